@@ -1,0 +1,62 @@
+// What depends on the processor or the compiler. Hot loops are written once, in plain C++;
+// `vectorized` compiles each a second time for AVX2 and chooses between the two at run time.
+#pragma once
+
+#include <atomic>
+#include <cstdint>
+
+#if defined(_MSC_VER)
+#include <intrin.h>
+#endif
+
+#if defined(__GNUC__) && defined(__x86_64__)
+#define COVEY_AVX2 1
+#endif
+
+namespace covey {
+
+inline bool has_avx2() {
+#ifdef COVEY_AVX2
+  __builtin_cpu_init();
+  return __builtin_cpu_supports("avx2") && __builtin_cpu_supports("bmi2");
+#else
+  return false;
+#endif
+}
+
+inline std::atomic<bool> avx2_enabled{has_avx2()};
+
+#ifdef COVEY_AVX2
+template <class Loop>
+__attribute__((target("avx2,bmi,bmi2,popcnt"), flatten)) auto with_avx2(const Loop& loop) {
+  return loop();
+}
+#endif
+
+// Runs `loop`, and all that it calls inline, on the widest instructions that this processor has.
+template <class Loop>
+auto vectorized(const Loop& loop) {
+#ifdef COVEY_AVX2
+  if (avx2_enabled.load(std::memory_order_relaxed)) return with_avx2(loop);
+#endif
+  return loop();
+}
+
+inline void prefetch([[maybe_unused]] const void* address) {
+#if defined(__GNUC__)
+  __builtin_prefetch(address);
+#endif
+}
+
+// The position of the lowest set bit of a word that is not zero.
+inline int lowest_bit(uint64_t word) {
+#if defined(_MSC_VER)
+  unsigned long position;
+  _BitScanForward64(&position, word);
+  return static_cast<int>(position);
+#else
+  return __builtin_ctzll(word);
+#endif
+}
+
+}  // namespace covey

@@ -1,0 +1,95 @@
+#include "runtime/pool.hpp"
+
+#include <algorithm>
+#include <chrono>
+#include <system_error>
+#include <utility>
+
+namespace covey {
+namespace {
+
+// A tree's jobs follow each other within microseconds, and waking a sleeper takes tens of them.
+constexpr std::chrono::microseconds kSpinTime{500};
+
+// Polls `ready` for a while. Yielding between polls gives a busy neighbour its turn at a moment
+// when this thread holds no task.
+template <class Condition>
+bool spin_until(const Condition& ready) {
+  const auto deadline = std::chrono::steady_clock::now() + kSpinTime;
+  do {
+    for (int poll = 0; poll < 4096; ++poll) {
+      if (ready()) return true;
+    }
+    std::this_thread::yield();
+  } while (std::chrono::steady_clock::now() < deadline);
+  return false;
+}
+
+}  // namespace
+
+void Pool::close() {
+  {
+    std::lock_guard<std::mutex> lock(mutex_);
+    closing_ = true;
+  }
+  wake_.notify_all();
+  for (std::thread& worker : workers_) worker.join();
+  workers_.clear();
+}
+
+void Pool::share(size_t n_tasks, const void* task, Call call) {
+  try {
+    while (!closing_ && workers_.size() + 1 < std::min<size_t>(n_threads_, n_tasks)) {
+      workers_.emplace_back(&Pool::serve, this, static_cast<int>(workers_.size()) + 1);
+    }
+  } catch (const std::system_error&) {
+    // The system has no thread to spare; those that exist do the work.
+  }
+  task_ = task;
+  call_ = call;
+  n_tasks_ = n_tasks;
+  unfinished_ = n_tasks;
+  unclaimed_ = n_tasks;
+  if (sleepers_ > 0) {
+    std::lock_guard<std::mutex> lock(mutex_);
+    wake_.notify_all();
+  }
+  claim_tasks(0);
+  while (!spin_until([&] { return unfinished_ == 0; })) {
+    std::this_thread::sleep_for(std::chrono::microseconds(50));
+  }
+  if (failed_) {
+    failed_ = false;
+    std::rethrow_exception(std::exchange(error_, nullptr));
+  }
+}
+
+void Pool::claim_tasks(int thread) {
+  size_t left = unclaimed_;
+  while (left > 0) {
+    if (!unclaimed_.compare_exchange_weak(left, left - 1)) continue;
+    // The job cannot end while a task of it is claimed, so its fields are safe to read.
+    try {
+      if (!failed_) call_(task_, n_tasks_ - left, thread);
+    } catch (...) {
+      if (!failed_.exchange(true)) error_ = std::current_exception();
+    }
+    --unfinished_;
+    left = unclaimed_;
+  }
+}
+
+void Pool::serve(int thread) {
+  const auto called = [&] { return unclaimed_ > 0 || closing_; };
+  while (!closing_) {
+    if (!spin_until(called)) {
+      std::unique_lock<std::mutex> lock(mutex_);
+      ++sleepers_;
+      wake_.wait(lock, called);
+      --sleepers_;
+    }
+    claim_tasks(thread);
+  }
+}
+
+}  // namespace covey

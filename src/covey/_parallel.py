@@ -1,0 +1,83 @@
+"""How many threads a call may use, and Python threads that Ctrl-C can stop."""
+
+import numbers
+import threading
+from collections import deque
+from collections.abc import Callable, Iterable, Iterator
+from concurrent.futures import Future, ThreadPoolExecutor
+from contextlib import contextmanager
+from functools import cache
+from typing import TypeVar
+
+import joblib
+from joblib.parallel import get_active_backend
+
+from covey import _kernel
+
+Item = TypeVar("Item")
+Result = TypeVar("Result")
+
+_this_thread = threading.local()
+
+
+@cache
+def _usable_cores() -> int:
+    # joblib reads the affinity mask and the container's quota, which is too slow for every call.
+    return int(joblib.cpu_count())
+
+
+def _inside_parallel_work() -> bool:
+    return getattr(_this_thread, "is_worker", False) or bool(get_active_backend()[0].nesting_level)
+
+
+def resolve_jobs(n_jobs: int | None) -> int:
+    """Return the number of threads that ``n_jobs`` stands for.
+
+    None means every core that the process may use, or one inside other parallel work. A negative
+    number counts back from all cores, as in joblib.
+    """
+    if n_jobs is None:
+        return 1 if _inside_parallel_work() else _usable_cores()
+    if not isinstance(n_jobs, numbers.Integral) or n_jobs == 0:
+        raise ValueError(f"n_jobs must be None or an integer other than 0, not {n_jobs!r}.")
+    return int(n_jobs) if n_jobs > 0 else max(1, _usable_cores() + 1 + int(n_jobs))
+
+
+@contextmanager
+def kernel_pool(n_threads: int) -> Iterator[_kernel.Pool]:
+    """Lend the kernel threads that end with the ``with`` block."""
+    pool = _kernel.Pool(n_threads)
+    try:
+        yield pool
+    finally:
+        pool.close()
+
+
+def thread_map(
+    function: Callable[[Item], Result], items: Iterable[Item], n_threads: int
+) -> Iterator[Result]:
+    """Yield ``function(item)`` in order, computed on threads a bounded distance ahead.
+
+    When the caller stops reading, through an error or Ctrl-C, kernel calls under way end too.
+    """
+    if n_threads == 1:
+        yield from map(function, items)
+        return
+    stop = _kernel.StopFlag()
+
+    def start_worker() -> None:
+        _this_thread.is_worker = True
+        _kernel.watch(stop)
+
+    executor = ThreadPoolExecutor(n_threads, initializer=start_worker)
+    pending: deque[Future[Result]] = deque()
+    try:
+        for item in items:
+            pending.append(executor.submit(function, item))
+            if len(pending) > 8 * n_threads:
+                yield pending.popleft().result()
+        while pending:
+            yield pending.popleft().result()
+    finally:
+        stop.set()
+        executor.shutdown(cancel_futures=True)
