@@ -1,0 +1,169 @@
+"""Weights for a stack's members: not negative, summing to one, of least held-out loss.
+
+``predictions`` has the shape (rows, members) for a numeric ``y``, and (rows, members, classes) for
+probabilities, when ``y`` holds class codes.
+"""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import Literal
+
+import numpy as np
+from scipy.optimize import nnls
+
+Loss = Literal["squared", "absolute", "log"]
+
+_MAX_STEPS = 50
+_LEAST_PROBABILITY = 1e-15
+
+
+@dataclass(frozen=True)
+class Combiner:
+    """How members get their weights: the best mixture under ``loss``, or the best single member."""
+
+    loss: Loss = "squared"
+    best_only: bool = False
+
+    def fit(
+        self, predictions: np.ndarray, y: np.ndarray, row_weights: np.ndarray | None = None
+    ) -> np.ndarray:
+        """Return one weight for each member."""
+        return self.solve(self.terms(predictions, y), row_weights)
+
+    def terms(self, predictions: np.ndarray, y: np.ndarray) -> np.ndarray:
+        """Return all that the loss depends on, as (rows, members, terms).
+
+        These are the residuals, or for log loss the probabilities of the true class.
+        """
+        if predictions.ndim == 2:
+            residuals = (predictions - y[:, None])[:, :, None]
+            return residuals / (np.abs(residuals).max() or 1.0)
+        if self.loss == "log":
+            return np.maximum(predictions[np.arange(len(y)), :, y], _LEAST_PROBABILITY)[:, :, None]
+        return predictions - (y[:, None, None] == np.arange(predictions.shape[2]))
+
+    def solve(self, terms: np.ndarray, row_weights: np.ndarray | None = None) -> np.ndarray:
+        """Return the weights that minimise the loss of ``terms``."""
+        n_rows, n_members, _ = terms.shape
+        shares = np.ones(n_rows) if row_weights is None else row_weights / row_weights.mean()
+        if self.best_only:
+            return np.eye(n_members)[np.argmin(shares @ _ROW_LOSS[self.loss](terms).sum(axis=2))]
+        if self.loss == "squared":
+            return simplex_minimum(gram(terms, shares))
+        if self.loss == "log":
+            return _least_log_loss(terms[:, :, 0], shares)
+        return _least_absolute_error(terms[:, :, 0], shares)
+
+    def cross_fit(
+        self,
+        predictions: np.ndarray,
+        y: np.ndarray,
+        folds: np.ndarray,
+        row_weights: np.ndarray | None = None,
+    ) -> np.ndarray:
+        """Blend each fold's rows with weights fitted on the other folds.
+
+        ``folds`` holds each row's fold number. The result is held out from the weights as well as
+        from the members, so it can be scored or calibrated on.
+        """
+        terms = self.terms(predictions, y)
+        blended = np.empty_like(predictions[:, 0], dtype=float)
+        for fold in np.unique(folds):
+            inside = folds == fold
+            others = ~inside if not inside.all() else inside
+            weights = self.solve(
+                terms[others], None if row_weights is None else row_weights[others]
+            )
+            blended[inside] = blend(predictions[inside], weights)
+        return blended
+
+
+def blend(predictions: np.ndarray, weights: np.ndarray) -> np.ndarray:
+    """Return the weighted sum of the members' predictions."""
+    return np.einsum("rm...,m->r...", predictions, weights)
+
+
+def gram(terms: np.ndarray, row_weights: np.ndarray) -> np.ndarray:
+    """Return the matrix G for which ``w @ G @ w`` is the blend's weighted sum of squared terms."""
+    scaled = terms * np.sqrt(row_weights)[:, None, None]
+    flat = scaled.transpose(0, 2, 1).reshape(-1, terms.shape[1])
+    return flat.T @ flat
+
+
+def simplex_minimum(products: np.ndarray) -> np.ndarray:
+    """Return the exact minimiser of ``w @ products @ w`` over ``w >= 0`` with ``sum(w) == 1``.
+
+    With RᵀR = ``products``, write v = t w. Then |Rv|² + (Σv - 1)² is least at q / (1 + q), where
+    q = |Rw|². That rises with q, so non-negative least squares in v finds the best w.
+    """
+    sizes = np.sqrt(np.diag(products))
+    if not sizes.all():
+        return np.eye(len(sizes))[np.argmin(sizes)]
+    # Each member is solved for in its own unit, so a wild one cannot drown the others' digits.
+    values, vectors = np.linalg.eigh(products / np.outer(sizes, sizes))
+    root = np.sqrt(np.maximum(values, 0))[:, None] * vectors.T
+    units = sizes.min() / sizes
+    target = np.zeros(len(sizes) + 1)
+    target[-1] = 1
+    weights = nnls(np.vstack([root, units]), target, maxiter=100 * len(sizes))[0]
+    weights[weights < 1e-10 * weights.max()] = 0  # rounding must not keep a member alive
+    weights *= units
+    return weights / weights.sum()
+
+
+def _least_log_loss(probabilities: np.ndarray, shares: np.ndarray) -> np.ndarray:
+    """Take Newton steps: near z = 1, -log(z) is (z - 2)² / 2 plus a constant."""
+
+    def proposal(weights: np.ndarray) -> np.ndarray:
+        ratios = probabilities / (probabilities @ weights)[:, None]
+        return simplex_minimum(gram(ratios[:, :, None] - 2, shares))
+
+    def loss(weights: np.ndarray) -> float:
+        return -shares @ np.log(probabilities @ weights)
+
+    n_members = probabilities.shape[1]
+    return _descend(np.full(n_members, 1 / n_members), proposal, loss, tolerance=1e-8)
+
+
+def _least_absolute_error(residuals: np.ndarray, shares: np.ndarray) -> np.ndarray:
+    """Repeat least squares, with each row weighted by the inverse of its last error."""
+
+    def proposal(weights: np.ndarray) -> np.ndarray:
+        errors = np.abs(residuals @ weights)
+        floor = 1e-3 * errors.mean() or 1.0
+        return simplex_minimum(gram(residuals[:, :, None], shares / np.maximum(errors, floor)))
+
+    def loss(weights: np.ndarray) -> float:
+        return shares @ np.abs(residuals @ weights)
+
+    start = simplex_minimum(gram(residuals[:, :, None], shares))
+    return _descend(start, proposal, loss, tolerance=1e-5)
+
+
+def _descend(
+    weights: np.ndarray,
+    proposal: Callable[[np.ndarray], np.ndarray],
+    loss: Callable[[np.ndarray], float],
+    tolerance: float,
+) -> np.ndarray:
+    """Move towards each proposal, halving the step until the loss falls."""
+    current = loss(weights)
+    for _ in range(_MAX_STEPS):
+        candidate = proposal(weights)
+        for _ in range(20):
+            if (reached := loss(candidate)) <= current:
+                break
+            candidate = (candidate + weights) / 2
+        else:
+            break
+        gain, weights, current = current - reached, candidate, reached
+        if gain <= tolerance * current:
+            break
+    return weights
+
+
+_ROW_LOSS: dict[str, Callable[[np.ndarray], np.ndarray]] = {
+    "squared": np.square,
+    "absolute": np.abs,
+    "log": lambda probabilities: -np.log(probabilities),
+}
