@@ -1,0 +1,56 @@
+#include "resampling/sampler.hpp"
+
+#include <limits>
+#include <utility>
+
+#include "runtime/require.hpp"
+
+namespace covey {
+namespace {
+
+bool all_below(const Sampler::Numbers& numbers, uint64_t bound) {
+  return numbers.empty() || *std::max_element(numbers.begin(), numbers.end()) < bound;
+}
+
+}  // namespace
+
+Sampler::Sampler(uint32_t n_rows, Choice choice, Numbers n_units, Numbers n_draws, Numbers begin,
+                 Numbers end, Numbers order)
+    : n_rows_(n_rows),
+      choice_(choice),
+      n_units_(std::move(n_units)),
+      n_draws_(std::move(n_draws)),
+      begin_(std::move(begin)),
+      end_(std::move(end)),
+      order_(std::move(order)) {
+  require(!n_units_.empty() && n_units_.size() == n_draws_.size(),
+          "Each stratum needs a number of units and a number of draws.");
+  uint64_t total_units = 0;
+  for (size_t s = 0; s < n_units_.size(); ++s) {
+    require(n_units_[s] > 0, "A stratum is empty.");
+    require(choice_ != Choice::kWithoutReplacement || n_draws_[s] <= n_units_[s],
+            "Cannot draw more units than there are without replacement.");
+    total_units += n_units_[s];
+  }
+  require(total_units <= std::numeric_limits<uint32_t>::max(), "There are too many units.");
+  require(all_below(order_, n_rows_), "A row number is out of range.");
+
+  const uint64_t n_positions = order_.empty() ? n_rows_ : order_.size();
+  if (begin_.empty()) {
+    require(total_units <= n_positions, "There are more units than rows.");
+  } else {
+    require(begin_.size() == total_units && end_.size() == total_units,
+            "Each unit needs a beginning and an end.");
+    require(all_below(end_, n_positions + 1), "A unit ends after the last row.");
+  }
+}
+
+Sampler Sampler::renamed(const Numbers& names) const {
+  require(names.size() == n_rows_ && all_below(names, n_rows_), "Each row needs a new number.");
+  Sampler copy = *this;
+  for (uint32_t& row : copy.order_) row = names[row];
+  if (order_.empty()) copy.order_ = names;
+  return copy;
+}
+
+}  // namespace covey
