@@ -1,1 +1,2 @@
 __version__: str
+from .data.warnings import DataWarning as DataWarning

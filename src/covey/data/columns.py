@@ -1,0 +1,137 @@
+"""What a model knows of one column, and how new cells are put in that column's terms."""
+
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+
+from covey.data.cells import (
+    LARGEST,
+    MISSING,
+    Cells,
+    Kind,
+    Level,
+    as_categories,
+    without_categories,
+)
+
+FLOAT_KINDS = ("number", "boolean", "duration")
+
+
+@dataclass(frozen=True)
+class Column:
+    """The name and type of one column.
+
+    Attributes
+    ----------
+    name : str
+        The name in the training table; ``x0``, ``x1``, ... if that had none.
+    kind : str
+        "number", "boolean" (0 or 1) and "duration" (seconds) are encoded as floats, with NaN for
+        missing. "integer" (whole numbers beyond 2**53), "datetime" and "category" are encoded as
+        int64, with the least int64 for missing.
+    categories : tuple
+        A category's levels, the most frequent first. A code is a position in it.
+    unit : str or None
+        What a datetime counts since 1970 UTC: "us", or "ns" if training instants were that fine.
+    """
+
+    name: str
+    kind: Kind = "number"
+    categories: tuple[Level, ...] = ()
+    unit: str | None = None
+
+    @classmethod
+    def infer(cls, name: str, cells: Cells) -> "Column":
+        """Describe the cells of a training column."""
+        if cells.kind == "category":
+            return cls(name, "category", _levels_by_frequency(as_categories(cells)))
+        if cells.kind == "datetime":
+            return cls(name, "datetime", unit=_exact_unit(cells.values))
+        return cls(name, cells.kind)
+
+    def encode(self, cells: Cells) -> np.ndarray:
+        """Return the cells as this column's floats or int64. An unseen category is missing."""
+        if self.kind == "category":
+            cells = as_categories(cells)
+            codes = [self._codes.get(level, MISSING) for level in cells.levels]
+            return np.array([*codes, MISSING], np.int64)[cells.values]
+        cells = without_categories(cells)
+        if cells.kind == "category":
+            cells = parse_text(cells, self.kind)
+        if _family(cells.kind) != _family(self.kind):
+            if not cells.missing().all():
+                raise ValueError(f"it held {self.kind}s in training, and now holds {cells.kind}s")
+            return np.full(len(cells.values), np.nan if self.kind in FLOAT_KINDS else MISSING)
+        if self.kind == "datetime":
+            return _ticks(cells.values, f"M8[{self.unit}]")
+        if self.kind == "integer":
+            return cells.values if cells.kind == "integer" else _floor_to_int64(cells.values)
+        return to_floats(cells.values)
+
+    @cached_property
+    def _codes(self) -> dict[Level, int]:
+        return {level: code for code, level in enumerate(self.categories)}
+
+
+def is_missing(values: np.ndarray) -> np.ndarray:
+    """Return a mask of the missing values in an encoded column."""
+    return np.isnan(values) if values.dtype.kind == "f" else values == MISSING
+
+
+def to_floats(values: np.ndarray) -> np.ndarray:
+    """Return an encoded column as floats, with NaN for missing. Large integers are rounded."""
+    return values if values.dtype.kind == "f" else np.where(values == MISSING, np.nan, values)
+
+
+def parse_text(cells: Cells, kind: Kind) -> Cells:
+    """Read text as plain numbers, or as ISO 8601 dates if ``kind`` is "datetime"."""
+    parse = {"datetime": np.datetime64, "integer": int}.get(kind, float)
+    levels = list(cells.levels)
+    used = np.bincount(cells.values + 1, minlength=len(levels) + 1)[1:] > 0
+    for position, level in enumerate(levels):
+        try:
+            levels[position] = parse(str(level) if used[position] else "1970")
+        except ValueError:
+            raise ValueError(f"{kind}s are needed, but it holds {level!r}") from None
+    return without_categories(cells._replace(levels=levels))
+
+
+def _family(kind: Kind) -> str:
+    return "number" if kind in ("boolean", "integer") else kind
+
+
+def _levels_by_frequency(cells: Cells) -> tuple[Level, ...]:
+    counts: dict[Level, int] = {}
+    tally = np.bincount(cells.values + 1, minlength=len(cells.levels) + 1)[1:]
+    for level, count in zip(cells.levels, tally.tolist(), strict=True):
+        if count:
+            counts[level] = counts.get(level, 0) + count
+    return tuple(sorted(counts, key=lambda level: (-counts[level], isinstance(level, str), level)))
+
+
+def _exact_unit(instants: np.ndarray) -> str:
+    """Choose microseconds, which span 290,000 years, unless they would merge distinct instants."""
+    present = instants[~np.isnat(instants)]
+    for unit in ("us", "ns"):
+        if (present.astype(f"M8[{unit}]").astype(present.dtype) == present).all():
+            return unit
+    raise ValueError(
+        "its dates are over 290,000 years from 1970, or finer than nanoseconds; pass numbers"
+    )
+
+
+def _ticks(instants: np.ndarray, dtype: str) -> np.ndarray:
+    """Count instants in the unit of ``dtype``. Those out of its range become its extremes."""
+    converted = instants.astype(dtype, copy=False)
+    ticks = converted.view(np.int64)
+    if instants.dtype != dtype and np.can_cast(instants.dtype, dtype):
+        overflowed = (converted.astype(instants.dtype) != instants) & ~np.isnat(instants)
+        ticks[overflowed] = np.sign(instants[overflowed].astype(np.int64)) * LARGEST
+    return ticks
+
+
+def _floor_to_int64(floats: np.ndarray) -> np.ndarray:
+    limit = np.nextafter(2.0**63, 0)
+    whole = np.floor(np.nan_to_num(floats.astype(np.float64)).clip(-limit, limit))
+    return np.where(np.isnan(floats), MISSING, whole.astype(np.int64))

@@ -1,0 +1,65 @@
+"""A table in the form that models read."""
+
+from collections.abc import Sequence
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+
+if TYPE_CHECKING:
+    from covey.data.schema import Schema
+
+
+class Features:
+    """The values of a table, checked and in the order and types of a schema.
+
+    Every covey estimator accepts one in place of ``X``, and does not check it again.
+
+    Attributes
+    ----------
+    schema : Schema
+        What the columns are.
+    values : ndarray, tuple of ndarray or scipy.sparse.csr_array
+        A 2-D float32 or float64 array of any strides; or one float32, float64 or int64 array for
+        each column; or a sparse array of floats with sorted indices and no duplicates. Arrays may
+        be the caller's own, and must never be written to.
+    """
+
+    __slots__ = ("schema", "values")
+
+    def __init__(self, schema: "Schema", values: Any) -> None:
+        self.schema = schema
+        self.values = values
+
+    @property
+    def n_rows(self) -> int:
+        """The number of rows."""
+        return len(self.values[0]) if isinstance(self.values, tuple) else self.values.shape[0]
+
+    @property
+    def shape(self) -> tuple[int, int]:
+        """The numbers of rows and of columns."""
+        return self.n_rows, self.schema.n_columns
+
+    @property
+    def is_sparse(self) -> bool:
+        """Whether ``values`` is a sparse array."""
+        return not isinstance(self.values, tuple | np.ndarray)
+
+    def column(self, index: int) -> np.ndarray:
+        """Return one column as a dense 1-D array."""
+        if isinstance(self.values, tuple):
+            return self.values[index]
+        return self.values[:, [index]].toarray()[:, 0] if self.is_sparse else self.values[:, index]
+
+    def take(self, rows: np.ndarray | slice) -> "Features":
+        """Return the given rows, under the same schema."""
+        if isinstance(self.values, tuple):
+            return Features(self.schema, tuple(column[rows] for column in self.values))
+        return Features(self.schema, self.values[rows])
+
+    def take_columns(self, indices: Sequence[int] | np.ndarray) -> "Features":
+        """Return the given columns, which may repeat. Dense columns are not copied."""
+        schema = self.schema.take_columns(indices)
+        if self.is_sparse:
+            return Features(schema, self.values[:, indices].sorted_indices())
+        return Features(schema, tuple(self.column(index) for index in indices))
