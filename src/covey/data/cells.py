@@ -186,6 +186,9 @@ def _read_series(series: nw.Series) -> Cells:
 
 
 def _read_text(series: nw.Series) -> Cells:
+    if is_pyarrow_chunked_array(native := series.to_native()):
+        # Arrow cannot filter string views.
+        series = nw.from_native(native.cast("large_string"), series_only=True)
     levels = series.drop_nulls().unique().to_list()
     if not levels:
         return Cells("category", np.full(len(series), -1))

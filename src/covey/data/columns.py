@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass
 from functools import cached_property
+from typing import get_args
 
 import numpy as np
 
@@ -16,6 +17,7 @@ from covey.data.cells import (
 )
 
 FLOAT_KINDS = ("number", "boolean", "duration")
+_UNITS = ("us", "ns")
 
 
 @dataclass(frozen=True)
@@ -40,6 +42,16 @@ class Column:
     kind: Kind = "number"
     categories: tuple[Level, ...] = ()
     unit: str | None = None
+
+    def __post_init__(self) -> None:
+        # Columns are also built from model files.
+        if not (
+            self.kind in get_args(Kind)
+            and self.unit in (_UNITS if self.kind == "datetime" else [None])
+            and bool(self.categories) == (self.kind == "category")
+            and all(isinstance(level, str | int | float) for level in self.categories)
+        ):
+            raise ValueError(f"The schema's column {self.name!r} has an invalid type.")
 
     @classmethod
     def infer(cls, name: str, cells: Cells) -> "Column":
@@ -113,7 +125,7 @@ def _levels_by_frequency(cells: Cells) -> tuple[Level, ...]:
 def _exact_unit(instants: np.ndarray) -> str:
     """Choose microseconds, which span 290,000 years, unless they would merge distinct instants."""
     present = instants[~np.isnat(instants)]
-    for unit in ("us", "ns"):
+    for unit in _UNITS:
         if (present.astype(f"M8[{unit}]").astype(present.dtype) == present).all():
             return unit
     raise ValueError(

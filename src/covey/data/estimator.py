@@ -139,7 +139,7 @@ class TableEstimator(BaseEstimator):
     def _set_columns(self, names: tuple[str, ...] | None, n_columns: int) -> None:
         self.n_features_in_ = n_columns
         if names is None or are_positions(names):
-            vars(self).pop("feature_names_in_", None)
+            self.__dict__.pop("feature_names_in_", None)
         else:
             self.feature_names_in_ = np.array(names, dtype=object)
 

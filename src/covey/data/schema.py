@@ -23,6 +23,7 @@ from covey.data.matrices import as_matrix, count_nan, has_nan
 from covey.data.warnings import listing, warn
 
 _FLOAT_TYPES = (np.dtype(np.float64), np.dtype(np.float32))
+_NEW_GAPS = "Values are missing in columns that were complete in training"
 _NO_SPARSE_CATEGORIES = "A sparse matrix can hold only numbers; pass an array or a data frame."
 
 
@@ -191,9 +192,6 @@ class Schema:
         return cls(
             n_columns, names, typed, frozenset(plain["incomplete"]), frozenset(plain["empty"])
         )
-
-
-_NEW_GAPS = "Values are missing in columns that were complete in training"
 
 
 def infer_features(X: Any, categorical_features: Any = "from_dtype") -> Features:
