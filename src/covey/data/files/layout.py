@@ -1,0 +1,141 @@
+"""Find the table in a sheet or a text file: its header, its columns, and the rows that count."""
+
+import re
+import statistics
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import dataclass
+from typing import NamedTuple
+
+import polars as pl
+
+from covey.data.files.names import check_width, distinct_names, quote
+from covey.data.files.options import ReadOptions
+from covey.data.warnings import warn
+
+SAMPLE_ROWS = 200
+
+_NUMBER = re.compile(r"[-+]?\d*[.,]?\d+")
+_TOTAL = re.compile(r"((grand )?totals?|totale|totaal|sum|summe|gesamt|合計|合计|итого):?", re.I)
+
+
+class Record(NamedTuple):
+    """One row of a file as text, and the line on which it starts."""
+
+    line: int
+    cells: Sequence[str]
+
+
+@dataclass(frozen=True)
+class Rows:
+    """Some rows as the file has them, and the line of each, for messages."""
+
+    cells: pl.DataFrame
+    lines: pl.Series
+
+    def filter(self, keep: pl.Series) -> "Rows":
+        """Return the rows where ``keep`` is true."""
+        return self if keep.all() else Rows(self.cells.filter(keep), self.lines.filter(keep))
+
+
+def filled(cells: Sequence[str]) -> list[int]:
+    """Return the positions of the cells that hold more than spaces."""
+    return [position for position, cell in enumerate(cells) if cell.strip()]
+
+
+def find_header(sample: Sequence[Record], options: ReadOptions) -> Record:
+    """Return the row of names, given the first rows that are not empty."""
+    if not sample:
+        raise ValueError("The file is empty. Export the table again.")
+    if options.header_line == 0:
+        return Record(0, [""] * len(sample[0].cells))
+    if options.header_line is not None:
+        if sample[0].line != options.header_line:
+            raise ValueError(f"Line {options.header_line} is empty, so it cannot be the header.")
+        return sample[0]
+    header = likely_header(sample)
+    if looks_like_data(header, is_first=header is sample[0]):
+        raise ValueError(
+            f"Line {header.line} looks like data, and no line above it names all the columns. "
+            f"Give the header's line, as in {options.hint('header_line', 1)}, or "
+            f"{options.hint('header_line', 0)} if there is none."
+        )
+    return header
+
+
+def likely_header(sample: Sequence[Record]) -> Record:
+    """Return the first row that is not a title, a note or a row of group names."""
+    usual = statistics.median_high(len(filled(record.cells)) for record in sample)
+    for record in sample[:-1]:
+        used = filled(record.cells)
+        first = record.cells[used[0]].strip()
+        is_note = first.endswith(":") and len(used) <= 2
+        is_comment = first.startswith("#") and len(used) < usual
+        # pandas and R leave the name of their index column empty.
+        lacks_only_index = used == list(range(1, usual))
+        is_sparse = len(used) < usual and len(used) <= max(2, usual / 2) and not lacks_only_index
+        if not (is_note or is_comment or is_sparse):
+            return record
+    return sample[-1]
+
+
+def looks_like_data(record: Record, is_first: bool) -> bool:
+    """Say whether a row holds numbers that are unlikely names: years and 0, 1, 2 are likely."""
+    numbers = [cell.strip() for cell in record.cells if _NUMBER.fullmatch(cell.strip())]
+    if not is_first and any(not re.fullmatch(r"(19|20)\d\d", number) for number in numbers):
+        return True
+    is_fraction = [not number.isdigit() for number in numbers]
+    return any(is_fraction) and len(numbers) * 2 >= len(record.cells) and not _rise(numbers)
+
+
+def _rise(numbers: list[str]) -> bool:
+    """Recognise a long scale, such as the wavelengths that name the columns of spectra."""
+    values = [float(number.replace(",", ".")) for number in numbers]
+    return len(values) >= 10 and values in (sorted(set(values)), sorted(set(values), reverse=True))
+
+
+def column_names(header: Record, used: Iterable[int], options: ReadOptions) -> dict[int, str]:
+    """Name the positions that have a name in the header or are ``used`` below it."""
+    positions = sorted({*filled(header.cells), *used})
+    check_width(len(positions))
+    return distinct_names(((at, header.cells[at]) for at in positions), options)
+
+
+def without_empty_rows(rows: Rows) -> Rows:
+    """Drop the rows that hold nothing but spaces."""
+    empty = pl.repeat(True, rows.cells.height, eager=True)
+    for column in rows.cells.iter_columns():
+        blank = column.str.strip_chars() == "" if column.dtype == pl.String else column.is_null()
+        empty &= blank.fill_null(True)
+        if not empty.any():
+            break
+    return rows.filter(~empty)
+
+
+def without_totals(batches: Iterable[Rows]) -> Iterator[Rows]:
+    """Pass batches on, but for a last row that sums up the others."""
+    last = None
+    for rows in batches:
+        if last is not None and rows.cells.is_empty():
+            continue
+        if last is not None and not last.cells.is_empty():
+            yield last
+        last = rows
+    if last is not None and (label := _label_of_totals(last.cells)):
+        warn(f"Line {last.lines[-1]} ({quote(label)}) is a row of totals, and was left out.")
+        last = Rows(last.cells.head(-1), last.lines.head(-1))
+    if last is not None:
+        yield last
+
+
+def _label_of_totals(cells: pl.DataFrame) -> str | None:
+    if cells.height < 3 or cells.width < 2:
+        return None
+    words = [
+        (name, cell)
+        for name, cell in cells.row(-1, named=True).items()
+        if isinstance(cell, str) and re.search(r"[^\W\d]", cell) and not re.search(r"\d", cell)
+    ]
+    if len(words) != 1:
+        return None
+    name, word = words[0]
+    return word if _TOTAL.fullmatch(word.strip()) and (cells[name] == word).sum() == 1 else None

@@ -1,0 +1,67 @@
+"""What a caller can say about a file that does not speak for itself."""
+
+import codecs
+import shlex
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+_CHOICES = {"decimal": (".", ","), "date_order": ("dmy", "mdy"), "ragged": ("fill", "skip")}
+
+
+@dataclass(frozen=True)
+class ReadOptions:
+    """The keywords of `read_table`, and whether they came from the command line."""
+
+    sheet: str | int | None = None
+    encoding: str | None = None
+    separator: str | None = None
+    header_line: int | None = None
+    decimal: str | None = None
+    date_order: str | None = None
+    missing: Sequence[str] = ()
+    text: Sequence[str] = ()
+    ragged: str | None = None
+    rename_duplicates: bool = False
+    command_line: bool = False
+
+    def __post_init__(self) -> None:
+        for option, choices in _CHOICES.items():
+            if getattr(self, option) not in (None, *choices):
+                raise ValueError(f"Use {self.either(option)}, not {getattr(self, option)!r}.")
+        if self.separator is not None and (len(self.separator) != 1 or self.separator in '"\r\n'):
+            raise ValueError(
+                f"The separator must be one character, as in {self.hint('separator', ';')}, "
+                f"not {self.separator!r}."
+            )
+        if self.header_line is not None and self.header_line < 0:
+            raise ValueError(
+                f"Lines count from 1; {self.hint('header_line', 0)} means that there is no header."
+            )
+        if self.encoding is not None:
+            try:
+                "".encode(codecs.lookup(self.encoding).name)
+            except LookupError:
+                raise ValueError(
+                    f"There is no encoding named {self.encoding!r}. "
+                    f"An example is {self.hint('encoding', 'cp1252')}."
+                ) from None
+
+    def hint(self, option: str, value: object) -> str:
+        """Spell an option as this caller would type it."""
+        if not self.command_line:
+            return f"{option}={[value] if option in ('missing', 'text') else value!r}"
+        flag = "--" + option.replace("_", "-")
+        if value is True:
+            return flag
+        return f"{flag} '{value}'" if value in (".", ",") else f"{flag} {shlex.quote(str(value))}"
+
+    def either(self, option: str) -> str:
+        """Spell both values of an option that has two."""
+        return " or ".join(self.hint(option, choice) for choice in _CHOICES[option])
+
+    def refuse(self, form: str, *options: str) -> None:
+        """Raise if one of these options, which cannot act on this form of file, was given."""
+        for option in options:
+            value = getattr(self, option)
+            if value is not None:
+                raise ValueError(f"{self.hint(option, value)} does not apply to {form}; drop it.")

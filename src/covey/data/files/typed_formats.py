@@ -1,0 +1,110 @@
+"""Read the formats whose values have types of their own: Parquet and JSON Lines."""
+
+import json
+import shutil
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+
+import polars as pl
+
+from covey.data.files.encoding import find_encoding
+from covey.data.files.layout import Rows
+from covey.data.files.names import check_width, distinct_names
+from covey.data.files.options import ReadOptions
+
+BATCH_CELLS = 2_000_000
+
+
+class _ScannedFile:
+    """A file that polars reads in batches."""
+
+    separator = None
+
+    def __init__(self, options: ReadOptions) -> None:
+        with self._explained():
+            self._frame = self._scan()
+            stored = self._frame.collect_schema().names()
+        if not stored:
+            raise ValueError("The file is empty. Export the table again.")
+        check_width(len(stored))
+        self.names = list(distinct_names(enumerate(stored), options).values())
+        self._frame = self._frame.rename(dict(zip(stored, self.names, strict=True)))
+
+    def batches(self) -> Iterator[Rows]:
+        """Yield the rows; at least one batch, which may be empty."""
+        first = 1
+        with self._explained():
+            for cells in self._frame.collect_batches(chunk_size=BATCH_CELLS // len(self.names)):
+                yield Rows(cells, pl.int_range(first, first + cells.height, eager=True))
+                first += cells.height
+            if first == 1:
+                yield Rows(self._frame.clear().collect(), pl.Series(dtype=pl.Int64))
+
+    @contextmanager
+    def _explained(self) -> Iterator[None]:
+        try:
+            yield
+        except (pl.exceptions.PolarsError, pl.exceptions.PanicException, OSError) as error:
+            raise ValueError(self._fault()) from error
+
+    def _scan(self) -> pl.LazyFrame:
+        raise NotImplementedError
+
+    def _fault(self) -> str:
+        raise NotImplementedError
+
+
+class ParquetFile(_ScannedFile):
+    """A Parquet file."""
+
+    def __init__(self, file: Path, options: ReadOptions) -> None:
+        options.refuse("Parquet", "sheet", "encoding", "separator", "header_line", "ragged")
+        self._file = file
+        super().__init__(options)
+
+    def _scan(self) -> pl.LazyFrame:
+        return pl.scan_parquet(self._file.absolute(), glob=False, hive_partitioning=False)
+
+    def _fault(self) -> str:
+        return "The Parquet file is cut short or damaged. Copy or export it again."
+
+
+class JsonFile(_ScannedFile):
+    """An object on each line, or one array of objects."""
+
+    def __init__(self, file: Path, options: ReadOptions, scratch: Path) -> None:
+        options.refuse("JSON", "sheet", "separator", "header_line", "ragged")
+        encoding = find_encoding(file, options, check_lines=False)
+        # polars wants UTF-8 with no mark, and takes brackets in a path for a pattern.
+        self._file = scratch / "lines.json"
+        with (
+            file.open(encoding=encoding) as text,
+            self._file.open("w", encoding="utf-8", newline="") as copy,
+        ):
+            self._is_array = text.read(1024).lstrip().startswith("[")
+            text.seek(0)
+            shutil.copyfileobj(text, copy)
+        super().__init__(options)
+
+    def _scan(self) -> pl.LazyFrame:
+        if self._is_array:
+            return pl.read_json(self._file, infer_schema_length=None).lazy()
+        return pl.scan_ndjson(self._file, infer_schema_length=None)
+
+    def _fault(self) -> str:
+        if self._is_array:
+            return "It is not a valid JSON array of objects. Export it again."
+        with self._file.open(encoding="utf-8") as lines:
+            for number, line in enumerate(lines, 1):
+                if line.strip() and not _is_json_object(line):
+                    return f"Line {number} is not one whole JSON object. Correct or remove it."
+        return "A field holds lists or objects on some lines only. Give each field one type."
+
+
+def _is_json_object(line: str) -> bool:
+    try:
+        # float refuses nothing, and int refuses the NaN and Infinity that JSON does not have.
+        return isinstance(json.loads(line, parse_constant=int), dict)
+    except (ValueError, RecursionError):
+        return False
