@@ -32,19 +32,24 @@ void for_each_resample(const Sampler& sampler, size_t n_resamples, Pool& pool, c
   });
 }
 
-// Fills `out` with statistic(counts) of each resample, where row r is counted in place ranks[r].
+// Fills `out` with statistic(counts, thread) of each resample.
 template <class Statistic>
-void from_counts(const Sampler& sampler, uint64_t seed, const Input<uint32_t>& ranks, Pool& pool,
-                 Output<double>& out, const Statistic& statistic) {
-  const Sampler ranked = sampler.renamed(to_vector(ranks));
+void from_counts(const Sampler& sampler, uint64_t seed, Pool& pool, Output<double>& out,
+                 const Statistic& statistic) {
   std::vector<std::vector<uint32_t>> scratch(pool.size());
   double* results = out.data();
-  for_each_resample(ranked, out.size(), pool, [&](size_t index, int thread) {
+  for_each_resample(sampler, out.size(), pool, [&](size_t index, int thread) {
     std::vector<uint32_t>& counts = scratch[thread];
-    counts.assign(ranked.n_rows(), 0);
-    ranked.count(seed, index, counts.data());
-    results[index] = statistic(counts.data());
+    counts.assign(sampler.n_rows(), 0);
+    sampler.count(seed, index, counts.data());
+    results[index] = statistic(counts.data(), thread);
   });
+}
+
+Ranked ranked(const Sampler& sampler, const Input<uint32_t>& rows, const Input<double>& weights) {
+  require(rows.size() == weights.size(), "Each ranked row needs a weight.");
+  require(all_below(rows, sampler.n_rows()), "A row number is out of range.");
+  return {rows.data(), weights.data(), rows.size()};
 }
 
 Array<int64_t> rows(const Sampler& sampler, uint64_t seed, uint64_t first, uint32_t n_resamples,
@@ -91,24 +96,35 @@ void sums(const Sampler& sampler, uint64_t seed, Input<double, 2> columns, Pool&
   });
 }
 
-void quantiles(const Sampler& sampler, uint64_t seed, Input<uint32_t> ranks, Input<double> sorted,
+void quantiles(const Sampler& sampler, uint64_t seed, Input<double> values, Input<uint32_t> order,
                double level, Pool& pool, Output<double> out) {
-  require(sorted.size() == sampler.n_rows(), "There must be one value for each row.");
+  const size_t n_rows = sampler.n_rows();
+  require(values.size() == n_rows && order.size() == n_rows, "Each row needs one value.");
+  require(all_below(order, n_rows), "A row number is out of range.");
   require(level >= 0 && level <= 1, "A quantile's level lies between 0 and 1.");
-  from_counts(sampler, seed, ranks, pool, out, [&](const uint32_t* counted) {
-    return counted_quantile(sorted.data(), counted, sampler.n_rows(), level);
-  });
+  const Quantile quantile(values.data(), order.data(), n_rows, level);
+  from_counts(sampler, seed, pool, out,
+              [&](const uint32_t* counted, int) { return quantile(counted); });
 }
 
-template <double (*Area)(const Ranking&, const uint32_t*)>
-void areas(const Sampler& sampler, uint64_t seed, Input<uint32_t> ranks, Input<double> positive,
-           Input<double> negative, Input<uint8_t> ends_tie, Pool& pool, Output<double> out) {
-  const size_t n_rows = sampler.n_rows();
-  require(positive.size() == n_rows && negative.size() == n_rows && ends_tie.size() == n_rows,
-          "There must be one value for each row.");
-  const Ranking ranking{positive.data(), negative.data(), ends_tie.data(), n_rows};
-  from_counts(sampler, seed, ranks, pool, out,
-              [&](const uint32_t* counted) { return Area(ranking, counted); });
+void areas(const Sampler& sampler, uint64_t seed, bool under_roc, Input<uint32_t> positives,
+           Input<double> positive_weights, Input<uint32_t> negatives,
+           Input<double> negative_weights, Input<uint32_t, 2> places, Pool& pool,
+           Output<double> out) {
+  const Curves curves{ranked(sampler, positives, positive_weights),
+                      ranked(sampler, negatives, negative_weights), places.data()};
+  require(places.shape(0) == positives.size() && places.shape(1) == 3,
+          "Each positive row needs three places.");
+  for (size_t i = 0; i < places.size(); ++i) {
+    require(places.data()[i] <= (i % 3 == 2 ? positives : negatives).size(),
+            "A place in the ranking is out of range.");
+  }
+  std::vector<std::vector<double>> scratch(pool.size());
+  from_counts(sampler, seed, pool, out, [&](const uint32_t* counted, int thread) {
+    scratch[thread].resize(curves.scratch_size());
+    return under_roc ? curves.roc_auc(counted, scratch[thread].data())
+                     : curves.average_precision(counted, scratch[thread].data());
+  });
 }
 
 }  // namespace
@@ -133,11 +149,9 @@ void bind_resampling(nb::module_& module) {
       .def("rows", &rows)
       .def("counts", &counts)
       .def("sums", &sums, "seed"_a, "columns"_a, "pool"_a, out)
-      .def("quantiles", &quantiles, "seed"_a, "ranks"_a, "values"_a, "level"_a, "pool"_a, out)
-      .def("roc_auc", &areas<counted_roc_auc>, "seed"_a, "ranks"_a, "positive"_a, "negative"_a,
-           "ends_tie"_a, "pool"_a, out)
-      .def("average_precision", &areas<counted_average_precision>, "seed"_a, "ranks"_a,
-           "positive"_a, "negative"_a, "ends_tie"_a, "pool"_a, out);
+      .def("quantiles", &quantiles, "seed"_a, "values"_a, "order"_a, "level"_a, "pool"_a, out)
+      .def("areas", &areas, "seed"_a, "under_roc"_a, "positives"_a, "positive_weights"_a,
+           "negatives"_a, "negative_weights"_a, "places"_a, "pool"_a, out);
 }
 
 }  // namespace covey

@@ -6,13 +6,6 @@
 #include "runtime/require.hpp"
 
 namespace covey {
-namespace {
-
-bool all_below(const Sampler::Numbers& numbers, uint64_t bound) {
-  return numbers.empty() || *std::max_element(numbers.begin(), numbers.end()) < bound;
-}
-
-}  // namespace
 
 Sampler::Sampler(uint32_t n_rows, Choice choice, Numbers n_units, Numbers n_draws, Numbers begin,
                  Numbers end, Numbers order)
@@ -33,6 +26,7 @@ Sampler::Sampler(uint32_t n_rows, Choice choice, Numbers n_units, Numbers n_draw
     total_units += n_units_[s];
   }
   require(total_units <= std::numeric_limits<uint32_t>::max(), "There are too many units.");
+  require(n_rows_ > 0, "There are no rows to draw.");
   require(all_below(order_, n_rows_), "A row number is out of range.");
 
   const uint64_t n_positions = order_.empty() ? n_rows_ : order_.size();
@@ -43,14 +37,6 @@ Sampler::Sampler(uint32_t n_rows, Choice choice, Numbers n_units, Numbers n_draw
             "Each unit needs a beginning and an end.");
     require(all_below(end_, n_positions + 1), "A unit ends after the last row.");
   }
-}
-
-Sampler Sampler::renamed(const Numbers& names) const {
-  require(names.size() == n_rows_ && all_below(names, n_rows_), "Each row needs a new number.");
-  Sampler copy = *this;
-  for (uint32_t& row : copy.order_) row = names[row];
-  if (order_.empty()) copy.order_ = names;
-  return copy;
 }
 
 }  // namespace covey

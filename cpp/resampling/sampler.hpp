@@ -18,6 +18,12 @@ enum class Choice {
   kInTurn,  // Resample number i is unit number i.
 };
 
+template <class Numbers>
+bool all_below(const Numbers& numbers, uint64_t bound) {
+  return std::all_of(numbers.data(), numbers.data() + numbers.size(),
+                     [&](uint32_t number) { return number < bound; });
+}
+
 class Sampler {
  public:
   using Numbers = std::vector<uint32_t>;
@@ -29,9 +35,6 @@ class Sampler {
           Numbers end, Numbers order);
 
   uint32_t n_rows() const { return n_rows_; }
-
-  // The same draws, in which each row goes by the number names[row].
-  Sampler renamed(const Numbers& names) const;
 
   // Calls take(rows, n) on consecutive pieces of resample number `index`.
   template <class Take>
@@ -75,13 +78,22 @@ class Sampler {
   }
 
  private:
-  static constexpr size_t kPiece = 512;
+  static constexpr size_t kPiece = 768;  // A whole number of words at 2, 3 or 4 draws a word.
   // Keeps a member's draw apart from any other stream that is derived from (seed, index).
   static constexpr uint64_t kSalt = 0x636f766579ULL;
 
-  // 32 random bits a draw: the chances of two units differ by at most bound / 2^32 of either.
-  static uint32_t scale(uint32_t bits, uint32_t bound) {
-    return static_cast<uint32_t>(uint64_t{bits} * bound >> 32);
+  // Reads `word` as a fraction of 1 and multiplies it by `bound`. The whole part is a draw, and
+  // the fraction that stays in `word` is good for another.
+  static uint32_t next_digit(uint64_t& word, uint64_t bound) {
+#ifdef __SIZEOF_INT128__
+    const auto product = static_cast<__uint128_t>(word) * bound;
+    word = static_cast<uint64_t>(product);
+    return static_cast<uint32_t>(product >> 64);
+#else
+    const uint64_t upper = (word >> 32) * bound + ((word & 0xffffffff) * bound >> 32);
+    word *= bound;
+    return static_cast<uint32_t>(upper >> 32);
+#endif
   }
 
   template <class Take>
@@ -102,17 +114,30 @@ class Sampler {
     }
   }
 
-  // Each word of the stream gives two draws, its low half first.
+  template <size_t kPerWord>
+  static void fill(uint64_t stream, size_t done, size_t n, uint32_t n_units, uint32_t* units) {
+    for (size_t i = 0, next = done / kPerWord; i < n; i += kPerWord) {
+      uint64_t word = splitmix(stream, next++);
+      for (size_t k = 0; k < kPerWord; ++k) units[i + k] = next_digit(word, n_units);
+    }
+  }
+
+  // A word of the stream gives as many draws, from 2 to 4, as leave 8 of its bits unused.
   template <class Take>
   static void draw(uint64_t stream, uint32_t first, uint32_t n_units, size_t n_draws,
                    const Take& take) {
     uint32_t units[kPiece];
     for (size_t done = 0; done < n_draws; done += kPiece) {
       const size_t n = std::min(kPiece, n_draws - done);
-      for (size_t pair = 0; pair < (n + 1) / 2; ++pair) {
-        const uint64_t word = splitmix(stream, done / 2 + pair);
-        units[2 * pair] = first + scale(static_cast<uint32_t>(word), n_units);
-        units[2 * pair + 1] = first + scale(static_cast<uint32_t>(word >> 32), n_units);
+      if (n_units <= 1 << 14) {
+        fill<4>(stream, done, n, n_units, units);
+      } else if (n_units <= 1 << 18) {
+        fill<3>(stream, done, n, n_units, units);
+      } else {
+        fill<2>(stream, done, n, n_units, units);
+      }
+      if (first > 0) {
+        for (size_t i = 0; i < n; ++i) units[i] += first;
       }
       take(static_cast<const uint32_t*>(units), n);
     }

@@ -4,6 +4,7 @@
 #include <cstddef>
 #include <cstdint>
 #include <limits>
+#include <vector>
 
 namespace covey {
 
@@ -26,83 +27,104 @@ inline void add_rows(const double* columns, size_t n_columns, size_t n_rows, con
   }
 }
 
-// The quantile, interpolated linearly, of a resample that holds sorted[i] counts[i] times.
-inline double counted_quantile(const double* sorted, const uint32_t* counts, size_t n_rows,
-                               double level) {
-  uint32_t size = 0;
-  for (size_t i = 0; i < n_rows; ++i) size += counts[i];
-  if (size == 0) return std::numeric_limits<double>::quiet_NaN();
-  const double position = level * (size - 1);
-  const auto rank = static_cast<uint32_t>(position);
-  const double fraction = position - rank;
-
-  constexpr size_t kStride = 64;
-  size_t row = 0;
-  uint64_t before = 0;
-  for (; row + kStride < n_rows; row += kStride) {
-    uint32_t within = 0;
-    for (size_t i = 0; i < kStride; ++i) within += counts[row + i];
-    if (before + within > rank) break;
-    before += within;
+// A quantile, interpolated linearly. That of a resample lies a few rows from that of the data, so
+// one vectorised pass counts the draws below the data's, and a short walk finds the rest.
+class Quantile {
+ public:
+  // `order` sorts the values.
+  Quantile(const double* values, const uint32_t* order, size_t n_rows, double level)
+      : values_(values),
+        order_(order),
+        level_(level),
+        pivot_(static_cast<size_t>(level * static_cast<double>(n_rows - 1))),
+        below_pivot_(n_rows, 0) {
+    for (size_t place = 0; place < pivot_; ++place) below_pivot_[order[place]] = ~0u;
   }
-  const auto value_at = [&](uint64_t wanted) {
-    while (row + 1 < n_rows && before + counts[row] <= wanted) before += counts[row++];
-    return sorted[row];
-  };
-  const double low = value_at(rank);
-  if (fraction == 0) return low;
-  const double high = value_at(uint64_t{rank} + 1);
-  return low == high ? low : low * (1 - fraction) + high * fraction;
-}
 
-// Rows in order of falling score. A tie is a run of equal scores.
-struct Ranking {
-  const double* positive;  // The row's weight if it is positive, else 0.
-  const double* negative;  // The row's weight if it is negative, else 0.
-  const uint8_t* ends_tie;
-  size_t n_rows;
+  double operator()(const uint32_t* counts) const {
+    const size_t n_rows = below_pivot_.size();
+    uint32_t size = 0, before = 0;
+    for (size_t row = 0; row < n_rows; ++row) {
+      size += counts[row];
+      before += counts[row] & below_pivot_[row];
+    }
+    if (size == 0) return std::numeric_limits<double>::quiet_NaN();
+    size_t place = pivot_;
+    const auto value_at = [&](uint32_t rank) {
+      while (place > 0 && before > rank) before -= counts[order_[--place]];
+      while (place + 1 < n_rows && before + counts[order_[place]] <= rank) {
+        before += counts[order_[place++]];
+      }
+      return values_[order_[place]];
+    };
+    const double position = level_ * (size - 1);
+    const auto rank = static_cast<uint32_t>(position);
+    const double fraction = position - rank, low = value_at(rank);
+    return fraction == 0 ? low : low + (value_at(rank + 1) - low) * fraction;
+  }
+
+ private:
+  const double* values_;
+  const uint32_t* order_;
+  double level_;
+  size_t pivot_;
+  std::vector<uint32_t> below_pivot_;
 };
 
-// Walks down the ranking of a resample, adding term(tp, fp, tp_before, fp_before) for each tie:
-// the weights of true and false positives with the threshold just below it and just above it.
-// Returns finish(sum, all positives, all negatives).
-template <class Term, class Finish>
-double sum_over_ties(const Ranking& ranking, const uint32_t* counts, const Term& term,
-                     const Finish& finish) {
-  double tp = 0, fp = 0, tp_before = 0, fp_before = 0, sum = 0;
-  for (size_t i = 0; i < ranking.n_rows; ++i) {
-    const double count = static_cast<int32_t>(counts[i]);
-    tp += count * ranking.positive[i];
-    fp += count * ranking.negative[i];
-    if (ranking.ends_tie[i]) {
-      sum += term(tp, fp, tp_before, fp_before);
-      tp_before = tp;
-      fp_before = fp;
-    }
+// The rows of one class, in order of falling score.
+struct Ranked {
+  const uint32_t* rows;
+  const double* weights;
+  size_t size;
+
+  double weight(const uint32_t* counts, size_t place) const {
+    return weights[place] * static_cast<int32_t>(counts[rows[place]]);
   }
-  return finish(sum, tp, fp);
-}
 
-// NaN unless the resample holds both classes.
-inline double counted_roc_auc(const Ranking& ranking, const uint32_t* counts) {
-  return sum_over_ties(
-      ranking, counts,
-      [](double tp, double fp, double tp_before, double fp_before) {
-        return (fp - fp_before) * (tp + tp_before);
-      },
-      [](double sum, double positives, double negatives) {
-        return sum / (2 * positives * negatives);
-      });
-}
+  // Sets running[k] to the weight that a resample gives to the first k rows, and returns the total.
+  double accumulate(const uint32_t* counts, double* running) const {
+    double total = running[0] = 0;
+    for (size_t place = 0; place < size; ++place) {
+      running[place + 1] = total += weight(counts, place);
+    }
+    return total;
+  }
+};
 
-// NaN unless the resample holds a positive row.
-inline double counted_average_precision(const Ranking& ranking, const uint32_t* counts) {
-  return sum_over_ties(
-      ranking, counts,
-      [](double tp, double fp, double tp_before, double) {
-        return tp + fp > 0 ? (tp - tp_before) * tp / (tp + fp) : 0.0;
-      },
-      [](double sum, double positives, double) { return sum / positives; });
-}
+// Areas under the ROC and precision-recall curves, as sums over the positive rows. For each of
+// those, `places` holds three numbers: the negatives that score higher, the negatives that score
+// at least as high, and the positives that score at least as high.
+struct Curves {
+  Ranked positive, negative;
+  const uint32_t* places;
+
+  size_t scratch_size() const { return positive.size + negative.size + 2; }
+
+  // NaN unless the resample holds both classes.
+  double roc_auc(const uint32_t* counts, double* false_positives) const {
+    const double negatives = negative.accumulate(counts, false_positives);
+    double positives = 0, beaten = 0;
+    for (size_t i = 0; i < positive.size; ++i) {
+      const double weight = positive.weight(counts, i);
+      positives += weight;
+      beaten += weight * (false_positives[places[3 * i]] + false_positives[places[3 * i + 1]]);
+    }
+    return 1 - beaten / (2 * positives * negatives);
+  }
+
+  // NaN unless the resample holds a positive row.
+  double average_precision(const uint32_t* counts, double* scratch) const {
+    double *false_positives = scratch, *true_positives = scratch + negative.size + 1;
+    negative.accumulate(counts, false_positives);
+    const double positives = positive.accumulate(counts, true_positives);
+    double area = 0;
+    for (size_t i = 0; i < positive.size; ++i) {
+      const double found = true_positives[places[3 * i + 2]];
+      const double flagged = found + false_positives[places[3 * i + 1]];
+      area += flagged > 0 ? positive.weight(counts, i) * (found / flagged) : 0.0;
+    }
+    return area / positives;
+  }
+};
 
 }  // namespace covey

@@ -41,29 +41,21 @@ class Sampler:
     def quantiles(
         self,
         seed: int,
-        ranks: np.ndarray,
         values: np.ndarray,
+        order: np.ndarray,
         level: float,
         pool: Pool,
         out: np.ndarray,
     ) -> None: ...
-    def roc_auc(
+    def areas(
         self,
         seed: int,
-        ranks: np.ndarray,
-        positive: np.ndarray,
-        negative: np.ndarray,
-        ends_tie: np.ndarray,
-        pool: Pool,
-        out: np.ndarray,
-    ) -> None: ...
-    def average_precision(
-        self,
-        seed: int,
-        ranks: np.ndarray,
-        positive: np.ndarray,
-        negative: np.ndarray,
-        ends_tie: np.ndarray,
+        under_roc: bool,
+        positives: np.ndarray,
+        positive_weights: np.ndarray,
+        negatives: np.ndarray,
+        negative_weights: np.ndarray,
+        places: np.ndarray,
         pool: Pool,
         out: np.ndarray,
     ) -> None: ...

@@ -32,10 +32,12 @@ def stream(seed, index):
     return splitmix(splitmix(seed ^ int.from_bytes(b"covey"), index), 0)
 
 
-def test_draws_with_replacement_follow_the_format():
+@pytest.mark.parametrize(("n_rows", "per_word"), [(977, 4), (2**14, 4), (50_000, 3), (10**9, 2)])
+def test_draws_with_replacement_follow_the_format(n_rows, per_word):
+    # The draws are the leading digits, in base n_rows, of each word read as a fraction.
     words = [splitmix(stream(5, 3), i) for i in range(601)]
-    halves = [half for word in words for half in (word % 2**32, word >> 32)]
-    assert_array_equal(schemes.plain(977, 1201).rows(5, 3), [h * 977 >> 32 for h in halves[:1201]])
+    digits = [(w * n_rows ** (k + 1) >> 64) % n_rows for w in words for k in range(per_word)]
+    assert_array_equal(schemes.plain(n_rows, 1201).rows(5, 3), digits[:1201])
 
 
 def test_draws_without_replacement_follow_the_format():
