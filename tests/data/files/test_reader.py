@@ -104,6 +104,8 @@ SAVED_FORMS = {
     "gzip": gzip.compress(CLEAN.encode("utf-16")),
     "json lines": TABLE.write_ndjson(),
     "json lines from windows": TABLE.write_ndjson().replace("\n", "\r\n").encode("utf-16"),
+    "json lines from python": TABLE.write_ndjson().replace("null", "NaN"),
+    "json in a code fence": f"```json\n{TABLE.write_ndjson()}```",
     "json array": TABLE.write_json(),
     "parquet": parquet(TABLE),
     "xlsx": workbook(Data=[TABLE.columns, *TABLE.rows()]),
@@ -259,6 +261,11 @@ def test_a_stray_quote_does_not_swallow_rows(rest):
     assert read('y,x\n1,5" pipe\n2,6" pipe\n')["x"].to_list() == ['5" pipe', '6" pipe']
 
 
+def test_categories_that_look_alike_are_reported():
+    with pytest.warns(UserWarning, match="'Adelie', 'ADELIE', which count as different"):
+        assert column("Adelie", "Gentoo", "ADELIE") == ["Adelie", "Gentoo", "ADELIE"]
+
+
 def test_other_encodings():
     names = ["Москва", "Новосибирск", "Екатеринбург", "Нижний Новгород", "Красноярск"]
     data = "\n".join(["город", *names]).encode("cp1251")
@@ -276,6 +283,8 @@ def test_sheets():
     assert read(data, sheet="second").item() == read(data, sheet=2).item() == 2
     with pytest.raises(ValueError, match=r"no sheet 'Secnd'. Did you mean 'Second'"):
         read(data, sheet="Secnd")
+    with pytest.warns(UserWarning, match="not 'Notes'"):
+        assert read(workbook(Notes=[["a"], ["b"]], Data=[["x", "y"], [1, 2]])).row(0) == (1, 2)
     with pytest.raises(ValueError, match="does not apply"):
         read(CLEAN, sheet=1)
 

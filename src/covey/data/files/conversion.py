@@ -26,12 +26,17 @@ class Notation(NamedTuple):
     noun: str
     option: str
     styles: tuple[str, str]
+    depends_on_style: str  # a pattern that finds every cell that the styles may read differently
     parse: Callable[[pl.Series, str], pl.Series]
     presume: Callable[[str, str | None], str | None]
 
 
-NUMBERS = Notation("number", "decimal", (".", ","), numbers.parse_numbers, numbers.presumed_decimal)
-DATES = Notation("date", "date_order", ("dmy", "mdy"), dates.parse_dates, dates.presumed_order)
+NUMBERS = Notation(
+    "number", "decimal", (".", ","), "[.,，．]", numbers.parse_numbers, numbers.presumed_decimal
+)
+DATES = Notation(
+    "date", "date_order", ("dmy", "mdy"), r"^\D*\d\d?\W+\d", dates.parse_dates, dates.presumed_order
+)
 
 
 @dataclass(frozen=True)
@@ -46,7 +51,9 @@ class _Readings:
     def of(cls, cells: pl.Series, notation: Notation, style: str | None = None) -> "_Readings":
         first, second = notation.styles
         values = {style or first: notation.parse(cells, style or first)}
-        if style is None:
+        if style is None and not cells.str.contains(notation.depends_on_style).any():
+            values[second] = values[first]
+        elif style is None:
             fits = values[first].null_count() == cells.null_count()
             if not fits or not notation.parse(_sample(cells), second).has_nulls():
                 values[second] = notation.parse(cells, second)
@@ -98,10 +105,10 @@ class Converter:
     ) -> pl.Series | _Readings:
         if cells.dtype.is_nested():
             return as_json(cells)
-        if cells.dtype.is_numeric() and self._options.missing:
-            marks = pl.Series(list(self._options.missing)).cast(cells.dtype, strict=False)
-            cells = cells.set(cells.is_in(marks.drop_nulls().to_list()), None)
         marks = self._options.missing
+        if cells.dtype.is_numeric() and marks:
+            marked = pl.Series(list(marks)).cast(cells.dtype, strict=False).drop_nulls()
+            cells = cells.set(cells.is_in(marked.to_list()), None)
         if column == "text":
             return words.as_text(words.trimmed(_as_strings(cells), marks))
         if column is not None and str in map(type, column.categories):
@@ -139,7 +146,7 @@ class Converter:
             stated = getattr(self._options, notation.option)
             if _few_are_words(_Readings.of(values, notation) if stated else readings):
                 return self._accept(readings, lines, is_stored=False)
-        return words.as_text(text)
+        return words.warn_of_twins(words.as_text(text))
 
     def _readings(self, cells: pl.Series, notation: Notation) -> _Readings:
         style = getattr(self._options, notation.option) or self._styles.get((cells.name, notation))

@@ -40,13 +40,13 @@ def parse_dates(cells: pl.Series, order: str) -> pl.Series:
     """
     spellings = cells.drop_nulls().unique()
     unread, read, instants = spellings, [spellings.clear()], [pl.Series(dtype=pl.Datetime("us"))]
+    text = spellings.str.normalize("NFKC").str.to_lowercase()
     for form in (*_UNAMBIGUOUS, *(form.format(*_ORDERS[order]) for form in _NUMERIC)):
         pattern = f"^{_WEEKDAY}{form}{_TIME}$"
-        text = unread.str.normalize("NFKC").str.to_lowercase()
         if (matches := text.str.contains(pattern)).any():
             read.append(unread.filter(matches))
             instants.append(_instants(text.filter(matches).str.extract_groups(pattern)))
-            unread = unread.filter(~matches)
+            unread, text = unread.filter(~matches), text.filter(~matches)
     dates = cells.replace_strict(
         pl.concat(read), pl.concat(instants), default=None, return_dtype=pl.Datetime("us")
     )

@@ -10,7 +10,7 @@ import re
 from collections.abc import Iterator
 from itertools import chain, islice
 from pathlib import Path
-from typing import NamedTuple, TextIO
+from typing import Any, NamedTuple, TextIO
 
 import numpy as np
 import polars as pl
@@ -133,7 +133,7 @@ class DelimitedFile:
                 yield text
             raise csv.Error
 
-        def split(source: Iterator[str], strict: bool) -> "csv._reader":
+        def split(source: Iterator[str], strict: bool) -> Any:
             return csv.reader(
                 source, delimiter=self.separator, skipinitialspace=self._skips_spaces, strict=strict
             )
@@ -186,7 +186,9 @@ class DelimitedFile:
             return has_content
         row = is_ragged.argmax()
         if self._options.ragged == "skip":
-            warn(f"Left out {is_ragged.sum():,} ragged rows, the first on line {block.lines[row]}.")
+            warn(
+                f"Left out {is_ragged.sum():,} ragged row(s), the first on line {block.lines[row]}."
+            )
             return has_content & ~is_ragged
         length = block.lengths[row]
         fault = (

@@ -46,7 +46,7 @@ def read_table(
     model : fitted estimator, optional
         Read this model's columns with the names, types and categories that it was trained on.
     sheet : str or int, optional
-        A workbook's sheet, by name or by number from 1. The default is the first with content.
+        A workbook's sheet, by name or by number from 1. The default is the first with a table.
     encoding : str, optional
         A text file's encoding, such as ``"cp1251"``.
     separator : str, optional

@@ -16,6 +16,7 @@ FREELY_UNPACKED_BYTES = 256 << 20
 MAX_PACKING_RATIO = 200
 
 _BINARY_FORMATS = {b"PAR1": "parquet", b"PK\x03\x04": "workbook", b"\xd0\xcf\x11\xe0": "workbook"}
+_JSON = re.compile(rb'\s*((```|//).*\n\s*)?(\[\s*)?\{\s*["}]')
 _OTHER_FORMATS = re.compile(
     rb"%PDF-|\x89PNG|\xff\xd8\xff|BZh\d1AY|\xfd7zXZ|\x28\xb5\x2f\xfd|ARROW1|SQLite format|\x93NUMPY"
     rb"|\x80[\x02-\x05]|\x1f\x8b"
@@ -64,7 +65,7 @@ def file_format(file: Path) -> str:
     if _OTHER_FORMATS.match(start):
         raise ValueError("This format cannot be read. Save it as CSV, xlsx, Parquet or JSON Lines.")
     text = start.replace(b"\0", b"").lstrip(b"\xef\xbb\xbf\xff\xfe")
-    return "json" if re.match(rb'\s*(\[\s*)?\{\s*["}]', text) else "delimited"
+    return "json" if _JSON.match(text) else "delimited"
 
 
 def _start(file: Path) -> bytes:

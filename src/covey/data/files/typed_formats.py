@@ -1,7 +1,7 @@
 """Read the formats whose values have types of their own: Parquet and JSON Lines."""
 
 import json
-import shutil
+import re
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
@@ -14,6 +14,8 @@ from covey.data.files.names import check_width, distinct_names
 from covey.data.files.options import ReadOptions
 
 BATCH_CELLS = 2_000_000
+
+_STRING_OR_CONSTANT = re.compile(r'("(?:[^"\\]|\\.)*+"?)|NaN|-?Infinity')
 
 
 class _ScannedFile:
@@ -82,9 +84,9 @@ class JsonFile(_ScannedFile):
             file.open(encoding=encoding) as text,
             self._file.open("w", encoding="utf-8", newline="") as copy,
         ):
-            self._is_array = text.read(1024).lstrip().startswith("[")
+            self._is_array = re.match(r"\s*((```|//).*\s+)?\[", text.read(1024)) is not None
             text.seek(0)
-            shutil.copyfileobj(text, copy)
+            copy.writelines(map(_strict_json, text))
         super().__init__(options)
 
     def _scan(self) -> pl.LazyFrame:
@@ -102,9 +104,17 @@ class JsonFile(_ScannedFile):
         return "A field holds lists or objects on some lines only. Give each field one type."
 
 
+def _strict_json(line: str) -> str:
+    """Drop a comment or a code fence, and put in quotes the NaN and Infinity that Python writes."""
+    if line.startswith(("//", "```")):
+        return "\n"
+    if "NaN" in line or "Infinity" in line:
+        return _STRING_OR_CONSTANT.sub(lambda match: match[1] or f'"{match[0]}"', line)
+    return line
+
+
 def _is_json_object(line: str) -> bool:
     try:
-        # float refuses nothing, and int refuses the NaN and Infinity that JSON does not have.
-        return isinstance(json.loads(line, parse_constant=int), dict)
+        return isinstance(json.loads(line), dict)
     except (ValueError, RecursionError):
         return False

@@ -4,7 +4,8 @@ from collections.abc import Sequence
 
 import polars as pl
 
-from covey.data.files.names import fold
+from covey.data.files.names import fold, quote, quote_all
+from covey.data.warnings import warn
 
 _SPREADSHEET_ERRORS = ("#N/A", "#DIV/0!", "#VALUE!", "#REF!", "#NAME?", "#NUM!", "#NULL!", "#NV")
 _MISSING_IN_TEXT = (
@@ -16,6 +17,7 @@ _MISSING_IN_VALUES = sorted({*map(str.lower, _MISSING_IN_TEXT), "none", "nil", "
 _TRUE_FALSE = {"true": True, "false": False}
 _YES_NO = {"yes": True, "no": False, "y": True, "n": False}
 _TRUTH = {**_TRUE_FALSE, **_YES_NO, "t": True, "f": False, "1": True, "0": False}
+_FEW_CATEGORIES = 200
 _INVISIBLE = " \t\r\n\0\xa0\u2009\u200b\u202f\u3000\ufeff"
 
 
@@ -43,6 +45,18 @@ def as_text(cells: pl.Series) -> pl.Series:
     if "+" in words:
         is_missing &= ~cells.is_in(["-", "--"])
     return cells.set(is_missing, None).str.normalize("NFC")
+
+
+def warn_of_twins(cells: pl.Series) -> pl.Series:
+    """Return the cells, with a warning if two of a few categories look like one."""
+    levels = cells.drop_nulls().unique(maintain_order=True)
+    if len(levels) <= _FEW_CATEGORIES:
+        keys = levels.str.normalize("NFKC").str.to_lowercase().str.strip_suffix(".")
+        is_twin = keys.is_duplicated() & (keys.str.len_chars() > 2)
+        if is_twin.any():
+            twins = levels.filter(keys == keys.filter(is_twin)[0]).to_list()
+            warn(f"Column {quote(cells.name)} has {quote_all(twins)}, which count as different.")
+    return cells
 
 
 def usual_spellings(cells: pl.Series, values: pl.Series) -> dict[object, str]:

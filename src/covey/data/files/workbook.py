@@ -16,6 +16,7 @@ from covey.data.files.layout import Record, Rows
 from covey.data.files.names import match_names, quote, quote_all
 from covey.data.files.options import ReadOptions
 from covey.data.files.source import MAX_PACKING_RATIO, is_packed_too_tightly
+from covey.data.files.words import without_gaps
 from covey.data.warnings import warn
 
 MAX_UNPACKED_BYTES = 2 << 30
@@ -34,8 +35,8 @@ class WorkbookFile:
         try:
             _check_size(file)
             self._book = fastexcel.read_excel(file.read_bytes())
-            self._sheet, text = self._choose_sheet(options)
-            self._rows = self._read(text, options)
+            self._sheet = self._choose_sheet(options)
+            self._rows = self._read(options)
         except (fastexcel.FastExcelError, zipfile.BadZipFile, zlib.error, EOFError) as error:
             raise ValueError(
                 "It is not a workbook, or one that is damaged or has a password. "
@@ -47,12 +48,12 @@ class WorkbookFile:
         """Yield all rows at once."""
         return layout.without_totals([self._rows])
 
-    def _load(self, sheet: str, skip_rows: int = 0, **how: Any) -> pl.DataFrame:
+    def _load(self, skip_rows: int = 0, **how: Any) -> pl.DataFrame:
         return self._book.load_sheet(
-            sheet, header_row=None, skip_rows=skip_rows, schema_sample_rows=None, **how
+            self._sheet, header_row=None, skip_rows=skip_rows, schema_sample_rows=None, **how
         ).to_polars()
 
-    def _choose_sheet(self, options: ReadOptions) -> tuple[str, pl.DataFrame]:
+    def _choose_sheet(self, options: ReadOptions) -> str:
         names = self._book.sheet_names
         if options.sheet is not None:
             numbered = {str(number): name for number, name in enumerate(names, 1)}
@@ -60,18 +61,22 @@ class WorkbookFile:
             if isinstance(options.sheet, int) or wanted not in names:
                 wanted = numbered.get(wanted, wanted)
             [sheet] = match_names([wanted], names, "sheet")
-            return sheet, self._load(sheet, dtypes="string")
-        sheets = (self._book.load_sheet(name, header_row=None, n_rows=1) for name in names)
-        filled = [sheet.name for sheet in sheets if sheet.width and sheet.visible == "visible"]
-        if len(filled) > 1:
+            return sheet
+        if len(names) == 1:
+            return names[0]
+        sheets = [self._book.load_sheet(name, header_row=None, dtypes="string") for name in names]
+        shown = [sheet for sheet in sheets if sheet.width and sheet.visible == "visible"] or sheets
+        # A sheet of one column before the table is most often a page of notes.
+        chosen = next((sheet for sheet in shown if min(sheet.width, sheet.height) > 1), shown[0])
+        if others := [sheet.name for sheet in shown if sheet is not chosen and sheet.width]:
             warn(
-                f"Read the sheet {quote(filled[0])} and not {quote_all(filled[1:])}. To choose "
-                f"another, use {options.hint('sheet', filled[1])}."
+                f"Read the sheet {quote(chosen.name)} and not {quote_all(others)}. To choose "
+                f"another, use {options.hint('sheet', others[0])}."
             )
-        sheet = (filled or names)[0]
-        return sheet, self._load(sheet, dtypes="string")
+        return chosen.name
 
-    def _read(self, text: pl.DataFrame, options: ReadOptions) -> Rows:
+    def _read(self, options: ReadOptions) -> Rows:
+        text = self._load(dtypes="string")
         rows = enumerate(text.fill_null("").iter_rows(), 1)
         records = (Record(*row) for row in islice(rows, (options.header_line or 1) - 1, None))
         sample = list(islice((r for r in records if layout.filled(r.cells)), layout.SAMPLE_ROWS))
@@ -81,8 +86,10 @@ class WorkbookFile:
         names = layout.column_names(header, used, options)
         typed, numbers = text, text
         if not text.is_empty():
-            typed = self._load(self._sheet, header.line)
-            numbers = self._load(self._sheet, header.line, dtypes="float")
+            # Left to guess the type of a column without values, the reader logs a complaint.
+            blank = {at: "string" for at, c in enumerate(text) if without_gaps(c).is_null().all()}
+            typed = self._load(header.line, dtypes=blank)
+            numbers = self._load(header.line, dtypes="float")
         cells = {
             name: _exact_cells(text[:, at], typed[:, at], numbers[:, at])
             for at, name in names.items()
