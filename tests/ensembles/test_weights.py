@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 from scipy.optimize import linprog, minimize
 
-from covey.ensembles.weights import Combiner, blend
+from covey.ensembles.weights import Combiner
 
 
 def numeric(seed, n=200, members=5):
@@ -20,6 +20,10 @@ def probabilistic(seed, n=300, members=4):
     return np.exp(raw) / np.exp(raw).sum(axis=2, keepdims=True), y, rng.uniform(0.2, 3, n)
 
 
+def fit(combiner, predictions, y, weights=None):
+    return combiner.solve(combiner.terms(predictions, y), weights)
+
+
 def general_solver(loss, members):
     return minimize(
         loss,
@@ -34,7 +38,7 @@ def general_solver(loss, members):
 def test_squared_error_matches_a_general_solver(seed):
     p, y, w = numeric(seed)
     expected = general_solver(lambda a: np.average((p @ a - y) ** 2, weights=w), 5)
-    np.testing.assert_allclose(Combiner().fit(p, y, w), expected, atol=1e-6)
+    np.testing.assert_allclose(fit(Combiner(), p, y, w), expected, atol=1e-6)
 
 
 @pytest.mark.parametrize("seed", range(3))
@@ -48,7 +52,9 @@ def test_probabilities_match_a_general_solver(seed, loss):
             return np.average(-np.log(mixed[np.arange(len(y)), y]), weights=w)
         return np.average(((mixed - np.eye(3)[y]) ** 2).sum(axis=1), weights=w)
 
-    np.testing.assert_allclose(Combiner(loss).fit(p, y, w), general_solver(objective, 4), atol=1e-5)
+    np.testing.assert_allclose(
+        fit(Combiner(loss), p, y, w), general_solver(objective, 4), atol=1e-5
+    )
 
 
 @pytest.mark.parametrize("seed", range(3))
@@ -60,39 +66,32 @@ def test_absolute_error_nears_the_linear_programme(seed):
         A_eq=np.vstack([np.hstack([p, eye, -eye]), np.r_[np.ones(5), np.zeros(2 * len(y))]]),
         b_eq=np.r_[y, 1],
     )
-    assert w @ np.abs(p @ Combiner("absolute").fit(p, y, w) - y) < exact.fun * 1.001
+    assert w @ np.abs(p @ fit(Combiner("absolute"), p, y, w) - y) < exact.fun * 1.001
 
 
 @pytest.mark.parametrize(("factor", "shift"), [(1e-200, 0), (1e200, 0), (1, 1e9)])
 def test_units_do_not_matter(factor, shift):
     p, y, w = numeric(0)
-    moved = Combiner().fit(p * factor + shift, y * factor + shift, w * 1e-9)
-    np.testing.assert_allclose(moved, Combiner().fit(p, y, w), atol=1e-6)
+    moved = fit(Combiner(), p * factor + shift, y * factor + shift, w * 1e-9)
+    np.testing.assert_allclose(moved, fit(Combiner(), p, y, w), atol=1e-6)
 
 
 def test_a_wild_member_leaves_the_others_alone():
     p, y, _ = numeric(1)
-    wild = 1e12 * (p @ Combiner().fit(p, y) - y) + y
-    weights = Combiner().fit(np.c_[p, wild], y)
-    np.testing.assert_allclose(weights[:5], Combiner().fit(p, y), atol=1e-7)
+    wild = 1e12 * (p @ fit(Combiner(), p, y) - y) + y
+    weights = fit(Combiner(), np.c_[p, wild], y)
+    np.testing.assert_allclose(weights[:5], fit(Combiner(), p, y), atol=1e-7)
     assert weights[5] == 0
 
 
 def test_perfect_and_repeated_members():
     p, y, _ = numeric(2)
-    assert Combiner().fit(np.c_[p, y], y).tolist() == [0, 0, 0, 0, 0, 1]
-    twice = Combiner().fit(np.c_[p, p], y)
-    np.testing.assert_allclose(twice[:5] + twice[5:], Combiner().fit(p, y), atol=1e-7)
+    assert fit(Combiner(), np.c_[p, y], y).tolist() == [0, 0, 0, 0, 0, 1]
+    twice = fit(Combiner(), np.c_[p, p], y)
+    np.testing.assert_allclose(twice[:5] + twice[5:], fit(Combiner(), p, y), atol=1e-7)
 
 
 def test_best_only_picks_the_member_of_least_loss():
     p, y, w = numeric(3)
     best = np.argmin(w @ (p - y[:, None]) ** 2)
-    assert Combiner(best_only=True).fit(p, y, w).tolist() == np.eye(5)[best].tolist()
-
-
-def test_cross_fit_hides_each_fold_from_its_weights():
-    p, y, w = numeric(4)
-    folds = np.arange(len(y)) % 4
-    expected = blend(p[folds == 2], Combiner().fit(p[folds != 2], y[folds != 2], w[folds != 2]))
-    np.testing.assert_allclose(Combiner().cross_fit(p, y, folds, w)[folds == 2], expected)
+    assert fit(Combiner(best_only=True), p, y, w).tolist() == np.eye(5)[best].tolist()

@@ -13,7 +13,6 @@ from scipy.optimize import nnls
 
 Loss = Literal["squared", "absolute", "log"]
 
-_MAX_STEPS = 50
 _LEAST_PROBABILITY = 1e-15
 
 
@@ -24,69 +23,43 @@ class Combiner:
     loss: Loss = "squared"
     best_only: bool = False
 
-    def fit(
-        self, predictions: np.ndarray, y: np.ndarray, row_weights: np.ndarray | None = None
-    ) -> np.ndarray:
-        """Return one weight for each member."""
-        return self.solve(self.terms(predictions, y), row_weights)
-
     def terms(self, predictions: np.ndarray, y: np.ndarray) -> np.ndarray:
-        """Return all that the loss depends on, as (rows, members, terms).
+        """Return all that the loss depends on, as (rows, terms, members).
 
         These are the residuals, or for log loss the probabilities of the true class.
         """
         if predictions.ndim == 2:
-            residuals = (predictions - y[:, None])[:, :, None]
+            residuals = (predictions - y[:, None])[:, None]
             return residuals / (np.abs(residuals).max() or 1.0)
         if self.loss == "log":
-            return np.maximum(predictions[np.arange(len(y)), :, y], _LEAST_PROBABILITY)[:, :, None]
-        return predictions - (y[:, None, None] == np.arange(predictions.shape[2]))
+            return np.maximum(predictions[np.arange(len(y)), :, y], _LEAST_PROBABILITY)[:, None]
+        residuals = predictions.transpose(0, 2, 1).copy()
+        residuals[np.arange(len(y)), y] -= 1
+        return residuals
 
-    def solve(self, terms: np.ndarray, row_weights: np.ndarray | None = None) -> np.ndarray:
-        """Return the weights that minimise the loss of ``terms``."""
-        n_rows, n_members, _ = terms.shape
+    def solve(
+        self, terms: np.ndarray, row_weights: np.ndarray | None = None, max_steps: int = 50
+    ) -> np.ndarray:
+        """Return the weights that minimise the loss of ``terms``. Squared loss needs no steps."""
+        n_rows, _, n_members = terms.shape
         shares = np.ones(n_rows) if row_weights is None else row_weights / row_weights.mean()
         if self.best_only:
-            return np.eye(n_members)[np.argmin(shares @ _ROW_LOSS[self.loss](terms).sum(axis=2))]
+            return np.eye(n_members)[np.argmin(shares @ _ROW_LOSS[self.loss](terms).sum(axis=1))]
         if self.loss == "squared":
             return simplex_minimum(gram(terms, shares))
         if self.loss == "log":
-            return _least_log_loss(terms[:, :, 0], shares)
-        return _least_absolute_error(terms[:, :, 0], shares)
-
-    def cross_fit(
-        self,
-        predictions: np.ndarray,
-        y: np.ndarray,
-        folds: np.ndarray,
-        row_weights: np.ndarray | None = None,
-    ) -> np.ndarray:
-        """Blend each fold's rows with weights fitted on the other folds.
-
-        ``folds`` holds each row's fold number. The result is held out from the weights as well as
-        from the members, so it can be scored or calibrated on.
-        """
-        terms = self.terms(predictions, y)
-        blended = np.empty_like(predictions[:, 0], dtype=float)
-        for fold in np.unique(folds):
-            inside = folds == fold
-            others = ~inside if not inside.all() else inside
-            weights = self.solve(
-                terms[others], None if row_weights is None else row_weights[others]
-            )
-            blended[inside] = blend(predictions[inside], weights)
-        return blended
+            return _least_log_loss(terms[:, 0], shares, max_steps)
+        return _least_absolute_error(terms[:, 0], shares, max_steps)
 
 
 def blend(predictions: np.ndarray, weights: np.ndarray) -> np.ndarray:
     """Return the weighted sum of the members' predictions."""
-    return np.einsum("rm...,m->r...", predictions, weights)
+    return predictions @ weights if predictions.ndim == 2 else weights @ predictions
 
 
 def gram(terms: np.ndarray, row_weights: np.ndarray) -> np.ndarray:
     """Return the matrix G for which ``w @ G @ w`` is the blend's weighted sum of squared terms."""
-    scaled = terms * np.sqrt(row_weights)[:, None, None]
-    flat = scaled.transpose(0, 2, 1).reshape(-1, terms.shape[1])
+    flat = (terms * np.sqrt(row_weights)[:, None, None]).reshape(-1, terms.shape[2])
     return flat.T @ flat
 
 
@@ -111,44 +84,45 @@ def simplex_minimum(products: np.ndarray) -> np.ndarray:
     return weights / weights.sum()
 
 
-def _least_log_loss(probabilities: np.ndarray, shares: np.ndarray) -> np.ndarray:
+def _least_log_loss(probabilities: np.ndarray, shares: np.ndarray, max_steps: int) -> np.ndarray:
     """Take Newton steps: near z = 1, -log(z) is (z - 2)² / 2 plus a constant."""
 
     def proposal(weights: np.ndarray) -> np.ndarray:
         ratios = probabilities / (probabilities @ weights)[:, None]
-        return simplex_minimum(gram(ratios[:, :, None] - 2, shares))
+        return simplex_minimum(gram(ratios[:, None] - 2, shares))
 
     def loss(weights: np.ndarray) -> float:
         return -shares @ np.log(probabilities @ weights)
 
     n_members = probabilities.shape[1]
-    return _descend(np.full(n_members, 1 / n_members), proposal, loss, tolerance=1e-8)
+    return _descend(np.full(n_members, 1 / n_members), proposal, loss, max_steps, tolerance=1e-6)
 
 
-def _least_absolute_error(residuals: np.ndarray, shares: np.ndarray) -> np.ndarray:
+def _least_absolute_error(residuals: np.ndarray, shares: np.ndarray, max_steps: int) -> np.ndarray:
     """Repeat least squares, with each row weighted by the inverse of its last error."""
 
     def proposal(weights: np.ndarray) -> np.ndarray:
         errors = np.abs(residuals @ weights)
         floor = 1e-3 * errors.mean() or 1.0
-        return simplex_minimum(gram(residuals[:, :, None], shares / np.maximum(errors, floor)))
+        return simplex_minimum(gram(residuals[:, None], shares / np.maximum(errors, floor)))
 
     def loss(weights: np.ndarray) -> float:
         return shares @ np.abs(residuals @ weights)
 
-    start = simplex_minimum(gram(residuals[:, :, None], shares))
-    return _descend(start, proposal, loss, tolerance=1e-5)
+    start = simplex_minimum(gram(residuals[:, None], shares))
+    return _descend(start, proposal, loss, max_steps, tolerance=1e-5)
 
 
 def _descend(
     weights: np.ndarray,
     proposal: Callable[[np.ndarray], np.ndarray],
     loss: Callable[[np.ndarray], float],
+    max_steps: int,
     tolerance: float,
 ) -> np.ndarray:
     """Move towards each proposal, halving the step until the loss falls."""
     current = loss(weights)
-    for _ in range(_MAX_STEPS):
+    for _ in range(max_steps):
         candidate = proposal(weights)
         for _ in range(20):
             if (reached := loss(candidate)) <= current:

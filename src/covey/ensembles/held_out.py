@@ -1,0 +1,57 @@
+"""Held-out predictions, with NaN in the rows that have none: scoring them and handing them out."""
+
+import numpy as np
+
+from covey.data.training import TrainingData
+from covey.inference.metrics import Metric
+from covey.inference.scores import Scorer, scheme_for
+from covey.resampling.folds import Fold, make_folds
+
+_DRAWN_ROWS = 3_000_000  # over all resamples of one score
+
+
+def scored_rows(predictions: np.ndarray) -> np.ndarray:
+    """Return the numbers of the rows that have a held-out prediction."""
+    return np.flatnonzero(~np.isnan(predictions.reshape(len(predictions), -1)).any(axis=1))
+
+
+def spread_out(values: np.ndarray, rows: np.ndarray | None, n_rows: int) -> np.ndarray:
+    """Return ``n_rows`` rows, which hold ``values`` at ``rows`` (None for all) and else NaN."""
+    if rows is None or len(rows) == n_rows:
+        return values
+    spread = np.full((n_rows, *values.shape[1:]), np.nan)
+    spread[rows] = values
+    return spread
+
+
+def at(values: np.ndarray | None, rows: np.ndarray) -> np.ndarray | None:
+    """Return some rows of an array that may be absent."""
+    return None if values is None else values[rows]
+
+
+def scorer_for(
+    metric: Metric, data: TrainingData, rows: np.ndarray, seed: int, n_threads: int = 1
+) -> Scorer:
+    """Return a scorer of some training rows, which resamples by period, group or row."""
+    scheme = scheme_for(len(rows), at(data.groups, rows), at(data.time, rows))
+    n_resamples = int(np.clip(_DRAWN_ROWS // len(rows), 199, 1999))
+    if metric.reads == "anything":  # a Python call for each resample
+        n_resamples = 199
+    return Scorer(
+        metric, data.y[rows], at(data.weights, rows), scheme, seed, n_threads, n_resamples
+    )
+
+
+def second_folds(data: TrainingData, rows: np.ndarray, seed: int, n_folds: int = 5) -> list[Fold]:
+    """Split the scored rows again, to cross-fit whatever is learnt from their predictions.
+
+    Groups and periods stay whole. A single one cannot be split, and stands on both sides.
+    """
+    units = at(data.groups, rows)
+    if data.time is not None:
+        moments = np.unique(data.time[rows], return_inverse=True)[1]
+        units = moments * n_folds // (moments.max() + 1)
+    if len(rows if units is None else np.unique(units)) < 2:
+        return [Fold(len(rows), np.arange(len(rows)), np.arange(len(rows)))]
+    classes = None if data.classes is None else data.y[rows]
+    return make_folds(n_folds, len(rows), seed=seed, classes=classes, groups=units)

@@ -1,0 +1,77 @@
+"""Running members' fits and predictions side by side, with results in a fixed order."""
+
+import os
+import sys
+import time
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from typing import Any, TypeVar
+
+from joblib import Parallel, delayed
+from joblib.parallel import LokyBackend, get_active_backend
+
+from covey._parallel import resolve_jobs, thread_map
+from covey.data.containers import shape_of
+
+Result = TypeVar("Result")
+
+_SECONDS_WORTH_PROCESSES = 4.0  # each must first import scikit-learn
+_ROWS_WORTH_THREADS = 2000
+
+_pool_owner: int | None = None
+
+
+def run_jobs(
+    function: Callable[..., Result], jobs: Sequence[tuple[Any, ...]], n_jobs: int | None
+) -> Iterator[Result]:
+    """Yield ``function(*job)`` for each job, through joblib.
+
+    With ``n_jobs=None`` and no backend chosen, jobs run here until the rest prove long enough to
+    repay starting processes. Threads would be quicker to start, but some solvers share one random
+    generator between threads, and would then give other results.
+    """
+    n_workers = resolve_jobs(n_jobs)
+    backend, chosen_jobs = get_active_backend()
+    done = 0
+    if n_jobs is None and chosen_jobs is None and isinstance(backend, LokyBackend):
+        start = time.perf_counter()
+        while done < len(jobs) and (n_workers == 1 or not _is_long(start, done, len(jobs))):
+            yield function(*jobs[done])
+            done += 1
+    elif n_jobs is None and chosen_jobs is not None:
+        n_workers = chosen_jobs
+    if done < len(jobs):
+        if isinstance(backend, LokyBackend) and n_workers != 1 and not _claim_pool():
+            n_workers = 1
+        parallel = Parallel(n_workers, return_as="generator")
+        yield from parallel(delayed(function)(*job) for job in jobs[done:])
+
+
+def _is_long(start: float, done: int, total: int) -> bool:
+    left = total - done
+    spent = time.perf_counter() - start
+    return done > 0 and left > 1 and spent / done * left > _SECONDS_WORTH_PROCESSES
+
+
+def _claim_pool() -> bool:
+    """Tell whether joblib's processes are ours. A forked child would wait for them for ever."""
+    global _pool_owner
+    _pool_owner = _pool_owner or os.getpid()
+    return _pool_owner == os.getpid()
+
+
+def ask_members(
+    ask: Callable[[Any], Result], members: Iterable[Any], X: Any, n_jobs: int | None
+) -> Iterator[Result]:
+    """Yield ``ask(member)`` for each member, on threads if ``X`` has many rows."""
+    n_threads = resolve_jobs(n_jobs) if shape_of(X)[0] >= _ROWS_WORTH_THREADS else 1
+    return thread_map(ask, members, n_threads)
+
+
+def reporting(results: Iterable[Result], total: int, what: str, verbose: int) -> Iterable[Result]:
+    """Pass ``results`` on, and if ``verbose`` count them on standard error."""
+    if not verbose:
+        return results
+    from rich.console import Console
+    from rich.progress import track
+
+    return track(results, what, total, console=Console(file=sys.stderr))

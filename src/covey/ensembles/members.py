@@ -1,0 +1,165 @@
+"""Any library's estimator as a member: fitting it, and reading its outputs in the ensemble's terms."""
+
+from typing import Any, Self
+
+import numpy as np
+from sklearn.base import BaseEstimator, ClassifierMixin, clone, is_classifier
+from sklearn.dummy import DummyClassifier
+from sklearn.pipeline import Pipeline
+from sklearn.utils import Tags, get_tags
+from sklearn.utils.metaestimators import available_if
+from sklearn.utils.validation import has_fit_parameter
+
+from covey.data.containers import take_rows
+from covey.data.parameters import Rule
+from covey.data.warnings import listing
+from covey.resampling.seeds import member_seed
+
+ESTIMATOR = Rule(
+    "an estimator object",
+    lambda value: hasattr(value, "fit") and hasattr(value, "predict") and type(value) is not type,
+)
+
+
+class Recoded(ClassifierMixin, BaseEstimator):
+    """Lets a classifier that insists on the labels 0, 1, 2, ..., as XGBoost does, take any."""
+
+    def __init__(self, estimator: Any) -> None:
+        self.estimator = estimator
+
+    def fit(self, X: Any, y: np.ndarray, **arguments: Any) -> Self:
+        """Fit a copy of the classifier on the labels' positions."""
+        self.classes_, codes = np.unique(y, return_inverse=True)
+        self.estimator_ = clone(self.estimator).fit(X, codes, **arguments)
+        return self
+
+    def predict(self, X: Any) -> np.ndarray:
+        """Predict the original labels."""
+        return self.classes_[self.estimator_.predict(X)]
+
+    @available_if(lambda self: hasattr(self.estimator, "predict_proba"))
+    def predict_proba(self, X: Any) -> np.ndarray:
+        """Predict the probability of each of ``classes_``."""
+        return self.estimator_.predict_proba(X)
+
+
+def fit_member(
+    template: Any,
+    X: Any,
+    labels: np.ndarray,
+    weights: np.ndarray | None = None,
+    groups: np.ndarray | None = None,
+    rows: np.ndarray | None = None,
+) -> Any:
+    """Fit a copy of ``template`` on ``rows``, or on all rows."""
+    arguments = {}
+    if weights is not None:
+        arguments[require_weights(template)] = weights
+    if groups is not None and has_fit_parameter(template, "groups"):
+        arguments["groups"] = groups
+    if rows is not None:
+        X, labels = take_rows(X, rows), labels[rows]
+        arguments = {name: values[rows] for name, values in arguments.items()}
+    if is_classifier(template) and (labels == labels[0]).all():
+        return DummyClassifier().fit(np.empty((1, 0)), labels[:1])  # many refuse a single class
+    member = clone(template)
+    try:
+        member.fit(X, labels, **arguments)
+    except ValueError as error:
+        # Any other refusal stands: with codes, a member's class_weight would hit other classes.
+        if "Invalid classes inferred" not in str(error):
+            raise
+        return Recoded(template).fit(X, labels, **arguments)
+    return member
+
+
+def weight_keyword(estimator: Any) -> str | None:
+    """Return the keyword under which ``fit`` takes sample weights, or None if it takes none."""
+    if has_fit_parameter(estimator, "sample_weight"):
+        return "sample_weight"
+    if isinstance(estimator, Pipeline):
+        name, last = estimator.steps[-1]
+        keyword = weight_keyword(last)
+        return keyword and f"{name}__{keyword}"
+    # Searches and target transformers pass their keywords on.
+    inner = getattr(estimator, "estimator", getattr(estimator, "regressor", None))
+    passes_on = any(has_fit_parameter(estimator, name) for name in ("params", "fit_params"))
+    return weight_keyword(inner) if passes_on and inner is not None else None
+
+
+def require_weights(estimator: Any) -> str:
+    """Return `weight_keyword`, or raise if there is none."""
+    if keyword := weight_keyword(estimator):
+        return keyword
+    raise ValueError(
+        f"{type(estimator).__name__} takes no sample_weight. Fit without weights, or wrap it in a "
+        "covey bag, which turns weights into repeated rows."
+    )
+
+
+def seeded(template: Any, seed: int) -> Any:
+    """Return a copy in which every ``random_state``, nested ones too, follows from ``seed``."""
+    names = sorted(name for name in template.get_params() if name.split("__")[-1] == "random_state")
+    seeds = {name: member_seed(seed, index) for index, name in enumerate(names)}
+    return clone(template).set_params(**seeds)
+
+
+def require_same_task(ensemble: Any, member: Any) -> None:
+    """Raise unless both are classifiers, or neither is."""
+    if is_classifier(member) != is_classifier(ensemble):
+        kind = "classifier" if is_classifier(ensemble) else "regressor"
+        raise ValueError(
+            f"The estimator {type(member).__name__} should be a {kind}, to be a member of a "
+            f"{type(ensemble).__name__}."
+        )
+
+
+def inherit_tags(tags: Tags, members: list[Any]) -> Tags:
+    """Make an ensemble's tags promise only the input that all its members take."""
+    inputs = [get_tags(m).input_tags for m in members if hasattr(m, "__sklearn_tags__")]
+    tags.input_tags.allow_nan = all(member.allow_nan for member in inputs)
+    tags.input_tags.sparse = all(member.sparse for member in inputs)
+    tags.input_tags.positive_only = any(member.positive_only for member in inputs)
+    return tags
+
+
+def outputs(member: Any, X: Any, classes: np.ndarray | None, hard: bool = False) -> np.ndarray:
+    """Return a regressor's predictions, or a classifier's probability for each of ``classes``.
+
+    A ``hard`` vote, or that of a classifier with no probabilities, is 1 for the predicted class.
+    """
+    if classes is None:
+        predictions = np.asarray(member.predict(X), dtype=float)
+        return predictions[:, 0] if predictions.shape[1:] == (1,) else predictions
+    if hard or not hasattr(member, "predict_proba"):
+        return (votes(member, X, classes)[:, None] == np.arange(len(classes))).astype(float)
+    known = np.asarray(member.predict_proba(X))
+    probabilities = np.zeros((len(known), len(classes)))
+    probabilities[:, positions(member.classes_, classes)] = known
+    return probabilities
+
+
+def votes(member: Any, X: Any, classes: np.ndarray) -> np.ndarray:
+    """Return the position in ``classes`` of each predicted label."""
+    return positions(np.ravel(member.predict(X)), classes)
+
+
+def margins(member: Any, X: Any, classes: np.ndarray) -> np.ndarray:
+    """Return ``decision_function`` for each of ``classes``; one never seen gets the row's least."""
+    if not hasattr(member, "decision_function"):
+        return 2 * outputs(member, X, classes) - 1
+    known = np.asarray(member.decision_function(X), dtype=float)
+    known = np.column_stack([-known, known]) if known.ndim == 1 else known
+    aligned = np.repeat(known.min(axis=1, keepdims=True), len(classes), axis=1)
+    aligned[:, positions(member.classes_, classes)] = known
+    return aligned
+
+
+def positions(labels: Any, classes: np.ndarray) -> np.ndarray:
+    """Return where each label stands in the ordered ``classes``."""
+    labels = np.asarray(labels)
+    found = np.searchsorted(classes, labels).clip(max=len(classes) - 1)
+    if (unknown := classes[found] != labels).any():
+        strays = listing([repr(label) for label in np.unique(labels[unknown]).tolist()])
+        raise ValueError(f"A member gave the labels {strays}, which are not among the classes.")
+    return found

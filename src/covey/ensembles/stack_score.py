@@ -1,0 +1,117 @@
+"""A stack's weights, and a score for it that fitting those weights does not flatter.
+
+Bootstrap bias correction (Tsamardinos et al. 2018): draw rows of the held-out predictions, fit only
+the weights on them, and score the rows that were not drawn.
+"""
+
+import math
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+
+import numpy as np
+from scipy.special import ndtri
+
+from covey.data.training import TrainingData
+from covey.ensembles.held_out import at, scored_rows, scorer_for, second_folds, spread_out
+from covey.ensembles.leaderboard import Leaderboard
+from covey.ensembles.weights import Combiner, blend
+from covey.inference.intervals import percentile, spread
+from covey.inference.metrics import Metric
+from covey.inference.scores import Score, Scorer
+
+_MOST_DRAWS, _FEWEST_DRAWS = 199, 20
+_DRAWN_VALUES = 400_000  # over all draws, which bounds their cost
+_STEPS_A_DRAW = 4
+# A draw leaves out 1/e of the rows, whose score so varies by this many standard errors.
+_LEFT_OUT_SPREAD = math.sqrt(math.e - 1)
+
+
+@dataclass(frozen=True, eq=False)
+class Assessment:
+    """All that follows from the members' held-out predictions.
+
+    ``held_out`` is the stack's own prediction for each row, from weights that were fitted without
+    that row; NaN where the members have none.
+    """
+
+    weights: np.ndarray
+    held_out: np.ndarray
+    score: Score
+    leaderboard: Leaderboard
+
+
+def assess_stack(
+    predictions: np.ndarray,
+    names: Sequence[str],
+    data: TrainingData,
+    metric: Metric,
+    combiner: Combiner,
+    seed: int,
+    n_threads: int = 1,
+) -> Assessment:
+    """Weigh and score ``predictions``, (rows, members[, classes]) with NaN in unscored rows."""
+    rows = scored_rows(predictions)
+    predictions, scorer = predictions[rows], scorer_for(metric, data, rows, seed, n_threads)
+    terms = combiner.terms(predictions, scorer.y)
+    weights = combiner.solve(terms, scorer.weights)
+    held_out = np.empty_like(predictions[:, 0])
+    for train, test in second_folds(data, rows, seed):
+        unaware = combiner.solve(terms[train], at(scorer.weights, train))
+        held_out[test] = blend(predictions[test], unaware)
+    score = corrected_score(scorer, combiner, predictions, terms, weights)
+    leaderboard = Leaderboard.of(scorer, score, held_out, names, predictions, weights)
+    return Assessment(weights, spread_out(held_out, rows, data.n_rows), score, leaderboard)
+
+
+def corrected_score(
+    scorer: Scorer,
+    combiner: Combiner,
+    predictions: np.ndarray,
+    terms: np.ndarray,
+    weights: np.ndarray,
+) -> Score:
+    """Return the score of the blend, less the optimism of having fitted its ``weights``.
+
+    The interval holds the central scores of the rows left out. On many rows the optimism is tiny
+    and those scores are normal, so a few draws and the blend's own interval give the same.
+    """
+    blended = blend(predictions, weights)
+    apparent = scorer.score(blended)
+    n_draws = int(np.clip(_DRAWN_VALUES // blended.size, _FEWEST_DRAWS, _MOST_DRAWS))
+    pairs = np.array(
+        [_left_out(scorer, combiner, predictions, terms, blended, i) for i in range(n_draws)]
+    )
+    refitted, flattered = pairs[np.isfinite(pairs).all(axis=1)].T
+    if len(refitted) < 2:
+        return apparent
+    estimate = apparent.estimate + float(np.mean(refitted - flattered))
+    if n_draws == _MOST_DRAWS:
+        low, high = percentile(refitted, scorer.request.levels)
+    else:
+        of_rows = _LEFT_OUT_SPREAD * (np.array([apparent.low, apparent.high]) - apparent.estimate)
+        of_weights = ndtri(scorer.request.levels) * spread(refitted - flattered)
+        low, high = estimate + np.hypot(of_rows, of_weights) * [-1, 1]
+        if scorer.metric.reads != "anything":
+            least = -np.inf if scorer.metric.name == "r2" else 0
+            low, high = max(low, least), min(high, 1 if apparent.greater_is_better else np.inf)
+    low, high = float(min(low, estimate)), float(max(high, estimate))
+    return replace(apparent, estimate=estimate, low=low, high=high)
+
+
+def _left_out(
+    scorer: Scorer,
+    combiner: Combiner,
+    predictions: np.ndarray,
+    terms: np.ndarray,
+    blended: np.ndarray,
+    index: int,
+) -> tuple[float, float]:
+    """Score the rows that one draw leaves out, with the draw's weights and with the stack's."""
+    counts = scorer.scheme.counts(scorer.seed, index)
+    out = np.flatnonzero(counts == 0)
+    if len(out) == 0:
+        return math.nan, math.nan
+    drawn = counts if scorer.weights is None else counts * scorer.weights
+    refitted = blend(predictions[out], combiner.solve(terms, drawn, _STEPS_A_DRAW))
+    y, weights = scorer.y[out], at(scorer.weights, out)
+    return scorer.metric.score(y, refitted, weights), scorer.metric.score(y, blended[out], weights)

@@ -1,0 +1,106 @@
+import numpy as np
+import pandas as pd
+import pytest
+
+from covey.data.training import prepare
+from covey.ensembles import stack_score
+from covey.ensembles.held_out import second_folds
+from covey.ensembles.stack_score import assess_stack
+from covey.ensembles.weights import Combiner
+from covey.inference.metrics import resolve_metric
+
+RMSE = resolve_metric("rmse", None)
+
+
+def assess(predictions, y, combiner=None, metric=RMSE, **arguments):
+    data = prepare(np.zeros((len(y), 1)), y, classify=predictions.ndim == 3, **arguments)
+    names = [f"m{index}" for index in range(predictions.shape[1])]
+    return assess_stack(predictions, names, data, metric, combiner or Combiner(), seed=0)
+
+
+def rmse(errors):
+    return np.sqrt(np.mean(errors**2))
+
+
+def noisy_members(n, sizes, seed=0):
+    rng = np.random.default_rng(seed)
+    y = rng.normal(size=n)
+    return y[:, None] + rng.normal(size=(n, len(sizes))) * sizes, y
+
+
+def test_choosing_among_equal_members_earns_nothing():
+    apparent, corrected, covered = [], [], 0
+    for seed in range(12):
+        p, y = noisy_members(60, np.ones(12), seed)
+        score = assess(p, y, Combiner(best_only=True)).score
+        apparent.append(min(rmse(column - y) for column in p.T))
+        corrected.append(score.estimate)
+        covered += score.low < 1 < score.high
+    assert np.mean(apparent) < 0.88
+    assert np.mean(corrected) == pytest.approx(1, abs=0.03)
+    assert covered >= 11
+
+
+def test_a_stack_of_one_scores_as_its_member():
+    p, y = noisy_members(100, [1])
+    result = assess(p, y)
+    assert result.score.estimate == pytest.approx(rmse(p[:, 0] - y))
+    assert result.score.baseline == pytest.approx(y.std())
+    assert result.leaderboard.entries[0].comparison.verdict == "no_evidence"
+
+
+def test_the_shortcut_for_many_rows_gives_the_same_interval(monkeypatch):
+    p, y = noisy_members(2000, [1, 1.5, 2])
+    full = assess(p, y).score
+    monkeypatch.setattr(stack_score, "_DRAWN_VALUES", 0)
+    short = assess(p, y).score
+    assert short.estimate == pytest.approx(full.estimate, rel=1e-3)
+    assert short.high - short.low == pytest.approx(full.high - full.low, rel=0.15)
+
+
+def test_groups_and_time_widen_the_interval_of_repeated_rows():
+    p, y = (np.repeat(array, 8, axis=0) for array in noisy_members(100, [1, 1]))
+    plain, grouped, timed = (
+        assess(p, y, **arguments).score
+        for arguments in ({}, {"groups": np.arange(800) // 8}, {"time": np.arange(800)})
+    )
+    assert grouped.high - grouped.low > 2.2 * (plain.high - plain.low)
+    assert timed.high - timed.low > 1.8 * (plain.high - plain.low)
+
+
+def test_a_row_does_not_shape_its_own_held_out_prediction():
+    p, y = noisy_members(50, [1, 1])
+    moved = np.where(np.arange(50) == 7, p[7, 0] + 100 * (p[7, 0] - p[7, 1]), y)
+    before, after = assess(p, y), assess(p, moved)
+    assert after.weights[0] > before.weights[0] + 0.2
+    assert after.held_out[7] == pytest.approx(before.held_out[7])
+
+
+def test_unscored_rows_are_left_out():
+    p, y = noisy_members(80, [1, 2])
+    expected = assess(p[20:], y[20:])
+    p[:20] = np.nan
+    result = assess(p, y)
+    assert result.score == expected.score
+    assert np.isnan(result.held_out[:20]).all()
+
+
+def test_second_folds_keep_periods_whole():
+    data = prepare(np.zeros((50, 1)), np.zeros(50), time=np.arange(50))
+    tests = sorted(fold.test.tolist() for fold in second_folds(data, np.arange(50), 0))
+    assert tests == np.arange(50).reshape(5, 10).tolist()
+
+
+@pytest.mark.parametrize("name", ["log_loss", "roc_auc", "accuracy"])
+def test_the_leaderboard_ranks_prints_and_converts(name):
+    rng = np.random.default_rng(0)
+    y = rng.integers(2, size=400)
+    raw = (2 * y[:, None] - 1) * [0.0, 1.5, 0.7] + rng.normal(size=(400, 3)) * 1.5
+    p = 1 / (1 + np.exp(np.stack([raw, -raw], axis=2)))
+    result = assess(p, y, Combiner("log"), resolve_metric(name, np.arange(2)))
+    table = pd.DataFrame(result.leaderboard.to_dict())
+    assert table["name"].tolist() == ["stack", "m1", "m2", "m0"]
+    assert table["weight"].tolist()[1:] == result.weights[[1, 2, 0]].tolist()
+    assert table["against_stack"].iloc[-1] == "worse"
+    lines = str(result.leaderboard).splitlines()
+    assert [line.split()[0] for line in lines] == [name, "stack", "m1", "m2", "m0", "baseline"]
