@@ -18,6 +18,7 @@ SCHEMES = {
     "pasted groups": schemes.grouped(LABELS, 10, replace=False),
     "groups in strata": schemes.grouped(LABELS, strata=LABELS % 2),
     "blocks": schemes.blocks(1500, 7),
+    "blocks of moments": schemes.blocks(40, 3, LABELS // 3),
 }
 
 
@@ -94,6 +95,13 @@ def test_blocks_keep_their_order_and_wrap():
     rows = schemes.blocks(10, 4).row_batch(0, 0, 50)
     steps = np.diff(rows)[:, [0, 1, 2, 4, 5, 6, 8]]
     assert set(steps.ravel()) == {1, -9}
+
+
+def test_simultaneous_rows_share_their_blocks():
+    moments = np.array([2, 0, 1, 0, 3, 2])
+    runs = {(1, 3, 2), (2, 0, 5), (0, 5, 4), (4, 1, 3)}
+    drawn = [schemes.blocks(4, 2, moments).rows(0, index).tolist() for index in range(30)]
+    assert {tuple(rows[:3]) for rows in drawn} == {tuple(rows[3:]) for rows in drawn} == runs
 
 
 def test_given_indices_come_back():

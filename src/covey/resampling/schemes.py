@@ -112,21 +112,28 @@ def grouped(
     )
 
 
-def blocks(n_rows: int, length: int) -> Scheme:
-    """Join runs of ``length`` consecutive rows that start anywhere and wrap round at the end."""
-    n_whole, rest = divmod(n_rows, length)
+def blocks(n_moments: int, length: int, moments: np.ndarray | None = None) -> Scheme:
+    """Join runs of ``length`` consecutive moments that start anywhere and wrap round at the end.
+
+    Each row is a moment, unless ``moments`` gives each row's rank in time.
+    """
+    moments = np.arange(n_moments) if moments is None else moments
+    n_rows = len(moments)
+    order = np.argsort(moments, kind="stable").astype(np.uint32)
+    starts = np.searchsorted(moments[order], np.arange(n_moments)).astype(np.uint32)
+    starts = np.concatenate([starts, n_rows + starts])
+    n_whole, rest = divmod(n_moments, length)
     # The last block is cut short, so it comes from a second stratum of shorter runs.
     lengths = [length, rest] if rest else [length]
-    starts = np.arange(n_rows, dtype=np.uint32)
     return Scheme(
         n_rows=n_rows,
-        size=n_rows,
-        n_units=[n_rows] * len(lengths),
+        size=n_rows if n_rows == n_moments else None,
+        n_units=[n_moments] * len(lengths),
         n_draws=[n_whole, 1][: len(lengths)],
-        begin=np.tile(starts, len(lengths)),
-        end=np.concatenate([starts + run for run in lengths]),
-        order=np.concatenate([starts, starts[: length - 1]]),
-        clusters=np.arange(n_rows) // length,
+        begin=np.tile(starts[:n_moments], len(lengths)),
+        end=np.concatenate([starts[run : run + n_moments] for run in lengths]),
+        order=np.concatenate([order, order[: starts[length - 1]]]),
+        clusters=moments // length,
     )
 
 

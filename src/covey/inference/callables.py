@@ -1,0 +1,147 @@
+"""A statistic that is any Python function, called on batches of resamples if it can take them."""
+
+import inspect
+from collections.abc import Callable, Sequence
+from typing import Any
+
+import numpy as np
+from narwhals.dependencies import is_into_dataframe
+
+from covey._parallel import thread_map
+from covey.data.containers import take_rows
+from covey.inference.statistic import BATCH_VALUES, Draws, Statistic, batches
+
+# The containers that share their rows. Samples are resampled independently of each other.
+Sample = Sequence[Any]
+
+
+class OfFunction(Statistic):
+    """A function with one argument for each container of each sample.
+
+    A function that has no ``axis`` runs on several threads only if it is ``thread_safe``: it holds
+    the interpreter's lock for most of its time, and may keep state.
+    """
+
+    max_deletions = 1000
+
+    def __init__(
+        self,
+        function: Callable[..., Any],
+        samples: Sequence[Sample],
+        *,
+        batch: int | None = None,
+        thread_safe: bool = False,
+        name: str = "statistic",
+    ) -> None:
+        self._function, self._samples, self._name = function, samples, name
+        self._thread_safe = thread_safe
+        self._all_rows = [np.arange(len(sample[0])) for sample in samples]
+        shapes = [np.shape(container) for sample in samples for container in sample]
+        self._batch = batch or max(1, BATCH_VALUES // sum(int(np.prod(shape)) for shape in shapes))
+        self._is_flat = all(len(shape) == 1 for shape in shapes)
+        axis = _axis_parameter(function)
+        needs_axis = axis is not None and axis.default is axis.empty
+        self._keywords = {"axis": -1 if self._is_flat else 0} if needs_axis else {}
+        # A copy, like every resample, so that a function that works in place harms nothing.
+        self.estimate = self._numbers(self._call(self._all_rows))
+        has_frames = any(is_into_dataframe(item) for sample in samples for item in sample)
+        self._may_batch = axis is not None and not has_frames
+
+    def replicates(self, draws: Draws) -> np.ndarray:
+        """Return its value on each resample."""
+        streams = list(zip(draws.schemes, draws.seeds, strict=True))
+        same_sizes = all(scheme.size is not None for scheme in draws.schemes)
+        batch_axis = self._batch_axis(draws) if same_sizes and self._may_batch else None
+
+        def compute(batch: range) -> np.ndarray:
+            if not same_sizes:
+                rows = ([scheme.rows(seed, index) for scheme, seed in streams] for index in batch)
+                return np.array([self._value(one) for one in rows])
+            drawn = [scheme.row_batch(seed, batch.start, len(batch)) for scheme, seed in streams]
+            if batch_axis is None:
+                return np.array([self._value(one) for one in zip(*drawn, strict=True)])
+            return np.moveaxis(self._call_batch(drawn), batch_axis, 0)
+
+        n_threads = draws.n_threads if self._thread_safe or batch_axis is not None else 1
+        size = min(self._batch, -(-draws.n_resamples // n_threads))
+        work = batches(draws.n_resamples, size)
+        return np.concatenate(list(thread_map(compute, work, n_threads)))
+
+    def without_each(self, parts: np.ndarray, sample: int) -> np.ndarray:
+        """Return its value without each part, one call a part."""
+        rows, values = list(self._all_rows), []
+        for part in range(parts.max() + 1):
+            rows[sample] = np.flatnonzero(parts != part)
+            values.append(self._value(rows))
+        return np.array(values)
+
+    def _call(self, rows: Sequence[np.ndarray]) -> Any:
+        arguments = [
+            take_rows(container, chosen)
+            for sample, chosen in zip(self._samples, rows, strict=True)
+            for container in sample
+        ]
+        return self._function(*arguments, **self._keywords)
+
+    def _call_batch(self, rows: Sequence[np.ndarray]) -> np.ndarray:
+        arguments = [
+            np.asarray(container).take(chosen, axis=0)
+            for sample, chosen in zip(self._samples, rows, strict=True)
+            for container in sample
+        ]
+        return self._numbers(self._function(*arguments, axis=-1 if self._is_flat else 1))
+
+    def _value(self, rows: Sequence[np.ndarray]) -> np.ndarray:
+        value = self._numbers(self._call(rows))
+        if value.shape != self.estimate.shape:
+            raise ValueError(
+                f"The {self._name} has shape {self.estimate.shape} on the data, but {value.shape} "
+                "on a resample. Make it return the same numbers each time; if a category can be "
+                "missing from a resample, pass strata=."
+            )
+        return value
+
+    def _numbers(self, value: Any) -> np.ndarray:
+        try:
+            array = np.asarray(value)
+            if value is not None and array.size and array.dtype.kind in "biufO":
+                return array.astype(np.float64)
+        except (TypeError, ValueError):
+            pass
+        raise TypeError(
+            f"The {self._name} must return a real number or an array of them, not {value!r}."
+        )
+
+    def _batch_axis(self, draws: Draws) -> int | None:
+        """Return where the function puts a batch in its result, or None if it cannot take one.
+
+        Having an ``axis`` does not prove that, so a small batch is checked against single calls.
+        """
+        count = next(size for size in range(2, 100) if size not in self.estimate.shape)
+        if self._batch < count:
+            return None
+        streams = zip(draws.schemes, draws.seeds, strict=True)
+        drawn = [scheme.row_batch(seed, 0, count) for scheme, seed in streams]
+        singly = np.array([self._value(one) for one in zip(*drawn, strict=True)])
+        try:
+            together = self._call_batch(drawn)
+        except Exception:  # The single calls worked, so the fault is the batch's.
+            return None
+        for axis in range(together.ndim):
+            moved = np.moveaxis(together, axis, 0)
+            if moved.shape == singly.shape and np.allclose(moved, singly, 1e-5, 0, equal_nan=True):
+                return axis
+        return None
+
+
+def _axis_parameter(function: Callable[..., Any]) -> inspect.Parameter | None:
+    try:
+        return inspect.signature(function).parameters.get("axis")
+    except (TypeError, ValueError):  # Some built-in functions have no signature.
+        return None
+
+
+def name_of(function: Callable[..., Any]) -> str:
+    """Return what to call a function in a result."""
+    name = getattr(getattr(function, "func", function), "__name__", "")
+    return name if name.isidentifier() else "statistic"

@@ -1,0 +1,208 @@
+"""A score with its interval, and the paired difference of two scores, from clean arrays."""
+
+import math
+from dataclasses import asdict, dataclass
+from typing import Any, Literal
+
+import numpy as np
+
+from covey.inference.distribution import Distribution, Request
+from covey.inference.metrics import Metric
+from covey.inference.statistic import Combination, Draws, Statistic
+from covey.resampling import schemes
+from covey.resampling.schemes import Scheme
+
+Verdict = Literal["a", "b", "no_evidence"]
+
+
+@dataclass(frozen=True)
+class Score:
+    """A model's score, with a confidence interval.
+
+    Attributes
+    ----------
+    metric : str
+        The metric's name.
+    estimate : float
+        Its value on the scored rows.
+    low, high : float
+        The interval for its value on the population that the rows came from.
+    baseline : float or None
+        The score of the best constant prediction; None if that is not known.
+    confidence_level : float
+        The interval's nominal coverage.
+    greater_is_better : bool or None
+        The metric's direction, if it is known.
+    notes : tuple of str
+        Any reasons to doubt the interval.
+    """
+
+    metric: str
+    estimate: float
+    low: float
+    high: float
+    baseline: float | None = None
+    confidence_level: float = 0.95
+    greater_is_better: bool | None = None
+    notes: tuple[str, ...] = ()
+
+    def to_dict(self) -> dict[str, Any]:
+        """Return the attributes by name."""
+        return asdict(self)
+
+    def __str__(self) -> str:
+        shown = number_format(self.low, self.high)
+        text = f"{self.metric} {self.estimate:{shown}} ({_interval_text(self)})"
+        return text if self.baseline is None else f"{text}, baseline {self.baseline:{shown}}"
+
+
+@dataclass(frozen=True)
+class Comparison:
+    """The difference between two models' scores on the same rows. ``str()`` puts it in words.
+
+    Attributes
+    ----------
+    metric : str
+        The metric's name.
+    estimate : float
+        The score of a minus the score of b.
+    low, high : float
+        The interval for that difference.
+    verdict : {"a", "b", "no_evidence"}
+        The better model, or "no_evidence" if the interval includes zero.
+    score_a, score_b : float
+        The two scores.
+    confidence_level : float
+        The interval's nominal coverage.
+    notes : tuple of str
+        Any reasons to doubt the interval.
+    """
+
+    metric: str
+    estimate: float
+    low: float
+    high: float
+    verdict: Verdict
+    score_a: float
+    score_b: float
+    confidence_level: float = 0.95
+    notes: tuple[str, ...] = ()
+
+    def to_dict(self) -> dict[str, Any]:
+        """Return the attributes by name."""
+        return asdict(self)
+
+    def describe(self, name_a: str = "A", name_b: str = "B") -> str:
+        """Return the verdict and its figures in words, with the given names for the models."""
+        verdict = {
+            "a": f"{name_a} is better than {name_b}",
+            "b": f"{name_b} is better than {name_a}",
+            "no_evidence": f"There is no evidence of a difference between {name_a} and {name_b}",
+        }[self.verdict]
+        shown = number_format(self.low, self.high)
+        return (
+            f"{verdict}: {self.metric} is {self.score_a:{shown}} for {name_a} and "
+            f"{self.score_b:{shown}} for {name_b}, a difference of {self.estimate:{shown}} "
+            f"({_interval_text(self)})."
+        )
+
+    def __str__(self) -> str:
+        return self.describe()
+
+
+def number_format(low: float, high: float) -> str:
+    """Return a format that shows numbers as finely as an interval's width deserves."""
+    width, size = high - low, max(abs(low), abs(high))
+    if not 0 < width < math.inf:
+        return ".6g"
+    decimals = 2 - math.floor(math.log10(width))
+    if 1e-4 <= size < 1e15:
+        return f".{max(decimals, 0)}f"
+    return f".{decimals + math.floor(math.log10(size)) + 1}g"
+
+
+def _interval_text(result: Score | Comparison) -> str:
+    shown = number_format(result.low, result.high)
+    level = f"{100 * result.confidence_level:g}%"
+    return f"{level} interval {result.low:{shown}} to {result.high:{shown}}"
+
+
+@dataclass(frozen=True)
+class Scorer:
+    """Scores any predictions of one target, always on the same resamples. It never warns.
+
+    ``y``, the predictions and ``weights`` are as `Metric` takes them.
+    """
+
+    metric: Metric
+    y: np.ndarray
+    weights: np.ndarray | None
+    scheme: Scheme
+    seed: int
+    n_threads: int = 1
+    n_resamples: int = 1999
+    request: Request = Request("bca", 0.95)  # noqa: RUF009
+
+    def score(self, predictions: np.ndarray, *, with_baseline: bool = True) -> Score:
+        """Return the score of some predictions."""
+        metric, statistic = self.metric, self._statistic(predictions)
+        low, high, notes = self._interval(statistic)
+        return Score(
+            metric.name,
+            float(statistic.estimate),
+            low,
+            high,
+            metric.baseline(self.y, predictions, self.weights) if with_baseline else None,
+            self.request.confidence_level,
+            metric.greater_is_better,
+            notes,
+        )
+
+    def compare(self, predictions_a: np.ndarray, predictions_b: np.ndarray) -> Comparison:
+        """Return the score of a minus that of b. Each resample scores both on the same rows."""
+        a, b = self._statistic(predictions_a), self._statistic(predictions_b)
+        difference = Combination([a, b], _difference)
+        low, high, notes = self._interval(difference)
+        return Comparison(
+            self.metric.name,
+            float(difference.estimate),
+            low,
+            high,
+            verdict_of(low, high, bool(self.metric.greater_is_better)),
+            float(a.estimate),
+            float(b.estimate),
+            self.request.confidence_level,
+            notes,
+        )
+
+    def _statistic(self, predictions: np.ndarray) -> Statistic:
+        return self.metric.statistic(self.y, predictions, self.weights)
+
+    def _interval(self, statistic: Statistic) -> tuple[float, float, tuple[str, ...]]:
+        draws = Draws([self.scheme], [self.seed], self.n_resamples, self.n_threads)
+        low, high, _, notes = Distribution.of(statistic, draws).limits(self.request)
+        return low, high, notes
+
+
+def _difference(pair: np.ndarray) -> np.ndarray:
+    a, b = pair[..., 0], pair[..., 1]
+    with np.errstate(invalid="ignore"):
+        # Equal scores that were added up in another order must not decide a verdict.
+        return np.where(np.abs(a - b) <= 8 * np.spacing(np.abs(a)), 0.0, a - b)
+
+
+def verdict_of(low: float, high: float, greater_is_better: bool) -> Verdict:
+    """Name the better model, from an interval for the score of a minus the score of b."""
+    if not (low > 0 or high < 0):
+        return "no_evidence"
+    return "a" if (low > 0) == greater_is_better else "b"
+
+
+def scheme_for(n_rows: int, groups: np.ndarray | None, time: np.ndarray | None = None) -> Scheme:
+    """Return the scheme that suits held-out rows: by period of time, else by group, else by row."""
+    if time is not None:
+        moments = np.unique(time, return_inverse=True)[1]
+        n_moments = int(moments.max()) + 1
+        # The cube root is the rate at which the best block length grows (Hall et al. 1995).
+        return schemes.blocks(n_moments, round(n_moments ** (1 / 3)), moments)
+    return schemes.plain(n_rows) if groups is None else schemes.grouped(groups)
