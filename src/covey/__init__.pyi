@@ -1,3 +1,12 @@
 __version__: str
+from . import theory as theory
 from .data.files.reader import read_table as read_table
 from .data.warnings import DataWarning as DataWarning
+from .inference.bootstrap import bootstrap as bootstrap
+from .inference.evaluate import compare as compare
+from .inference.evaluate import evaluate as evaluate
+from .inference.named import quantile as quantile
+from .ensembles.stacking import StackingClassifier as StackingClassifier
+from .ensembles.stacking import StackingRegressor as StackingRegressor
+from .ensembles.voting import VotingClassifier as VotingClassifier
+from .ensembles.voting import VotingRegressor as VotingRegressor

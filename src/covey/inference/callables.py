@@ -1,5 +1,6 @@
 """A statistic that is any Python function, called on batches of resamples if it can take them."""
 
+import copy
 import inspect
 from collections.abc import Callable, Sequence
 from typing import Any
@@ -33,7 +34,9 @@ class OfFunction(Statistic):
         thread_safe: bool = False,
         name: str = "statistic",
     ) -> None:
-        self._function, self._samples, self._name = function, samples, name
+        self._function, self._name = function, name
+        # Copies, because the jackknife may be asked for after the caller has changed the data.
+        self._samples = [[copy.copy(container) for container in sample] for sample in samples]
         self._thread_safe = thread_safe
         self._all_rows = [np.arange(len(sample[0])) for sample in samples]
         shapes = [np.shape(container) for sample in samples for container in sample]

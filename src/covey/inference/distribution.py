@@ -66,6 +66,19 @@ class Request:
         sides = {"two-sided": [miss / 2, 1 - miss / 2], "less": [1 - miss], "greater": [miss]}
         return np.array(sides[self.alternative])
 
+    def limits_from(self, ends: np.ndarray) -> tuple[float, float]:
+        """Return both limits, given the finite ones."""
+        low = -np.inf if self.alternative == "less" else ends[0]
+        return low, np.inf if self.alternative == "greater" else ends[-1]
+
+    def require_errors(self, are_known: bool) -> None:
+        """Raise if the interval is studentized but the standard errors are not known."""
+        if self.method == "studentized" and not are_known:
+            raise ValueError(
+                "A studentized interval needs each resample's standard error, which is known only "
+                "for the mean. Pass standard_error=, a function of the data, or use method='bca'."
+            )
+
 
 class Limits(NamedTuple):
     """An interval, the method that really gave it, and what its reader should be told."""
@@ -104,6 +117,20 @@ class Distribution:
             None if error is None else Deferred(errors),
         )
 
+    def minus(self, other: "Distribution") -> "Distribution":
+        """Return the distribution of this statistic minus that of an independent sample."""
+
+        def errors() -> tuple[Any, np.ndarray]:
+            first, second = (one.errors.get() for one in (self, other) if one.errors)
+            return np.hypot(first[0], second[0]), np.hypot(first[1], second[1])
+
+        return Distribution(
+            self.estimate - other.estimate,
+            self.replicates - other.replicates,
+            Deferred(lambda: np.concatenate([self.influence.get(), -other.influence.get()])),
+            None if self.errors is None else Deferred(errors),
+        )
+
     def columns(self) -> np.ndarray:
         """Return the replicates with one row for each component of the statistic."""
         return self.replicates.reshape(len(self.replicates), -1).T
@@ -115,11 +142,7 @@ class Distribution:
 
     def limits(self, request: Request) -> Limits:
         """Return the interval of each component."""
-        if request.method == "studentized" and self.errors is None:
-            raise ValueError(
-                "A studentized interval needs each resample's standard error, which is known only "
-                "for the mean. Pass standard_error=, a function of the data, or use method='bca'."
-            )
+        request.require_errors(self.errors is not None)
         found = [self._limits_of(index, request) for index in range(np.size(self.estimate))]
         lows, highs, methods, notes = zip(*found, strict=True)
         method = request.method if request.method in methods else methods[0]
@@ -149,9 +172,7 @@ class Distribution:
                 method = "percentile"
                 ends, levels = self._ends(method, component, finite, request.levels)
             notes += _too_few_notes(int(finite.sum()), levels, method)
-        low = -np.inf if request.alternative == "less" else ends[0]
-        high = np.inf if request.alternative == "greater" else ends[-1]
-        return Limits(low, high, method, tuple(notes))
+        return Limits(*request.limits_from(ends), method, tuple(notes))
 
     def _ends(
         self, method: str, component: int, finite: np.ndarray, levels: np.ndarray

@@ -1,0 +1,1 @@
+"""Figures. Each takes and returns matplotlib axes."""
