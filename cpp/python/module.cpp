@@ -2,11 +2,19 @@
 
 namespace covey {
 void bind_runtime(nanobind::module_& module);
+void bind_binning(nanobind::module_& module);
+void bind_trees(nanobind::module_& module);
+void bind_growers(nanobind::module_& module);
+void bind_boosting(nanobind::module_& module);
 void bind_resampling(nanobind::module_& module);
 }  // namespace covey
 
 NB_MODULE(_kernel, module) {
   module.doc() = "The hot loops of covey. Private.";
   covey::bind_runtime(module);
+  covey::bind_binning(module);
+  covey::bind_trees(module);
+  covey::bind_growers(module);
+  covey::bind_boosting(module);
   covey::bind_resampling(module);
 }

@@ -10,3 +10,5 @@ from .ensembles.stacking import StackingClassifier as StackingClassifier
 from .ensembles.stacking import StackingRegressor as StackingRegressor
 from .ensembles.voting import VotingClassifier as VotingClassifier
 from .ensembles.voting import VotingRegressor as VotingRegressor
+from .trees.decision_tree import DecisionTreeClassifier as DecisionTreeClassifier
+from .trees.decision_tree import DecisionTreeRegressor as DecisionTreeRegressor

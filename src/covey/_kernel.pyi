@@ -1,4 +1,5 @@
 import enum
+from collections.abc import Sequence
 
 import numpy as np
 
@@ -59,3 +60,152 @@ class Sampler:
         pool: Pool,
         out: np.ndarray,
     ) -> None: ...
+
+# cpp/python/binning.cpp
+
+class RawTable:
+    @staticmethod
+    def from_matrix(matrix: np.ndarray, /) -> RawTable: ...
+    @staticmethod
+    def from_columns(columns: Sequence[np.ndarray], /) -> RawTable: ...
+    @staticmethod
+    def from_sparse(
+        row_start: np.ndarray, columns: np.ndarray, values: np.ndarray, n_columns: int, /
+    ) -> RawTable: ...
+
+class Binning:
+    n_columns: int
+    def __init__(self, kinds: np.ndarray, n_bins: np.ndarray, edges: np.ndarray, /) -> None: ...
+    def arrays(self) -> tuple[np.ndarray, np.ndarray, np.ndarray]: ...
+
+class BinnedTable:
+    binning: Binning
+    n_rows: int
+    informative: np.ndarray
+    def __init__(
+        self,
+        table: RawTable,
+        n_levels: np.ndarray,
+        max_bins: int,
+        for_gradients: bool,
+        bundle: bool,
+        binning: Binning | None,
+        pool: Pool,
+    ) -> None: ...
+
+# cpp/python/trees.cpp
+
+class Tree:
+    n_leaves: int
+    depth: int
+    def __init__(
+        self,
+        binning: Binning,
+        flags: np.ndarray,
+        columns: np.ndarray,
+        thresholds: np.ndarray,
+        categories: np.ndarray,
+        values: np.ndarray,
+        value_rows: np.ndarray,
+        covers: np.ndarray,
+        gains: np.ndarray,
+    ) -> None: ...
+    def arrays(self) -> dict[str, np.ndarray]: ...
+    def leaf_values(self) -> np.ndarray: ...
+    def distinct_values(self) -> np.ndarray: ...
+    def with_distinct_values(self, values: np.ndarray, /) -> Tree: ...
+    def column_gains(self) -> tuple[np.ndarray, np.ndarray]: ...
+    def route(
+        self, table: BinnedTable, rows: np.ndarray, leaves: np.ndarray, pool: Pool
+    ) -> None: ...
+
+class TreeSet:
+    def __init__(self, binning: Binning, trees: Sequence[Tree], n_outputs: int, /) -> None: ...
+    def predict(self, table: RawTable, sums: np.ndarray, n_threads: int) -> None: ...
+    def apply(self, table: RawTable, leaves: np.ndarray, n_threads: int) -> None: ...
+
+# cpp/python/growers.cpp
+
+class Limits:
+    def __init__(
+        self,
+        max_depth: int | None,
+        max_leaves: int | None,
+        min_split_rows: int,
+        min_leaf_rows: int,
+        shallow_first: bool = False,
+    ) -> None: ...
+
+def grow_by_impurity(
+    table: BinnedTable,
+    criterion: str,
+    n_outputs: int,
+    classes: np.ndarray | None,
+    values: np.ndarray | None,
+    weights: np.ndarray,
+    columns: np.ndarray,
+    limits: Limits,
+    columns_per_split: int,
+    random_thresholds: bool,
+    min_leaf_weight: float,
+    min_gain: float,
+    pruning_cost: float,
+    seed: int,
+) -> Tree: ...
+
+class GradientGrower:
+    def __init__(
+        self,
+        table: BinnedTable,
+        pool: Pool,
+        limits: Limits,
+        symmetric: bool,
+        random_thresholds: bool,
+        l1: float,
+        l2: float,
+        max_step: float,
+        min_hessian: float,
+        min_gain: float,
+        category_smoothing: float,
+        category_cost: float,
+        share_per_tree: float,
+        share_per_split: float,
+        directions: Sequence[int],
+        interactions: Sequence[Sequence[int]],
+    ) -> None: ...
+    def grow(
+        self,
+        gradients: np.ndarray,
+        hessians: np.ndarray,
+        sample: np.ndarray,
+        rate: float,
+        seed: int,
+        leaves: np.ndarray,
+    ) -> Tree: ...
+
+# cpp/python/boosting.cpp
+
+def log_loss_derivatives(
+    classes: np.ndarray, raw: np.ndarray, gradients: np.ndarray, hessians: np.ndarray, pool: Pool
+) -> None: ...
+def sample_uniformly(rows: np.ndarray, share: float, seed: int) -> np.ndarray: ...
+def sample_one_side(
+    rows: np.ndarray,
+    top_share: float,
+    other_share: float,
+    seed: int,
+    gradients: np.ndarray,
+    hessians: np.ndarray,
+    pool: Pool,
+) -> np.ndarray: ...
+def add_leaf_values(tree: Tree, leaves: np.ndarray, scores: np.ndarray, pool: Pool) -> None: ...
+def leaf_quantiles(
+    values: np.ndarray,
+    weights: np.ndarray | None,
+    rows: np.ndarray,
+    leaves: np.ndarray,
+    n_leaves: int,
+    level: float,
+    pool: Pool,
+) -> np.ndarray: ...
+def restore_monotonicity(tree: Tree, directions: Sequence[int]) -> Tree: ...

@@ -1,0 +1,198 @@
+#include "binning/edges.hpp"
+
+#include <algorithm>
+#include <array>
+#include <cfloat>
+#include <cmath>
+#include <numeric>
+
+#include "runtime/random.hpp"
+#include "runtime/require.hpp"
+
+namespace covey {
+namespace {
+
+constexpr size_t kSampleRows = size_t{1} << 17;  // 500 rows for each of 255 bins.
+
+// One row from each of equal stretches of the table, at a jittered place in case rows are periodic.
+std::vector<uint32_t> sample_rows(size_t n_rows) {
+  std::vector<uint32_t> rows(std::min(n_rows, kSampleRows));
+  Random random(0);
+  for (size_t i = 0; i < rows.size(); ++i) {
+    const size_t begin = i * n_rows / rows.size(), end = (i + 1) * n_rows / rows.size();
+    rows[i] = static_cast<uint32_t>(begin + random.below(static_cast<uint32_t>(end - begin)));
+  }
+  return rows;
+}
+
+// Radix-sorts on the top 33 bits of the keys' range, which leaves only short runs to finish.
+void sort_keys(std::vector<Key>& keys) {
+  if (keys.size() < 1024) return std::sort(keys.begin(), keys.end());
+  constexpr int kDigitBits = 11, kDigits = 3;
+  const auto [low, high] = std::minmax_element(keys.begin(), keys.end());
+  const auto least = static_cast<uint64_t>(*low), range = static_cast<uint64_t>(*high) - least;
+  int dropped = 0;
+  while (range >> dropped >> (kDigits * kDigitBits) != 0) ++dropped;
+  const auto prefix = [=](Key key) { return (static_cast<uint64_t>(key) - least) >> dropped; };
+
+  std::vector<Key> moved(keys.size());
+  for (int shift = 0; shift < kDigits * kDigitBits; shift += kDigitBits) {
+    const auto digit = [&](Key key) { return (prefix(key) >> shift) % (1 << kDigitBits); };
+    std::array<uint32_t, 1 << kDigitBits> start{};
+    for (Key key : keys) ++start[digit(key)];
+    std::exclusive_scan(start.begin(), start.end(), start.begin(), 0u);
+    for (Key key : keys) moved[start[digit(key)]++] = key;
+    keys.swap(moved);
+  }
+  for (auto at = keys.begin(); (at = std::is_sorted_until(at, keys.end())) != keys.end();) {
+    const auto run = std::equal_range(keys.begin(), keys.end(), *at,
+                                      [&](Key a, Key b) { return prefix(a) < prefix(b); });
+    std::sort(run.first, run.second);
+    at = run.second - 1;
+  }
+}
+
+// An edge with low <= edge < high, midway where there is a middle.
+Key edge_between(Key low, Key high, ColumnKind kind) {
+  if (kind == ColumnKind::kInteger) {
+    return low + static_cast<Key>((static_cast<uint64_t>(high) - static_cast<uint64_t>(low)) / 2);
+  }
+  if (std::isinf(to_double(high))) return to_key(DBL_MAX);
+  const Key middle = to_key(to_double(low) / 2 + to_double(high) / 2);
+  return low <= middle && middle < high ? middle : low;
+}
+
+struct Run {
+  Key key;
+  size_t count;
+};
+
+std::vector<Run> count_runs(const std::vector<Key>& sorted, size_t n_zeros) {
+  std::vector<Run> runs;
+  runs.reserve(sorted.size() + 1);
+  for (Key key : sorted) {
+    if (runs.empty() || runs.back().key != key) runs.push_back({key, 0});
+    ++runs.back().count;
+  }
+  if (n_zeros > 0) {
+    const auto is_negative = [](const Run& run) { return run.key < 0; };
+    runs.insert(std::partition_point(runs.begin(), runs.end(), is_negative), {0, n_zeros});
+  }
+  return runs;
+}
+
+// Bins of about equal counts. A value that would fill a bin gets its own, and the other values
+// share the bins that are left.
+std::vector<Key> choose_edges(const std::vector<Run>& runs, size_t max_bins, ColumnKind kind) {
+  size_t total = 0;
+  for (const Run& run : runs) total += run.count;
+  const auto is_heavy = [&](const Run& run) { return run.count * max_bins >= total; };
+  size_t light_rows = 0, light_bins = max_bins;
+  for (const Run& run : runs) {
+    if (is_heavy(run)) {
+      --light_bins;
+    } else {
+      light_rows += run.count;
+    }
+  }
+  std::vector<Key> edges;
+  size_t held = 0;
+  for (size_t i = 0; i + 1 < runs.size() && edges.size() + 1 < max_bins; ++i) {
+    if (!is_heavy(runs[i])) held += runs[i].count;
+    const bool bins_to_spare = runs.size() - i <= max_bins - edges.size();
+    const bool is_full = held * light_bins >= light_rows;
+    if (!(bins_to_spare || is_full || is_heavy(runs[i]) || is_heavy(runs[i + 1]))) continue;
+    edges.push_back(edge_between(runs[i].key, runs[i + 1].key, kind));
+    light_rows -= held;
+    if (held > 0 && light_bins > 1) --light_bins;
+    held = 0;
+  }
+  return edges;
+}
+
+// Takes a column's sampled keys, with or without the zeros, and returns its edges.
+std::vector<Key> find_edges(std::vector<Key> keys, size_t n_sampled, ColumnKind kind,
+                            const BinningOptions& options, double& nonzero_share) {
+  keys.erase(std::remove(keys.begin(), keys.end(), 0), keys.end());
+  const size_t n_zeros = n_sampled - keys.size();
+  nonzero_share = static_cast<double>(keys.size()) / static_cast<double>(n_sampled);
+  keys.erase(std::remove(keys.begin(), keys.end(), kMissing), keys.end());
+  sort_keys(keys);
+  size_t max_bins = options.max_bins;
+  if (options.coarsen_sparse) {
+    // Such a bin still holds 16 times fewer rows than a bin of a dense column.
+    const auto in_proportion = static_cast<size_t>(16 * nonzero_share * options.max_bins);
+    max_bins = std::min(max_bins, std::max<size_t>(16, in_proportion));
+  }
+  return choose_edges(count_runs(keys, n_zeros), max_bins, kind);
+}
+
+std::vector<std::vector<Key>> sample_sparse(const RawTable& raw,
+                                            const std::vector<uint32_t>& rows) {
+  std::vector<std::vector<Key>> keys(raw.n_columns);
+  for (uint32_t row : rows) {
+    for (int64_t entry = raw.row_start[row]; entry < raw.row_start[row + 1]; ++entry) {
+      keys[raw.entry_column[entry]].push_back(raw.entry_value.key(entry));
+    }
+  }
+  return keys;
+}
+
+// Reads neighbouring columns together, because in a row-major table they share cache lines.
+void sample_dense(const RawTable& raw, const std::vector<uint32_t>& rows, size_t first, size_t last,
+                  std::vector<std::vector<Key>>& keys) {
+  constexpr size_t kBatch = 128;
+  for (size_t column = first; column < last; ++column) keys[column].resize(rows.size());
+  for (size_t begin = 0; begin < rows.size(); begin += kBatch) {
+    const auto row_at = [&](size_t i) { return rows[begin + i]; };
+    for (size_t column = first; column < last; ++column) {
+      raw.columns[column].read(std::min(kBatch, rows.size() - begin), row_at, &keys[column][begin]);
+    }
+  }
+}
+
+}  // namespace
+
+FoundBinning find_binning(const RawTable& raw, const std::vector<int64_t>& n_levels,
+                          const BinningOptions& options, Pool& pool) {
+  require(raw.n_columns <= kMaxColumns, "Trees take at most 1,048,576 columns.");
+  require(raw.n_rows > 0 && raw.n_rows <= INT32_MAX, "Trees take 1 to 2,147,483,647 rows.");
+  require(n_levels.size() == raw.n_columns, "Each column needs its number of levels.");
+  require(options.max_bins >= 2 && options.max_bins < kMaxBins, "max_bins must be 2 to 65,535.");
+  const auto kind_of = [&](size_t column) {
+    if (n_levels[column] >= 0) return ColumnKind::kCategory;
+    const bool whole = !raw.is_sparse() && raw.columns[column].type == ValueType::kInt64;
+    return whole ? ColumnKind::kInteger : ColumnKind::kFloat;
+  };
+
+  const std::vector<uint32_t> rows = sample_rows(raw.n_rows);
+  FoundBinning found{std::make_shared<Binning>(), std::vector<double>(raw.n_columns, 1.0)};
+  // Each column's sample, which its edges then replace.
+  auto keys =
+      raw.is_sparse() ? sample_sparse(raw, rows) : std::vector<std::vector<Key>>(raw.n_columns);
+  const size_t together = std::clamp<size_t>(raw.n_columns / (2 * pool.size()), 1, 8);
+  pool.run_blocks(raw.n_columns, together, [&](size_t first, size_t last, int) {
+    if (!raw.is_sparse()) sample_dense(raw, rows, first, last, keys);
+    for (size_t column = first; column < last; ++column) {
+      keys[column] = n_levels[column] >= 0
+                         ? std::vector<Key>()
+                         : find_edges(std::move(keys[column]), rows.size(), kind_of(column),
+                                      options, found.nonzero_share[column]);
+    }
+  });
+
+  Binning& binning = *found.binning;
+  for (size_t column = 0; column < raw.n_columns; ++column) {
+    // Levels come most frequent first, and those past the last bin count as missing.
+    const int64_t n_bins = n_levels[column] >= 0 ? std::min<int64_t>(n_levels[column] + 1, kMaxBins)
+                                                 : static_cast<int64_t>(keys[column].size()) + 2;
+    binning.columns.push_back(
+        {kind_of(column), static_cast<uint32_t>(n_bins), binning.edges.size()});
+    if (n_levels[column] >= 0) continue;
+    binning.edges.push_back(kMissing);
+    binning.edges.insert(binning.edges.end(), keys[column].begin(), keys[column].end());
+  }
+  return found;
+}
+
+}  // namespace covey

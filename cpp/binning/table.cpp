@@ -1,0 +1,139 @@
+#include "binning/table.hpp"
+
+#include <type_traits>
+
+#include "runtime/require.hpp"
+
+namespace covey {
+namespace {
+
+// Below this share of non-zeros a list of entries is smaller and quicker than a byte a row, but it
+// takes many such columns to repay the second kind of tile.
+constexpr double kSparseShare = 0.1;
+constexpr ptrdiff_t kLeastSparseColumns = 32;
+
+}  // namespace
+
+BinnedTable::BinnedTable(std::shared_ptr<const Binning> shared_binning, const RawTable& raw,
+                         const std::vector<double>& nonzero_share, Pool& pool)
+    : binning(std::move(shared_binning)), n_rows(raw.n_rows), columns(raw.n_columns) {
+  binning->check(raw);
+  require(n_rows > 0 && n_rows <= INT32_MAX, "Trees take 1 to 2,147,483,647 rows.");
+  lay_out(nonzero_share);
+  if (raw.is_sparse()) {
+    fill_from_sparse(raw, pool);
+  } else {
+    fill_from_dense(raw, pool);
+  }
+  for (uint32_t index = 0; index < columns.size(); ++index) {
+    BinnedColumn& column = columns[index];
+    if (column.is_sparse()) {
+      column.entries = {entries_[index].rows.data(), entries_[index].rows.size()};
+      column.bins = entries_[index].bins.data();
+    }
+    if (varies(column)) informative.push_back(index);
+  }
+}
+
+void BinnedTable::lay_out(const std::vector<double>& nonzero_share) {
+  const auto is_rare = [](double share) { return share <= kSparseShare; };
+  const bool any_sparse =
+      std::count_if(nonzero_share.begin(), nonzero_share.end(), is_rare) >= kLeastSparseColumns;
+  if (any_sparse) entries_.resize(columns.size());
+  size_t n_narrow = 0, n_wide = 0;
+  for (size_t index = 0; index < columns.size(); ++index) {
+    BinnedColumn& column = columns[index];
+    column.zero_bin = binning->bin(index, 0);
+    if (any_sparse && is_rare(nonzero_share[index])) {
+      column.storage = BinnedColumn::kSparse;
+    } else if (binning->n_bins(index) > kNarrowBins) {
+      column.storage = BinnedColumn::kWide;
+      ++n_wide;
+    } else {
+      ++n_narrow;
+    }
+  }
+  narrow_ = Buffer<uint8_t>(n_narrow * n_rows);
+  wide_ = Buffer<uint16_t>(n_wide * n_rows);
+  n_narrow = n_wide = 0;
+  for (BinnedColumn& column : columns) {
+    if (column.storage == BinnedColumn::kNarrow) column.bins = &narrow_[n_narrow++ * n_rows];
+    if (column.storage == BinnedColumn::kWide) column.bins = &wide_[n_wide++ * n_rows];
+  }
+}
+
+template <class Visit>
+void BinnedTable::write_bins(size_t column, const Visit& visit) {
+  columns[column].with_bins(
+      [&](const auto* bins) { visit(const_cast<std::decay_t<decltype(*bins)>*>(bins)); });
+}
+
+void BinnedTable::fill_from_dense(const RawTable& raw, Pool& pool) {
+  // 16 columns share the cache lines of a row-major table, and 256 such rows stay in the cache.
+  constexpr size_t kTogether = 16, kBatch = 256;
+  const auto bin_stretch = [&](size_t first, size_t begin, size_t end, bool sparse_ones) {
+    for (; begin < end; begin += kBatch) {
+      const size_t stop = std::min(end, begin + kBatch);
+      for (size_t index = first; index < std::min(first + kTogether, columns.size()); ++index) {
+        if (columns[index].is_sparse() != sparse_ones) continue;
+        if (!sparse_ones) {
+          write_bins(index,
+                     [&](auto* bins) { binning->bin_rows(raw, index, begin, stop, bins + begin); });
+          continue;
+        }
+        Key keys[kBatch];
+        raw.columns[index].read(stop - begin, [begin](size_t i) { return begin + i; }, keys);
+        for (size_t row = begin; row < stop; ++row) {
+          if (keys[row - begin] == 0) continue;
+          const uint16_t bin = binning->bin(index, keys[row - begin]);
+          if (bin == columns[index].zero_bin) continue;
+          entries_[index].rows.push_back(static_cast<Row>(row));
+          entries_[index].bins.push_back(bin);
+        }
+      }
+    }
+  };
+  pool.run_blocks(n_rows, 8 * kBatch, [&](size_t begin, size_t end, int) {
+    for (size_t first = 0; first < columns.size(); first += kTogether) {
+      bin_stretch(first, begin, end, false);
+    }
+  });
+  // A sparse column's entries are appended in order, so each belongs to one thread.
+  pool.run_blocks(entries_.size(), kTogether,
+                  [&](size_t first, size_t, int) { bin_stretch(first, 0, n_rows, true); });
+}
+
+void BinnedTable::fill_from_sparse(const RawTable& raw, Pool& pool) {
+  const size_t columns_each = columns.size() / pool.size() + 1;
+  pool.run_blocks(columns.size(), columns_each, [&](size_t first, size_t last, int) {
+    for (size_t index = first; index < last; ++index) {
+      if (columns[index].is_sparse()) continue;
+      write_bins(index, [&](auto* bins) {
+        std::fill_n(bins, n_rows,
+                    static_cast<std::decay_t<decltype(*bins)>>(columns[index].zero_bin));
+      });
+    }
+    for (size_t row = 0; row < n_rows; ++row) {
+      if (row % 4096 == 0) check_interrupt();
+      for (int64_t entry = raw.row_start[row]; entry < raw.row_start[row + 1]; ++entry) {
+        const auto index = static_cast<size_t>(raw.entry_column[entry]);
+        if (index < first || index >= last) continue;
+        const Key key = raw.entry_value.key(entry);
+        if (!columns[index].is_sparse()) {
+          write_bins(index, [&](auto* bins) { binning->search<1>(index, &key, bins + row); });
+        } else if (const uint16_t bin = binning->bin(index, key); bin != columns[index].zero_bin) {
+          entries_[index].rows.push_back(static_cast<Row>(row));
+          entries_[index].bins.push_back(bin);
+        }
+      }
+    }
+  });
+}
+
+bool BinnedTable::varies(const BinnedColumn& column) const {
+  if (column.is_sparse()) return column.entries.size > 0;
+  return column.with_bins(
+      [&](const auto* bins) { return !std::equal(bins + 1, bins + n_rows, bins); });
+}
+
+}  // namespace covey

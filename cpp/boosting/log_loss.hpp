@@ -1,0 +1,16 @@
+// The derivatives of the log loss: the only loss whose NumPy form costs as much as a tree.
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+
+#include "runtime/pool.hpp"
+
+namespace covey {
+
+// `raw`, `gradients` and `hessians` have a row of n_rows for each score. One score is the log odds
+// of class 1; several are the inputs of a softmax.
+void log_loss_derivatives(const int32_t* classes, const double* raw, size_t n_scores, size_t n_rows,
+                          double* gradients, double* hessians, Pool& pool);
+
+}  // namespace covey

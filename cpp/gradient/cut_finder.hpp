@@ -1,0 +1,167 @@
+// Finds a column's best rule for one node, or for all the nodes of a symmetric tree's level.
+#pragma once
+
+#include <algorithm>
+#include <vector>
+
+#include "gradient/objective.hpp"
+#include "runtime/random.hpp"
+#include "trees/rule.hpp"
+
+namespace covey {
+
+struct Proposal {
+  double gain = 0;  // In the loss's own units.
+  Rule rule;
+
+  bool loses_to(double other_gain, uint32_t column) const {
+    return other_gain > gain || (other_gain == gain && gain > 0 && column < rule.column);
+  }
+};
+
+struct NodeColumn {
+  Cumulative sums;
+  const Objective* objective;
+  double gain_step;
+};
+
+struct ColumnTerms {
+  uint32_t column;
+  int direction;
+  bool random;  // Try one threshold only, drawn with `seed`.
+  uint64_t seed;
+  double smoothing;   // Rows at the node's mean that join each level before levels are ordered.
+  double level_cost;  // What each level past the second gains by chance alone.
+};
+
+// One thread's scratch space.
+class CutFinder {
+ public:
+  explicit CutFinder(size_t n_bins) : gains_(n_bins), pooled_(n_bins), ordered_(n_bins) {}
+
+  void try_numbers(const NodeColumn* nodes, size_t n_nodes, const ColumnTerms& terms,
+                   Proposal& best) {
+    const bool has_missing = std::any_of(
+        nodes, nodes + n_nodes, [](const NodeColumn& node) { return node.sums.count[0] > 0; });
+    for (int missing_right = 0; missing_right <= has_missing; ++missing_right) {
+      const auto sums_of = [&](size_t node) { return nodes[node].sums; };
+      const Scores scores = score(nodes, n_nodes, sums_of, missing_right, terms);
+      if (!best.loses_to(scores.gain, terms.column)) continue;
+      const size_t bin = scores.best_cut();
+      const bool right_is_heavier = !has_missing && is_right_heavier(nodes, n_nodes, sums_of, bin);
+      best.gain = scores.gain;
+      best.rule.column = terms.column;
+      best.rule.split_numbers(static_cast<uint32_t>(bin), missing_right || right_is_heavier);
+    }
+  }
+
+  void try_categories(const NodeColumn* nodes, size_t n_nodes, const ColumnTerms& terms,
+                      Proposal& best) {
+    order_levels(nodes, n_nodes, terms.smoothing);
+    const size_t n = order_.size();
+    if (n < 2) return;
+    const auto sums_of = [&](size_t node) {
+      const Cumulative sums = ordered_.part(0, n);
+      Sums running;
+      for (size_t i = 0; i < n; ++i) {
+        sums.set(i, running = running + nodes[node].sums.in_bin(order_[i]));
+      }
+      return sums;
+    };
+    const Scores scores = score(nodes, n_nodes, sums_of, false, terms);
+    // A level's cost lowers a gain but never cancels it, in case no other column has any.
+    const double gain =
+        std::max(scores.gain - terms.level_cost * static_cast<double>(n - 2), 1e-3 * scores.gain);
+    if (!best.loses_to(gain, terms.column)) return;
+    const size_t cut = scores.best_cut();
+    best.gain = gain;
+    best.rule.column = terms.column;
+    best.rule.split_categories(order_.data(), n, cut + 1,
+                               is_right_heavier(nodes, n_nodes, sums_of, cut));
+  }
+
+ private:
+  struct Scores {
+    double gain;
+    const double* gains;  // In any unit; `largest` is the greatest of them.
+    double largest;
+    Cuts cuts;
+
+    // Empty bins make a run of equal gains, whose middle is midway between the occupied bins.
+    size_t best_cut() const {
+      const double* first = std::find(gains + cuts.first, gains + cuts.last, largest);
+      const double* last = first;
+      while (last + 1 < gains + cuts.last && last[1] == largest) ++last;
+      return first == gains ? 0 : (first - gains + (last - gains)) / 2;
+    }
+  };
+
+  static Cuts pick_one(Cuts cuts, uint64_t seed) {
+    const size_t cut =
+        cuts.first + Random(seed).below(static_cast<uint32_t>(cuts.last - cuts.first));
+    return {cut, cut + 1};
+  }
+
+  template <class SumsOf>
+  Scores score(const NodeColumn* nodes, size_t n_nodes, const SumsOf& sums_of, bool missing_right,
+               const ColumnTerms& terms) {
+    Cuts all{SIZE_MAX, 0};
+    if (n_nodes > 1) std::fill_n(pooled_.data(), nodes[0].sums.size, 0.0);
+    for (size_t node = 0; node < n_nodes; ++node) {
+      const Cumulative sums = sums_of(node);
+      const Sums moved = missing_right ? sums[0] : Sums();
+      const Objective& objective = *nodes[node].objective;
+      Cuts cuts = objective.allowed(sums, moved);
+      if (cuts.empty()) continue;
+      if (n_nodes == 1 && terms.random) cuts = pick_one(cuts, terms.seed);
+      const double largest = objective.score(sums, moved, cuts, terms.direction, gains_.data());
+      const double step = nodes[node].gain_step;
+      if (n_nodes == 1) return {largest * step, gains_.data(), largest, cuts};
+      for (size_t cut = cuts.first; cut < cuts.last; ++cut) pooled_[cut] += step * gains_[cut];
+      all = {std::min(all.first, cuts.first), std::max(all.last, cuts.last)};
+    }
+    if (all.empty()) return {0, nullptr, 0, all};
+    if (terms.random) all = pick_one(all, terms.seed);
+    const double largest = *std::max_element(pooled_.data() + all.first, pooled_.data() + all.last);
+    return {largest, pooled_.data(), largest, all};
+  }
+
+  template <class SumsOf>
+  static bool is_right_heavier(const NodeColumn* nodes, size_t n_nodes, const SumsOf& sums_of,
+                               size_t cut) {
+    int64_t surplus = 0;
+    for (size_t node = 0; node < n_nodes; ++node) {
+      surplus += nodes[node].objective->total.count - 2 * int64_t{sums_of(node).count[cut]};
+    }
+    return surplus > 0;
+  }
+
+  // Orders the occupied bins by how far their gradients depart from their nodes' means. The best
+  // subset of levels is a cut in that order (Fisher, 1958); smoothing keeps rare ones off its ends.
+  void order_levels(const NodeColumn* nodes, size_t n_nodes, double smoothing) {
+    ranked_.clear();
+    const Sums& first = nodes[0].objective->total;
+    const double prior = smoothing * first.hessian / first.count + 1;
+    for (size_t bin = 0; bin < nodes[0].sums.size; ++bin) {
+      Sums level;
+      for (size_t node = 0; node < n_nodes; ++node) {
+        const Sums& total = nodes[node].objective->total;
+        Sums own = nodes[node].sums.in_bin(bin);
+        own.gradient -= own.hessian * total.gradient / std::max(total.hessian, 1.0);
+        level = level + own;
+      }
+      if (level.count == 0) continue;
+      ranked_.emplace_back(level.gradient / (level.hessian + prior), static_cast<uint16_t>(bin));
+    }
+    std::sort(ranked_.begin(), ranked_.end());
+    order_.clear();
+    for (const auto& level : ranked_) order_.push_back(level.second);
+  }
+
+  Buffer<double> gains_, pooled_;
+  Histogram ordered_;
+  std::vector<std::pair<double, uint16_t>> ranked_;
+  std::vector<uint16_t> order_;
+};
+
+}  // namespace covey

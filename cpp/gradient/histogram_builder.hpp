@@ -1,0 +1,137 @@
+// Builds nodes' histograms on threads, and recycles their memory.
+#pragma once
+
+#include <algorithm>
+#include <memory>
+#include <numeric>
+#include <vector>
+
+#include "gradient/histogram.hpp"
+#include "runtime/cpu.hpp"
+
+namespace covey {
+
+class HistogramBuilder {
+ public:
+  HistogramBuilder(const BinnedTable& table, Pool& pool)
+      : table_(table), pool_(pool), first_bin_(table.columns.size()), slots_(pool.size()) {
+    for (const Tile& tile : table.tiles) {
+      n_slots_ = std::max(n_slots_, tile.n_slots);
+      n_lanes_ += tile.width;
+      for (const Tile::Member& member : tile.members) {
+        first_bin_[member.column] = n_bins_;
+        n_bins_ += table.binning->n_bins(member.column);
+      }
+    }
+  }
+
+  size_t n_bins() const { return n_bins_; }
+  Cumulative of(Histogram* histogram, uint32_t column) const {
+    return histogram->part(first_bin_[column], table_.binning->n_bins(column));
+  }
+
+  Histogram* acquire() {
+    if (free_.empty()) return all_.emplace_back(std::make_unique<Histogram>(n_bins_)).get();
+    Histogram* latest = free_.back();
+    free_.pop_back();
+    return latest;
+  }
+  void release(Histogram*& histogram) {
+    if (histogram != nullptr) free_.push_back(histogram);
+    histogram = nullptr;
+  }
+  void release_all() {
+    free_.clear();
+    for (const auto& histogram : all_) free_.push_back(histogram.get());
+  }
+  bool is_over_budget() const {
+    return (all_.size() - free_.size()) * n_bins_ * Histogram::kBytesPerBin > kBudgetBytes;
+  }
+
+  // Fills `histogram` for the columns that are `in_use`, and calls ready(column, tile, thread) for
+  // each while its sums are still in the cache.
+  template <class Ready>
+  void build(Rows rows, const Word* words, const Sums& total, const std::vector<uint8_t>& in_use,
+             Histogram* histogram, const Ready& ready) {
+    const size_t n_tiles = table_.tiles.size(), n_parts = count_parts(rows.size);
+    std::vector<Histogram*> other_parts(n_parts - 1);
+    if (n_parts > 1) {
+      for (Histogram*& part : other_parts) part = acquire();
+      pool_.run(n_tiles * n_parts, [&](size_t task, int thread) {
+        const size_t part = task / n_tiles;
+        const size_t begin = part * rows.size / n_parts, end = (part + 1) * rows.size / n_parts;
+        fill(table_.tiles[task % n_tiles], {rows.data + begin, end - begin}, words, in_use,
+             part == 0 ? histogram : other_parts[part - 1], thread, [](uint32_t) {});
+      });
+    }
+    const auto finish_tile = [&](size_t tile, int thread) {
+      const auto finish = [&](uint32_t column) {
+        const Cumulative sums = of(histogram, column);
+        for (Histogram* part : other_parts) sums.add<1>(of(part, column));
+        const BinnedColumn& stored = table_.columns[column];
+        if (stored.is_sparse()) sums.add_zeros(stored.zero_bin, total);
+        ready(column, tile, thread);
+      };
+      fill(table_.tiles[tile], n_parts > 1 ? Rows{nullptr, 0} : rows, words, in_use, histogram,
+           thread, finish);
+    };
+    pool_.run(n_tiles, finish_tile, rows.size * n_lanes_ + 4 * n_bins_ > kCyclesWorthSharing);
+    for (Histogram*& part : other_parts) release(part);
+  }
+
+  static constexpr size_t kCyclesWorthSharing = 12'000;
+
+ private:
+  static constexpr size_t kBudgetBytes = size_t{1} << 29;
+
+  // Threads take whole tiles where those go round evenly, and else share the rows too.
+  size_t count_parts(size_t n_rows) const {
+    const size_t n_tiles = table_.tiles.size(), n_threads = pool_.size();
+    if (n_tiles >= 4 * n_threads) return 1;
+    return std::clamp<size_t>(n_rows / 4096, 1, n_threads / std::gcd(n_tiles, n_threads));
+  }
+
+  // Sums the rows, if there are any, and then calls done(column) for each column in use.
+  template <class Done>
+  void fill(const Tile& tile, Rows rows, const Word* words, const std::vector<uint8_t>& in_use,
+            Histogram* histogram, int thread, const Done& done) {
+    const auto is_in_use = [&](const Tile::Member& member) { return in_use[member.column] != 0; };
+    if (std::none_of(tile.members.begin(), tile.members.end(), is_in_use)) return;
+    if (slots_[thread].empty()) slots_[thread].resize(n_slots_);
+    Word* slots = slots_[thread].data();
+    const size_t stretch = tile.most_entries <= kRowsPerFlush ? rows.size : kRowsPerFlush;
+    size_t begin = 0;
+    do {
+      const size_t n = std::min(stretch, rows.size - begin);
+      if (n > 0) add_rows(tile, {rows.data + begin, n}, words, slots);
+      vectorized([&] {
+        for (const Tile::Member& member : tile.members) {
+          const Cumulative sums = of(histogram, member.column);
+          if (!is_in_use(member)) {
+            std::fill_n(slots + member.first_slot, sums.size, 0);
+            continue;
+          }
+          if (begin > 0) {
+            sums.take<true>(slots + member.first_slot);
+          } else if (n > 0) {
+            sums.take<false>(slots + member.first_slot);
+          }
+          if (begin + n == rows.size) done(member.column);
+        }
+      });
+      // A bundle's first slot collects the rows where all its columns are zero.
+      for (size_t lane = 0; lane < tile.width; ++lane) slots[lane * tile.lane_slots] = 0;
+      begin += n;
+    } while (begin < rows.size);
+  }
+
+  const BinnedTable& table_;
+  Pool& pool_;
+  std::vector<size_t> first_bin_;
+  size_t n_bins_ = 0, n_slots_ = 0, n_lanes_ = 0;
+  std::vector<std::vector<Word>> slots_;  // For each thread; all zero between tiles.
+  std::vector<std::unique_ptr<Histogram>> all_;
+  std::vector<Histogram*> free_;
+};
+
+}  // namespace covey

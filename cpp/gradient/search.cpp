@@ -1,0 +1,280 @@
+#include "gradient/search.hpp"
+
+namespace covey {
+
+GradientSearch::GradientSearch(const BinnedTable& table, const GradientOptions& options, Pool& pool)
+    : table_(table),
+      options_(options),
+      pool_(pool),
+      histograms_(table, pool),
+      sampler_(table, options),
+      words_(table.n_rows) {
+  uint32_t most_bins = 1;
+  for (uint32_t column : table.informative) {
+    most_bins = std::max(most_bins, table.binning->n_bins(column));
+  }
+  for (int thread = 0; thread < pool.size(); ++thread) finders_.emplace_back(most_bins);
+}
+
+void GradientSearch::begin_tree(Derivatives derivatives, uint64_t seed) {
+  derivatives_ = derivatives;
+  random_ = Random(seed);
+  sampler_.start_tree(random_);
+  histograms_.release_all();
+  states_.clear();
+  level_path_.clear();
+}
+
+void GradientSearch::start(Node& root) {
+  State& state = states_.emplace_back();
+  state.penalties = options_.penalties;
+  state.scale = find_scale(derivatives_, root.rows, 0, pool_);
+  const auto [total, squares] =
+      quantize(derivatives_, root.rows, state.scale, static_cast<uint32_t>(random_.next()),
+               words_.data(), pool_);
+  state.total = total;
+  const double spread = squares - total.gradient * total.gradient / total.count;
+  level_cost_ =
+      options_.category_cost * spread / std::max(total.hessian, 1.0) * state.scale.gain_step();
+  if (root.may_split) build(root, nullptr);
+  settle(root);
+}
+
+Objective GradientSearch::objective_of(const State& state) const {
+  const Scale& scale = state.scale;
+  const Penalties& own = state.penalties;
+  const auto bound = [&](double value) {
+    return std::isinf(value) ? value : value / scale.value_step();
+  };
+  const Penalties in_steps{own.l1 / scale.gradient_step, own.l2 / scale.hessian_step,
+                           bound(own.low), bound(own.high)};
+  const double gradient = state.total.gradient, hessian = std::max(state.total.hessian, 1.0);
+  return {in_steps, state.total, std::max(1.0, options_.min_hessian / scale.hessian_step - 1e-6),
+          static_cast<uint32_t>(options_.limits.min_leaf_rows),
+          in_steps.score(gradient, hessian, in_steps.value(gradient, hessian))};
+}
+
+// The best of many random splits gains about ten times the variance of a row's gradient, over its
+// hessian. A gain below this one therefore suggests gradients that span only a few steps.
+double GradientSearch::rounding_gain(const State& state) const {
+  return 64 * state.total.count / std::max(state.total.hessian, 1.0) * state.scale.gain_step();
+}
+
+// Quantises a node's rows again on a scale of their own, if that is much finer. This is what keeps
+// an outlier or a heavy weight elsewhere in the table from rounding them to nothing.
+bool GradientSearch::refine(Node& node) {
+  State& state = states_[node.id];
+  double gradient = 0, hessian = 0, size = 0;
+  for (Row row : node.rows) {
+    gradient += derivatives_.gradients[row];
+    size += std::abs(derivatives_.gradients[row]);
+    hessian += derivatives_.hessians[row];
+  }
+  // Without penalties a gain does not change when all values move together.
+  const bool may_centre = state.penalties.is_plain() && state.penalties.l2 == 0 &&
+                          options_.directions.empty() && hessian > 0;
+  const Scale finer =
+      find_scale(derivatives_, node.rows, may_centre ? gradient / hessian : 0, pool_);
+  if (finer.gradient_step * kGradientSteps <= 1e-12 * size / state.total.count) {
+    node.may_split = false;  // All rows want the same value.
+    state.gain = 0;
+    return false;
+  }
+  if (4 * finer.gradient_step > state.scale.gradient_step &&
+      4 * finer.hessian_step > state.scale.hessian_step) {
+    return false;
+  }
+  state.scale = finer;
+  state.total = quantize(derivatives_, node.rows, finer, 0, words_.data(), pool_).total;
+  build(node, nullptr);
+  return true;
+}
+
+bool GradientSearch::confirm(Node& node) {
+  if (!states_[node.id].is_rough) return true;
+  refine(node);
+  states_[node.id].is_rough = false;
+  settle(node);
+  return false;
+}
+
+// Tells the grower what a node stands to gain. A rough gain is given as the most that it could be,
+// so the cost of refining it is paid only if the node's turn comes.
+void GradientSearch::settle(Node& node) {
+  State& state = states_[node.id];
+  const double gain = state.is_rough ? rounding_gain(state) : state.gain;
+  node.gain = gain > options_.min_gain ? gain : kNoSplit;
+  const bool is_done = options_.symmetric ? !node.may_split : node.gain == kNoSplit;
+  if (is_done || (!options_.symmetric && histograms_.is_over_budget())) {
+    histograms_.release(state.histogram);
+  }
+}
+
+void GradientSearch::descend(Node& parent, Node& left, Node& right) {
+  State child = states_[parent.id];
+  child.histogram = nullptr;
+  child.gain = 0;
+  if (!options_.interactions.empty()) child.path.push_back(parent.rule.column);
+  states_.insert(states_.end(), 2, child);
+  State &above = states_[parent.id], &on_left = states_[left.id], &on_right = states_[right.id];
+  on_left.total = above.left;
+  on_right.total = above.total - above.left;
+
+  // Whatever the two sides learn later, their values stay on their own sides of the middle.
+  if (const int direction = options_.direction(parent.rule.column)) {
+    const auto value_of = [&](const State& side) {
+      return above.penalties.value(side.total.gradient * above.scale.gradient_step,
+                                   side.total.hessian * above.scale.hessian_step);
+    };
+    const double middle = value_of(on_left) / 2 + value_of(on_right) / 2;
+    (direction > 0 ? on_left : on_right).penalties.high = middle;
+    (direction > 0 ? on_right : on_left).penalties.low = middle;
+  }
+
+  Node& smaller = left.rows.size <= right.rows.size ? left : right;
+  Node& larger = &smaller == &left ? right : left;
+  if (larger.may_split && above.histogram != nullptr) {
+    std::swap(states_[larger.id].histogram, above.histogram);
+    build(smaller, &larger);
+  } else {
+    histograms_.release(above.histogram);
+    if (smaller.may_split) build(smaller, nullptr);
+    if (larger.may_split) build(larger, nullptr);
+  }
+  settle(smaller);
+  settle(larger);
+}
+
+// Builds a node's histogram, takes it from the sibling's (which holds the parent's), and searches
+// both in the same pass.
+void GradientSearch::build(Node& node, Node* sibling) {
+  State& state = states_[node.id];
+  if (state.histogram == nullptr) state.histogram = histograms_.acquire();
+  size_t n_quests = 0;
+  for (Node* each : {&node, sibling}) {
+    if (each == nullptr || !each->may_split || options_.symmetric) continue;
+    open_quest(quests_[n_quests++], each, states_[each->id].path);
+  }
+  const auto ready = [&](uint32_t column, size_t tile, int thread) {
+    if (sibling != nullptr) {
+      histograms_.of(states_[sibling->id].histogram, column)
+          .add<-1>(histograms_.of(state.histogram, column));
+    }
+    for (size_t i = 0; i < n_quests; ++i) {
+      const State& searched = states_[quests_[i].node->id];
+      const NodeColumn one{histograms_.of(searched.histogram, column), &quests_[i].objective,
+                           searched.scale.gain_step()};
+      try_column(quests_[i], &one, 1, column, tile, thread);
+    }
+  };
+  histograms_.build(node.rows, words_.data(), state.total, sampler_.in_tree(), state.histogram,
+                    ready);
+  for (size_t i = 0; i < n_quests; ++i) {
+    State& searched = states_[quests_[i].node->id];
+    adopt(*quests_[i].node, best_of(quests_[i]));
+    searched.is_rough = searched.gain < rounding_gain(searched);
+  }
+}
+
+void GradientSearch::open_quest(Quest& quest, Node* node, const std::vector<uint32_t>& path) {
+  quest.node = node;
+  quest.objective = objective_of(states_[node->id]);
+  quest.columns = &sampler_.for_split(path, random_, quest.room);
+  quest.seed = random_.next();
+  quest.by_tile.resize(table_.tiles.size() + 1);
+  for (Proposal& proposal : quest.by_tile) proposal.gain = 0;
+}
+
+void GradientSearch::try_column(Quest& quest, const NodeColumn* nodes, size_t n_nodes,
+                                uint32_t column, size_t tile, int thread) {
+  if (!(*quest.columns)[column]) return;
+  const ColumnTerms terms{column,
+                          options_.direction(column),
+                          options_.random_thresholds,
+                          quest.seed + column,
+                          options_.category_smoothing,
+                          level_cost_};
+  if (table_.binning->is_categorical(column)) {
+    finders_[thread].try_categories(nodes, n_nodes, terms, quest.by_tile[tile]);
+  } else {
+    finders_[thread].try_numbers(nodes, n_nodes, terms, quest.by_tile[tile]);
+  }
+}
+
+const Proposal& GradientSearch::best_of(const Quest& quest) const {
+  const Proposal* best = &quest.by_tile.back();
+  for (const Proposal& proposal : quest.by_tile) {
+    if (best->loses_to(proposal.gain, proposal.rule.column)) best = &proposal;
+  }
+  return *best;
+}
+
+// Gives a node the proposed rule, and works out its left side.
+void GradientSearch::adopt(Node& node, const Proposal& proposal) {
+  State& state = states_[node.id];
+  state.gain = proposal.gain;
+  if (proposal.gain == 0) return;
+  const Rule& rule = node.rule = proposal.rule;
+  const Cumulative sums = histograms_.of(state.histogram, rule.column);
+  if (!rule.categorical) {
+    state.left = sums[rule.threshold] - (rule.missing_right ? sums[0] : Sums());
+    return;
+  }
+  Sums listed;
+  for (uint16_t bin : rule.categories) listed = listed + sums.in_bin(bin);
+  state.left = rule.missing_right ? listed : state.total - listed;
+}
+
+// Finds the rule that gains most over the whole level, and returns that gain.
+double GradientSearch::search_level(const std::vector<Node*>& level) {
+  std::vector<Objective> objectives;
+  for (const Node* node : level) objectives.push_back(objective_of(states_[node->id]));
+  Quest& quest = quests_[0];
+  open_quest(quest, level[0], level_path_);
+  const auto search_tile = [&](size_t tile, int thread) {
+    std::vector<NodeColumn> nodes(level.size());
+    for (const Tile::Member& member : table_.tiles[tile].members) {
+      for (size_t i = 0; i < level.size(); ++i) {
+        const State& state = states_[level[i]->id];
+        nodes[i] = {histograms_.of(state.histogram, member.column), &objectives[i],
+                    state.scale.gain_step()};
+      }
+      vectorized(
+          [&] { try_column(quest, nodes.data(), nodes.size(), member.column, tile, thread); });
+    }
+  };
+  pool_.run(table_.tiles.size(), search_tile,
+            2 * level.size() * histograms_.n_bins() > HistogramBuilder::kCyclesWorthSharing);
+
+  const Proposal& best = best_of(quest);
+  for (size_t i = 0; i < level.size(); ++i) {
+    State& state = states_[level[i]->id];
+    adopt(*level[i], best);
+    if (best.gain == 0) continue;
+    // The rule's gain in this node, as a histogram of two bins.
+    Sums left = state.left;
+    const Cumulative sides{&left.gradient, &left.hessian, &left.count, 2};
+    const Cuts cuts = objectives[i].allowed(sides, {});
+    double gain = 0;
+    objectives[i].score(sides, {}, cuts, options_.direction(best.rule.column), &gain);
+    state.gain = gain * state.scale.gain_step();
+  }
+  return best.gain;
+}
+
+void GradientSearch::propose_for_level(const std::vector<Node*>& level) {
+  if (level.empty()) return;
+  const double gain = search_level(level);
+  bool any_refined = false;
+  for (Node* node : level) {
+    if (gain < rounding_gain(states_[node->id])) any_refined |= refine(*node);
+  }
+  if (any_refined) search_level(level);
+  for (Node* node : level) {
+    if (!node->may_split) states_[node->id].gain = 0;
+    settle(*node);
+  }
+  level_path_.push_back(best_of(quests_[0]).rule.column);
+}
+
+}  // namespace covey

@@ -1,0 +1,78 @@
+// Proposes splits for a tree that takes a Newton step on a loss.
+//
+// A node's histogram covers all columns. Only the smaller child's is built from its rows; the
+// larger child's is what remains of the parent's.
+#pragma once
+
+#include <vector>
+
+#include "gradient/column_sampler.hpp"
+#include "gradient/cut_finder.hpp"
+#include "gradient/histogram_builder.hpp"
+#include "gradient/options.hpp"
+
+namespace covey {
+
+class GradientSearch {
+ public:
+  GradientSearch(const BinnedTable& table, const GradientOptions& options, Pool& pool);
+
+  void begin_tree(Derivatives derivatives, uint64_t seed);
+  const Penalties& penalties(const Node& node) const { return states_[node.id].penalties; }
+
+  void start(Node& root);
+  bool confirm(Node& node);
+  void descend(Node& parent, Node& left, Node& right);
+  void propose_for_level(const std::vector<Node*>& level);
+
+ private:
+  struct State {
+    Scale scale;
+    Sums total;
+    Penalties penalties;  // In the loss's own units.
+    Histogram* histogram = nullptr;
+    std::vector<uint32_t> path;  // The columns split on above, if interactions are limited.
+    Sums left;                   // The left side of the proposed split.
+    double gain = 0;             // What the proposed split gains, if there is one.
+    bool is_rough = false;       // The gain is within reach of the rounding error.
+  };
+
+  // What the threads need to search one node, and what they find in each tile.
+  struct Quest {
+    Node* node = nullptr;
+    Objective objective;
+    const ColumnSampler::Flags* columns;
+    ColumnSampler::Flags room;
+    uint64_t seed;
+    std::vector<Proposal> by_tile;
+  };
+
+  Objective objective_of(const State& state) const;
+  double rounding_gain(const State& state) const;
+  bool refine(Node& node);
+  void build(Node& node, Node* sibling);
+  void open_quest(Quest& quest, Node* node, const std::vector<uint32_t>& path);
+  void try_column(Quest& quest, const NodeColumn* nodes, size_t n_nodes, uint32_t column,
+                  size_t tile, int thread);
+  const Proposal& best_of(const Quest& quest) const;
+  double search_level(const std::vector<Node*>& level);
+  void adopt(Node& node, const Proposal& proposal);
+  void settle(Node& node);
+
+  const BinnedTable& table_;
+  const GradientOptions& options_;
+  Pool& pool_;
+  HistogramBuilder histograms_;
+  ColumnSampler sampler_;
+  Buffer<Word> words_;
+  std::vector<CutFinder> finders_;
+  Quest quests_[2];
+
+  Derivatives derivatives_{};
+  Random random_{0};
+  std::vector<State> states_;
+  std::vector<uint32_t> level_path_;
+  double level_cost_ = 0;
+};
+
+}  // namespace covey

@@ -1,0 +1,68 @@
+// A row's gradient, hessian and count as fixed-point integers in one 64-bit word.
+//
+// A histogram update is then one addition, and sums are exact in any order, so threads cannot
+// change the model. Each lane has room for the sum of kRowsPerFlush rows, after which the sums move
+// to doubles: the precision does not depend on the number of rows.
+//
+//   | gradient: 27 bits, signed | hessian: 24 bits | count: 13 bits |
+#pragma once
+
+#include <cstdint>
+
+#include "binning/table.hpp"
+
+namespace covey {
+
+using Word = uint64_t;
+
+constexpr int kHessianShift = 13, kGradientShift = 37;
+constexpr size_t kRowsPerFlush = (1 << kHessianShift) - 1;
+constexpr double kGradientSteps = 8190, kHessianSteps = 2046;  // One spare, for rounding up.
+
+inline int32_t count_of(Word word) { return static_cast<int32_t>(word & kRowsPerFlush); }
+inline int32_t hessian_of(Word word) {
+  return static_cast<int32_t>(word >> kHessianShift) & ((1 << 24) - 1);
+}
+inline int32_t gradient_of(Word word) {
+  return static_cast<int32_t>(word >> 32) >> (kGradientShift - 32);
+}
+
+// Whole numbers, in the steps of a Scale.
+struct Sums {
+  double gradient = 0, hessian = 0;
+  uint32_t count = 0;
+
+  Sums operator-(const Sums& other) const {
+    return {gradient - other.gradient, hessian - other.hessian, count - other.count};
+  }
+  Sums operator+(const Sums& other) const {
+    return {gradient + other.gradient, hessian + other.hessian, count + other.count};
+  }
+};
+
+struct Derivatives {
+  const double* gradients;
+  const double* hessians;
+};
+
+// What one step of each lane stands for. The gradient lane holds gradient - centre * hessian.
+struct Scale {
+  double gradient_step = 0, hessian_step = 0, centre = 0;
+
+  double value_step() const { return gradient_step / hessian_step; }
+  double gain_step() const { return gradient_step * value_step(); }
+};
+
+// The finest scale that holds these rows. Throws if one of their derivatives is not finite.
+Scale find_scale(Derivatives derivatives, Rows rows, double centre, Pool& pool);
+
+struct Quantized {
+  Sums total;
+  double squares = 0;  // Of the gradient lane.
+};
+
+// Writes words[row] for each row. Rounding is dithered, so that values below a step still count.
+Quantized quantize(Derivatives derivatives, Rows rows, const Scale& scale, uint32_t dither,
+                   Word* words, Pool& pool);
+
+}  // namespace covey

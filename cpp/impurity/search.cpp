@@ -1,0 +1,233 @@
+#include "impurity/search.hpp"
+
+#include <algorithm>
+#include <array>
+#include <cfloat>
+
+#include "impurity/slots.hpp"
+#include "runtime/cpu.hpp"
+#include "runtime/random.hpp"
+
+namespace covey {
+namespace {
+
+// Gains closer than this are ties, which go to the earlier column of the node's random order.
+// Otherwise rounding would choose between equal splits, and the units would matter.
+constexpr double kTie = 1e-10;
+
+// Looks at one column at a time, since a node draws few of them and most nodes are tiny.
+class ImpuritySearch {
+ public:
+  ImpuritySearch(const BinnedTable& table, NodeTargets& targets, size_t n_outputs,
+                 std::vector<uint32_t> columns, const ImpurityOptions& options, double total_weight,
+                 uint64_t seed)
+      : table_(table),
+        targets_(targets),
+        options_(options),
+        total_weight_(total_weight),
+        columns_(std::move(columns)),
+        random_(seed),
+        slots_(most_bins(), n_outputs + 1),
+        left_(n_outputs + 1) {}
+
+  void start(Node& root) { propose(root); }
+  bool confirm(Node&) { return true; }
+  void descend(Node&, Node& left, Node& right) {
+    propose(left);
+    propose(right);
+  }
+
+ private:
+  size_t most_bins() const {
+    uint32_t most = 1;
+    for (uint32_t column : columns_) most = std::max(most, table_.binning->n_bins(column));
+    return most;
+  }
+
+  void propose(Node& node) {
+    if (!node.may_split) return;
+    const NodeTargets::Kind kind = targets_.gather(node.rows);
+    const auto search_with = [&](const auto& criterion) {
+      if (options_.limits.min_leaf_rows > 1) {
+        vectorized([&] { search<true>(node, criterion); });
+      } else {
+        vectorized([&] { search<false>(node, criterion); });
+      }
+    };
+    if (kind == NodeTargets::kOneSum) search_with(targets_.one_sum());
+    if (kind == NodeTargets::kSeveralSums) search_with(targets_.several_sums());
+    if (node.gain < options_.min_gain * total_weight_) node.gain = kNoSplit;
+  }
+
+  // Draws columns_per_split columns, and more for as long as all of them are constant in the node.
+  template <bool kCounted, class Criterion>
+  void search(Node& node, const Criterion criterion) {
+    const double perfect = targets_.impurity() * (1 - kTie);
+    bool any_varies = false;
+    for (size_t drawn = 0; drawn < columns_.size() && node.gain < perfect; ++drawn) {
+      if (drawn >= options_.columns_per_split && any_varies) break;
+      const size_t pick = drawn + random_.below(static_cast<uint32_t>(columns_.size() - drawn));
+      std::swap(columns_[drawn], columns_[pick]);
+      slots_.fill<kCounted>(table_, columns_[drawn], node.rows, criterion);
+      if (slots_.size() > 1) {
+        any_varies = true;
+        if (table_.binning->is_categorical(columns_[drawn])) {
+          try_categories<kCounted>(node, columns_[drawn], criterion);
+        } else {
+          try_numbers<kCounted>(node, columns_[drawn], criterion);
+        }
+      }
+      slots_.clear<kCounted>(criterion);
+    }
+  }
+
+  struct Cut {
+    size_t n_left_bins = 0;  // 0 if no cut beat the node's proposal.
+    bool right_is_heavier = false;
+  };
+
+  // Tries to cut the slots' order after each of its first `first` to `last` bins.
+  template <bool kCounted, class Criterion>
+  Cut scan(Node& node, const Criterion& criterion, size_t first, size_t last) {
+    const size_t width = criterion.width(), min_rows = options_.limits.min_leaf_rows;
+    std::array<double, Criterion::kWidth> in_registers{};
+    double* left = Criterion::kWidth > 0 ? in_registers.data() : left_.data();
+    std::fill_n(left, width, 0.0);
+    // A side lighter than the rounding error of the node's weight cannot be scored.
+    const double weight = criterion.total[0];
+    const double min_weight = std::max(options_.min_leaf_weight * total_weight_, 1e-13 * weight);
+    const uint16_t* order = slots_.order();
+    double to_beat = node.gain * (1 + kTie);
+    size_t n_left = 0;
+    Cut best;
+    for (size_t cut = 1; cut <= last; ++cut) {
+      const double* slot = slots_.sums() + order[cut - 1] * width;
+      for (size_t k = 0; k < width; ++k) left[k] += slot[k];
+      if (kCounted) {
+        n_left += slots_.counts()[order[cut - 1]];
+        if (n_left < min_rows) continue;
+        if (node.rows.size - n_left < min_rows) break;
+      }
+      if (cut < first || !criterion.beats(left, to_beat)) continue;
+      if (left[0] < min_weight || weight - left[0] < min_weight) continue;
+      const double gain = criterion.gain(left);
+      if (gain < 0) continue;
+      node.gain = gain;
+      to_beat = gain * (1 + kTie);
+      best = {cut, weight - left[0] > left[0]};
+    }
+    return best;
+  }
+
+  template <bool kCounted, class Criterion>
+  void try_numbers(Node& node, uint32_t column, const Criterion& criterion) {
+    uint16_t* order = slots_.order();
+    const size_t n = slots_.size();
+    const bool has_missing = order[0] == 0;
+    size_t first = 1, last = n - 1;
+    uint32_t drawn = 0;
+    if (options_.random_thresholds) {
+      drawn = order[0] + random_.below(order[n - 1] - order[0]);
+      first = last = std::upper_bound(order, order + n, drawn) - order;
+    }
+    const auto accept = [&](size_t cut, bool missing_right) {
+      node.rule.column = column;
+      const uint32_t midway = order[cut - 1] == 0 ? 0 : (order[cut - 1] + order[cut] - 1) / 2;
+      node.rule.split_numbers(options_.random_thresholds ? drawn : midway, missing_right);
+    };
+    if (const Cut cut = scan<kCounted>(node, criterion, first, last); cut.n_left_bins > 0) {
+      accept(cut.n_left_bins, !has_missing && cut.right_is_heavier);
+    }
+    if (!has_missing || last < 2) return;
+    // The same thresholds again, with the missing values on the right.
+    std::rotate(order, order + 1, order + n);
+    const Cut cut = scan<kCounted>(node, criterion, first - 1, last - 1);
+    if (cut.n_left_bins > 0) accept(cut.n_left_bins, true);
+  }
+
+  // For one sum, the best subset of levels is a cut in the order of their means (Fisher, 1958).
+  // With several, the levels are ordered by the sum that differs most between them.
+  template <bool kCounted, class Criterion>
+  void try_categories(Node& node, uint32_t column, const Criterion& criterion) {
+    uint16_t* order = slots_.order();
+    const size_t n = slots_.size(), width = criterion.width();
+    size_t first = 1, last = n - 1;
+    if (options_.random_thresholds) {
+      for (uint32_t i = 1; i < n; ++i) std::swap(order[i], order[random_.below(i + 1)]);
+      first = last = 1 + random_.below(static_cast<uint32_t>(n - 1));
+    } else {
+      const size_t k = most_varied_sum(criterion);
+      const auto mean = [&](size_t i) {
+        const double* slot = slots_.sums() + order[i] * width;
+        return slot[k] / slot[0];
+      };
+      double largest = DBL_MIN;
+      for (size_t i = 0; i < n; ++i) largest = std::max(largest, std::abs(mean(i)));
+      // Nine digits, so that equal means are ties however their sums were rounded.
+      ranked_.clear();
+      for (size_t i = 0; i < n; ++i) {
+        const double relative = mean(i) / largest;
+        ranked_.emplace_back(relative == relative ? std::lround(relative * 1e9) : 0, order[i]);
+      }
+      std::sort(ranked_.begin(), ranked_.end());
+      for (size_t i = 0; i < n; ++i) order[i] = ranked_[i].second;
+    }
+    if (const Cut cut = scan<kCounted>(node, criterion, first, last); cut.n_left_bins > 0) {
+      node.rule.column = column;
+      node.rule.split_categories(order, n, cut.n_left_bins, cut.right_is_heavier);
+    }
+  }
+
+  template <class Criterion>
+  size_t most_varied_sum(const Criterion& criterion) {
+    size_t best = 1;
+    double best_variation = 0;
+    for (size_t k = 1; k < criterion.width() && criterion.width() > 2; ++k) {
+      const double mean = criterion.total[k] / criterion.total[0];
+      double variation = 0;
+      for (size_t i = 0; i < slots_.size(); ++i) {
+        const double* slot = slots_.sums() + slots_.order()[i] * criterion.width();
+        variation += (slot[k] - mean * slot[0]) * (slot[k] - mean * slot[0]) / slot[0];
+      }
+      if (variation > best_variation * (1 + kTie)) best = k, best_variation = variation;
+    }
+    return best;
+  }
+
+  const BinnedTable& table_;
+  NodeTargets& targets_;
+  const ImpurityOptions options_;
+  const double total_weight_;
+  std::vector<uint32_t> columns_;
+  Random random_;
+  Slots slots_;
+  std::vector<double> left_;
+  std::vector<std::pair<long, uint16_t>> ranked_;
+};
+
+}  // namespace
+
+Tree grow_impurity_tree(const BinnedTable& table, const Targets& targets, const double* weights,
+                        std::vector<uint32_t> columns, const ImpurityOptions& options,
+                        uint64_t seed) {
+  Pool alone(1);
+  Grower grower(table, options.limits, alone);
+  size_t n_rows = 0;
+  double total_weight = 0;
+  for (Row row = 0; row < table.n_rows; ++row) {
+    grower.rows()[n_rows] = row;
+    n_rows += weights[row] > 0;
+    total_weight += weights[row];
+  }
+  NodeTargets node_targets(targets, weights, table.n_rows);
+  ImpuritySearch search(table, node_targets, targets.n_outputs, std::move(columns), options,
+                        total_weight, seed);
+  grower.grow(n_rows, search);
+  if (options.pruning_cost > 0) grower.prune(options.pruning_cost * total_weight);
+  std::vector<const Node*> leaves;
+  Tree tree = grower.assemble(leaves);
+  node_targets.set_values(leaves, tree);
+  return tree;
+}
+
+}  // namespace covey

@@ -1,0 +1,133 @@
+#include "trees/partition.hpp"
+
+#include <algorithm>
+#include <array>
+
+namespace covey {
+namespace {
+
+constexpr size_t kRowsWorthSharing = 16384;
+
+// Writes each row to both sides and advances one of them, so there is no branch to mispredict.
+// `left` may be `rows`.
+template <class GoesRight>
+size_t deal(const Row* rows, size_t n, Row* left, Row* right, GoesRight goes_right) {
+  size_t n_right = 0;
+  for (size_t i = 0; i < n; ++i) {
+    const Row row = rows[i];
+    left[i - n_right] = row;
+    right[n_right] = row;
+    n_right += goes_right(row);
+  }
+  return n - n_right;
+}
+
+size_t deal_dense(const BinnedTable& table, const Rule& rule, const Row* rows, size_t n, Row* left,
+                  Row* right) {
+  return table.columns[rule.column].with_bins([&](const auto* bins) {
+    using Bin = std::decay_t<decltype(*bins)>;
+    if (!rule.categorical) {
+      const auto threshold = static_cast<Bin>(rule.threshold);
+      const Bin missing_right = rule.missing_right;
+      return deal(rows, n, left, right,
+                  [=](Row row) { return above(bins[row], threshold, missing_right); });
+    }
+    const size_t n_bins = table.binning->n_bins(rule.column);
+    if (n * 64 < n_bins) {
+      return deal(rows, n, left, right, [&](Row row) { return rule.goes_right(bins[row]); });
+    }
+    std::array<uint8_t, size_t{1} << 8 * sizeof(Bin)> side;
+    std::fill_n(side.begin(), n_bins, rule.missing_right);
+    for (uint16_t bin : rule.categories) side[bin] = !rule.missing_right;
+    return deal(rows, n, left, right, [&side, bins](Row row) { return side[bins[row]]; });
+  });
+}
+
+// Lifts out the few rows that part from the zeros, and moves the others in whole stretches.
+size_t partition_sparse(const BinnedColumn& column, const Rule& rule, Row* rows, size_t n,
+                        Row* scratch) {
+  const bool zeros_right = rule.goes_right(column.zero_bin);
+  Row *positions = scratch, *lifted = scratch + n;
+  size_t n_lifted = 0;
+  column.for_each_entry({rows, n}, [&](size_t position, uint16_t bin) {
+    positions[n_lifted] = static_cast<Row>(position);
+    lifted[n_lifted] = rows[position];
+    n_lifted += rule.goes_right(bin) != zeros_right;
+  });
+  for (size_t i = 0; i < n_lifted; ++i) {
+    const size_t begin = positions[i] + 1, end = i + 1 < n_lifted ? positions[i + 1] : n;
+    std::copy(rows + begin, rows + end, rows + begin - i - 1);
+  }
+  if (zeros_right && n_lifted > 0) std::copy_backward(rows, rows + n - n_lifted, rows + n);
+  std::copy_n(lifted, n_lifted, zeros_right ? rows : rows + n - n_lifted);
+  return zeros_right ? n_lifted : n - n_lifted;
+}
+
+// Each thread deals a part into scratch space, and then copies its two halves into place.
+size_t partition_shared(const BinnedTable& table, const Rule& rule, Row* rows, size_t n,
+                        Row* scratch, Pool& pool) {
+  const size_t n_parts = std::min<size_t>(pool.size(), 2 * n / kRowsWorthSharing);
+  const auto start = [&](size_t part) { return part * n / n_parts; };
+  std::vector<size_t> lefts_before(n_parts + 1);
+  pool.run(n_parts, [&](size_t part, int) {
+    const size_t begin = start(part);
+    lefts_before[part + 1] = deal_dense(table, rule, rows + begin, start(part + 1) - begin,
+                                        (part == 0 ? rows : scratch) + begin, scratch + n + begin);
+  });
+  for (size_t part = 0; part < n_parts; ++part) lefts_before[part + 1] += lefts_before[part];
+  pool.run(n_parts, [&](size_t part, int) {
+    const size_t begin = start(part), n_left = lefts_before[part + 1] - lefts_before[part];
+    if (part > 0) std::copy_n(scratch + begin, n_left, rows + lefts_before[part]);
+    std::copy_n(scratch + n + begin, start(part + 1) - begin - n_left,
+                rows + lefts_before[n_parts] + begin - lefts_before[part]);
+  });
+  return lefts_before[n_parts];
+}
+
+void route_block(const BinnedTable& table, const Tree& tree, Rows block, uint32_t* leaves) {
+  struct Visit {
+    Child node;
+    Row* rows;
+    size_t n;
+  };
+  Pool alone(1);
+  Buffer<Row> rows(3 * block.size);
+  std::copy(block.begin(), block.end(), rows.data());
+  std::vector<Visit> stack{{{!tree.splits.empty(), 0, 0}, rows.data(), block.size}};
+  while (!stack.empty()) {
+    const auto [node, first, n] = stack.back();
+    stack.pop_back();
+    if (!node.is_split) {
+      for (size_t i = 0; i < n; ++i) leaves[first[i]] = node.leaf;
+      continue;
+    }
+    const Split split = tree.splits[node.split];
+    const size_t n_left =
+        partition(table, tree.rule(node.split), first, n, rows.data() + block.size, alone);
+    if (n_left < n) stack.push_back({child_of(split, node.split, 1), first + n_left, n - n_left});
+    if (n_left > 0) stack.push_back({child_of(split, node.split, 0), first, n_left});
+  }
+}
+
+}  // namespace
+
+size_t partition(const BinnedTable& table, const Rule& rule, Row* rows, size_t n, Row* scratch,
+                 Pool& pool) {
+  const BinnedColumn& column = table.columns[rule.column];
+  if (column.is_sparse()) return partition_sparse(column, rule, rows, n, scratch);
+  if (pool.size() > 1 && n >= kRowsWorthSharing) {
+    return partition_shared(table, rule, rows, n, scratch, pool);
+  }
+  const size_t n_left = deal_dense(table, rule, rows, n, rows, scratch);
+  std::copy_n(scratch, n - n_left, rows + n_left);
+  return n_left;
+}
+
+void route(const BinnedTable& table, const Tree& tree, Rows rows, uint32_t* leaves, Pool& pool) {
+  const size_t block_size = std::max<size_t>(8192, tree.splits.size());
+  pool.run_blocks(rows.size, block_size, [&](size_t begin, size_t end, int) {
+    route_block(table, tree, {rows.data + begin, end - begin}, leaves);
+  });
+}
+
+}  // namespace covey

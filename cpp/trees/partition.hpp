@@ -1,0 +1,21 @@
+// Sends a node's rows left and right, keeping their order.
+#pragma once
+
+#include "binning/table.hpp"
+#include "trees/rule.hpp"
+#include "trees/tree.hpp"
+
+namespace covey {
+
+// Rearranges `rows` and returns how many went left. `scratch` has room for 2n rows.
+size_t partition(const BinnedTable& table, const Rule& rule, Row* rows, size_t n, Row* scratch,
+                 Pool& pool);
+
+// Writes the leaf of each of `rows` to leaves[row].
+void route(const BinnedTable& table, const Tree& tree, Rows rows, uint32_t* leaves, Pool& pool);
+
+// A node whose rows lie further apart than this reads tiles: there, one cache line has the bins of
+// many columns, and the node's descendants will want them all.
+inline bool is_scattered(const BinnedTable& table, size_t n) { return n * 64 < table.n_rows; }
+
+}  // namespace covey

@@ -1,0 +1,161 @@
+#include "trees/tree_set.hpp"
+
+#include <optional>
+
+#include "runtime/cpu.hpp"
+#include "runtime/pool.hpp"
+#include "runtime/require.hpp"
+#include "trees/leaf_finder.hpp"
+
+namespace covey {
+
+TreeSet::TreeSet(std::shared_ptr<const Binning> shared_binning,
+                 std::vector<std::shared_ptr<const Tree>> shared_trees, size_t outputs)
+    : binning(std::move(shared_binning)),
+      trees(std::move(shared_trees)),
+      n_outputs(outputs),
+      place_of_column_(binning->columns.size(), kUnused) {
+  require(n_outputs > 0, "A set of trees needs an output.");
+  for (const auto& tree : trees) {
+    require(tree->n_outputs == 1 || tree->n_outputs == n_outputs, "A tree has other outputs.");
+    require(tree->columns.empty() || tree->columns.back() < place_of_column_.size(),
+            "A tree splits on a column that the table does not have.");
+    n_splits_ += tree->splits.size();
+    for (uint32_t column : tree->columns) place_of_column_[column] = 0;
+  }
+  for (uint32_t column = 0; column < place_of_column_.size(); ++column) {
+    if (place_of_column_[column] == kUnused) continue;
+    place_of_column_[column] = static_cast<uint32_t>(used_columns_.size());
+    used_columns_.push_back(column);
+    zero_bins_.push_back(binning->bin(column, 0));
+    is_narrow_ &= binning->n_bins(column) <= kNarrowBins;
+  }
+}
+
+// One thread's room for a block of rows as bins.
+template <class Bin>
+class TreeSet::Block {
+ public:
+  Block(const TreeSet& set, const RawTable& raw, size_t n_rows)
+      : set_(set), raw_(raw), stride_(n_rows), bins_(stride_ * set.used_columns_.size()) {
+    for (size_t place = 0; raw.is_sparse() && place < set.used_columns_.size(); ++place) {
+      std::fill_n(&bins_[place * stride_], stride_, static_cast<Bin>(set.zero_bins_[place]));
+    }
+  }
+
+  BinBlock<Bin> load(size_t begin, size_t end) {
+    if (raw_.is_sparse()) {
+      load_sparse(begin, end);
+    } else {
+      load_dense(begin, end);
+    }
+    return {bins_.data(), set_.place_of_column_.data(), stride_, end - begin};
+  }
+
+ private:
+  void load_dense(size_t begin, size_t end) {
+    constexpr size_t kBatch = 256;  // Rows of a row-major table that stay in the cache.
+    for (size_t first = begin; first < end; first += kBatch) {
+      for (size_t place = 0; place < set_.used_columns_.size(); ++place) {
+        set_.binning->bin_rows(raw_, set_.used_columns_[place], first,
+                               std::min(end, first + kBatch),
+                               &bins_[place * stride_ + first - begin]);
+      }
+    }
+  }
+
+  // Takes the last block's entries back out, so that the zeros never need writing again.
+  void load_sparse(size_t begin, size_t end) {
+    for (const auto& [at, zero_bin] : written_) bins_[at] = zero_bin;
+    written_.clear();
+    for (size_t row = begin; row < end; ++row) {
+      for (int64_t entry = raw_.row_start[row]; entry < raw_.row_start[row + 1]; ++entry) {
+        const int32_t column = raw_.entry_column[entry];
+        const uint32_t place = set_.place_of_column_[column];
+        if (place == kUnused) continue;
+        const size_t at = place * stride_ + row - begin;
+        written_.emplace_back(at, static_cast<Bin>(set_.zero_bins_[place]));
+        bins_[at] = static_cast<Bin>(set_.binning->bin(column, raw_.entry_value.key(entry)));
+      }
+    }
+  }
+
+  const TreeSet& set_;
+  const RawTable& raw_;
+  size_t stride_;
+  Buffer<Bin> bins_;
+  std::vector<std::pair<size_t, Bin>> written_;
+};
+
+template <class Bin, class Use>
+void TreeSet::for_each_block(const RawTable& raw, int n_threads, const Use& use) const {
+  if (raw.n_rows == 1) {
+    Block<Bin> room(*this, raw, 1);
+    const BinBlock<Bin> block = room.load(0, 1);
+    for (size_t index = 0; index < trees.size(); ++index) {
+      const uint32_t leaf = walk_row(*trees[index], block, 0);
+      use(index, 0, 1, &leaf);
+    }
+    return;
+  }
+  // Small trees want the block in the L1 cache. Large ones must be fetched again for each block,
+  // and want many rows to share that cost. The odd 64 spread the columns over the cache's sets.
+  const bool small_trees = n_splits_ < 128 * trees.size();
+  const size_t affordable = (size_t{1} << 24) / (used_columns_.size() + 1) + 1;
+  Pool pool(raw.n_rows * (trees.size() + used_columns_.size()) < 100'000 ? 1 : n_threads);
+  const size_t block_rows = std::min<size_t>(
+      {small_trees ? 1024u + 64 : 16384u + 64, affordable, raw.n_rows / pool.size() + 1});
+  std::vector<std::optional<std::pair<Block<Bin>, LeafFinder>>> rooms(pool.size());
+  pool.run_blocks(raw.n_rows, block_rows, [&](size_t begin, size_t end, int thread) {
+    if (!rooms[thread]) rooms[thread].emplace(Block<Bin>(*this, raw, block_rows), block_rows);
+    const BinBlock<Bin> block = rooms[thread]->first.load(begin, end);
+    LeafFinder& finder = rooms[thread]->second;
+    for (size_t index = 0; index < trees.size(); ++index) {
+      if (index % 64 == 63) check_interrupt();
+      vectorized([&] {
+        finder.find(*trees[index], block,
+                    [&](const auto* leaves) { use(index, begin, end - begin, leaves); });
+      });
+    }
+  });
+}
+
+// Calls use(tree number, first row, number of rows, their leaves); for any row, in the trees'
+// order.
+template <class Use>
+void TreeSet::for_each_tree(const RawTable& raw, int n_threads, const Use& use) const {
+  binning->check(raw);
+  if (is_narrow_) {
+    for_each_block<uint8_t>(raw, n_threads, use);
+  } else {
+    for_each_block<uint16_t>(raw, n_threads, use);
+  }
+}
+
+void TreeSet::predict(const RawTable& raw, double* sums, int n_threads) const {
+  for_each_tree(raw, n_threads, [&](size_t index, size_t first, size_t n, const auto* leaves) {
+    const Tree& tree = *trees[index];
+    const size_t step = n_outputs;
+    double* __restrict sum = sums + first * step;
+    if (tree.n_outputs == 1 && tree.value_rows.empty()) {
+      const double* values = tree.values.data();
+      if (step > 1) sum += index % step;
+      for (size_t row = 0; row < n; ++row) sum[row * step] += values[leaves[row]];
+      return;
+    }
+    for (size_t row = 0; row < n; ++row) {
+      const double* value = tree.value(leaves[row]);
+      for (size_t k = 0; k < tree.n_outputs; ++k) sum[row * step + k] += value[k];
+    }
+  });
+}
+
+void TreeSet::apply(const RawTable& raw, int32_t* all_leaves, int n_threads) const {
+  for_each_tree(raw, n_threads, [&](size_t index, size_t first, size_t n, const auto* leaves) {
+    for (size_t row = 0; row < n; ++row) {
+      all_leaves[(first + row) * trees.size() + index] = static_cast<int32_t>(leaves[row]);
+    }
+  });
+}
+
+}  // namespace covey

@@ -1,0 +1,1 @@
+"""The tree engine: binning, single trees, and fitted trees as flat arrays."""

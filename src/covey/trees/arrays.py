@@ -1,0 +1,110 @@
+"""Bins and trees as flat arrays, which docs/model-format.md describes.
+
+Each of a tree's arrays is joined end to end with those of the other trees, and stored in the
+narrowest type that holds it exactly.
+"""
+
+from collections.abc import Mapping, Sequence
+from typing import Any
+
+import numpy as np
+
+from covey import _kernel
+
+_FLOAT, _INTEGER, _CATEGORY = range(3)
+_TREE_ARRAYS: dict[str, type[np.number[Any]]] = {
+    "flags": np.uint8,
+    "columns": np.uint32,
+    "thresholds": np.uint16,
+    "categories": np.uint16,
+    "values": np.float64,
+    "value_rows": np.uint32,
+    "covers": np.float32,
+    "gains": np.float64,
+}
+
+
+def flatten(
+    binning: _kernel.Binning, trees: Sequence[_kernel.Tree], n_outputs: int
+) -> dict[str, np.ndarray]:
+    """Return the arrays of a set of trees, by name."""
+    kinds, n_bins, edges = binning.arrays()
+    is_float = _is_float_edge(kinds, n_bins)
+    each = [tree.arrays() for tree in trees]
+    lengths = np.array([[len(tree[name]) for name in _TREE_ARRAYS] for tree in each], np.uint32)
+    flat = {
+        "n_outputs": np.array([n_outputs], np.uint32),
+        "column_kinds": kinds,
+        "column_bins": _narrowed(n_bins),
+        "float_edges": edges[is_float].view(np.float64),
+        "integer_edges": edges[~is_float],
+        "lengths": _narrowed(lengths.reshape(len(each), len(_TREE_ARRAYS))),
+    }
+    for name, dtype in _TREE_ARRAYS.items():
+        empty = np.empty((0, 1) if name == "values" else 0, dtype)
+        joined = np.concatenate([tree.pop(name) for tree in each] or [empty])
+        flat[name] = joined if dtype is np.float64 else _narrowed(joined)
+    return flat
+
+
+def rebuild(flat: Mapping[str, np.ndarray]) -> tuple[_kernel.Binning, list[_kernel.Tree], int]:
+    """Undo `flatten`. Shapes and types are checked here, and the indices in the kernel."""
+    binning = _rebuild_binning(flat)
+    lengths, n_outputs = _read(flat, "lengths", np.uint32, 2), _read(flat, "n_outputs", np.uint32)
+    if lengths.shape[1] != len(_TREE_ARRAYS) or len(n_outputs) != 1:
+        raise ValueError("The trees' array 'lengths' or 'n_outputs' has another shape.")
+    ends = np.cumsum(lengths, axis=0, dtype=np.int64)
+    pieces = {}
+    for index, (name, dtype) in enumerate(_TREE_ARRAYS.items()):
+        joined = _read(flat, name, dtype, 2 if name == "values" else 1)
+        if len(joined) != lengths[:, index].sum(dtype=np.int64):
+            raise ValueError(f"The trees' array {name!r} is not as long as 'lengths' says.")
+        pieces[name] = np.split(joined, ends[:-1, index])
+    trees = [
+        _kernel.Tree(binning, **{name: piece[index] for name, piece in pieces.items()})
+        for index in range(len(lengths))
+    ]
+    return binning, trees, int(n_outputs[0])
+
+
+def _rebuild_binning(flat: Mapping[str, np.ndarray]) -> _kernel.Binning:
+    kinds, n_bins = _read(flat, "column_kinds", np.uint8), _read(flat, "column_bins", np.uint32)
+    floats = _read(flat, "float_edges", np.float64)
+    integers = _read(flat, "integer_edges", np.int64)
+    if len(kinds) != len(n_bins) or any(
+        len(edges) != _edge_counts(kinds, n_bins)[kinds == kind].sum()
+        for kind, edges in [(_FLOAT, floats), (_INTEGER, integers)]
+    ):
+        raise ValueError("The bin edges do not fit the columns' numbers of bins.")
+    is_float = _is_float_edge(kinds, n_bins)
+    edges = np.empty(len(is_float), np.int64)
+    edges[is_float], edges[~is_float] = floats.view(np.int64), integers
+    return _kernel.Binning(kinds, n_bins, edges)
+
+
+def _edge_counts(kinds: np.ndarray, n_bins: np.ndarray) -> np.ndarray:
+    # One bin is for missing values, and the others have an edge between each two.
+    return np.where(kinds < _CATEGORY, np.maximum(n_bins, 2).astype(np.int64) - 2, 0)
+
+
+def _is_float_edge(kinds: np.ndarray, n_bins: np.ndarray) -> np.ndarray:
+    return np.repeat(kinds == _FLOAT, _edge_counts(kinds, n_bins))
+
+
+def _narrowed(array: np.ndarray) -> np.ndarray:
+    for dtype in (np.uint8, np.uint16):
+        if array.max(initial=0) <= np.iinfo(dtype).max:
+            narrow = array.astype(dtype)
+            return narrow if np.array_equal(narrow, array) else array
+    return array
+
+
+def _read(flat: Mapping[str, np.ndarray], name: str, dtype: Any, ndim: int = 1) -> np.ndarray:
+    array = flat.get(name)
+    if not (
+        isinstance(array, np.ndarray) and array.ndim == ndim and np.can_cast(array.dtype, dtype)
+    ):
+        raise ValueError(f"The trees' array {name!r} is missing, or has another shape or type.")
+    if array.dtype.kind == "f" and np.isnan(array).any():
+        raise ValueError(f"The trees' array {name!r} holds a NaN.")
+    return np.ascontiguousarray(array, dtype)

@@ -1,0 +1,129 @@
+"""Grows any number of decision trees on one binned table."""
+
+import math
+import numbers
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+
+from covey import _kernel
+from covey.data.training import TrainingData
+from covey.trees.binning import MAX_BINS, bin_table
+from covey.trees.tree_set import Tree, TreeSet
+
+if TYPE_CHECKING:
+    from covey.trees.decision_tree import DecisionTree
+
+_CRITERIA = {"log_loss": "entropy", "friedman_mse": "squared_error"}
+
+
+class TreeGrower:
+    """A training table as bins, with the parameters of a ``DecisionTree…``.
+
+    Its methods release the interpreter's lock, and threads may call them at once.
+
+    Parameters
+    ----------
+    settings : DecisionTreeClassifier or DecisionTreeRegressor
+        Only read for its parameters, which have been checked.
+    data : TrainingData
+        The table and target. Its weights are not read; each tree is given its own.
+    n_threads : int
+        For binning.
+    binning : Binning, optional
+        The bins of earlier trees that the new ones are to join.
+    """
+
+    def __init__(
+        self,
+        settings: "DecisionTree",
+        data: TrainingData,
+        n_threads: int,
+        binning: _kernel.Binning | None = None,
+    ) -> None:
+        n_rows, n_columns = data.features.shape
+        self.settings = settings
+        given = settings.max_bins
+        self.max_bins = default_bins(n_rows, n_columns) if isinstance(given, str) else given
+        self.table = bin_table(data.features, self.max_bins or MAX_BINS, n_threads, binning=binning)
+        self._informative = self.table.informative
+        if data.classes is not None:
+            self.n_outputs = len(data.classes)
+            self._targets: tuple[Any, Any] = np.ascontiguousarray(data.y, np.int32), None
+        else:
+            values = np.ascontiguousarray(data.y.reshape(n_rows, -1))
+            if settings.criterion == "poisson" and (values.min() < 0 or not values.any()):
+                raise ValueError("criterion='poisson' needs a y that is not negative, nor all 0.")
+            self.n_outputs = values.shape[1]
+            self._targets = None, values
+        self._limits = _kernel.Limits(
+            settings.max_depth,
+            settings.max_leaf_nodes,
+            _as_rows(settings.min_samples_split, n_rows),
+            _as_rows(settings.min_samples_leaf, n_rows),
+        )
+
+    def columns_per_split(self, n_columns: int | None = None) -> int:
+        """Resolve ``max_features`` for a number of columns; by default, for those that vary."""
+        n_columns = len(self._informative) if n_columns is None else n_columns
+        wanted = self.settings.max_features
+        if isinstance(wanted, numbers.Integral):
+            return int(wanted)
+        if isinstance(wanted, str):
+            return max(1, int({"sqrt": math.sqrt, "log2": math.log2}[wanted](max(1, n_columns))))
+        return max(1, int(n_columns * (1 if wanted is None else wanted)))
+
+    def grow(
+        self, weights: np.ndarray | None, seed: int, columns: np.ndarray | None = None
+    ) -> Tree:
+        """Grow a tree on the rows of positive weight, and on the given columns or all."""
+        usable = self._informative
+        if columns is not None:
+            usable = np.intersect1d(usable, columns).astype(np.uint32)
+        settings = self.settings
+        return _kernel.grow_by_impurity(
+            self.table,
+            _CRITERIA.get(settings.criterion, settings.criterion),
+            self.n_outputs,
+            *self._targets,
+            np.ones(self.table.n_rows) if weights is None else np.asarray(weights, np.float64),
+            usable,
+            self._limits,
+            columns_per_split=self.columns_per_split(len(usable)),
+            random_thresholds=settings.splitter == "random",
+            min_leaf_weight=settings.min_weight_fraction_leaf,
+            min_gain=settings.min_impurity_decrease,
+            pruning_cost=settings.ccp_alpha,
+            seed=seed,
+        )
+
+    def leaves(self, tree: Tree, rows: np.ndarray | None = None) -> np.ndarray:
+        """Return the leaf of each training row, or of the given ascending ones."""
+        n_rows = self.table.n_rows
+        chosen = np.arange(n_rows, dtype=np.uint32) if rows is None else rows.astype(np.uint32)
+        leaves = np.empty(n_rows, np.uint32)
+        tree.route(self.table, chosen, leaves, _kernel.Pool(1))
+        return leaves if rows is None else leaves[rows]
+
+    def predict_rows(self, tree: Tree, rows: np.ndarray | None = None) -> np.ndarray:
+        """Return the tree's values for those rows, of shape (rows, outputs)."""
+        return tree.leaf_values().take(self.leaves(tree, rows), axis=0)
+
+    def tree_set(self, trees: list[Tree]) -> TreeSet:
+        """Join trees that were grown here, to predict new rows."""
+        return TreeSet(self.table.binning, trees, self.n_outputs)
+
+
+def default_bins(n_rows: int, n_columns: int) -> int:
+    """Choose ``max_bins``: small or narrow tables can afford, and need, finer thresholds.
+
+    A full tree on d columns cuts each of them about ``n_rows ** (1 / d)`` times. The bins should
+    be well finer than that, even if only a few of the columns matter.
+    """
+    if n_rows <= 2047:
+        return 2047
+    return 255 if n_columns > 12 else 1023 if n_columns > 3 else 8191
+
+
+def _as_rows(size: float, n_rows: int) -> int:
+    return int(size) if isinstance(size, numbers.Integral) else math.ceil(size * n_rows)
