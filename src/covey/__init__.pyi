@@ -12,3 +12,5 @@ from .ensembles.voting import VotingClassifier as VotingClassifier
 from .ensembles.voting import VotingRegressor as VotingRegressor
 from .trees.decision_tree import DecisionTreeClassifier as DecisionTreeClassifier
 from .trees.decision_tree import DecisionTreeRegressor as DecisionTreeRegressor
+from .trees.decision_tree import DecisionTreeClassifier as DecisionTreeClassifier
+from .trees.decision_tree import DecisionTreeRegressor as DecisionTreeRegressor
