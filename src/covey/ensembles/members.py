@@ -1,4 +1,4 @@
-"""Any library's estimator as a member: fitting it, and reading its outputs in the ensemble's terms."""
+"""Any library's estimator as a member: fitting it, and aligning its outputs."""
 
 from typing import Any, Self
 
@@ -16,8 +16,8 @@ from covey.data.warnings import listing
 from covey.resampling.seeds import member_seed
 
 ESTIMATOR = Rule(
-    "an estimator object",
-    lambda value: hasattr(value, "fit") and hasattr(value, "predict") and type(value) is not type,
+    "an estimator object that follows scikit-learn's interface",
+    lambda value: hasattr(value, "__sklearn_tags__") and not isinstance(value, type),
 )
 
 
@@ -116,7 +116,7 @@ def require_same_task(ensemble: Any, member: Any) -> None:
 
 def inherit_tags(tags: Tags, members: list[Any]) -> Tags:
     """Make an ensemble's tags promise only the input that all its members take."""
-    inputs = [get_tags(m).input_tags for m in members if hasattr(m, "__sklearn_tags__")]
+    inputs = [get_tags(m).input_tags for m in members if ESTIMATOR.allows(m)]
     tags.input_tags.allow_nan = all(member.allow_nan for member in inputs)
     tags.input_tags.sparse = all(member.sparse for member in inputs)
     tags.input_tags.positive_only = any(member.positive_only for member in inputs)

@@ -1,0 +1,157 @@
+"""What votes and stacks share: a list of named members, whose parameters can be searched."""
+
+from collections.abc import Iterator
+from copy import copy
+from typing import Any, ClassVar, Self
+
+import numpy as np
+from sklearn.base import TransformerMixin
+from sklearn.exceptions import NotFittedError
+from sklearn.utils import Bunch, Tags
+from sklearn.utils.validation import check_is_fitted
+
+from covey.data.containers import align_columns, column_names
+from covey.data.estimator import TableEstimator
+from covey.data.parameters import Rule
+from covey.data.training import TrainingData
+from covey.ensembles.jobs import ask_members, reporting, run_jobs
+from covey.ensembles.members import ESTIMATOR, fit_member, inherit_tags, require_same_task
+
+
+def _is_pair(item: Any) -> bool:
+    return isinstance(item, tuple | list) and len(item) == 2 and isinstance(item[0], str)
+
+
+def _are_pairs(items: Any) -> bool:
+    return isinstance(items, list | tuple) and len(items) > 0 and all(map(_is_pair, items))
+
+
+def _is_dropped(member: Any) -> bool:
+    return isinstance(member, str) and member == "drop"
+
+
+class NamedEnsemble(TransformerMixin, TableEstimator):
+    """An ensemble of ``estimators``, a list of (name, estimator or "drop")."""
+
+    _rules: ClassVar[dict[str, Rule]] = {
+        "estimators": Rule("a non-empty list of (name, estimator) pairs", _are_pairs)
+    }
+
+    estimators: Any
+    n_jobs: int | None
+    verbose: int
+    estimators_: list[Any]
+    named_estimators_: Bunch
+
+    @property
+    def named_estimators(self) -> Bunch:
+        """The members as they were given, by name."""
+        return Bunch(**dict(self.estimators if _are_pairs(self.estimators) else ()))
+
+    def get_params(self, deep: bool = True) -> dict[str, Any]:
+        """Return the parameters; if ``deep``, each member and its ``name__parameter`` too."""
+        parameters = super().get_params(deep)
+        for name, member in self.named_estimators.items() if deep else ():
+            parameters[name] = member
+            if ESTIMATOR.allows(member):
+                parameters |= {f"{name}__{k}": v for k, v in member.get_params().items()}
+        return parameters
+
+    def set_params(self, **parameters: Any) -> Self:
+        """Set parameters. A member's name replaces that member, or with "drop" leaves it out."""
+        self.estimators = parameters.pop("estimators", self.estimators)
+        if parameters.keys() & self.named_estimators.keys():
+            self.estimators = [(name, parameters.pop(name, old)) for name, old in self.estimators]
+        return super().set_params(**parameters)
+
+    def __sklearn_clone__(self) -> Self:
+        twin = super().__sklearn_clone__()
+        if self._is_prefit():  # a search must not lose the members' fits
+            twin.estimators = [(name, copy(member)) for name, member in self.estimators]
+        return twin
+
+    def __sklearn_tags__(self) -> Tags:
+        tags = inherit_tags(super().__sklearn_tags__(), list(self.named_estimators.values()))
+        tags.transformer_tags.preserves_dtype = []
+        return tags
+
+    def _is_prefit(self) -> bool:
+        raise NotImplementedError
+
+    def _members(self) -> dict[str, Any]:
+        """Check the members, and return those that are not dropped."""
+        names = [name for name, _ in self.estimators]
+        taken = self.get_params(deep=False)
+        for name in names:
+            if names.count(name) > 1 or "__" in name or name in taken:
+                raise ValueError(
+                    f"A member cannot be named {name!r}: names must differ from each other and "
+                    "from the parameters, and hold no '__'."
+                )
+        members = {name: member for name, member in self.estimators if not _is_dropped(member)}
+        if not members:
+            raise ValueError("All estimators are dropped; keep at least one.")
+        for name, member in members.items():
+            ESTIMATOR.check(f"The member {name!r}", member)
+            require_same_task(self, member)
+            if self._is_prefit():
+                _require_fit(name, member)
+        return members
+
+    def _fit_members(self, members: dict[str, Any], data: TrainingData) -> dict[str, Any]:
+        """Return the members fitted on all rows."""
+        if self._is_prefit():
+            return members
+        shared = (data.X, data.labels, data.weights, data.groups)
+        fitted = run_jobs(fit_member, [(m, *shared) for m in members.values()], self.n_jobs)
+        counted = reporting(fitted, len(members), "Fitting members", self.verbose)
+        return dict(zip(members, counted, strict=True))
+
+    def _keep(self, fitted: dict[str, Any]) -> None:
+        self.estimators_ = list(fitted.values())
+        self.named_estimators_ = Bunch(**{n: fitted.get(n, "drop") for n, _ in self.estimators})
+
+    def _kept_names(self) -> list[str]:
+        self._require_fitted()
+        return [name for name, kept in self.named_estimators_.items() if not _is_dropped(kept)]
+
+    def _ask(self, read: Any, members: Any, table: Any, *arguments: Any) -> Iterator[np.ndarray]:
+        """Yield ``read(member, table, *arguments)`` for each member."""
+
+        def ask(member: Any) -> np.ndarray:
+            own = _own_columns(member, table) if self._is_prefit() else table
+            return read(member, own, *arguments)
+
+        return ask_members(ask, members, table, self.n_jobs)
+
+    def _output_names(self, width: int, input_features: Any) -> list[str]:
+        """Name the columns of ``transform``, of which each kept member has ``width``."""
+        self._require_fitted()
+        known = getattr(self, "feature_names_in_", input_features)
+        if input_features is not None and not np.array_equal(known, input_features):
+            raise ValueError("input_features is not equal to feature_names_in_.")
+        if input_features is not None and len(input_features) != self.n_features_in_:
+            raise ValueError(f"input_features should have length equal to {self.n_features_in_}.")
+        prefix = type(self).__name__.lower()
+        return [
+            f"{prefix}_{name}{column if width > 1 else ''}"
+            for name in self._kept_names()
+            for column in range(width)
+        ]
+
+
+def _require_fit(name: str, member: Any) -> None:
+    try:
+        check_is_fitted(member)
+    except NotFittedError:
+        raise NotFittedError(
+            f"The member {name!r} is not fitted. Fit it first, or do not ask for prefit."
+        ) from None
+
+
+def _own_columns(member: Any, table: Any) -> Any:
+    """Give a member that was fitted elsewhere the columns that it knows, in its order."""
+    names, given = list(getattr(member, "feature_names_in_", ())), column_names(table)
+    if not names or given is None or not set(names) <= set(given):
+        return table
+    return align_columns(table, names, len(names), type(member).__name__)
