@@ -1,5 +1,6 @@
-__version__: str
 from . import theory as theory
+from .auto.estimators import AutoClassifier as AutoClassifier
+from .auto.estimators import AutoRegressor as AutoRegressor
 from .data.files.reader import read_table as read_table
 from .data.warnings import DataWarning as DataWarning
 from .ensembles.stacking import StackingClassifier as StackingClassifier
@@ -14,3 +15,5 @@ from .store.model_file import load as load
 from .store.model_file import save as save
 from .trees.decision_tree import DecisionTreeClassifier as DecisionTreeClassifier
 from .trees.decision_tree import DecisionTreeRegressor as DecisionTreeRegressor
+
+__version__: str

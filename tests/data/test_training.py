@@ -60,7 +60,7 @@ def test_weights_are_relative(scale):
         ({"y": [0.5, 1, 2, 3], "classify": True}, "use a regressor"),
         ({"y": list("abcd")}, "numbers are needed, but it holds 'a'"),
         ({"y": X}, "1d array"),
-        ({"y": [1, 2]}, "2 in y and 4 in X"),
+        ({"y": [1, 2]}, "y has 2 for 4 rows"),
         ({"sample_weight": [1, -1, 1, 1]}, "negative in 1 of 4 rows"),
         ({"sample_weight": [0] * 4}, "All 4 sample weights are zero"),
         ({"groups": ["a", None, "a", "b"]}, "groups is missing"),

@@ -37,7 +37,7 @@ def read_vector(
         raise ValueError(f"{name} should be a 1d array with a value a row, but has shape {shape}.")
     if shape[0] != n_rows:
         raise ValueError(
-            f"Found inconsistent numbers of samples: {shape[0]} in {name} and {n_rows} in X."
+            f"Found inconsistent numbers of samples: {name} has {shape[0]} for {n_rows} rows."
         )
     array = _to_numpy(values if kept is None else take_rows(values, kept))
     if shape[1:] != (1,):

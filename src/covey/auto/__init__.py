@@ -1,0 +1,1 @@
+"""The recipe of members, and the estimators that fit and stack it."""

@@ -1,0 +1,147 @@
+"""The fit that the automatic regressor and classifier share."""
+
+import math
+import numbers
+import time as clock
+from dataclasses import replace
+from typing import Any, ClassVar, Self
+
+import numpy as np
+from threadpoolctl import threadpool_limits
+
+from covey._parallel import resolve_jobs
+from covey.auto.checks import warn_of_repeated_rows
+from covey.auto.cross_validation import CrossValidation, shared_folds
+from covey.auto.members import Guest, Learner, Rows, predict
+from covey.auto.recipe import N_FOLDS, recipe
+from covey.data.estimator import TableEstimator, atomic_fit
+from covey.data.parameters import NONE, Rule, instance_of, one_of, real
+from covey.data.training import TrainingData
+from covey.ensembles.held_out import spread_out
+from covey.ensembles.jobs import ask_members
+from covey.ensembles.members import ESTIMATOR, inherit_tags, require_same_task, require_weights
+from covey.ensembles.out_of_fold import runs_forward
+from covey.ensembles.stack_score import assess_stack
+from covey.ensembles.weights import Combiner
+from covey.inference.metrics import Metric
+from covey.resampling.seeds import RandomState, resolve_seed
+
+_MOST_FOLD_MODELS = 10
+
+
+class Auto(TableEstimator):
+    """Fits a recipe of members out of fold, and keeps the best weighted mean of them."""
+
+    _rules: ClassVar[dict[str, Rule]] = {
+        "effort": one_of(*N_FOLDS),
+        "time_limit": NONE | real(0, closed="neither"),
+        "extra_estimators": NONE | instance_of("a list of (name, estimator) pairs", list, tuple),
+    }
+
+    effort: str
+    time_limit: float | None
+    cv: Any
+    extra_estimators: Any
+    n_jobs: int | None
+    random_state: RandomState
+    verbose: int
+    _calibrate: Any
+
+    @atomic_fit
+    def fit(
+        self, X: Any, y: Any, sample_weight: Any = None, groups: Any = None, time: Any = None
+    ) -> Self:
+        """Fit the members on shared folds, then weigh, score and calibrate their stack.
+
+        Parameters
+        ----------
+        X : table
+            An array, data frame or sparse matrix. Text, dates and missing values are welcome.
+        y : array-like of shape (n_rows,)
+            The target.
+        sample_weight : array-like of shape (n_rows,), optional
+            Relative weights. Rows of weight zero are dropped.
+        groups : array-like of shape (n_rows,), optional
+            Rows of one group stay in one fold, so the score is that on new groups.
+        time : array-like of shape (n_rows,), optional
+            When each row happened. The score is then that on the future, from the past only.
+
+        Returns
+        -------
+        self
+        """
+        deadline = clock.monotonic() + (self.time_limit or math.inf)
+        seed, n_threads = resolve_seed(self.random_state), resolve_jobs(self.n_jobs)
+        data = self._prepare(X, y, sample_weight, groups, time)
+        metric, combiner = self._objective(data)
+        cv = N_FOLDS[self.effort] if isinstance(self.cv, str) and self.cv == "auto" else self.cv
+        folds = shared_folds(cv, data, seed)
+        if data.time is None and not isinstance(cv, numbers.Integral) and runs_forward(folds):
+            data = replace(data, time=np.arange(data.n_rows))
+        learners = self._learners(data)
+        warn_of_repeated_rows(data)
+        # The fold models are kept only if they are few, and all rows are alike to them.
+        keep = isinstance(cv, numbers.Integral) and data.time is None
+        keep &= len(folds) <= _MOST_FOLD_MODELS
+        validation = CrossValidation(data, folds, seed, n_threads, deadline, keep, self.verbose)
+        # The matrices are small: BLAS's threads would only fight ours, and change the rounding.
+        with threadpool_limits(1, "blas"):
+            trials = validation.run(learners)
+            names = tuple(trials)
+            held_out = np.stack([trial.held_out for trial in trials.values()], axis=1)
+            stack = assess_stack(held_out, names, data, metric, combiner, seed, n_threads)
+            chosen = [name for name, weight in zip(names, stack.weights, strict=True) if weight]
+            if keep:
+                self.members_ = {name: trials[name].models for name in chosen}
+            else:
+                refitted = validation.refit({name: learners[name] for name in chosen})
+                self.members_ = {name: (model,) for name, model in refitted.items()}
+            self._calibrate(data, stack.held_out, seed, n_threads)
+        self.member_names_, self.weights_ = names, stack.weights
+        self.cv_score_, self.leaderboard_ = stack.score, stack.leaderboard
+        self.oof_predictions_ = spread_out(held_out, data.kept, data.n_given)
+        self.params_ = {"cv": len(folds), "random_state": seed}
+        return self
+
+    def __sklearn_tags__(self) -> Any:
+        extras = self.extra_estimators if isinstance(self.extra_estimators, list | tuple) else ()
+        guests = [item[-1] for item in extras if isinstance(item, list | tuple) and item]
+        return inherit_tags(super().__sklearn_tags__(), guests)
+
+    def _objective(self, data: TrainingData) -> tuple[Metric, Combiner]:
+        """Return the metric to report, and the loss that the weights minimise on its behalf."""
+        raise NotImplementedError
+
+    def _learners(self, data: TrainingData) -> dict[str, Learner]:
+        learners = recipe(self.effort, data)
+        for item in self.extra_estimators or ():
+            if not (isinstance(item, list | tuple) and len(item) == 2 and isinstance(item[0], str)):
+                raise ValueError(f"extra_estimators must hold (name, estimator), not {item!r}.")
+            name, estimator = item
+            if name in learners:
+                raise ValueError(f"A member is already named {name!r}; choose another name.")
+            ESTIMATOR.check(f"The extra estimator {name!r}", estimator)
+            require_same_task(self, estimator)
+            if data.weights is not None:
+                require_weights(estimator)
+            learners[name] = Guest(estimator)
+        return learners
+
+    def _read(self, X: Any) -> Any:
+        return self._align(X) if self.extra_estimators else self._encode(X)
+
+    def _blend(self, X: Any) -> np.ndarray:
+        """Return the weighted mean of the members' outputs, each the mean of its models'."""
+        rows = Rows(self._encode(X), self._align(X) if self.extra_estimators else None)
+        classes = getattr(self, "classes_", None)
+        weights = dict(zip(self.member_names_, self.weights_, strict=True))
+        shares = [
+            (weights[name] / len(models), model)
+            for name, models in self.members_.items()
+            for model in models
+        ]
+
+        def ask(share: tuple[float, Any]) -> np.ndarray:
+            return share[0] * predict(share[1], rows, classes)
+
+        return np.asarray(sum(ask_members(ask, shares, rows.features, self.n_jobs)))

@@ -1,0 +1,130 @@
+"""The terms of an additive model: splines of the ordered columns, and one-hot categories."""
+
+from typing import NamedTuple
+
+import numpy as np
+from scipy import sparse
+
+from covey.auto.additive import AdditiveModel, float_columns, interpolate
+from covey.data.features import Features
+
+_N_KNOTS = 25
+# Decomposing the design takes the square of its width for each row, so the width is bounded.
+_MOST_TERMS = 300
+_MOST_SPARSE_CANDIDATES = 5000
+
+
+class Spline(NamedTuple):
+    """The terms of one ordered column: their heights at the knots, and for a missing value."""
+
+    knots: np.ndarray
+    heights: np.ndarray
+    if_missing: np.ndarray
+
+
+class Design:
+    """A training table as centred terms, of which a ridge penalty gives smooth curves.
+
+    The splines' terms are rotated to their principal axes. That changes neither the penalty nor
+    the model, and lets a first-order solver converge however correlated the columns are.
+    """
+
+    def __init__(self, features: Features, targets: np.ndarray, n_waves: int) -> None:
+        self.ordered = _ordered_columns(features, targets)
+        n_waves = min(n_waves, _MOST_TERMS // max(1, len(self.ordered)) - 1)
+        self.splines, blocks = [], [np.empty((features.n_rows, 0))]
+        for values in float_columns(features, self.ordered):
+            self.splines.append(_spline(values, n_waves))
+            blocks.append(interpolate(values, *self.splines[-1]))
+        terms = np.hstack(blocks)
+        self.centre = terms.mean(axis=0)
+        terms -= self.centre
+        self.axes = np.linalg.eigh(terms.T @ terms)[1]
+        self.dense = terms @ self.axes
+        self.categorical = np.flatnonzero(features.schema.n_categories)
+        self.n_levels = features.schema.n_categories[self.categorical]
+        self.one_hot = _one_hot(features, self.categorical, self.n_levels)
+
+    def model(self, intercept: np.ndarray, dense: np.ndarray, one_hot: np.ndarray) -> AdditiveModel:
+        """Fold the coefficients of the terms into one curve for each column."""
+        coefficients = self.axes @ dense
+        intercept = intercept - self.centre @ coefficients
+        knots, effects = [np.empty(0)], [coefficients[:0]]
+        missing_effects = [coefficients[:0]]
+        for spline in self.splines:
+            own, coefficients = np.split(coefficients, [len(spline.if_missing)])
+            knots.append(spline.knots)
+            effects.append(spline.heights @ own)
+            missing_effects.append(spline.if_missing @ own)
+        for n_levels in self.n_levels:
+            levels, missing, one_hot = np.split(one_hot, [n_levels, n_levels + 1])
+            knots.append(np.arange(n_levels, dtype=float))
+            effects.append(levels)
+            missing_effects.append(missing)
+        return AdditiveModel(
+            intercept,
+            np.concatenate([self.ordered, self.categorical]),
+            np.cumsum([len(part) for part in knots]),
+            np.concatenate(knots),
+            np.vstack(effects),
+            np.vstack(missing_effects),
+        )
+
+
+def _spline(values: np.ndarray, n_waves: int) -> Spline:
+    """Return a straight line, cosines of the value's rank, and a flag for missing if needed.
+
+    Cosines that shrink with their frequency are the eigenvectors of a roughness penalty, so one
+    ridge penalty on all the terms makes a smoothing spline.
+    """
+    finite = np.sort(values[np.isfinite(values)])
+    knots = np.unique(finite)
+    if len(knots) > _N_KNOTS:
+        knots = np.unique(finite[np.linspace(0, len(finite) - 1, _N_KNOTS).astype(np.intp)])
+    line = np.ldexp(knots, -np.frexp(np.abs(knots).max())[1])  # exact, and safe to square
+    ranks = (np.searchsorted(finite, knots) + np.searchsorted(finite, knots, "right")) / 2
+    frequencies = np.arange(1, min(n_waves + 1, len(knots) if len(knots) > 2 else 0))
+    waves = np.cos(np.pi * np.outer(ranks / len(finite), frequencies))
+    line = (line - line[0]) / np.interp(finite, knots, line).std()
+    heights = np.column_stack([line, waves / frequencies])
+    average = interpolate(finite, knots, heights, 0).mean(axis=0)
+    if np.isnan(values).any():
+        return Spline(knots, np.pad(heights, [(0, 0), (0, 1)]), np.append(average, 1))
+    return Spline(knots, heights, average)
+
+
+def _ordered_columns(features: Features, targets: np.ndarray) -> np.ndarray:
+    """Return the ordered columns that vary; of too many, those most correlated with the target."""
+    columns = np.flatnonzero(features.schema.n_categories == 0)
+    if features.is_sparse and len(columns) > _MOST_SPARSE_CANDIDATES:
+        counts = np.bincount(features.values.indices, minlength=len(columns))
+        columns = np.sort(np.argsort(-counts, kind="stable")[:_MOST_SPARSE_CANDIDATES])
+    centred = targets - targets.mean(axis=0)
+    strengths = np.array([_strength(v, centred) for v in float_columns(features, columns)])
+    strongest = np.argsort(-strengths, kind="stable")[:_MOST_TERMS]
+    return np.sort(columns[strongest[strengths[strongest] >= 0]])
+
+
+def _strength(values: np.ndarray, centred_targets: np.ndarray) -> float:
+    """Return a multiple of the squared correlation, or -1 for a constant column."""
+    is_finite = np.isfinite(values)
+    finite = values[is_finite]
+    if len(finite) == 0 or finite.min() == finite.max():
+        return -1
+    finite /= np.abs(finite).max()
+    deviations = np.zeros(len(values))
+    deviations[is_finite] = finite - finite.mean()
+    return np.square(deviations @ centred_targets).sum() / (deviations @ deviations)
+
+
+def _one_hot(features: Features, columns: np.ndarray, n_levels: np.ndarray) -> sparse.csr_array:
+    """Return a term for each level of each column, and one more for its missing values."""
+    starts = np.concatenate([[0], np.cumsum(n_levels + 1)])
+    terms = np.empty((features.n_rows, len(columns)), np.intp)
+    for position, column in enumerate(columns):
+        codes = features.column(column)
+        terms[:, position] = starts[position] + np.where(codes < 0, n_levels[position], codes)
+    row_starts = np.arange(features.n_rows + 1) * len(columns)
+    return sparse.csr_array(
+        (np.ones(terms.size), terms.ravel(), row_starts), shape=(features.n_rows, starts[-1])
+    )

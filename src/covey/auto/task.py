@@ -1,0 +1,42 @@
+"""Whether a target is a quantity or a set of classes."""
+
+from typing import Any, Literal, NamedTuple
+
+import numpy as np
+
+from covey.data.cells import read_cells
+from covey.data.containers import shape_of
+from covey.data.vectors import read_vector
+
+_MOST_CODES = 10
+_LEAST_ROWS_PER_CODE = 5
+
+
+class Task(NamedTuple):
+    """What to do with a target, and why in words."""
+
+    name: Literal["regression", "classification"]
+    reason: str
+
+
+def infer_task(y: Any) -> Task:
+    """Guess the task from the target's values, ignoring those that are missing.
+
+    Text and booleans are classes. So are whole numbers that look like codes: two values, or up to
+    ten consecutive ones that each recur. Any other numbers are a quantity.
+    """
+    cells = read_cells(read_vector(y, "y", shape_of(y)[0]))
+    present = cells.values[~cells.missing()]
+    distinct = np.unique(present)
+    count = len(distinct)
+    if cells.kind in ("category", "boolean"):
+        return Task("classification", f"the target has {count} labels")
+    if cells.kind in ("number", "integer") and (distinct == np.floor(distinct)).all():
+        are_codes = (
+            count <= _MOST_CODES
+            and len(present) >= _LEAST_ROWS_PER_CODE * count
+            and (np.diff(distinct) == 1).all()
+        )
+        if count <= 2 or are_codes:
+            return Task("classification", f"the target has only {count} distinct whole numbers")
+    return Task("regression", f"the target is a number with {count} distinct values")
