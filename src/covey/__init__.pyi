@@ -17,3 +17,9 @@ from .trees.decision_tree import DecisionTreeClassifier as DecisionTreeClassifie
 from .trees.decision_tree import DecisionTreeRegressor as DecisionTreeRegressor
 
 __version__: str
+from .ensembles.bagging import BaggingClassifier as BaggingClassifier
+from .ensembles.bagging import BaggingRegressor as BaggingRegressor
+from .ensembles.forest import ExtraTreesClassifier as ExtraTreesClassifier
+from .ensembles.forest import ExtraTreesRegressor as ExtraTreesRegressor
+from .ensembles.forest import RandomForestClassifier as RandomForestClassifier
+from .ensembles.forest import RandomForestRegressor as RandomForestRegressor

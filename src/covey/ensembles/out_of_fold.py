@@ -25,7 +25,7 @@ def folds_for(cv: Any, data: TrainingData) -> list[Fold]:
         cv = "loo"
     elif isinstance(cv, numbers.Integral) and int(cv) > 1 and data.groups is None:
         largest = data.n_rows if codes is None else np.bincount(codes).max()
-        cv = cv if largest < cv else KFold(cv) if codes is None else StratifiedKFold(cv)
+        cv = cv if largest < int(cv) else KFold(cv) if codes is None else StratifiedKFold(cv)
     elif data.kept is not None and not isinstance(cv, numbers.Integral | str):
         cv = _without_dropped_rows(cv, data.kept, data.n_given)
     return make_folds(

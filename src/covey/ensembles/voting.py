@@ -71,7 +71,8 @@ class _Voting(NamedEnsemble):
     def _average(self, X: Any, classes: np.ndarray | None, hard: bool = False) -> np.ndarray:
         each = self._each(outputs, X, classes, hard)
         shares = self._shares(self._kept_names())
-        return sum(share * output for share, output in zip(shares, each, strict=True) if share)
+        pairs = zip(shares, each, strict=True)
+        return np.asarray(sum(share * output for share, output in pairs if share))
 
     def _each(self, read: Any, X: Any, *arguments: Any) -> Any:
         table = self._align(X)

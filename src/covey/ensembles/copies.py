@@ -1,0 +1,93 @@
+"""What bags, forests and AdaBoost share: many fitted copies of one estimator."""
+
+from collections.abc import Iterator
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+from sklearn.utils import Tags
+
+from covey._parallel import resolve_jobs
+from covey.data.estimator import TableEstimator
+from covey.data.features import Features
+from covey.data.training import TrainingData
+from covey.ensembles.members import inherit_tags, require_same_task
+from covey.trees.decision_tree import DecisionTreeClassifier, DecisionTreeRegressor
+from covey.trees.tree_set import TreeSet
+
+_ROWS_WORTH_THREADS = 64
+_VALUES_AT_ONCE = 1 << 22
+
+
+def is_own_tree(estimator: Any) -> bool:
+    """Tell whether copies can be grown on one binned table. A subclass may have its own ``fit``."""
+    return type(estimator) in (DecisionTreeClassifier, DecisionTreeRegressor)
+
+
+class Copies(TableEstimator):
+    """An ensemble that keeps covey's trees together in ``trees_``, or others in ``members_``."""
+
+    trees_: TreeSet
+    members_: list[Any]
+
+    def _template(self) -> Any:
+        """Return the estimator that is copied."""
+        raise NotImplementedError
+
+    def _tree_member(self, template: Any, index: int) -> Any:
+        """Return one of ``trees_`` as an estimator of its own."""
+        return template._holding(self.trees_[index : index + 1], self)
+
+    def __sklearn_tags__(self) -> Tags:
+        return inherit_tags(super().__sklearn_tags__(), [self._template()])
+
+    @property
+    def estimator_(self) -> Any:
+        """The estimator of which the members are copies."""
+        self._require_fitted()
+        return self._template()
+
+    @property
+    def estimators_(self) -> list[Any]:
+        """The fitted members."""
+        template = self.estimator_
+        if not hasattr(self, "trees_"):
+            return self.members_
+        return [self._tree_member(template, index) for index in range(len(self.trees_))]
+
+    def _n_members(self) -> int:
+        return len(self.trees_ if hasattr(self, "trees_") else getattr(self, "members_", ()))
+
+    def _prepare_for(
+        self, template: Any, X: Any, y: Any, sample_weight: Any, groups: Any = None
+    ) -> TrainingData:
+        """Check the arguments of a fit, and encode the table if the members are covey's trees."""
+        require_same_task(self, template)
+        data = self._prepare(X, y, sample_weight, groups, encode=False)
+        if is_own_tree(template):
+            template._check_parameters()
+            if not isinstance(data.X, Features):
+                data = replace(data, categorical_features=template.categorical_features)
+            self._set_schema(data.features.schema)
+        return data
+
+    def _read(self, X: Any) -> Any:
+        """Return new rows as the members take them."""
+        return self._encode(X) if hasattr(self, "trees_") else self._align(X)
+
+    def _threads(self, features: Features) -> int:
+        if features.n_rows < _ROWS_WORTH_THREADS:
+            return 1
+        return resolve_jobs(getattr(self, "n_jobs", None))
+
+    def _row_blocks(self, n_rows: int) -> Iterator[np.ndarray]:
+        """Cut the rows into blocks for which all members' outputs fit in memory."""
+        width = self._n_members() * max(len(getattr(self, "classes_", ())), 1)
+        step = max(1, _VALUES_AT_ONCE // width)
+        return (np.arange(at, min(at + step, n_rows)) for at in range(0, max(n_rows, 1), step))
+
+    def _tree_outputs(self, features: Features) -> np.ndarray:
+        """Return each tree's values, as (rows, outputs, trees)."""
+        leaves = self.trees_.apply(features, self._threads(features))
+        pairs = zip(self.trees_.trees, leaves.T, strict=True)
+        return np.stack([tree.leaf_values().take(own, axis=0) for tree, own in pairs], axis=-1)

@@ -1,0 +1,146 @@
+"""The two ways to fit a bag's members: as trees on one binned table, or as any estimator."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from typing import Any, NamedTuple
+
+import numpy as np
+from sklearn.utils.validation import has_fit_parameter
+
+from covey._parallel import thread_map
+from covey.data.containers import take_columns, take_rows
+from covey.data.training import TrainingData, class_factors
+from covey.ensembles.draws import MEMBERS, Draws, repeated, weighted_rows
+from covey.ensembles.jobs import ask_members, run_jobs
+from covey.ensembles.members import fit_member, outputs, seeded, weight_keyword
+from covey.resampling.seeds import member_seed
+from covey.trees.grower import TreeGrower
+from covey.trees.tree_set import Tree
+
+# On a smaller table, a tree is grown sooner than it is handed to a thread.
+_CELLS_WORTH_THREADS = 4000
+
+LeftOut = Iterator[tuple[np.ndarray, np.ndarray]]
+"""For each member in turn, the rows that it did not draw and its outputs for them."""
+
+
+class Place(NamedTuple):
+    """A member's number in its bag, and its columns; None for all."""
+
+    number: int
+    columns: np.ndarray | None
+
+
+@dataclass(frozen=True)
+class TreeFitter:
+    """Grows covey's trees on threads. The draws are their weights, so no row is copied."""
+
+    grower: TreeGrower
+    data: TrainingData
+    draws: Draws
+    n_threads: int
+    hard: bool = False
+    class_weight: Any = None
+
+    def fit(self, places: Sequence[Place]) -> Iterator[Tree]:
+        """Yield a tree for each place."""
+        data, per_draw = self.data, self.class_weight == "balanced_subsample"
+        weights = data.weights
+        if self.class_weight is not None and not per_draw:
+            weights = self._class_weighted(self.class_weight, weights)
+
+        def grow(place: Place) -> Tree:
+            drawn = self.draws.counts(place.number, data.groups)
+            weighted = drawn if weights is None else drawn * weights
+            if per_draw:
+                weighted = self._class_weighted("balanced", weighted)
+            elif weights is not None and not weighted.any():
+                weighted = drawn  # it drew only classes of no weight
+            seed = member_seed(self.draws.seed, MEMBERS, place.number)
+            tree = self.grower.grow(weighted, seed, place.columns)
+            return as_votes(tree) if self.hard else tree
+
+        return thread_map(grow, places, self._useful_threads())
+
+    def left_out(self, trees: Sequence[Tree], places: Sequence[Place]) -> LeftOut:
+        """Predict the rows that each tree did not draw."""
+
+        def predict(place: Place) -> tuple[np.ndarray, np.ndarray]:
+            rows = np.flatnonzero(self.draws.counts(place.number, self.data.groups) == 0)
+            return rows, self.grower.predict_rows(trees[place.number], rows)
+
+        return thread_map(predict, places, self._useful_threads())
+
+    def _useful_threads(self) -> int:
+        n_rows, n_columns = self.data.features.shape
+        return self.n_threads if n_rows * n_columns >= _CELLS_WORTH_THREADS else 1
+
+    def _class_weighted(self, class_weight: Any, weights: np.ndarray | None) -> np.ndarray:
+        assert self.data.classes is not None
+        factors = class_factors(class_weight, self.data.classes, self.data.y, weights)[self.data.y]
+        return factors if weights is None else factors * weights
+
+
+def as_votes(tree: Tree) -> Tree:
+    """Return a classification tree whose leaves give all to their most frequent class."""
+    shares = tree.distinct_values()
+    return tree.with_distinct_values(
+        1.0 * (shares.argmax(axis=1)[:, None] == range(shares.shape[1]))
+    )
+
+
+@dataclass(frozen=True)
+class EstimatorFitter:
+    """Fits copies of any estimator, through joblib."""
+
+    template: Any
+    data: TrainingData
+    draws: Draws
+    n_jobs: int | None
+    hard: bool = False
+
+    def fit(self, places: Sequence[Place]) -> Iterator[Any]:
+        """Yield a fitted copy for each place."""
+        data = self.data
+        shared = (data.X, data.labels, data.weights, data.groups)
+        jobs = [(self.template, self.draws, place, *shared) for place in places]
+        return run_jobs(_fit_on_draw, jobs, self.n_jobs)
+
+    def left_out(self, members: Sequence[Any], places: Sequence[Place]) -> LeftOut:
+        """Predict the rows that each member did not draw."""
+        data = self.data
+
+        def predict(place: Place) -> tuple[np.ndarray, np.ndarray]:
+            rows = np.flatnonzero(self.draws.counts(place.number, data.groups) == 0)
+            if len(rows) == 0:
+                return rows, np.empty(0)
+            table = with_columns(take_rows(data.X, rows), place.columns)
+            return rows, outputs(members[place.number], table, data.classes, self.hard)
+
+        return ask_members(predict, places, data.X, self.n_jobs)
+
+
+def with_columns(table: Any, columns: np.ndarray | None) -> Any:
+    """Return a member's columns of a table."""
+    return table if columns is None else take_columns(table, columns)
+
+
+def _fit_on_draw(
+    template: Any,
+    draws: Draws,
+    place: Place,
+    X: Any,
+    labels: np.ndarray,
+    weights: np.ndarray | None,
+    groups: np.ndarray | None,
+) -> Any:
+    counts = draws.counts(place.number, groups)
+    seed = member_seed(draws.seed, MEMBERS, place.number)
+    if draws.replace and has_fit_parameter(template, "sample_weight"):
+        rows, weights = np.flatnonzero(counts), counts * (1.0 if weights is None else weights)
+    elif weights is None or weight_keyword(template):
+        rows = repeated(counts)
+    else:
+        rows, weights = weighted_rows(counts * weights, counts.sum(), seed), None
+    table = with_columns(X, place.columns)
+    return fit_member(seeded(template, seed), table, labels, weights, groups, rows)
