@@ -1,7 +1,6 @@
 // Resamples, and statistics of many of them, as Python sees them.
 #include <nanobind/nanobind.h>
 
-#include <algorithm>
 #include <vector>
 
 #include "python/arrays.hpp"
@@ -26,9 +25,7 @@ void for_each_resample(const Sampler& sampler, size_t n_resamples, Pool& pool, c
   nb::gil_scoped_release unlocked;
   const size_t per_task = 1 + kDrawsPerTask / (size_t{sampler.n_rows()} + 1);
   pool.run_blocks(n_resamples, per_task, [&](size_t begin, size_t end, int thread) {
-    vectorized([&] {
-      for (size_t index = begin; index < end; ++index) work(index, thread);
-    });
+    for (size_t index = begin; index < end; ++index) work(index, thread);
   });
 }
 
@@ -42,7 +39,7 @@ void from_counts(const Sampler& sampler, uint64_t seed, Pool& pool, Output<doubl
     std::vector<uint32_t>& counts = scratch[thread];
     counts.assign(sampler.n_rows(), 0);
     sampler.count(seed, index, counts.data());
-    results[index] = statistic(counts.data(), thread);
+    results[index] = vectorized([&] { return statistic(counts.data(), thread); });
   });
 }
 
@@ -58,13 +55,11 @@ Array<int64_t> rows(const Sampler& sampler, uint64_t seed, uint64_t first, uint3
   {
     nb::gil_scoped_release unlocked;
     drawn.reserve(size_t{n_resamples} * expected_size);
-    vectorized([&] {
-      for (uint64_t i = 0; i < n_resamples; ++i) {
-        sampler.visit(seed, first + i, [&](const uint32_t* piece, size_t n) {
-          drawn.insert(drawn.end(), piece, piece + n);
-        });
-      }
-    });
+    for (uint64_t i = 0; i < n_resamples; ++i) {
+      sampler.fold(seed, first + i, &drawn, [](std::vector<int64_t>* list, size_t row) {
+        list->push_back(static_cast<int64_t>(row));
+      });
+    }
   }
   return to_numpy(std::move(drawn));
 }
@@ -74,7 +69,7 @@ Array<int32_t> counts(const Sampler& sampler, uint64_t seed, uint64_t index) {
   {
     nb::gil_scoped_release unlocked;
     counted.resize(sampler.n_rows());
-    vectorized([&] { sampler.count(seed, index, reinterpret_cast<uint32_t*>(counted.data())); });
+    sampler.count(seed, index, reinterpret_cast<uint32_t*>(counted.data()));
   }
   return to_numpy(std::move(counted));
 }
@@ -82,17 +77,17 @@ Array<int32_t> counts(const Sampler& sampler, uint64_t seed, uint64_t index) {
 void sums(const Sampler& sampler, uint64_t seed, Input<double, 2> columns, Pool& pool,
           Output<double, 2> out) {
   const size_t n_columns = columns.shape(0), n_rows = columns.shape(1);
-  require(n_rows == sampler.n_rows(), "A column needs one value for each row.");
+  require(n_columns > 0 && n_rows == sampler.n_rows(), "Each row needs a value in each column.");
   require(out.shape(1) == n_columns + 1, "The output needs a place for the size and each sum.");
   const double* values = columns.data();
   double* results = out.data();
   for_each_resample(sampler, out.shape(0), pool, [&](size_t index, int) {
     double* result = results + index * (n_columns + 1);
-    std::fill_n(result, n_columns + 1, 0.0);
-    sampler.visit(seed, index, [&](const uint32_t* piece, size_t n) {
-      result[0] += static_cast<double>(n);
-      add_rows(values, n_columns, n_rows, piece, n, result + 1);
-    });
+    for (size_t c = 0; c < n_columns; ++c) {
+      const auto [size, sum] = sampler.sum(seed, index, values + c * n_rows);
+      result[0] = static_cast<double>(size);
+      result[c + 1] = sum;
+    }
   });
 }
 

@@ -1,6 +1,7 @@
 #include "resampling/sampler.hpp"
 
 #include <limits>
+#include <numeric>
 #include <utility>
 
 #include "runtime/require.hpp"
@@ -37,6 +38,33 @@ Sampler::Sampler(uint32_t n_rows, Choice choice, Numbers n_units, Numbers n_draw
             "Each unit needs a beginning and an end.");
     require(all_below(end_, n_positions + 1), "A unit ends after the last row.");
   }
+}
+
+void Sampler::count(uint64_t seed, uint64_t index, uint32_t* counts) const {
+  fold(seed, index, counts, [](uint32_t* counted, size_t row) { ++counted[row]; });
+}
+
+std::pair<size_t, double> Sampler::sum(uint64_t seed, uint64_t index, const double* values) const {
+  // Two sums take turns, so that an addition need not wait for the one before it.
+  struct Sums {
+    double next = 0;
+    size_t size = 0;
+    double other = 0;
+  };
+  const Sums total = fold(seed, index, Sums{}, [values](Sums& sums, size_t row) {
+    sums.next = std::exchange(sums.other, sums.next + values[row]);
+    ++sums.size;
+  });
+  return {total.size, total.next + total.other};
+}
+
+Sampler::Numbers Sampler::shuffled(uint64_t stream, uint32_t n_units, uint32_t n_draws) {
+  Numbers units(n_units);
+  std::iota(units.begin(), units.end(), 0u);
+  Random random(stream);
+  for (uint32_t i = 0; i < n_draws; ++i) std::swap(units[i], units[i + random.below(n_units - i)]);
+  units.resize(n_draws);
+  return units;
 }
 
 }  // namespace covey

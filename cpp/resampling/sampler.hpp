@@ -5,10 +5,16 @@
 #include <algorithm>
 #include <cstddef>
 #include <cstdint>
-#include <numeric>
+#include <utility>
 #include <vector>
 
 #include "runtime/random.hpp"
+
+#ifdef _MSC_VER
+#define COVEY_NOINLINE __declspec(noinline)
+#else
+#define COVEY_NOINLINE __attribute__((noinline))
+#endif
 
 namespace covey {
 
@@ -36,127 +42,90 @@ class Sampler {
 
   uint32_t n_rows() const { return n_rows_; }
 
-  // Calls take(rows, n) on consecutive pieces of resample number `index`.
-  template <class Take>
-  void visit(uint64_t seed, uint64_t index, const Take& take) const {
-    uint32_t rows[kPiece];
-    size_t filled = 0;
-    const auto flush = [&] {
-      if (!order_.empty()) {
-        for (size_t i = 0; i < filled; ++i) rows[i] = order_[rows[i]];
-      }
-      take(static_cast<const uint32_t*>(rows), filled);
-      filled = 0;
-    };
-    const auto append_run = [&](uint32_t position, uint32_t end) {
-      while (position < end) {
-        const auto n = static_cast<uint32_t>(std::min<size_t>(end - position, kPiece - filled));
-        std::iota(rows + filled, rows + filled + n, position);
-        position += n;
-        if ((filled += n) == kPiece) flush();
-      }
-    };
-    choose_units(seed, index, [&](const uint32_t* units, size_t n) {
-      if (!begin_.empty()) {
-        for (size_t i = 0; i < n; ++i) append_run(begin_[units[i]], end_[units[i]]);
-      } else if (order_.empty()) {
-        take(units, n);
-      } else {
-        for (size_t i = 0; i < n; ++i) rows[i] = order_[units[i]];
-        take(static_cast<const uint32_t*>(rows), n);
-      }
-    });
-    if (filled > 0) flush();
+  // Calls step(state, row) for each row of resample number `index` in order, and returns the state.
+  // The state travels by value so that it stays in registers, and each draw is used as it is made,
+  // so that the generator's multiplications overlap with the step's loads.
+  template <class State, class Step>
+  State fold(uint64_t seed, uint64_t index, State start, Step step) const {
+    const uint32_t* order = order_.empty() ? nullptr : order_.data();
+    if (!begin_.empty()) {
+      const uint32_t *begin = begin_.data(), *end = end_.data();
+      return fold_units(seed, index, start, [=](State& state, size_t unit) {
+        for (size_t p = begin[unit], stop = end[unit]; p < stop; ++p)
+          step(state, order ? order[p] : p);
+      });
+    }
+    if (!order) return fold_units(seed, index, start, step);
+    return fold_units(seed, index, start,
+                      [=](State& state, size_t unit) { step(state, order[unit]); });
   }
 
   // Adds to counts[row] the number of times that resample number `index` holds the row.
-  template <class Count>
-  void count(uint64_t seed, uint64_t index, Count* counts) const {
-    visit(seed, index, [&](const uint32_t* rows, size_t n) {
-      for (size_t i = 0; i < n; ++i) ++counts[rows[i]];
-    });
-  }
+  void count(uint64_t seed, uint64_t index, uint32_t* counts) const;
+
+  // Returns the size of that resample, and the sum of values[row] over it.
+  std::pair<size_t, double> sum(uint64_t seed, uint64_t index, const double* values) const;
 
  private:
-  static constexpr size_t kPiece = 768;  // A whole number of words at 2, 3 or 4 draws a word.
   // Keeps a member's draw apart from any other stream that is derived from (seed, index).
   static constexpr uint64_t kSalt = 0x636f766579ULL;
 
   // Reads `word` as a fraction of 1 and multiplies it by `bound`. The whole part is a draw, and
   // the fraction that stays in `word` is good for another.
-  static uint32_t next_digit(uint64_t& word, uint64_t bound) {
+  static size_t next_digit(uint64_t& word, uint64_t bound) {
 #ifdef __SIZEOF_INT128__
     const auto product = static_cast<__uint128_t>(word) * bound;
     word = static_cast<uint64_t>(product);
-    return static_cast<uint32_t>(product >> 64);
+    return static_cast<size_t>(product >> 64);
 #else
     const uint64_t upper = (word >> 32) * bound + ((word & 0xffffffff) * bound >> 32);
     word *= bound;
-    return static_cast<uint32_t>(upper >> 32);
+    return static_cast<size_t>(upper >> 32);
 #endif
   }
 
-  template <class Take>
-  void choose_units(uint64_t seed, uint64_t index, const Take& take) const {
+  template <class State, class Step>
+  State fold_units(uint64_t seed, uint64_t index, State state, Step step) const {
     if (choice_ == Choice::kInTurn) {
-      const auto unit = static_cast<uint32_t>(index % n_units_[0]);
-      return take(&unit, 1);
+      step(state, index % n_units_[0]);
+      return state;
     }
     const uint64_t resample = splitmix(seed ^ kSalt, index);
-    uint32_t first = 0;
+    size_t first = 0;
     for (size_t s = 0; s < n_units_.size(); first += n_units_[s++]) {
       const uint64_t stream = splitmix(resample, s);
-      if (choice_ == Choice::kWithReplacement) {
-        draw(stream, first, n_units_[s], n_draws_[s], take);
-      } else {
-        shuffle(stream, first, n_units_[s], n_draws_[s], take);
-      }
-    }
-  }
-
-  template <size_t kPerWord>
-  static void fill(uint64_t stream, size_t done, size_t n, uint32_t n_units, uint32_t* units) {
-    for (size_t i = 0, next = done / kPerWord; i < n; i += kPerWord) {
-      uint64_t word = splitmix(stream, next++);
-      for (size_t k = 0; k < kPerWord; ++k) units[i + k] = next_digit(word, n_units);
-    }
-  }
-
-  // A word of the stream gives as many draws, from 2 to 4, as leave 8 of its bits unused.
-  template <class Take>
-  static void draw(uint64_t stream, uint32_t first, uint32_t n_units, size_t n_draws,
-                   const Take& take) {
-    uint32_t units[kPiece];
-    for (size_t done = 0; done < n_draws; done += kPiece) {
-      const size_t n = std::min(kPiece, n_draws - done);
-      if (n_units <= 1 << 14) {
-        fill<4>(stream, done, n, n_units, units);
+      const uint32_t n_units = n_units_[s], n_draws = n_draws_[s];
+      // A word of the stream gives as many draws, from 2 to 4, as leave 8 of its bits unused.
+      if (choice_ == Choice::kWithoutReplacement) {
+        for (uint32_t unit : shuffled(stream, n_units, n_draws)) step(state, first + unit);
+      } else if (n_units <= 1 << 14) {
+        state = draw<4>(stream, first, n_units, n_draws, state, step);
       } else if (n_units <= 1 << 18) {
-        fill<3>(stream, done, n, n_units, units);
+        state = draw<3>(stream, first, n_units, n_draws, state, step);
       } else {
-        fill<2>(stream, done, n, n_units, units);
+        state = draw<2>(stream, first, n_units, n_draws, state, step);
       }
-      if (first > 0) {
-        for (size_t i = 0; i < n; ++i) units[i] += first;
-      }
-      take(static_cast<const uint32_t*>(units), n);
     }
+    return state;
+  }
+
+  // Kept out of line: merged into its caller, the loop runs out of registers.
+  template <size_t kPerWord, class State, class Step>
+  COVEY_NOINLINE static State draw(uint64_t stream, size_t first, uint64_t n_units, size_t n_draws,
+                                   const State& start, Step step) {
+    State state = start;
+    const size_t n_words = n_draws / kPerWord;
+    for (size_t i = 0; i < n_words; ++i) {
+      uint64_t word = splitmix(stream, i);
+      for (size_t k = 0; k < kPerWord; ++k) step(state, first + next_digit(word, n_units));
+    }
+    uint64_t last = splitmix(stream, n_words);
+    for (size_t k = 0; k < n_draws % kPerWord; ++k) step(state, first + next_digit(last, n_units));
+    return state;
   }
 
   // The first n_draws steps of a Fisher-Yates shuffle.
-  template <class Take>
-  static void shuffle(uint64_t stream, uint32_t first, uint32_t n_units, uint32_t n_draws,
-                      const Take& take) {
-    Numbers units(n_units);
-    std::iota(units.begin(), units.end(), first);
-    Random random(stream);
-    for (uint32_t i = 0; i < n_draws; ++i) {
-      std::swap(units[i], units[i + random.below(n_units - i)]);
-    }
-    for (size_t done = 0; done < n_draws; done += kPiece) {
-      take(static_cast<const uint32_t*>(units.data() + done), std::min(kPiece, n_draws - done));
-    }
-  }
+  static Numbers shuffled(uint64_t stream, uint32_t n_units, uint32_t n_draws);
 
   uint32_t n_rows_;
   Choice choice_;

@@ -1,4 +1,4 @@
-// Statistics of one resample, taken from its draws without copying any data.
+// Statistics that depend on order, read from how often a resample holds each row.
 #pragma once
 
 #include <cstddef>
@@ -7,25 +7,6 @@
 #include <vector>
 
 namespace covey {
-
-// Adds column c's values in `rows` to sums[c]. The columns lie one after another, n_rows each.
-inline void add_rows(const double* columns, size_t n_columns, size_t n_rows, const uint32_t* rows,
-                     size_t n, double* sums) {
-  for (size_t c = 0; c < n_columns; ++c) {
-    const double* values = columns + c * n_rows;
-    // Four sums, so that an addition need not wait for the one before it.
-    double s0 = 0, s1 = 0, s2 = 0, s3 = 0;
-    const size_t whole = n - n % 4;
-    for (size_t i = 0; i < whole; i += 4) {
-      s0 += values[rows[i]];
-      s1 += values[rows[i + 1]];
-      s2 += values[rows[i + 2]];
-      s3 += values[rows[i + 3]];
-    }
-    for (size_t i = whole; i < n; ++i) s0 += values[rows[i]];
-    sums[c] += (s0 + s1) + (s2 + s3);
-  }
-}
 
 // A quantile, interpolated linearly. That of a resample lies a few rows from that of the data, so
 // one vectorised pass counts the draws below the data's, and a short walk finds the rest.

@@ -73,6 +73,7 @@ class Metric:
         self, y: np.ndarray, like: np.ndarray, weights: np.ndarray | None = None
     ) -> np.ndarray:
         """Return the best prediction that is the same for all rows, in the shape of ``like``."""
+        constant: Any
         if self.name == "mae":
             constant = np.quantile(y, 0.5, axis=0, weights=weights, method="inverted_cdf")
         elif not self.classify:
@@ -90,7 +91,7 @@ class Metric:
 
 
 def _mean_of(members: list[Statistic]) -> Statistic:
-    return Combination(members, partial(np.mean, axis=-1))
+    return Combination(members, lambda values: values.mean(axis=-1))
 
 
 def _weighted_mean(
