@@ -10,7 +10,7 @@ import pytest
 from polars.testing import assert_frame_equal
 
 import covey
-from covey.data.files import writer
+from covey.data.files import sheet_writer
 from covey.data.files.atomic import replacing
 from covey.data.files.writer import write_csv, write_table
 
@@ -45,7 +45,7 @@ def test_csv_keeps_every_cell(tmp_path):
 
 
 def test_parquet_has_numbers_where_no_digit_is_lost(tmp_path):
-    write_table(TEXT.iter_slices(1), tmp_path / "a.parquet", untyped=TEXT.columns)
+    write_table(TEXT.iter_slices(1), tmp_path / "a.parquet", n_untyped=4)
     assert pl.read_parquet(tmp_path / "a.parquet").rows() == [
         ("01234", 2**53 + 1, "NA", 1.0),
         ("54321", None, "=1+1", 2.5),
@@ -53,13 +53,22 @@ def test_parquet_has_numbers_where_no_digit_is_lost(tmp_path):
 
 
 def test_a_sheet_has_no_formula_and_no_rounded_id(tmp_path):
-    write_table(TEXT.iter_slices(1), tmp_path / "a.XLSX", untyped=TEXT.columns)
+    write_table(TEXT.iter_slices(1), tmp_path / "a.XLSX", n_untyped=4)
     assert fastexcel.read_excel(tmp_path / "a.XLSX").load_sheet(0).to_polars().rows() == [
         ("01234", "9007199254740993", "NA", 1.0),
         ("54321", None, "=1+1", 2.5),
     ]
     with zipfile.ZipFile(tmp_path / "a.XLSX") as archive:
         assert b"<f" not in archive.read("xl/worksheets/sheet1.xml")
+
+
+def test_a_sheet_holds_numbers_beside_words_and_markup_as_text(tmp_path):
+    markup = "<r></is><f>1+1</f><is></r>"
+    write_table([pl.DataFrame({"x": ["1.5", "NA"], "y": markup})], tmp_path / "a.xlsx", n_untyped=2)
+    sheet = fastexcel.read_excel(tmp_path / "a.xlsx").load_sheet(0, dtypes="string")
+    assert sheet.to_polars().rows() == [("1.5", markup), ("NA", markup)]
+    with zipfile.ZipFile(tmp_path / "a.xlsx") as archive:
+        assert b"<v>1.5</v>" in archive.read("xl/worksheets/sheet1.xml")
 
 
 @pytest.mark.parametrize("name", ["a.csv", "a.tsv", "a.xlsx"])
@@ -90,7 +99,7 @@ def test_what_cannot_be_written_is_refused(tmp_path, monkeypatch):
         write_table([TEXT], tmp_path / "absent" / "a.csv")
     with pytest.raises(ValueError, match="32,767 characters"):
         write_table([pl.DataFrame({"x": ["a" * 40_000]})], tmp_path / "a.xlsx")
-    monkeypatch.setattr(writer, "SHEET_ROWS", 2)
+    monkeypatch.setattr(sheet_writer, "SHEET_ROWS", 2)
     with pytest.raises(ValueError, match="A sheet holds"):
         write_table([TEXT], tmp_path / "a.xlsx")
 

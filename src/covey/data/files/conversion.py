@@ -1,8 +1,6 @@
 """Give columns of text their types, and stop where a file could mean two things."""
 
-import json
 from collections.abc import Callable, Iterator, Mapping
-from contextlib import suppress
 from dataclasses import dataclass
 from typing import Literal, NamedTuple, NoReturn
 
@@ -104,7 +102,7 @@ class Converter:
         self, cells: pl.Series, column: ColumnType, lines: pl.Series
     ) -> pl.Series | _Readings:
         if cells.dtype.is_nested():
-            return as_json(cells)
+            return words.flattened(cells)
         marks = self._options.missing
         if cells.dtype.is_numeric() and marks:
             marked = pl.Series(list(marks)).cast(cells.dtype, strict=False).drop_nulls()
@@ -215,22 +213,11 @@ class Converter:
         )
 
 
-def as_json(cells: pl.Series) -> pl.Series:
-    """Return lists or objects as JSON text."""
-    texts = [
-        None if cell is None else json.dumps(cell, ensure_ascii=False, default=str)
-        for cell in cells.to_list()
-    ]
-    return pl.Series(cells.name, texts, dtype=pl.String)
-
-
 def _as_strings(cells: pl.Series) -> pl.Series:
     if cells.dtype.is_float():
         # A code such as 12345 becomes 12345.0 when pandas stores it beside a blank.
         return cells.fill_nan(None).cast(pl.String).str.strip_suffix(".0")
-    with suppress(pl.exceptions.PolarsError):
-        return cells.cast(pl.String)
-    return as_json(cells)
+    return words.flattened(cells).cast(pl.String)
 
 
 def _few_are_words(readings: _Readings) -> bool:

@@ -1,6 +1,5 @@
 """Read a table from any supported file, whole or in batches."""
 
-import tempfile
 import warnings
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
@@ -14,7 +13,7 @@ from covey.data.files.delimited import DelimitedFile
 from covey.data.files.layout import Rows
 from covey.data.files.names import match_names
 from covey.data.files.options import ReadOptions
-from covey.data.files.source import Source, file_format, plain_file, source_name
+from covey.data.files.source import Source, file_format, plain_file, scratch_folder, source_name
 from covey.data.files.typed_formats import JsonFile, ParquetFile
 from covey.data.files.workbook import WorkbookFile
 
@@ -173,9 +172,9 @@ class TableFile:
 def open_table(source: Source, options: ReadOptions) -> Iterator[TableFile]:
     """Open a file, and find its header."""
     name = source_name(source)
-    with tempfile.TemporaryDirectory(prefix="covey-", ignore_cleanup_errors=True) as scratch:
+    with scratch_folder() as scratch:
         with _naming(name):
-            file = _open_format(source, options, Path(scratch))
+            file = _open_format(source, options, scratch)
         yield TableFile(name, file, options)
 
 

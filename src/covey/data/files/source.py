@@ -5,7 +5,10 @@ import os
 import re
 import shutil
 import sys
+import tempfile
 import zlib
+from collections.abc import Iterator
+from contextlib import contextmanager
 from pathlib import Path
 from typing import IO
 
@@ -26,6 +29,13 @@ _OTHER_FORMATS = re.compile(
 def is_packed_too_tightly(unpacked: int, packed: int) -> bool:
     """Say whether data grows more on unpacking than any real table or model does."""
     return unpacked > max(FREELY_UNPACKED_BYTES, MAX_PACKING_RATIO * packed)
+
+
+@contextmanager
+def scratch_folder() -> Iterator[Path]:
+    """Lend a temporary folder."""
+    with tempfile.TemporaryDirectory(prefix="covey-", ignore_cleanup_errors=True) as folder:
+        yield Path(folder)
 
 
 def source_name(source: Source) -> str:

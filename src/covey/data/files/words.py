@@ -1,5 +1,6 @@
 """Cells as words: the spellings of missing values, of yes and no, and of a model's categories."""
 
+import json
 from collections.abc import Sequence
 
 import polars as pl
@@ -19,6 +20,21 @@ _YES_NO = {"yes": True, "no": False, "y": True, "n": False}
 _TRUTH = {**_TRUE_FALSE, **_YES_NO, "t": True, "f": False, "1": True, "0": False}
 _FEW_CATEGORIES = 200
 _INVISIBLE = " \t\r\n\0\xa0\u2009\u200b\u202f\u3000\ufeff"
+
+
+def flattened(column: pl.Series) -> pl.Series:
+    """Return as text what CSV and sheets have no cell for: lists, objects, bytes and durations."""
+    if column.dtype.is_nested():
+        cells = column.to_list()
+        texts = [
+            None if c is None else json.dumps(c, ensure_ascii=False, default=str) for c in cells
+        ]
+        return pl.Series(column.name, texts, dtype=pl.String)
+    if column.dtype == pl.Binary:
+        return column.bin.encode("hex")
+    if column.dtype == pl.Duration:
+        return column.dt.to_string("iso")
+    return column.cast(pl.String) if column.dtype in (pl.Categorical, pl.Enum) else column
 
 
 def trimmed(cells: pl.Series, missing: Sequence[str]) -> pl.Series:
