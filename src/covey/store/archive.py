@@ -1,0 +1,142 @@
+"""The container: a zip of a JSON manifest and numbered parts, each under a checksum."""
+
+import hashlib
+import json
+import zipfile
+import zlib
+from collections.abc import Sequence
+from pathlib import Path
+from typing import IO, Any
+
+import covey
+from covey.data.files.source import MAX_PACKING_RATIO, is_packed_too_tightly
+
+FORMAT_VERSION = 1
+MAX_UNPACKED_BYTES = 32 << 30
+
+_MANIFEST, _CHECKSUM = "manifest.json", "manifest.sha256"
+# Parsed JSON takes about this many times the memory of its text.
+_JSON_GROWTH = 20
+_ZIP_ERRORS = (zipfile.BadZipFile, zlib.error, EOFError, NotImplementedError, RuntimeError, OSError)
+
+
+class DamagedError(ValueError):
+    """The content of a model file is not what was saved."""
+
+    def __init__(self, fault: str) -> None:
+        super().__init__(
+            f"The model file was altered or damaged: {fault.rstrip('.')}. Copy or save it again."
+        )
+
+
+def write_archive(file: IO[bytes], content: dict[str, Any], parts: Sequence[bytes]) -> None:
+    """Write the same bytes for the same content, whenever it is done."""
+    manifest = {
+        "format": "covey",
+        "format_version": FORMAT_VERSION,
+        "covey_version": covey.__version__,
+        **content,
+        "parts": [_digest(part) for part in parts],
+    }
+    text = json.dumps(manifest, allow_nan=False, separators=(",", ":")).encode()
+    entries = {_MANIFEST: text, _CHECKSUM: _digest(text).encode()}
+    entries |= {f"parts/{number}": part for number, part in enumerate(parts)}
+    for compression in (zipfile.ZIP_DEFLATED, zipfile.ZIP_STORED):
+        file.seek(0)
+        file.truncate()
+        with zipfile.ZipFile(file, "w") as archive:
+            for name, data in entries.items():
+                entry = zipfile.ZipInfo(name)
+                entry.create_system, entry.external_attr = 3, 0o644 << 16
+                archive.writestr(entry, data, compression, compresslevel=1)
+        # A model so regular that it would be refused as a zip bomb is written again unpacked.
+        if not _is_bomb(archive, file.tell()):
+            break
+    check_size(archive, file.tell())
+
+
+def read_archive(path: Path) -> tuple[dict[str, Any], list[bytes]]:
+    """Return the manifest and the parts, or say why the file is no whole model of our version."""
+    with path.open("rb") as file:
+        start = file.read(30 + len(_MANIFEST))
+        if not zipfile.is_zipfile(file):
+            if not start:
+                raise ValueError("The model file is empty: it was cut short. Copy it again.")
+            if start[:4] == b"PK\x03\x04"[: len(start)] and _MANIFEST.encode().startswith(
+                start[30:]
+            ):
+                raise ValueError("The model file is cut short. Copy or save it again.")
+            raise _not_a_model()
+        try:
+            with zipfile.ZipFile(file) as archive:
+                check_size(archive, path.stat().st_size)
+                return _read_entries(archive)
+        except (*_ZIP_ERRORS, UnicodeError) as error:
+            raise DamagedError(f"it cannot be unpacked ({error})") from error
+
+
+def check_size(archive: zipfile.ZipFile, packed: int) -> None:
+    """Refuse an archive by the sizes that it declares, beyond which nothing is ever unpacked."""
+    unpacked = sum(entry.file_size for entry in archive.infolist())
+    if unpacked > MAX_UNPACKED_BYTES or _is_bomb(archive, packed):
+        raise ValueError(
+            f"The model unpacks to {unpacked >> 20:,} MB, which is beyond the limits: "
+            f"{MAX_UNPACKED_BYTES >> 30} GB, and {MAX_PACKING_RATIO} times the file's size in "
+            "memory. It was altered, or is too large: fit fewer or smaller trees."
+        )
+    if any(
+        e.compress_type not in (zipfile.ZIP_STORED, zipfile.ZIP_DEFLATED) for e in archive.filelist
+    ):
+        raise DamagedError("it was packed by another method")
+
+
+def _is_bomb(archive: zipfile.ZipFile, packed: int) -> bool:
+    sizes = (
+        entry.file_size * (_JSON_GROWTH if entry.filename.endswith(".json") else 1)
+        for entry in archive.infolist()
+    )
+    return is_packed_too_tightly(sum(sizes), packed)
+
+
+def _read_entries(archive: zipfile.ZipFile) -> tuple[dict[str, Any], list[bytes]]:
+    if not {_MANIFEST, _CHECKSUM} & set(archive.namelist()):
+        raise _not_a_model()
+    text = _read(archive, _MANIFEST)
+    try:
+        manifest = json.loads(text)
+    except ValueError as error:
+        raise DamagedError("its manifest is not JSON") from error
+    if not isinstance(manifest, dict) or manifest.get("format") != "covey":
+        raise _not_a_model()
+    # The version comes first, since a later one may keep its checksums in another way.
+    version = manifest.get("format_version")
+    if type(version) is int and version > FORMAT_VERSION:
+        raise ValueError(
+            f"The model file has format version {version}, and so comes from a newer covey: this "
+            f"one reads up to version {FORMAT_VERSION}. Upgrade covey."
+        )
+    if _read(archive, _CHECKSUM) != _digest(text).encode():
+        raise DamagedError("its manifest does not match its checksum")
+    if version != FORMAT_VERSION or not isinstance(manifest.get("parts"), list):
+        raise DamagedError("its manifest lacks a version or a list of parts")
+    parts = [_read(archive, f"parts/{number}") for number in range(len(manifest["parts"]))]
+    if list(map(_digest, parts)) != manifest["parts"]:
+        raise DamagedError("an array does not match its checksum")
+    return manifest, parts
+
+
+def _read(archive: zipfile.ZipFile, name: str) -> bytes:
+    try:
+        entry = archive.getinfo(name)
+    except KeyError:
+        raise DamagedError(f"{name} is missing") from None
+    with archive.open(entry) as stream:
+        return stream.read(entry.file_size)
+
+
+def _digest(data: bytes) -> str:
+    return hashlib.sha256(data).hexdigest()
+
+
+def _not_a_model() -> ValueError:
+    return ValueError("This is not a covey model file. Give one that `covey fit` or `save` wrote.")

@@ -1,0 +1,79 @@
+"""What every estimator stores: its parameters and, once it is fitted, its columns and classes."""
+
+from collections.abc import Callable
+from typing import Any
+
+import numpy as np
+
+from covey.data.estimator import TableEstimator
+from covey.data.schema import Schema
+from covey.store.kind import Fields, Kind, require, typed
+
+SCHEMA = Kind("Schema", Schema, Schema.to_dict, Schema.from_dict)
+
+
+def is_fitted(model: Any) -> bool:
+    """Say whether an estimator has anything that it learnt."""
+    return any(name.endswith("_") for name in vars(model))
+
+
+def estimator_kinds(
+    classes: tuple[type[TableEstimator], ...],
+    describe: Callable[[Any], Fields],
+    restore: Callable[[Any, Fields], None],
+) -> list[Kind]:
+    """Return a kind for each class, given the two ways between a fitted model and its fields."""
+
+    def describe_all(model: TableEstimator) -> Fields:
+        fields = {"parameters": model.get_params(deep=False)}
+        if is_fitted(model):
+            fields |= {"columns": _columns(model), "classes": getattr(model, "classes_", None)}
+            fields |= describe(model)
+        return fields
+
+    def kind(cls: type[TableEstimator]) -> Kind:
+        def build(fields: Fields) -> TableEstimator:
+            model = cls(**typed(fields, "parameters", dict))
+            if "columns" in fields:
+                _restore_table(model, fields)
+                restore(model, fields)
+            return model
+
+        return Kind(cls.__name__, cls, describe_all, build)
+
+    return [kind(cls) for cls in classes]
+
+
+def optional(model: Any, *names: str) -> Fields:
+    """Return those of the public attributes ``name_`` that this fit has."""
+    return {name: vars(model)[name + "_"] for name in names if name + "_" in vars(model)}
+
+
+def restore_optional(model: Any, fields: Fields, **kinds: Any) -> None:
+    """Undo `optional`, given the type of each field."""
+    for name, kind in kinds.items():
+        if name in fields:
+            setattr(model, name + "_", typed(fields, name, kind))
+
+
+def _columns(model: TableEstimator) -> Schema | list[str] | int | None:
+    """Return the most that the model knows of its columns: types, names, number, or nothing."""
+    if hasattr(model, "schema_"):
+        return model.schema_
+    if hasattr(model, "feature_names_in_"):
+        return model.feature_names_in_.tolist()
+    return getattr(model, "n_features_in_", None)
+
+
+def _restore_table(model: TableEstimator, fields: Fields) -> None:
+    columns = typed(fields, "columns", Schema | list | int | None)
+    if isinstance(columns, Schema):
+        model._set_schema(columns)
+    elif isinstance(columns, list):
+        require(all(isinstance(name, str) for name in columns), "a column's name is not text")
+        model._set_columns(tuple(columns), len(columns))
+    elif columns is not None:
+        model._set_columns(None, columns)
+    if type(model).__name__.endswith("Classifier"):
+        model.classes_ = typed(fields, "classes", np.ndarray)
+        require(model.classes_.ndim == 1 and model.classes_.size, "the classes are not a list")

@@ -1,0 +1,16 @@
+"""Every kind of object that a model file can hold."""
+
+from covey.store import auto_models, mixed_ensembles, parameters, summaries, tree_models
+from covey.store.estimator import SCHEMA
+
+_KINDS = [
+    SCHEMA,
+    *parameters.KINDS,
+    *summaries.KINDS,
+    *tree_models.KINDS,
+    *mixed_ensembles.KINDS,
+    *auto_models.KINDS,
+]
+
+BY_NAME = {kind.name: kind for kind in _KINDS}
+BY_CLASS = {kind.cls: kind for kind in _KINDS}

@@ -1,0 +1,66 @@
+"""What a model keeps of its held-out predictions: scores, and the ranks behind its intervals."""
+
+import numpy as np
+
+from covey.ensembles.leaderboard import Entry, Leaderboard
+from covey.ensembles.noise import AdaptiveIntervals
+from covey.inference.conformal import IntervalCalibration, Ranks, SetCalibration
+from covey.inference.scores import Comparison, Score
+from covey.store.kind import record
+
+CALIBRATION = AdaptiveIntervals | SetCalibration
+
+_NUMBER = int | float
+_INTERVAL = {"metric": str, "estimate": _NUMBER, "low": _NUMBER, "high": _NUMBER}
+
+KINDS = [
+    record(
+        "Score",
+        Score,
+        {
+            **_INTERVAL,
+            "baseline": _NUMBER | None,
+            "confidence_level": _NUMBER,
+            "greater_is_better": bool | None,
+            "notes": tuple,
+        },
+    ),
+    record(
+        "Comparison",
+        Comparison,
+        {
+            **_INTERVAL,
+            "verdict": str,
+            "score_a": _NUMBER,
+            "score_b": _NUMBER,
+            "confidence_level": _NUMBER,
+            "notes": tuple,
+        },
+        check=lambda comparison: comparison.verdict in ("a", "b", "no_evidence"),
+    ),
+    record(
+        "Entry",
+        Entry,
+        {"name": str, "score": Score, "weight": _NUMBER | None, "comparison": Comparison},
+    ),
+    record(
+        "Leaderboard",
+        Leaderboard,
+        {"stack": Score, "entries": tuple},
+        check=lambda board: all(isinstance(entry, Entry) for entry in board.entries),
+    ),
+    record(
+        "Ranks",
+        Ranks,
+        {"scores": np.ndarray, "levels": np.ndarray},
+        check=lambda ranks: ranks.scores.shape == ranks.levels.shape == (ranks.scores.size,),
+    ),
+    record("IntervalCalibration", IntervalCalibration, {"ranks": Ranks}),
+    record(
+        "SetCalibration",
+        SetCalibration,
+        {"ranks": tuple},
+        check=lambda sets: all(isinstance(ranks, Ranks) for ranks in sets.ranks),
+    ),
+    record("AdaptiveIntervals", AdaptiveIntervals, {"calibration": IntervalCalibration}),
+]

@@ -1,0 +1,54 @@
+"""A small model of every public class, and all that a caller can ask of one."""
+
+import numpy as np
+import polars as pl
+
+import covey
+
+ESTIMATORS = sorted(name for name in covey.__all__ if name.endswith(("Classifier", "Regressor")))
+
+
+def table(n_rows, seed):
+    rng = np.random.default_rng(seed)
+    size, colour = rng.normal(size=n_rows), rng.choice(["red", "green", "blå"], n_rows)
+    X = pl.DataFrame(
+        {
+            "size": np.where(rng.random(n_rows) < 0.1, np.nan, size),
+            "colour": colour,
+            "day": np.datetime64("2024-01-01") + rng.integers(0, 300, n_rows),
+            "id": 2**60 + rng.integers(0, 5, n_rows),
+            "flag": rng.random(n_rows) < 0.5,
+        }
+    )
+    return X, 2 * size + (colour == "red") + rng.normal(0, 0.3, n_rows)
+
+
+def small_model(name):
+    suffix = "Classifier" if name.endswith("Classifier") else "Regressor"
+    tree = getattr(covey, "DecisionTree" + suffix)
+    members = [("stump", tree(max_depth=1)), ("none", "drop"), ("deep", tree(max_depth=3))]
+    wanted = {
+        "n_estimators": 12,
+        "max_depth": 3,
+        "oob_score": True,
+        "effort": "fast",
+        "n_jobs": 1,
+        "random_state": 0,
+    }
+    cls = getattr(covey, name)
+    model = cls(members) if name.startswith(("Voting", "Stacking")) else cls()
+    own = model.get_params(deep=False)
+    return model.set_params(**{key: value for key, value in wanted.items() if key in own})
+
+
+def fitted(name, n_rows=90):
+    X, y = table(n_rows, seed=0)
+    labels = np.array(["low", "mid", "høj"])[np.digitize(y, [-0.5, 1])]
+    return small_model(name).fit(X, labels if name.endswith("Classifier") else y)
+
+
+def answers(model, X):
+    methods = ["predict", "predict_proba", "decision_function"]
+    if hasattr(model, "calibration_"):
+        methods += ["predict_interval", "predict_set"]
+    return {name: getattr(model, name)(X) for name in methods if hasattr(model, name)}
