@@ -1,0 +1,276 @@
+"""The commands and their arguments. Each imports its work only when it runs."""
+
+import io
+import signal
+import sys
+from enum import StrEnum
+from typing import Annotated
+
+import typer
+
+import covey
+from covey.cli import options as shared
+from covey.cli.terminal import say_error
+from covey.data.files.options import ReadOptions
+
+BAD_INPUT = 2
+
+app = typer.Typer(
+    help="Accurate models from a table, and how far they can be trusted.",
+    epilog="Start with: covey fit DATA --target COLUMN",
+    add_completion=False,
+    rich_markup_mode=None,
+    no_args_is_help=True,
+    pretty_exceptions_enable=False,
+    context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 100},
+)
+
+
+class Task(StrEnum):
+    """What the target is."""
+
+    regression = "regression"
+    classification = "classification"
+
+
+class Effort(StrEnum):
+    """How much work a fit does."""
+
+    fast = "fast"
+    balanced = "balanced"
+    best = "best"
+
+
+Model = Annotated[str, shared.model_argument()]
+Target = Annotated[str | None, shared.column("The true values, if not the column of the fit.")]
+_METRICS = (
+    "rmse, mae, r2; log_loss, brier, accuracy, balanced_accuracy, roc_auc, average_precision, "
+    "precision, recall, f1."
+)
+Metric = Annotated[str | None, typer.Option(metavar="NAME", help=f"One of {_METRICS}")]
+
+
+def _show_version(asked: bool) -> None:
+    if asked:
+        print(f"covey {covey.__version__}")
+        raise typer.Exit
+
+
+@app.callback()
+def _covey(
+    version: Annotated[
+        bool, typer.Option("--version", callback=_show_version, help="Show the version and exit.")
+    ] = False,
+) -> None:
+    pass
+
+
+@app.command()
+@shared.reads_table
+def fit(
+    data: shared.Data,
+    *,
+    target: Annotated[str, shared.column("The column to predict.")],
+    output: Annotated[
+        str | None,
+        typer.Option(
+            "--output",
+            "-o",
+            metavar="MODEL",
+            help="Where to save; by default, DATA's name + .covey.",
+        ),
+    ] = None,
+    task: Annotated[Task | None, typer.Option(help="Overrule the guess from the target.")] = None,
+    positive: shared.Positive = None,
+    drop: Annotated[list[str] | None, shared.column("Do not learn from it. Repeatable.")] = None,
+    weight: shared.Weight = None,
+    group: shared.Group = None,
+    time: Annotated[str | None, shared.column("Score on later rows, from earlier ones.")] = None,
+    metric: Metric = None,
+    effort: Annotated[Effort, typer.Option(help="Trade time for accuracy.")] = Effort.balanced,
+    time_limit: Annotated[
+        float | None, typer.Option(metavar="SECONDS", help="Stop fitting after this long.")
+    ] = None,
+    seed: shared.Seed = 0,
+    jobs: shared.Jobs = None,
+    as_json: shared.AsJson = False,
+    reading: ReadOptions,
+) -> None:
+    """Fit an ensemble to a table, score it on held-out rows, and save it."""
+    from covey.cli.fit import Roles, run
+
+    run(
+        data,
+        reading,
+        Roles(target, weight, group, time, drop or []),
+        output=output,
+        task=task.value if task else None,
+        positive=positive,
+        as_json=as_json,
+        metric=metric,
+        effort=effort.value,
+        time_limit=time_limit,
+        random_state=seed,
+        n_jobs=jobs,
+    )
+
+
+@app.command()
+@shared.reads_table
+def predict(
+    model: Model,
+    data: shared.Data,
+    *,
+    output: Annotated[
+        str | None,
+        typer.Option(
+            "--output",
+            "-o",
+            metavar="FILE",
+            help="A .csv, .tsv, .parquet or .xlsx file; by default, CSV on standard output.",
+        ),
+    ] = None,
+    level: Annotated[
+        float | None,
+        shared.level("The intervals' coverage (default 0.9). For classes, adds prediction sets."),
+    ] = None,
+    escape: Annotated[
+        bool, typer.Option(help="In CSV, put ' before text that a spreadsheet would run.")
+    ] = True,
+    trust: shared.Trust = None,
+    reading: ReadOptions,
+) -> None:
+    """Add predictions to a table's rows, with intervals or class probabilities."""
+    from covey.cli.predict import run
+
+    run(model, data, reading, output=output, level=level, escape=escape, trust=trust)
+
+
+@app.command()
+@shared.reads_table
+def evaluate(
+    model: Model,
+    data: shared.Data,
+    *,
+    target: Target = None,
+    metric: Annotated[
+        list[str] | None, typer.Option(metavar="NAME", help=f"Repeatable: {_METRICS}")
+    ] = None,
+    positive: shared.Positive = None,
+    weight: shared.Weight = None,
+    group: shared.Group = None,
+    level: shared.Level = 0.95,
+    resamples: shared.Resamples = 1999,
+    seed: shared.Seed = 0,
+    trust: shared.Trust = None,
+    as_json: shared.AsJson = False,
+    reading: ReadOptions,
+) -> None:
+    """Score a model on labelled rows that it has not seen, with intervals."""
+    from covey.cli import scoring
+
+    setup = scoring.Setup(target, positive, weight, group, level, resamples, seed, trust)
+    scoring.evaluate(model, data, reading, setup, metric or [], as_json)
+
+
+@app.command()
+@shared.reads_table
+def compare(
+    model_a: Annotated[str, shared.model_argument("MODEL_A")],
+    model_b: Annotated[str, shared.model_argument("MODEL_B")],
+    data: shared.Data,
+    *,
+    target: Target = None,
+    metric: Metric = None,
+    positive: shared.Positive = None,
+    weight: shared.Weight = None,
+    group: shared.Group = None,
+    level: shared.Level = 0.95,
+    resamples: shared.Resamples = 1999,
+    seed: shared.Seed = 0,
+    trust: shared.Trust = None,
+    as_json: shared.AsJson = False,
+    reading: ReadOptions,
+) -> None:
+    """Say whether one model beats another, on labelled rows that neither has seen."""
+    from covey.cli import scoring
+
+    setup = scoring.Setup(target, positive, weight, group, level, resamples, seed, trust)
+    scoring.compare(model_a, model_b, data, reading, setup, metric, as_json)
+
+
+@app.command()
+def info(model: Model, trust: shared.Trust = None, as_json: shared.AsJson = False) -> None:
+    """Describe a model: its target, score, members and columns."""
+    from covey.cli.info import run
+
+    run(model, trust, as_json)
+
+
+@app.command()
+@shared.reads_table
+def bootstrap(
+    data: shared.Data,
+    *,
+    column: Annotated[list[str], shared.column("The values; twice for a correlation or ratio.")],
+    statistic: Annotated[
+        str,
+        typer.Option(
+            metavar="NAME",
+            help="mean, median, sum, variance, std, correlation, ratio, or a percentile like p90.",
+        ),
+    ] = "mean",
+    by: Annotated[
+        str | None, shared.column("Each group's interval; of two, the difference.")
+    ] = None,
+    group: shared.Group = None,
+    method: Annotated[
+        str, typer.Option(metavar="NAME", help="bca, percentile, basic, normal or studentized.")
+    ] = "bca",
+    level: shared.Level = 0.95,
+    resamples: shared.Resamples = 9999,
+    seed: shared.Seed = 0,
+    jobs: shared.Jobs = None,
+    as_json: shared.AsJson = False,
+    reading: ReadOptions,
+) -> None:
+    """Give a statistic of a column its confidence interval."""
+    from covey.cli.bootstrap import Question, run
+
+    run(
+        data,
+        reading,
+        Question(column, statistic, by, group),
+        as_json,
+        method=method,
+        confidence_level=level,
+        n_resamples=resamples,
+        random_state=seed,
+        n_jobs=jobs,
+    )
+
+
+def main() -> None:
+    """Run the command line as a program."""
+    for stream in (sys.stdout, sys.stderr):
+        if isinstance(stream, io.TextIOWrapper):
+            stream.reconfigure(errors="backslashreplace")
+    # Unwinding removes temporary files, which the default action would leave behind.
+    signal.signal(signal.SIGTERM, lambda number, _: sys.exit(128 + number))
+    sys.exit(run(sys.argv[1:]))
+
+
+def run(arguments: list[str]) -> int:
+    """Run one command, and return its exit status."""
+    try:
+        app(arguments, prog_name="covey")
+    except SystemExit as stop:
+        return int(stop.code or 0)
+    except MemoryError:
+        say_error("There is not enough memory. Use fewer rows or columns.")
+    except OSError as error:
+        place = f": {error.filename}" if error.filename else ""
+        say_error(f"{error.strerror}{place}." if error.strerror else str(error))
+    except (ValueError, ImportError) as error:
+        say_error(str(error))
+    return BAD_INPUT

@@ -1,0 +1,71 @@
+"""What the commands share in handling a model: opening it, its columns, and its labels."""
+
+import os
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+import polars as pl
+
+from covey.data.files.atomic import check_writable
+from covey.data.files.conversion import ColumnType
+from covey.data.files.names import fold, quote, quote_all
+from covey.data.files.reader import TableFile, stored_types
+from covey.store.foreign import UntrustedError
+from covey.store.model_file import ModelFile, read_model
+
+
+def open_model(path: str, trust: list[str] | None) -> ModelFile:
+    """Load a model, with errors in the command line's terms."""
+    try:
+        return read_model(path, trust)
+    except UntrustedError as error:
+        options = " ".join(f"--trust {name}" for name in error.types)
+        raise ValueError(
+            f"{path} has members from other libraries, whose code would run on the file's "
+            f"content. If you trust whoever made it, add {options}"
+        ) from None
+    except ValueError as error:
+        raise ValueError(f"{path}: {error}") from None
+
+
+def check_output(path: str, *inputs: str) -> None:
+    """Raise before any work is done if the result could not or should not be written."""
+    check_writable(path)
+    for name in inputs:
+        if os.path.isfile(path) and os.path.isfile(name) and os.path.samefile(path, name):
+            raise ValueError(f"Writing to {path} would replace an input. Give -o another name.")
+
+
+def feature_types(
+    model: Any, table: TableFile, besides: Sequence[str] = ()
+) -> dict[str, ColumnType]:
+    """Return the columns that a model reads: by name, or by position if it knows no names."""
+    if hasattr(model, "feature_names_in_"):
+        return stored_types(model)
+    names = [name for name in table.names if name not in besides]
+    if len(names) != (needed := getattr(model, "n_features_in_", len(names))):
+        raise ValueError(
+            f"The model was fitted on {needed} columns without names, and {table.name} has "
+            f"{len(names)}. Give exactly those columns, in order."
+        )
+    return dict.fromkeys(names)
+
+
+def label_values(labels: np.ndarray) -> pl.Series:
+    """Return labels as a column."""
+    return pl.Series(labels.tolist(), strict=False)
+
+
+def label_texts(labels: np.ndarray) -> list[str]:
+    """Return labels as they are written to a file."""
+    return label_values(labels).cast(pl.String).to_list()
+
+
+def find_label(text: str, labels: np.ndarray) -> Any:
+    """Return the label that a person typed."""
+    spelt = label_texts(labels)
+    for same in (str, fold):
+        if same(text) in (keys := [same(label) for label in spelt]):
+            return labels.tolist()[keys.index(same(text))]
+    raise ValueError(f"--positive {quote(text)} is not one of the classes: {quote_all(spelt)}.")

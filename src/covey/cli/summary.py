@@ -1,0 +1,57 @@
+"""A fitted model in words and as JSON, for `covey fit` and `covey info`."""
+
+from typing import Any
+
+import numpy as np
+from sklearn.base import is_classifier
+
+from covey.cli.models import label_texts
+from covey.cli.terminal import count, plain, say, show_table
+from covey.data.files.names import quote, quote_all
+
+
+def as_dict(model: Any, training: dict[str, Any]) -> dict[str, Any]:
+    """Return the model's task, score and weights, with the notes on its training."""
+    score = getattr(model, "cv_score_", None)
+    entries = getattr(model, "leaderboard_", None) or ()
+    result = {
+        "task": "classification" if is_classifier(model) else "regression",
+        "target": training.get("target"),
+        "rows": training.get("rows"),
+        "score": score and score.to_dict(),
+        "weights": {entry.name: entry.weight for entry in entries},
+        "members": {entry.name: entry.score.to_dict() for entry in entries},
+        "warnings": training.get("warnings", []),
+    }
+    if is_classifier(model):
+        result |= {"classes": model.classes_, "positive": getattr(model, "pos_label_", None)}
+    return result
+
+
+def show_task(model: Any, training: dict[str, Any]) -> None:
+    """Print what the model predicts, and from what."""
+    task = "Classification" if is_classifier(model) else "Regression"
+    target = f" of {training['target']}" if "target" in training else ""
+    sizes = {"row": training.get("rows"), "column": getattr(model, "n_features_in_", None)}
+    known = " and ".join(count(size, noun) for noun, size in sizes.items() if size)
+    say(plain(task + target, "bold"), f" from {known}." if known else ".")
+    if is_classifier(model):
+        positive = getattr(model, "pos_label_", None)
+        named = "" if positive is None else quote(label_texts(np.array([positive]))[0])
+        classes = (
+            f"{count(len(model.classes_), 'class')}: {quote_all(label_texts(model.classes_), 8)}."
+        )
+        say(classes, f" The positive class is {named}." if named else "")
+
+
+def show_scores(model: Any) -> None:
+    """Print the held-out scores, if the model has any."""
+    if (score := getattr(model, "cv_score_", None)) is None:
+        return
+    say()
+    if (leaderboard := getattr(model, "leaderboard_", None)) is None:
+        say(f"On held-out rows: {score}.")
+        return
+    direction = "higher" if score.greater_is_better else "lower"
+    say(f"Scores on held-out rows ({direction} is better):")
+    show_table(leaderboard.cells(), "<>>><", bold_row=0)
