@@ -19,7 +19,7 @@ NOISE = RNG.normal(size=600)
 
 def fitted_values(table, y, n_waves=8, **options):
     data = prepare(table, y, **options).encoded()
-    return Ridge(n_waves).fit(data, seed=0).outputs(data.features)
+    return Ridge(n_waves).fit(data, seed=0).model.outputs(data.features)
 
 
 @pytest.mark.parametrize("classify", [False, True])
@@ -61,7 +61,7 @@ def test_of_many_sparse_columns_the_telling_ones_are_kept():
 
 
 def test_arrays_that_do_not_fit_together_are_refused():
-    model = Ridge(8).fit(prepare(X, NOISE), seed=0)
+    model = Ridge(8).fit(prepare(X, NOISE), seed=0).model
     for damage in ({"knots": model.knots[1:]}, {"starts": model.starts[::-1]}):
         with pytest.raises(ValueError, match="do not fit together"):
             replace(model, **damage)

@@ -4,6 +4,7 @@ import math
 import numbers
 import time as clock
 from dataclasses import replace
+from itertools import compress
 from typing import Any, ClassVar, Self
 
 import numpy as np
@@ -25,8 +26,6 @@ from covey.ensembles.stack_score import assess_stack
 from covey.ensembles.weights import Combiner
 from covey.inference.metrics import Metric
 from covey.resampling.seeds import RandomState, resolve_seed
-
-_MOST_FOLD_MODELS = 10
 
 
 class Auto(TableEstimator):
@@ -80,22 +79,18 @@ class Auto(TableEstimator):
             data = replace(data, time=np.arange(data.n_rows))
         learners = self._learners(data)
         warn_of_repeated_rows(data)
-        # The fold models are kept only if they are few, and all rows are alike to them.
-        keep = isinstance(cv, numbers.Integral) and data.time is None
-        keep &= len(folds) <= _MOST_FOLD_MODELS
-        validation = CrossValidation(data, folds, seed, n_threads, deadline, keep, self.verbose)
+        is_random = isinstance(cv, numbers.Integral) and data.time is None
+        validation = CrossValidation(
+            data, folds, is_random, seed, n_threads, deadline, self.verbose
+        )
         # The matrices are small: BLAS's threads would only fight ours, and change the rounding.
         with threadpool_limits(1, "blas"):
             trials = validation.run(learners)
             names = tuple(trials)
             held_out = np.stack([trial.held_out for trial in trials.values()], axis=1)
             stack = assess_stack(held_out, names, data, metric, combiner, seed, n_threads)
-            chosen = [name for name, weight in zip(names, stack.weights, strict=True) if weight]
-            if keep:
-                self.members_ = {name: trials[name].models for name in chosen}
-            else:
-                refitted = validation.refit({name: learners[name] for name in chosen})
-                self.members_ = {name: (model,) for name, model in refitted.items()}
+            chosen = {name: trials[name] for name in compress(names, stack.weights)}
+            self.members_ = validation.final_models(learners, chosen)
             self._calibrate(data, stack.held_out, seed, n_threads)
         self.member_names_, self.weights_ = names, stack.weights
         self.cv_score_, self.leaderboard_ = stack.score, stack.leaderboard

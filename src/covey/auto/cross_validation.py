@@ -1,38 +1,43 @@
-"""Fitting every member on every fold, for as long as there is time."""
+"""Held-out predictions from every member, for as long as there is time."""
 
+import math
 import numbers
 import time
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
-from itertools import chain
-from typing import Any, NamedTuple
+from itertools import chain, groupby
+from typing import Any, NamedTuple, TypeVar
 
 import numpy as np
 
 from covey._parallel import thread_map
-from covey.auto.members import Guest, Learner, Rows, predict
+from covey.auto.members import Fitted, Forest, Guest, Learner, Rows, predict
 from covey.data.training import TrainingData
 from covey.ensembles.jobs import reporting
 from covey.ensembles.out_of_fold import folds_for
 from covey.resampling.folds import Fold, make_folds
 from covey.resampling.seeds import member_seed
 
+Result = TypeVar("Result")
+
 
 class Trial(NamedTuple):
-    """A member's fold models, and its prediction for each row; NaN where no fold scores it."""
+    """A member's fits, and its prediction for each row; NaN in rows that it did not hold out."""
 
-    models: tuple[Any, ...]
+    fits: tuple[Fitted, ...]
     held_out: np.ndarray
 
 
 class _Job(NamedTuple):
+    """One fit of the member at ``position``: on a fold's training rows, or on all rows."""
+
     position: int
     learner: Learner
-    fold: int
+    fold: int | None = None
 
 
 def shared_folds(cv: Any, data: TrainingData, seed: int) -> list[Fold]:
-    """Return the folds on which all members are scored. A number of folds shuffles the rows."""
+    """Return the folds on which the members are scored. A number of folds shuffles the rows."""
     if isinstance(cv, numbers.Integral):
         codes = None if data.classes is None else data.y
         return make_folds(
@@ -45,40 +50,56 @@ def shared_folds(cv: Any, data: TrainingData, seed: int) -> list[Fold]:
 
 @dataclass(frozen=True)
 class CrossValidation:
-    """One table and its folds. No fit starts after ``deadline``, except the first member's."""
+    """One table and its folds.
+
+    If the folds are merely random, ``out_of_bag`` lets a forest hold rows out by itself, in one
+    fit. After ``deadline``, only the first member is still fitted.
+    """
 
     data: TrainingData
     folds: Sequence[Fold]
+    out_of_bag: bool
     seed: int
     n_threads: int
     deadline: float
-    keep_models: bool
     verbose: int
 
     def run(self, learners: dict[str, Learner]) -> dict[str, Trial]:
-        """Return the trial of each member that finished all its folds."""
-        n_folds = len(self.folds)
+        """Return the trial of each member that finished all its fits."""
         jobs = [
             _Job(position, learner, fold)
             for position, learner in enumerate(learners.values())
-            for fold in range(n_folds)
+            for fold in ([None] if self._needs_no_folds(learner) else range(len(self.folds)))
         ]
-        results = iter(self._map(self._fit_fold, jobs, "Fitting members"))
-        trials = {name: self._collect(results) for name in learners}
-        next(results, None)  # ends the threads and the progress bar
-        return {name: trial for name, trial in trials.items() if trial is not None}
+        results = zip(jobs, self._map(self._hold_out, jobs, "Fitting members"), strict=True)
+        names, trials = list(learners), {}
+        for position, pairs in groupby(results, lambda pair: pair[0].position):
+            parts = [part for _, part in pairs]
+            if all(parts):
+                trials[names[position]] = self._joined([part for part in parts if part])
+        return trials
 
-    def refit(self, learners: dict[str, Learner]) -> dict[str, Any]:
-        """Return each member fitted on all rows."""
+    def final_models(
+        self, learners: dict[str, Learner], trials: dict[str, Trial]
+    ) -> dict[str, tuple[Any, ...]]:
+        """Return for each trial the models whose mean is to predict.
 
-        def fit(job: _Job, n_threads: int) -> Any:
-            seed = member_seed(self.seed, job.position, job.fold)
-            return job.learner.fit(self._data_for(job.learner), seed, n_threads)
+        That is one model of all the rows. Past the deadline it is the folds' models, unless they
+        would lack the latest rows.
+        """
+        jobs = {
+            name: _Job(position, learner.settled([fit.tuned for fit in trials[name].fits]))
+            for position, (name, learner) in enumerate(learners.items())
+            if name in trials and not self._needs_no_folds(learner)
+        }
+        refits = self._map(self._refit, list(jobs.values()), "Fitting on all rows")
+        fits = {name: trial.fits for name, trial in trials.items()}
+        fits |= {name: (refit,) for name, refit in zip(jobs, refits, strict=True) if refit}
+        return {name: tuple(fit.model for fit in own) for name, own in fits.items()}
 
-        jobs = [_Job(i, learner, len(self.folds)) for i, learner in enumerate(learners.values())]
-        return dict(zip(learners, self._map(fit, jobs, "Fitting on all rows"), strict=True))
-
-    def _map(self, function: Any, jobs: list[_Job], what: str) -> Iterable[Any]:
+    def _map(
+        self, function: Callable[[_Job, int], Result], jobs: list[_Job], what: str
+    ) -> Iterable[Result]:
         """Run our own jobs side by side, then those of guests, which may not be thread-safe."""
         own = [job for job in jobs if not isinstance(job.learner, Guest)]
         n_outer = max(1, min(self.n_threads, len(self.folds), len(own)))
@@ -88,26 +109,41 @@ class CrossValidation:
         )
         return reporting(results, len(jobs), what, self.verbose)
 
-    def _data_for(self, learner: Learner) -> TrainingData:
-        return self.data if isinstance(learner, Guest) else self.data.encoded()
+    def _needs_no_folds(self, learner: Learner) -> bool:
+        return self.out_of_bag and isinstance(learner, Forest)
 
-    def _fit_fold(self, job: _Job, n_threads: int) -> tuple[Any, np.ndarray] | None:
-        if job.position and time.monotonic() > self.deadline:
-            return None
-        data, (train, test) = self._data_for(job.learner), self.folds[job.fold]
-        seed = member_seed(self.seed, job.position, job.fold)
-        model = job.learner.fit(data.take(train), seed, n_threads)
-        outputs = predict(model, Rows(self.data.features, data.X).take(test), data.classes)
-        return model if self.keep_models else None, outputs
+    def _is_too_late(self, job: _Job) -> bool:
+        return job.position > 0 and time.monotonic() > self.deadline
 
-    def _collect(self, results: Iterator[tuple[Any, np.ndarray] | None]) -> Trial | None:
-        own = [next(results) for _ in self.folds]
-        finished = [result for result in own if result is not None]
-        if len(finished) < len(own):
+    def _inputs(self, job: _Job) -> tuple[TrainingData, int]:
+        data = self.data if isinstance(job.learner, Guest) else self.data.encoded()
+        return data, member_seed(self.seed, job.position, 0 if job.fold is None else job.fold + 1)
+
+    def _refit(self, job: _Job, n_threads: int) -> Fitted | None:
+        if self._is_too_late(job) and self.data.time is None:
             return None
-        models, outputs = zip(*finished, strict=True)
+        return job.learner.fit(*self._inputs(job), n_threads)
+
+    def _hold_out(self, job: _Job, n_threads: int) -> tuple[Fitted, np.ndarray] | None:
+        if self._is_too_late(job):
+            return None
+        data, seed = self._inputs(job)
+        if job.fold is None:
+            assert isinstance(job.learner, Forest)
+            return job.learner.fit_out_of_bag(data, seed, n_threads)
+        train, test = self.folds[job.fold]
+        fit = job.learner.fit(data.take(train), seed, n_threads)
+        outputs = predict(fit.model, Rows(self.data.features, data.X).take(test), data.classes)
+        if self.deadline == math.inf:  # then it can never stand in for the final model
+            fit = fit._replace(model=None)
+        return fit, outputs
+
+    def _joined(self, parts: list[tuple[Fitted, np.ndarray]]) -> Trial:
+        fits, outputs = zip(*parts, strict=True)
+        if self.out_of_bag and len(parts) == 1:
+            return Trial(fits, outputs[0])
         rows = np.concatenate([fold.test for fold in self.folds])
         totals = np.zeros((self.data.n_rows, *outputs[0].shape[1:]))
         np.add.at(totals, rows, np.concatenate(outputs))
         times_scored = np.bincount(rows, minlength=len(totals))
-        return Trial(models, (totals.T / np.where(times_scored, times_scored, np.nan)).T)
+        return Trial(fits, (totals.T / np.where(times_scored, times_scored, np.nan)).T)

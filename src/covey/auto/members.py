@@ -1,7 +1,9 @@
 """What a member of the recipe is, and how its fitted models are asked for predictions."""
 
+import math
+from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import Any, NamedTuple, Protocol
+from typing import Any, NamedTuple
 
 import numpy as np
 from sklearn.base import clone
@@ -12,38 +14,82 @@ from covey.data.features import Features
 from covey.data.training import TrainingData
 from covey.ensembles.members import fit_member, outputs
 
+_MORE_ROUNDS = 1.25
 
-class Learner(Protocol):
-    """A way to fit one model. Whatever it tunes, it tunes within the rows that it is given."""
 
-    def fit(self, data: TrainingData, seed: int, n_threads: int) -> Any:
-        """Return an `AdditiveModel` or a fitted estimator."""
+class Fitted(NamedTuple):
+    """A model, and the value of the one setting that was tuned for it, if any."""
+
+    model: Any
+    tuned: float = math.nan
+
+
+class Learner:
+    """A way to fit one member. Whatever it tunes, it tunes within the rows that it is given."""
+
+    def fit(self, data: TrainingData, seed: int, n_threads: int) -> Fitted:
+        """Fit an `AdditiveModel` or an estimator."""
+        raise NotImplementedError
+
+    def settled(self, tuned: Sequence[float]) -> "Learner":
+        """Return the learner for all the rows, given what was tuned in each fold."""
+        return self
 
 
 @dataclass(frozen=True)
-class Trees:
-    """One of covey's tree ensembles, which reads the table that was encoded for all members."""
+class Forest(Learner):
+    """A forest that leaves some rows out of each tree."""
 
     template: Any
 
-    def fit(self, data: TrainingData, seed: int, n_threads: int) -> Any:
-        """Fit a copy. It predicts on one thread, since the models predict side by side."""
+    def fit(self, data: TrainingData, seed: int, n_threads: int) -> Fitted:
+        """Fit a copy of the template."""
+        return Fitted(_fit_trees(self.template, data, seed, n_threads))
+
+    def fit_out_of_bag(
+        self, data: TrainingData, seed: int, n_threads: int
+    ) -> tuple[Fitted, np.ndarray]:
+        """Fit a copy, and predict each row from the trees that did not see it."""
         model = clone(self.template).set_params(random_state=seed, n_jobs=n_threads)
-        return model.fit(data, None).set_params(n_jobs=1)
+        held_out = model._fit_out_of_bag(data)
+        return Fitted(model.set_params(n_jobs=1)), held_out
 
 
 @dataclass(frozen=True)
-class Guest:
+class Booster(Learner):
+    """Gradient boosting, whose number of rounds is tuned by early stopping."""
+
+    template: Any
+
+    def fit(self, data: TrainingData, seed: int, n_threads: int) -> Fitted:
+        """Fit a copy of the template, which sets its own validation rows aside."""
+        model = _fit_trees(self.template, data, seed, n_threads)
+        return Fitted(model, model.n_iter_)
+
+    def settled(self, tuned: Sequence[float]) -> Learner:
+        """Return a booster that sets no rows aside, and runs longer since it has more of them."""
+        rounds = max(1, round(_MORE_ROUNDS * float(np.mean(tuned))))
+        return Booster(clone(self.template).set_params(n_estimators=rounds, early_stopping=False))
+
+
+def _fit_trees(template: Any, data: TrainingData, seed: int, n_threads: int) -> Any:
+    model = clone(template).set_params(random_state=seed, n_jobs=n_threads)
+    # It will predict on one thread, since the members predict side by side.
+    return model.fit(data, None).set_params(n_jobs=1)
+
+
+@dataclass(frozen=True)
+class Guest(Learner):
     """The user's own estimator, which keeps its settings and reads the user's own table."""
 
     template: Any
 
-    def fit(self, data: TrainingData, seed: int, n_threads: int) -> Any:
+    def fit(self, data: TrainingData, seed: int, n_threads: int) -> Fitted:
         """Fit a copy, with the given seed wherever the user left ``random_state`` open."""
         parameters = self.template.get_params()
         unseeded = [k for k, v in parameters.items() if k.endswith("random_state") and v is None]
         template = clone(self.template).set_params(**dict.fromkeys(unseeded, seed))
-        return fit_member(template, data.X, data.labels, data.weights, data.groups)
+        return Fitted(fit_member(template, data.X, data.labels, data.weights, data.groups))
 
 
 class Rows(NamedTuple):

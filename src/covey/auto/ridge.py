@@ -1,31 +1,38 @@
 """Fitting an additive model under a ridge penalty that is chosen on held-out rows."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
 import numpy as np
 from scipy.optimize import minimize
 from scipy.sparse import csr_array
 
-from covey.auto.additive import AdditiveModel
+from covey.auto.members import Fitted, Learner
 from covey.auto.splines import Design
 from covey.data.training import TrainingData
 from covey.resampling.folds import holdout
 from covey.resampling.schemes import permutation
 
-_PENALTIES = 1024 / 4.0 ** np.arange(13)
+_PENALTIES = 1024 / 4.0 ** np.arange(11)
 _DEFAULT_PENALTY = 4.0  # for a table too small to set rows aside
 _MOST_ROWS = 50_000  # a few hundred coefficients gain little from more
 _MOST_STEPS = 60
+_USEFUL_GAIN = 0.002
 
 
 @dataclass(frozen=True)
-class Ridge:
+class Ridge(Learner):
     """Least squares or logistic regression, on splines with up to ``n_waves`` bends."""
 
     n_waves: int
+    penalty: float | None = None
 
-    def fit(self, data: TrainingData, seed: int, n_threads: int = 1) -> AdditiveModel:
-        """Choose the penalty on a quarter of the rows, then fit on them all."""
+    def settled(self, tuned: Sequence[float]) -> Learner:
+        """Return the learner with the geometric mean of the folds' penalties."""
+        return replace(self, penalty=float(np.exp(np.log(tuned).mean())))
+
+    def fit(self, data: TrainingData, seed: int, n_threads: int = 1) -> Fitted:
+        """Choose the penalty on a quarter of the rows, unless it is set; then fit on them all."""
         if data.n_rows > _MOST_ROWS:
             data = data.take(np.sort(permutation(data.n_rows, seed)[:_MOST_ROWS]))
         if data.classes is None:
@@ -37,12 +44,15 @@ class Ridge:
         design = Design(data.features, targets, self.n_waves)
         weights = np.ones(data.n_rows) if data.weights is None else data.weights
         whole = _Problem(design.dense, design.one_hot, targets, weights)
-        train, test = holdout(data.n_rows, 0.25, seed=seed, classes=codes, groups=data.groups)
-        penalty, start = _DEFAULT_PENALTY, whole.constant()
-        if len(test):
-            penalty, start = _best_penalty(whole.take(train), whole.take(test))
-        model = design.model(*whole.split(whole.solve(penalty, start) * spread))
-        return replace(model, intercept=model.intercept + centre)
+        penalty, start = self.penalty or _DEFAULT_PENALTY, whole.constant()
+        if self.penalty is None:
+            train, test = holdout(data.n_rows, 0.25, seed=seed, classes=codes, groups=data.groups)
+            if len(test):
+                penalty, start = _best_penalty(whole.take(train), whole.take(test))
+        # Solved twice, since the scaling of the steps is right only near the solution.
+        coefficients = whole.solve(penalty, whole.solve(penalty, start))
+        model = design.model(*whole.split(coefficients * spread))
+        return Fitted(replace(model, intercept=model.intercept + centre), penalty)
 
 
 def _centre_and_spread(y: np.ndarray) -> tuple[float, float]:
@@ -51,14 +61,14 @@ def _centre_and_spread(y: np.ndarray) -> tuple[float, float]:
 
 
 def _best_penalty(train: "_Problem", test: "_Problem") -> tuple[float, np.ndarray]:
-    """Relax the penalty until the held-out loss has failed to fall twice."""
+    """Relax the penalty until the held-out loss has twice failed to fall by a useful amount."""
     coefficients = train.constant()
     path, losses = [], []
     for penalty in _PENALTIES:
         coefficients = train.solve(penalty, coefficients)
         path.append((penalty, coefficients))
         losses.append(test.loss(coefficients)[0])
-        if len(losses) - np.argmin(losses) > 2:
+        if len(losses) > 3 and min(losses[-2:]) > (1 - _USEFUL_GAIN) * min(losses[:-2]):
             break
     return path[np.argmin(losses)]
 

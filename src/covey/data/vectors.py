@@ -6,7 +6,6 @@ import narwhals as nw
 import numpy as np
 from narwhals.dependencies import is_into_dataframe, is_into_series, is_pandas_series
 from scipy import sparse
-from sklearn.exceptions import DataConversionWarning
 
 from covey.data.cells import Cells, factorize, read_cells, without_categories
 from covey.data.columns import parse_text, to_floats
@@ -43,6 +42,8 @@ def read_vector(
     if shape[1:] != (1,):
         return array
     if name == "y" and not wide:
+        from sklearn.exceptions import DataConversionWarning  # too slow an import for the bootstrap
+
         warn(
             "A column-vector y was passed when a 1d array was expected; it is read as one.",
             DataConversionWarning,
