@@ -9,18 +9,19 @@
 namespace covey {
 namespace {
 
-// e^x for x <= 0, to nine digits. Unlike the C library's, it vectorises, and it rounds the same on
-// every platform. It writes x = k log 2 + r with |r| <= log 2 / 2, and sums the series of e^r.
+// e^x for x <= 0, to 15 digits. Unlike the C library's, it vectorises, and it rounds the same on
+// every platform. It writes x = k log 2 + r with |r| <= log 2 / 2, and takes the
+// (6, 6) Padé approximant of e^r.
 inline double exp_negative(double x) {
-  constexpr double kLog2 = 0.6931471805599453, kRounder = 0x1.8p52;
+  constexpr double kLog2High = 0x1.62e42feep-1, kLog2Low = 0x1.a39ef35793c76p-33;
+  constexpr double kRounder = 0x1.8p52;
   x = x > -700 ? x : -700;
-  const double rounded = x * (1 / kLog2) + kRounder;  // k is now in the low bits.
-  const double r = x - (rounded - kRounder) * kLog2, r2 = r * r;
-  const double low = (1 + r) + r2 * (1.0 / 2 + r * (1.0 / 6));
-  const double high = (1.0 / 24 + r * (1.0 / 120)) + r2 * (1.0 / 720 + r * (1.0 / 5040));
-  const double series = low + r2 * r2 * (high + r2 * r2 * (1.0 / 40320));
+  const double rounded = x * (1 / (kLog2High + kLog2Low)) + kRounder;  // k is in the low bits.
+  const double k = rounded - kRounder, r = x - k * kLog2High - k * kLog2Low, r2 = r * r;
+  const double even = 1 + r2 * (5.0 / 44 + r2 * (1.0 / 792 + r2 * (1.0 / 665280)));
+  const double odd = r * (1.0 / 2 + r2 * (1.0 / 66 + r2 * (1.0 / 15840)));
   const uint64_t power = (static_cast<uint64_t>(bits_of(rounded)) + 1023) << 52;
-  return series * from_bits(static_cast<int64_t>(power));
+  return (even + odd) / (even - odd) * from_bits(static_cast<int64_t>(power));
 }
 
 void logistic(const int32_t* classes, const double* raw, size_t n, double* __restrict gradients,
@@ -74,6 +75,17 @@ void log_loss_derivatives(const int32_t* classes, const double* raw, size_t n_sc
         }
       }
     });
+  });
+}
+
+void logistic_pairs(const double* raw, size_t n_rows, double* pairs) {
+  vectorized([=] {
+    for (size_t row = 0; row < n_rows; ++row) {
+      const double score = raw[row], odds = exp_negative(-std::abs(score));
+      const double likely = 1 / (1 + odds), unlikely = odds * likely;
+      pairs[2 * row] = score > 0 ? unlikely : likely;
+      pairs[2 * row + 1] = score > 0 ? likely : unlikely;
+    }
   });
 }
 

@@ -13,4 +13,7 @@ namespace covey {
 void log_loss_derivatives(const int32_t* classes, const double* raw, size_t n_scores, size_t n_rows,
                           double* gradients, double* hessians, Pool& pool);
 
+// Writes the probabilities of classes 0 and 1 for each log odds.
+void logistic_pairs(const double* raw, size_t n_rows, double* pairs);
+
 }  // namespace covey

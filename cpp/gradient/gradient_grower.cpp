@@ -43,7 +43,8 @@ Tree GradientGrower::grow(Derivatives derivatives, Rows sample, double rate, uin
     const auto [gradient, hessian] = sums[leaf];
     // With no curvature there is no Newton step, only the bounds.
     const bool is_flat = hessian + penalties.l2 <= 0;
-    tree.values.push_back(rate * penalties.value(is_flat ? 0 : gradient, is_flat ? 1 : hessian));
+    const double step = penalties.value(is_flat ? 0 : gradient, is_flat ? 1 : hessian);
+    tree.values.push_back(rate * std::clamp(step, -options_.max_step, options_.max_step));
     tree.covers.push_back(static_cast<float>(leaves[leaf]->rows.size));
   }
   return tree;

@@ -13,6 +13,7 @@ struct GradientOptions {
   bool symmetric = false;
   bool random_thresholds = false;
   Penalties penalties;
+  double max_step = INFINITY;  // A Newton step on a nearly flat loss is cut to this.
   double min_hessian = 0;
   double min_gain = 0;
   double category_smoothing = 0;

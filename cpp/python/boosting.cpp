@@ -27,6 +27,12 @@ void log_loss(const Input<int32_t>& classes, const Input<double, 2>& raw,
                        hessians.data(), pool);
 }
 
+Array<double> pairs(const Input<double, 2>& raw) {
+  std::vector<double> both(2 * raw.size());
+  logistic_pairs(raw.data(), raw.size(), both.data());
+  return to_numpy(std::move(both), {raw.size(), 2});
+}
+
 Array<Row> uniformly(const Input<Row>& rows, double share, uint64_t seed) {
   require(rows.size() > 0 && share > 0 && share <= 1, "A sample needs rows and a share of them.");
   return to_numpy(sample_uniformly({rows.data(), rows.size()}, share, seed));
@@ -77,6 +83,7 @@ Tree monotonic(Tree tree, const std::vector<int8_t>& directions) {
 void bind_boosting(nb::module_& module) {
   module.def("log_loss_derivatives", &log_loss, "classes"_a, "raw"_a, "gradients"_a.noconvert(),
              "hessians"_a.noconvert(), "pool"_a, Unlocked());
+  module.def("logistic_pairs", &pairs, "raw"_a);
   module.def("sample_uniformly", &uniformly, "rows"_a, "share"_a, "seed"_a);
   module.def("sample_one_side", &one_side, "rows"_a, "top_share"_a, "other_share"_a, "seed"_a,
              "gradients"_a.noconvert(), "hessians"_a.noconvert(), "pool"_a);

@@ -71,7 +71,7 @@ void make_gradient_grower(GradientGrower* self, const BinnedTable& table, Pool& 
   }
   new (self)
       GradientGrower(table,
-                     {limits, symmetric, random_thresholds, Penalties{l1, l2, -max_step, max_step},
+                     {limits, symmetric, random_thresholds, Penalties{l1, l2}, max_step,
                       min_hessian, min_gain, category_smoothing, category_cost, share_per_tree,
                       share_per_split, std::move(directions), std::move(interactions)},
                      pool);

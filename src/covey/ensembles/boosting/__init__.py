@@ -1,0 +1,1 @@
+"""Gradient boosting: a file for each stage."""

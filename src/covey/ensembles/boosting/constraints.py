@@ -1,0 +1,53 @@
+"""Reads ``monotonic_cst`` and ``interaction_cst``."""
+
+import numbers
+from itertools import combinations
+from typing import Any
+
+import numpy as np
+
+from covey.data.schema import Schema
+
+
+def read_directions(given: Any, schema: Schema) -> np.ndarray | None:
+    """Return -1, 0 or 1 for each column; None if no column is constrained."""
+    if given is None:
+        return None
+    if isinstance(given, dict):
+        by_position = {_position(key, schema, "monotonic_cst"): given[key] for key in given}
+        given = [by_position.get(index, 0) for index in range(schema.n_columns)]
+    directions = np.asarray(given)
+    if directions.shape != (schema.n_columns,) or not set(directions.tolist()) <= {-1, 0, 1}:
+        raise ValueError(
+            f"monotonic_cst must have -1, 0 or 1 for each of the {schema.n_columns} columns, or be "
+            f"a dict from columns to those, not {given!r}."
+        )
+    for index in np.flatnonzero(directions * schema.n_categories):
+        name = schema.column(index).name
+        raise ValueError(f"monotonic_cst cannot apply to {name!r}: its categories have no order.")
+    return directions.astype(np.int8) if directions.any() else None
+
+
+def read_interactions(given: Any, schema: Schema) -> list[set[int]]:
+    """Return the sets of columns that may meet on a path. Unlisted columns form one more set."""
+    everything = range(schema.n_columns)
+    if given is None:
+        return []
+    if isinstance(given, str):
+        size = min(schema.n_columns, {"no_interactions": 1, "pairwise": 2}[given])
+        return [set(columns) for columns in combinations(everything, size)]
+    if not all(isinstance(columns, list | tuple | set | np.ndarray) for columns in given):
+        raise ValueError(f"interaction_cst must be a list of lists of columns, not {given!r}.")
+    sets = [{_position(key, schema, "interaction_cst") for key in columns} for columns in given]
+    return [*sets, set(everything).difference(*sets)]
+
+
+def _position(key: Any, schema: Schema, parameter: str) -> int:
+    if isinstance(key, str) and key in (schema.names or ()):
+        return (schema.names or ()).index(key)
+    if isinstance(key, numbers.Integral) and 0 <= int(key) < schema.n_columns:
+        return int(key)
+    raise ValueError(
+        f"{parameter} names the column {key!r}, which X does not have. Give a name, or a position "
+        f"below {schema.n_columns}."
+    )

@@ -1,0 +1,247 @@
+"""The gradient boosting classifier and regressor."""
+
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass
+from typing import Any, ClassVar
+
+import numpy as np
+from sklearn.base import ClassifierMixin, RegressorMixin
+
+from covey.data.parameters import CALLABLE, NONE, Rule, one_of, real
+from covey.data.training import TrainingData
+from covey.ensembles.boosting import losses
+from covey.ensembles.boosting.base import GradientBoosting
+
+_LEVEL = real(0, 1, "neither")
+_LEVELS = Rule(
+    "a list of such numbers",
+    lambda value: (
+        isinstance(value, list | tuple | np.ndarray)
+        and len(value) > 0
+        and all(map(_LEVEL.allows, value))
+    ),
+)
+
+_SHARED_DOCS = """n_estimators : int or "auto", default="auto"
+        The number of rounds, or the most if stopping early. With "auto" the number is found on
+        held-out rows, and the other "auto" settings are chosen for accuracy. With a number they
+        take the usual values of the field, which are given below in brackets.
+    learning_rate : float or "auto", default="auto"
+        The share of each Newton step that is taken (0.1).
+    grow_policy : {"leafwise", "depthwise", "symmetric", "auto"}, default="auto"
+        Split the leaf that gains most, a level at a time, or a whole level by one rule
+        ("leafwise").
+    max_leaf_nodes : int, None or "auto", default="auto"
+        The most leaves in a tree (31 if leaf-wise, else no limit).
+    max_depth : int, None or "auto", default="auto"
+        The most splits above a leaf (no limit if leaf-wise, else 6).
+    min_samples_leaf : int or "auto", default="auto"
+        The fewest rows in a leaf (20, and fewer below 300 rows).
+    min_child_weight : float, default=1e-3
+        The least sum of hessians in a leaf.
+    min_split_gain : float, default=0.0
+        What a split must gain, as G²/H of its sides less that of its node.
+    l1_regularization : float, default=0.0
+        The penalty on a leaf's absolute value.
+    l2_regularization : float or "auto", default="auto"
+        The penalty on half its square (0).
+    splitter : {"best", "random", "auto"}, default="auto"
+        Whether a column offers its best threshold or a random one ("best").
+    sampling : {"uniform", "goss"}, default="uniform"
+        How a round draws its rows. With "goss", two thirds are those of largest gradient, and the
+        rest are drawn at random and weighted up.
+    subsample : float or "auto", default="auto"
+        The share of the rows that a round draws (1, or 0.3 with "goss").
+    max_features : float or "auto", default="auto"
+        The share of its tree's columns that a split draws (1).
+    max_features_per_tree : float, default=1.0
+        The share of the columns that a tree draws.
+    max_bins : int, default=255
+        The most bins of a numeric column, up to 65,535.
+    bundle_features : bool, default=True
+        Whether sparse columns that exclude each other share storage. The model is the same.
+    categorical_features : "from_dtype", None or array-like, default="from_dtype"
+        The categorical columns: names, positions or a mask. By default, those that hold text or
+        categories.
+    categorical_method : {"split", "target", "auto"}, default="auto"
+        Split by sets of levels, or replace each level by its mean target in other rows ("split").
+    categorical_smoothing : float or "auto", default="auto"
+        The number of average rows added to each level, which keeps rare levels in check (10).
+    monotonic_cst : array-like or dict, optional
+        For each column, 1 if predictions may only rise with it, -1 if only fall, else 0.
+    interaction_cst : list of lists, "pairwise" or "no_interactions", optional
+        The sets of columns that may meet in a path. Unlisted columns form one more set.
+    early_stopping : bool or "auto", default="auto"
+        Whether to stop when held-out rows no longer gain, and cut the model at its best round.
+        "auto" does unless ``n_estimators`` alone was given; on a small table it finds the round
+        by cross-validation, and then fits on all rows.
+    scoring : str or callable, default="loss"
+        What the held-out rows are scored by: the loss, or a metric of `covey.evaluate`.
+    validation_fraction : float, int or "auto", default="auto"
+        The share or number of rows held out: by default a fifth, and from 10,000 rows a tenth.
+    n_iter_no_change : int or "auto", default="auto"
+        How many rounds without a gain end the fit; by default 2.5 over the learning rate.
+    tol : float, default=0.0
+        The least gain in score that counts.
+    warm_start : bool, default=False
+        Whether a new fit adds rounds to the last one, up to ``n_estimators``.
+    n_jobs : int, optional
+        The number of threads; by default all usable cores. The model does not depend on it.
+    random_state : int, Generator or None, default=None
+        Seeds the samples, thresholds and inner split.
+    verbose : int, default=0
+        Whether to show a progress bar.
+
+    Attributes
+    ----------
+    n_iter_ : int
+        The number of rounds in the model.
+    params_ : dict
+        The settings, with what each "auto" became.
+    train_score_ : ndarray
+        The score before the first round and after each, on at most 4,096 training rows. Losses
+        are negated, so greater is better.
+    validation_score_ : ndarray
+        The same on the held-out rows, including the rounds past the best. Empty if there are none.
+    feature_importances_ : ndarray of shape (n_columns,)
+        Each column's share of the splits' gain.
+    """
+
+
+@dataclass(kw_only=True, eq=False, repr=False)
+class GradientBoostingRegressor(RegressorMixin, GradientBoosting):
+    """Gradient-boosted trees for a number.
+
+    Parameters
+    ----------
+    loss : str or callable, default="squared_error"
+        "squared_error", "absolute_error", "huber", "quantile", "poisson", "gamma", "tweedie", or
+        ``f(y, raw) -> (gradient, hessian)``.
+    quantile : float or list of float, optional
+        For "quantile", the level, or several for a column each. For "huber", the share of the
+        residuals that count as squared (0.9).
+    tweedie_power : float, optional
+        For "tweedie", the power of the mean that the variance follows, from 1 to 2 (1.5).
+    """
+
+    __doc__ = (__doc__ or "") + _SHARED_DOCS
+    _rules: ClassVar[dict[str, Rule]] = {
+        "loss": CALLABLE
+        | one_of(
+            "squared_error", "absolute_error", "huber", "quantile", "poisson", "gamma", "tweedie"
+        ),
+        "quantile": _LEVEL | _LEVELS | NONE,
+        "tweedie_power": real(1, 2) | NONE,
+    }
+
+    loss: str | Callable[..., Any] = "squared_error"
+    quantile: float | Sequence[float] | None = None
+    tweedie_power: float | None = None
+
+    def _make_loss(self, data: TrainingData | None = None) -> losses.Loss:
+        several = np.ndim(self.quantile) == 1
+        if (
+            self.quantile is not None
+            and self.loss != "quantile"
+            and (several or self.loss != "huber")
+        ):
+            raise ValueError("quantile needs loss='quantile' or, if it is one number, 'huber'.")
+        if self.tweedie_power is not None and self.loss != "tweedie":
+            raise ValueError("tweedie_power needs loss='tweedie'.")
+        if callable(self.loss):
+            return losses.Custom(self.loss, losses.SquaredError())
+        if self.loss == "squared_error":
+            return losses.SquaredError()
+        if self.loss == "absolute_error":
+            return losses.AbsoluteError()
+        levels = () if self.quantile is None else tuple(np.ravel(self.quantile).tolist())
+        if self.loss == "huber":
+            return losses.Huber(levels[0] if levels else 0.9)
+        if self.loss == "quantile":
+            if not levels:
+                raise ValueError("loss='quantile' needs a level, such as quantile=0.9.")
+            if several and self.scoring != "loss":
+                raise ValueError("Several quantiles can be scored only by scoring='loss'.")
+            return losses.Pinball(levels, as_columns=several)
+        power = {"poisson": 1, "gamma": 2}.get(self.loss, self.tweedie_power or 1.5)
+        if data is None:
+            return losses.Tweedie(power)
+        n_bad = np.count_nonzero(data.y <= 0 if power == 2 else data.y < 0)
+        if n_bad or not data.y.any():
+            needed = "positive" if power == 2 else "0 or more, and not all 0"
+            raise ValueError(f"loss={self.loss!r} needs y to be {needed}; {n_bad} values are less.")
+        return losses.Tweedie(power, float(np.average(data.y, weights=data.weights)))
+
+    def predict(self, X: Any) -> np.ndarray:
+        """Predict each row, with a column for each level if ``quantile`` is a list."""
+        raw = self._raw(X)
+        return self.loss_.predict(raw)
+
+    def staged_predict(self, X: Any) -> Iterator[np.ndarray]:
+        """Yield what `predict` would return after each round."""
+        return (self.loss_.predict(raw) for raw in self._staged_raw(X))
+
+
+@dataclass(kw_only=True, eq=False, repr=False)
+class GradientBoostingClassifier(ClassifierMixin, GradientBoosting):
+    """Gradient-boosted trees for two or more classes.
+
+    Parameters
+    ----------
+    loss : {"log_loss", "exponential"} or callable, default="log_loss"
+        "exponential" is for two classes. ``f(y, raw) -> (gradient, hessian)`` is given each row's
+        position in ``classes_``, and its log odds or, for more classes, a column for each.
+    class_weight : dict, "balanced" or None, default=None
+        A factor for the weights in each class.
+    """
+
+    __doc__ = (__doc__ or "") + _SHARED_DOCS
+    _rules: ClassVar[dict[str, Rule]] = {"loss": CALLABLE | one_of("log_loss", "exponential")}
+
+    loss: str | Callable[..., Any] = "log_loss"
+    class_weight: dict[Any, float] | str | None = None
+
+    def _make_loss(self, data: TrainingData | None = None) -> losses.Loss:
+        n_classes = len(self.classes_)
+        if n_classes < 2:
+            raise ValueError(
+                f"y has only one class, {self.classes_.tolist()[0]!r}; two are needed."
+            )
+        if self.loss == "exponential":
+            if n_classes > 2:
+                raise ValueError(f"loss='exponential' is for two classes, but y has {n_classes}.")
+            return losses.Exponential(2)
+        log_loss = losses.LogLoss(n_classes)
+        return losses.Custom(self.loss, log_loss) if callable(self.loss) else log_loss
+
+    def _labels(self, raw: np.ndarray) -> np.ndarray:
+        return self.classes_.take(raw[:, 0] > 0 if raw.shape[1] == 1 else raw.argmax(axis=1))
+
+    def decision_function(self, X: Any) -> np.ndarray:
+        """Return the raw scores: one for each row if there are two classes, else one a class."""
+        return _flat_if_single(self._raw(X))
+
+    def predict_proba(self, X: Any) -> np.ndarray:
+        """Return each row's probability of each class, in the order of ``classes_``."""
+        raw = self._raw(X)
+        return self.loss_.predict(raw)
+
+    def predict(self, X: Any) -> np.ndarray:
+        """Return each row's most probable class; in a tie, the first."""
+        return self._labels(self._raw(X))
+
+    def staged_decision_function(self, X: Any) -> Iterator[np.ndarray]:
+        """Yield what `decision_function` would return after each round."""
+        return map(_flat_if_single, self._staged_raw(X))
+
+    def staged_predict_proba(self, X: Any) -> Iterator[np.ndarray]:
+        """Yield what `predict_proba` would return after each round."""
+        return (self.loss_.predict(raw) for raw in self._staged_raw(X))
+
+    def staged_predict(self, X: Any) -> Iterator[np.ndarray]:
+        """Yield what `predict` would return after each round."""
+        return map(self._labels, self._staged_raw(X))
+
+
+def _flat_if_single(raw: np.ndarray) -> np.ndarray:
+    return raw[:, 0] if raw.shape[1] == 1 else raw

@@ -1,0 +1,287 @@
+"""The losses that gradient boosting can lower.
+
+A booster adds up raw scores, of shape (scores, rows), and a loss links them to predictions. ``y``
+holds numbers, or class codes. Losses know nothing of weights, except in `Loss.start`.
+"""
+
+import math
+from abc import ABC, abstractmethod
+from collections.abc import Callable
+from dataclasses import dataclass, replace
+from typing import Any, ClassVar
+
+import numpy as np
+from scipy import special
+
+from covey import _kernel
+
+
+class Loss(ABC):
+    """A differentiable loss of one row's raw scores."""
+
+    # Far from the optimum, the curvature says little about the way there, so steps are capped.
+    max_step: ClassVar[float] = math.inf
+
+    @property
+    def n_scores(self) -> int:
+        """The number of raw scores of a row, and so of trees in a round."""
+        return 1
+
+    @property
+    def leaf_quantiles(self) -> tuple[float, ...] | None:
+        """For a loss with no curvature, the quantile of the residuals that each leaf takes."""
+        return None
+
+    @abstractmethod
+    def start(self, y: np.ndarray, weights: np.ndarray | None) -> np.ndarray:
+        """Return the constant raw scores of least loss."""
+
+    @abstractmethod
+    def values(self, y: np.ndarray, raw: np.ndarray) -> np.ndarray:
+        """Return each row's loss, up to a term that depends on ``y`` alone."""
+
+    @abstractmethod
+    def derive(self, y: np.ndarray, raw: np.ndarray, out: np.ndarray, pool: _kernel.Pool) -> None:
+        """Write the gradients to ``out[0]``, and the hessians to ``out[1]``, which starts as 1."""
+
+    def predict(self, raw: np.ndarray) -> np.ndarray:
+        """Turn raw scores of shape (rows, scores) into predictions or probabilities."""
+        return raw[:, 0]
+
+    def at_round(self, y: np.ndarray, raw: np.ndarray, rows: np.ndarray) -> "Loss":
+        """Return the loss of the next round, for one that follows the training rows' residuals."""
+        return self
+
+
+class SquaredError(Loss):
+    """Half the squared residual, which the mean minimises."""
+
+    def start(self, y: np.ndarray, weights: np.ndarray | None) -> np.ndarray:
+        return np.array([y[0] + np.average(y - y[0], weights=weights)])
+
+    def values(self, y: np.ndarray, raw: np.ndarray) -> np.ndarray:
+        return (raw[0] - y) ** 2 / 2
+
+    def derive(self, y: np.ndarray, raw: np.ndarray, out: np.ndarray, pool: _kernel.Pool) -> None:
+        np.subtract(raw, y, out=out[0])
+
+
+@dataclass(frozen=True)
+class Pinball(Loss):
+    """The loss that a quantile minimises, with a raw score for each of ``levels``."""
+
+    levels: tuple[float, ...]
+    as_columns: bool = False
+
+    @property
+    def n_scores(self) -> int:
+        return len(self.levels)
+
+    @property
+    def leaf_quantiles(self) -> tuple[float, ...]:
+        return self.levels
+
+    def start(self, y: np.ndarray, weights: np.ndarray | None) -> np.ndarray:
+        return np.quantile(y, self.levels, weights=weights, method="inverted_cdf")
+
+    def values(self, y: np.ndarray, raw: np.ndarray) -> np.ndarray:
+        return ((raw - y) * self._slopes(y, raw)).sum(axis=0)
+
+    def derive(self, y: np.ndarray, raw: np.ndarray, out: np.ndarray, pool: _kernel.Pool) -> None:
+        out[0] = self._slopes(y, raw)
+
+    def _slopes(self, y: np.ndarray, raw: np.ndarray) -> np.ndarray:
+        # Zero at the kink, so that a mass of rows on the quantile hides neither side's rows.
+        levels = np.array(self.levels)[:, None]
+        return (raw > y) * (1 - levels) - (raw < y) * levels
+
+    def predict(self, raw: np.ndarray) -> np.ndarray:
+        if not self.as_columns:
+            return raw[:, 0]
+        # Sorting uncrosses the quantiles, and never raises their total loss.
+        return np.sort(raw, axis=1)[:, np.argsort(np.argsort(self.levels))]
+
+
+class AbsoluteError(Pinball):
+    """Half the absolute residual, which the median minimises."""
+
+    def __init__(self) -> None:
+        super().__init__((0.5,))
+
+
+@dataclass(frozen=True)
+class Huber(Loss):
+    """Squared within ``delta`` of the target, and absolute beyond.
+
+    Each round moves ``delta`` to the quantile ``level`` of the absolute residuals. A hessian of 1
+    bounds the curvature from above, so every step is safe.
+    """
+
+    level: float
+    delta: float = math.inf
+
+    def start(self, y: np.ndarray, weights: np.ndarray | None) -> np.ndarray:
+        return AbsoluteError().start(y, weights)
+
+    def values(self, y: np.ndarray, raw: np.ndarray) -> np.ndarray:
+        size = np.abs(raw[0] - y)
+        capped = np.minimum(size, self.delta)
+        return capped * (size - capped / 2)
+
+    def derive(self, y: np.ndarray, raw: np.ndarray, out: np.ndarray, pool: _kernel.Pool) -> None:
+        np.clip(raw - y, -self.delta, self.delta, out=out[0])
+
+    def at_round(self, y: np.ndarray, raw: np.ndarray, rows: np.ndarray) -> "Huber":
+        sizes = np.abs(raw[0, rows] - y[rows])
+        sizes = sizes[sizes > 0]
+        return replace(self, delta=float(np.quantile(sizes, self.level))) if len(sizes) else self
+
+
+@dataclass(frozen=True)
+class Tweedie(Loss):
+    """Half the deviance where the variance is the mean to a ``power``: 1 is Poisson, 2 gamma.
+
+    The raw score is the logarithm of the mean. The target is measured in ``unit``, its own mean,
+    so that penalties on the hessian do not depend on its units.
+    """
+
+    power: float
+    unit: float = 1.0
+    max_step: ClassVar[float] = 3.0
+
+    def start(self, y: np.ndarray, weights: np.ndarray | None) -> np.ndarray:
+        return np.log([max(np.average(y, weights=weights), 1e-9 * self.unit)])
+
+    def _terms(self, y: np.ndarray, raw: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        # The gradient is the first less the second: mean^(2 - p) and y mean^(1 - p).
+        log_mean = raw[0] - math.log(self.unit)
+        falling = 1.0 if self.power == 1 else np.exp((1 - self.power) * log_mean)
+        return np.exp((2 - self.power) * log_mean), y / self.unit * falling
+
+    def values(self, y: np.ndarray, raw: np.ndarray) -> np.ndarray:
+        log_mean = raw[0] - math.log(self.unit)
+        rising, falling = self._terms(y, raw)
+        return (log_mean if self.power == 2 else rising / (2 - self.power)) - (
+            falling * log_mean if self.power == 1 else falling / (1 - self.power)
+        )
+
+    def derive(self, y: np.ndarray, raw: np.ndarray, out: np.ndarray, pool: _kernel.Pool) -> None:
+        rising, falling = self._terms(y, raw)
+        out[0] = rising - falling
+        out[1] = (2 - self.power) * rising + (self.power - 1) * falling
+
+    def predict(self, raw: np.ndarray) -> np.ndarray:
+        return np.exp(raw[:, 0])
+
+
+@dataclass(frozen=True)
+class LogLoss(Loss):
+    """Minus the log probability of the true class: logistic for two classes, else softmax."""
+
+    n_classes: int
+    max_step: ClassVar[float] = 10.0
+
+    @property
+    def n_scores(self) -> int:
+        return 1 if self.n_classes == 2 else self.n_classes
+
+    def start(self, y: np.ndarray, weights: np.ndarray | None) -> np.ndarray:
+        totals = np.bincount(y, weights, self.n_classes)
+        # A class that these rows lack starts at half the rarest one's share.
+        logs = np.log(np.maximum(totals, totals[totals > 0].min() / 2))
+        return logs[1:] - logs[0] if self.n_classes == 2 else logs - logs.mean()
+
+    def values(self, y: np.ndarray, raw: np.ndarray) -> np.ndarray:
+        if self.n_classes == 2:
+            against = raw[0] * (1 - 2 * y)
+            return np.maximum(against, 0) + np.log1p(np.exp(-np.abs(against)))
+        shifted = raw - raw.max(axis=0)
+        return np.log(np.exp(shifted).sum(axis=0)) - shifted[y, np.arange(len(y))]
+
+    def derive(self, y: np.ndarray, raw: np.ndarray, out: np.ndarray, pool: _kernel.Pool) -> None:
+        _kernel.log_loss_derivatives(y, raw, out[0], out[1], pool)
+
+    def predict(self, raw: np.ndarray) -> np.ndarray:
+        if self.n_classes > 2:
+            return special.softmax(raw, axis=1)
+        return _kernel.logistic_pairs(raw)
+
+
+class Exponential(LogLoss):
+    """AdaBoost's loss for two classes. The raw score is half the log odds."""
+
+    def start(self, y: np.ndarray, weights: np.ndarray | None) -> np.ndarray:
+        return super().start(y, weights) / 2
+
+    def values(self, y: np.ndarray, raw: np.ndarray) -> np.ndarray:
+        return np.exp(raw[0] * (1 - 2 * y))
+
+    def derive(self, y: np.ndarray, raw: np.ndarray, out: np.ndarray, pool: _kernel.Pool) -> None:
+        out[1] = self.values(y, raw)
+        out[0] = out[1] * (1 - 2 * y)
+
+    def predict(self, raw: np.ndarray) -> np.ndarray:
+        return super().predict(2 * raw)
+
+
+@dataclass(frozen=True)
+class Custom(Loss):
+    """The caller's ``function(y, raw) -> (gradient, hessian)``, predicting as ``link`` does."""
+
+    function: Callable[[np.ndarray, np.ndarray], Any]
+    link: Loss
+
+    @property
+    def n_scores(self) -> int:
+        return self.link.n_scores
+
+    def _call(self, y: np.ndarray, raw: np.ndarray) -> np.ndarray:
+        by_row = raw[0].copy() if self.n_scores == 1 else raw.T.copy()
+        result = self.function(y.copy(), by_row)
+        try:
+            gradient, hessian = result
+            both = np.array([gradient, np.broadcast_to(hessian, by_row.shape)], np.float64)
+        except (TypeError, ValueError):
+            both = np.empty(0)
+        if both.shape[1:] != by_row.shape:
+            raise ValueError(f"loss must return (gradient, hessian), each of shape {by_row.shape}.")
+        return both.reshape(2, len(y), -1).transpose(0, 2, 1)
+
+    def start(self, y: np.ndarray, weights: np.ndarray | None) -> np.ndarray:
+        def mean_derivatives(constant: np.ndarray) -> np.ndarray:
+            with np.errstate(all="ignore"):
+                both = self._call(y, np.repeat(constant[:, None], len(y), axis=1))
+                return np.average(both, axis=2, weights=weights)
+
+        # Newton's method from 0, with each step halved until it flattens the gradient.
+        constant, damping = np.zeros(self.n_scores), 1.0
+        gradient, hessian = mean_derivatives(constant)
+        for _ in range(40):
+            if not (hessian > 0).all():
+                break
+            tried = constant - damping * gradient / hessian
+            found = mean_derivatives(tried)
+            if np.abs(found[0]).sum() < np.abs(gradient).sum():
+                constant, (gradient, hessian), damping = tried, found, 1.0
+            else:
+                damping /= 2
+        return constant
+
+    def values(self, y: np.ndarray, raw: np.ndarray) -> np.ndarray:
+        # Only the gradient is known, so it is integrated from a point that depends on y alone.
+        origin = y if isinstance(self.link, SquaredError) else 0
+        nodes, weights = np.polynomial.legendre.leggauss(6)
+        way = raw - origin
+        slopes = [self._call(y, origin + (node + 1) / 2 * way)[0] for node in nodes]
+        return (np.tensordot(weights / 2, slopes, 1) * way).sum(axis=0)
+
+    def derive(self, y: np.ndarray, raw: np.ndarray, out: np.ndarray, pool: _kernel.Pool) -> None:
+        out[:] = self._call(y, raw)
+        if not (np.isfinite(out).all() and out[1].min() >= 0 and out[1].any()):
+            raise ValueError(
+                "loss must return finite gradients, and finite hessians that are not negative, "
+                "nor all zero. For a loss with no curvature, return a hessian of 1."
+            )
+
+    def predict(self, raw: np.ndarray) -> np.ndarray:
+        return self.link.predict(raw)

@@ -1,0 +1,185 @@
+"""The boosting rounds."""
+
+import os
+from dataclasses import dataclass
+
+import numpy as np
+
+from covey import _kernel
+from covey.data.features import Features
+from covey.data.training import TrainingData
+from covey.ensembles.boosting.losses import Loss
+from covey.ensembles.boosting.settings import Settings
+from covey.ensembles.boosting.target_statistics import TargetStatistics, learn_statistics
+from covey.resampling.seeds import derive_seed
+from covey.trees.binning import bin_table
+from covey.trees.tree_set import Tree, TreeSet
+
+# With no signal at all, the best subset of k levels gains about 2k/π times what one random split
+# does. Charging for that stops columns of many levels from crowding out the others.
+_LEVEL_COST = float(os.environ.get("LC", 0.64))
+
+
+@dataclass(frozen=True)
+class Problem:
+    """What all the boosters of one fit have in common."""
+
+    data: TrainingData
+    loss: Loss
+    settings: Settings
+    directions: np.ndarray | None
+    interactions: list[set[int]]
+    seed: int
+
+
+@dataclass(frozen=True)
+class Binned:
+    """The table as the trees see it: with target statistics, if any, and as bins."""
+
+    statistics: TargetStatistics | None
+    features: Features
+    table: _kernel.BinnedTable
+
+
+def bin_problem(
+    problem: Problem, rows: np.ndarray, n_threads: int, binning: _kernel.Binning | None = None
+) -> Binned:
+    """Bin all rows, with target statistics that are learnt from ``rows`` alone."""
+    data, settings = problem.data, problem.settings
+    statistics, features = None, data.features
+    if settings.categorical_method == "target":
+        smoothing = settings.categorical_smoothing
+        statistics, features = learn_statistics(data, rows, smoothing, problem.seed)
+    table = bin_table(
+        features,
+        settings.max_bins,
+        n_threads,
+        binning=binning,
+        for_gradients=True,
+        bundle=settings.bundle_features,
+    )
+    return Binned(statistics, features, table)
+
+
+class Booster:
+    """Boosts on some rows of a table, and keeps the raw scores of all its rows up to date.
+
+    Attributes
+    ----------
+    start : ndarray of shape (scores,)
+        The raw scores before the first round.
+    raw : ndarray of shape (scores, rows)
+        The raw scores now.
+    trees : list of Tree
+        A tree for each score, round after round.
+    """
+
+    def __init__(
+        self, problem: Problem, binned: Binned, rows: np.ndarray, pool: _kernel.Pool
+    ) -> None:
+        data = problem.data
+        self.problem, self.binned, self.pool = problem, binned, pool
+        self.rows = rows.astype(np.uint32, copy=False)
+        own = slice(None) if len(rows) == data.n_rows else rows
+        weights = None if data.weights is None else data.weights[own]
+        self.start = problem.loss.start(data.y[own], weights)
+        self.raw = np.repeat(self.start[:, None], data.n_rows, axis=1)
+        self.trees: list[Tree] = []
+        self._derivatives = np.ones((2, *self.raw.shape))
+        self._leaves = np.empty(data.n_rows, np.uint32)
+        sources = np.arange(data.features.schema.n_columns)
+        if binned.statistics is not None:
+            sources = binned.statistics.sources(len(sources))
+        self._directions = (
+            [] if problem.directions is None else problem.directions[sources].tolist()
+        )
+        self._grower = self._make_grower(sources)
+
+    @property
+    def n_rounds(self) -> int:
+        """The number of rounds so far."""
+        return len(self.trees) // len(self.start)
+
+    def resume(self, start: np.ndarray, trees: TreeSet, n_threads: int) -> None:
+        """Take up the rounds of an earlier fit."""
+        self.start, self.trees = start, list(trees.trees)
+        raw = np.tile(start, (self.raw.shape[1], 1))
+        trees.add_to(raw, self.binned.features, n_threads)
+        self.raw[:] = raw.T
+
+    def add_round(self) -> list[Tree]:
+        """Grow a tree for each score, which takes a small Newton step on the loss."""
+        problem, rate = self.problem, self.problem.settings.learning_rate
+        seed = derive_seed(problem.seed, self.n_rounds)
+        self._derive()
+        sample = self._sample(seed)
+        for score, (gradients, hessians) in enumerate(self._derivatives.swapaxes(0, 1)):
+            tree_seed = derive_seed(~seed % 2**64, score)
+            tree = self._grower.grow(gradients, hessians, sample, rate, tree_seed, self._leaves)
+            if (levels := problem.loss.leaf_quantiles) is not None:
+                tree = self._with_quantile_leaves(tree, score, levels[score], sample)
+            _kernel.add_leaf_values(tree, self._leaves, self.raw[score], self.pool)
+            self.trees.append(tree)
+        return self.trees[-len(self.start) :]
+
+    def _derive(self) -> None:
+        data = self.problem.data
+        is_rescaled = data.weights is not None or self.problem.settings.sampling == "goss"
+        if is_rescaled:
+            self._derivatives[1] = 1
+        loss = self.problem.loss.at_round(data.y, self.raw, self.rows)
+        loss.derive(data.y, self.raw, self._derivatives, self.pool)
+        if data.weights is not None:
+            self._derivatives *= data.weights
+
+    def _sample(self, seed: int) -> np.ndarray:
+        share = self.problem.settings.subsample
+        if share == 1:
+            return self.rows
+        if self.problem.settings.sampling == "uniform":
+            return _kernel.sample_uniformly(self.rows, share, seed)
+        gradients, hessians = self._derivatives
+        top, others = share * 2 / 3, share / 3
+        return _kernel.sample_one_side(self.rows, top, others, seed, gradients, hessians, self.pool)
+
+    def _with_quantile_leaves(
+        self, tree: Tree, score: int, level: float, sample: np.ndarray
+    ) -> Tree:
+        # These losses' hessians are the rows' weights, sampling included.
+        residuals, weights = self.problem.data.y - self.raw[score], self._derivatives[1, score]
+        steps = _kernel.leaf_quantiles(
+            residuals, weights, sample, self._leaves, tree.n_leaves, level, self.pool
+        )
+        tree = tree.with_distinct_values(self.problem.settings.learning_rate * steps[:, None])
+        return _kernel.restore_monotonicity(tree, self._directions) if self._directions else tree
+
+    def _make_grower(self, sources: np.ndarray) -> _kernel.GradientGrower:
+        settings = self.problem.settings
+        limits = _kernel.Limits(
+            settings.max_depth,
+            settings.max_leaf_nodes,
+            min_split_rows=2,
+            min_leaf_rows=settings.min_samples_leaf,
+            shallow_first=settings.grow_policy == "depthwise",
+        )
+        return _kernel.GradientGrower(
+            self.binned.table,
+            self.pool,
+            limits,
+            symmetric=settings.grow_policy == "symmetric",
+            random_thresholds=settings.splitter == "random",
+            l1=settings.l1_regularization,
+            l2=settings.l2_regularization,
+            max_step=self.problem.loss.max_step,
+            min_hessian=settings.min_child_weight,
+            min_gain=settings.min_split_gain,
+            category_smoothing=settings.categorical_smoothing,
+            category_cost=_LEVEL_COST if settings.categorical_smoothing else 0,
+            share_per_tree=settings.max_features_per_tree,
+            share_per_split=settings.max_features,
+            directions=self._directions,
+            interactions=[
+                np.flatnonzero(np.isin(sources, list(columns))).tolist()
+                for columns in self.problem.interactions
+            ],
+        )
