@@ -23,3 +23,5 @@ from .ensembles.forest import ExtraTreesClassifier as ExtraTreesClassifier
 from .ensembles.forest import ExtraTreesRegressor as ExtraTreesRegressor
 from .ensembles.forest import RandomForestClassifier as RandomForestClassifier
 from .ensembles.forest import RandomForestRegressor as RandomForestRegressor
+from .ensembles.boosting.estimators import GradientBoostingClassifier as GradientBoostingClassifier
+from .ensembles.boosting.estimators import GradientBoostingRegressor as GradientBoostingRegressor
