@@ -31,6 +31,7 @@ def small_model(name):
         "n_estimators": 12,
         "max_depth": 3,
         "oob_score": True,
+        "bootstrap": True,
         "effort": "fast",
         "n_jobs": 1,
         "random_state": 0,
@@ -50,5 +51,5 @@ def fitted(name, n_rows=90):
 def answers(model, X):
     methods = ["predict", "predict_proba", "decision_function"]
     if hasattr(model, "calibration_"):
-        methods += ["predict_interval", "predict_set"]
+        methods += ["predict_interval", "predict_set", "predict_variance"]
     return {name: getattr(model, name)(X) for name in methods if hasattr(model, name)}

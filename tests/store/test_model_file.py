@@ -76,6 +76,26 @@ def test_every_estimator_comes_back_whole(name, path):
     assert path.read_bytes() == saved
 
 
+def test_a_bag_of_other_members_keeps_its_draws(path):
+    member = covey.VotingClassifier([("tree", covey.DecisionTreeClassifier())], voting="soft")
+    bag = covey.BaggingClassifier(member, 8, max_samples=3, max_features=1, random_state=0)
+    loaded = reloaded(bag.fit(X, Y > 0), path)
+    assert len({type(member) for member in loaded.estimators_}) == 2  # some drew one class
+    np.testing.assert_array_equal(loaded.predict_proba(X), bag.predict_proba(X))
+    np.testing.assert_array_equal(loaded.estimators_samples_, bag.estimators_samples_)
+    np.testing.assert_array_equal(loaded.estimators_features_, bag.estimators_features_)
+
+
+def test_a_loaded_forest_grows_on_and_holds_no_groups(path):
+    forest = covey.RandomForestRegressor(5, warm_start=True, random_state=0)
+    groups = np.arange(len(X)) // 2
+    loaded = reloaded(forest.fit(X, Y, groups=groups), path)
+    assert not hasattr(loaded, "row_units_")
+    for model in (forest, loaded):
+        model.set_params(n_estimators=9).fit(X, Y, groups=groups)
+    np.testing.assert_array_equal(loaded.predict(X), forest.predict(X))
+
+
 def test_equal_fits_give_equal_bytes(tmp_path):
     for name in "ab":
         covey.save(fitted.__wrapped__("StackingRegressor"), tmp_path / name)

@@ -62,14 +62,14 @@ def run(
         model = _estimator(y, task == "classification", positive, parameters)
         model.set_params(verbose=sys.stderr.isatty()).fit(X, y, **extras)
         training = {"target": y.name, "rows": len(y), "warnings": warnings}
-        write_model(model.set_params(verbose=False), output, training)
+        write_model(model.set_params(verbose=0), output, training)
     if as_json:
         show_json(summary.as_dict(model, training) | {"model": output})
         return
     summary.show_task(model, training)
     if guess and y.dtype.is_numeric():
         other = "regression" if task == "classification" else "classification"
-        say(plain(f"Because {guess.reason}; otherwise use --task {other}.", "dim"))
+        say(plain(f"Chosen as {guess.reason}; change it with --task {other}.", "dim"))
     summary.show_scores(model)
     say()
     say(f"Saved to {output}. Next: ", plain(f"covey predict {shlex.quote(output)} FILE", "cyan"))

@@ -47,6 +47,7 @@ def _show_columns(columns: list[dict[str, Any]]) -> None:
         return
     say()
     say("Columns that it needs:")
+    say()
     rows = [
         [column["name"], column["kind"], quote_all(column["categories"], 3)]
         for column in columns[:_MOST_COLUMNS]

@@ -54,4 +54,5 @@ def show_scores(model: Any) -> None:
         return
     direction = "higher" if score.greater_is_better else "lower"
     say(f"Scores on held-out rows ({direction} is better):")
+    say()
     show_table(leaderboard.cells(), "<>>><", bold_row=0)

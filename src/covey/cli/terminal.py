@@ -41,7 +41,10 @@ def plain(text: object, style: str = "") -> Text:
 def say(*parts: str | Text, stderr: bool = False) -> None:
     """Print a paragraph, broken between words on a terminal."""
     console = _console(stderr)
-    console.print(Text.assemble(*(plain(p) if isinstance(p, str) else p for p in parts)))
+    with console.capture() as paragraph:
+        console.print(Text.assemble(*(plain(p) if isinstance(p, str) else p for p in parts)))
+    # A spinner or a progress bar takes over the stream, to print such lines above itself.
+    (sys.stderr if stderr else sys.stdout).write(paragraph.get())
 
 
 def say_error(message: str) -> None:
@@ -112,7 +115,7 @@ def shown_warnings() -> Iterator[list[str]]:
 def _console(stderr: bool = False) -> Console:
     stream = sys.stderr if stderr else sys.stdout
     console = Console(file=stream, highlight=False, markup=False, emoji=False)
-    console.width = min(console.width, 100) if stream.isatty() else _UNLIMITED_WIDTH
+    console.width = min(console.width, 100) if console.file.isatty() else _UNLIMITED_WIDTH
     return console
 
 

@@ -1,6 +1,13 @@
 """Every kind of object that a model file can hold."""
 
-from covey.store import auto_models, mixed_ensembles, parameters, summaries, tree_models
+from covey.store import (
+    auto_models,
+    copy_ensembles,
+    mixed_ensembles,
+    parameters,
+    summaries,
+    tree_models,
+)
 from covey.store.estimator import SCHEMA
 
 _KINDS = [
@@ -8,6 +15,7 @@ _KINDS = [
     *parameters.KINDS,
     *summaries.KINDS,
     *tree_models.KINDS,
+    *copy_ensembles.KINDS,
     *mixed_ensembles.KINDS,
     *auto_models.KINDS,
 ]

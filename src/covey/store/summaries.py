@@ -2,11 +2,13 @@
 
 import numpy as np
 
+from covey.data.schema import Schema
 from covey.ensembles.leaderboard import Entry, Leaderboard
-from covey.ensembles.noise import AdaptiveIntervals
+from covey.ensembles.noise import AdaptiveIntervals, NoiseForest
 from covey.inference.conformal import IntervalCalibration, Ranks, SetCalibration
 from covey.inference.scores import Comparison, Score
 from covey.store.kind import record
+from covey.trees.tree_set import TreeSet
 
 CALIBRATION = AdaptiveIntervals | SetCalibration
 
@@ -62,5 +64,19 @@ KINDS = [
         {"ranks": tuple},
         check=lambda sets: all(isinstance(ranks, Ranks) for ranks in sets.ranks),
     ),
-    record("AdaptiveIntervals", AdaptiveIntervals, {"calibration": IntervalCalibration}),
+    record(
+        "NoiseForest",
+        NoiseForest,
+        {"trees": TreeSet, "schema": Schema | None, "power": float},
+        check=lambda noise: (
+            len(noise.trees) > 0
+            and noise.trees.n_outputs == 1
+            and noise.trees.binning.n_columns == 1 + (noise.schema.n_columns if noise.schema else 0)
+        ),
+    ),
+    record(
+        "AdaptiveIntervals",
+        AdaptiveIntervals,
+        {"calibration": IntervalCalibration, "noise": NoiseForest | None},
+    ),
 ]
