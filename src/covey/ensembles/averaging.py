@@ -79,7 +79,7 @@ class BagClassifier(PredictsSets, ClassifierMixin, _Averaging):
     """A bag that averages its members' probabilities or votes."""
 
     def predict_proba(self, X: Any) -> np.ndarray:
-        """Return the members' mean probability of each of ``classes_``, or its share of the votes."""
+        """Return the mean probability of each of ``classes_``, or its share of the votes."""
         return self._mean(X)
 
     def predict_log_proba(self, X: Any) -> np.ndarray:

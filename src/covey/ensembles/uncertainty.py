@@ -5,6 +5,7 @@ from typing import Any
 
 import numpy as np
 
+from covey._parallel import resolve_jobs
 from covey.data.training import TrainingData
 from covey.ensembles.held_out import at, scored_rows
 from covey.ensembles.noise import AdaptiveIntervals
@@ -55,7 +56,8 @@ class PredictsIntervals(_Calibrated):
             The lower and the upper ends.
         """
         table = self._read(X)
-        return self._calibration().intervals(table, self.predict(table), confidence_level)
+        calibration, n_threads = self._calibration(), resolve_jobs(getattr(self, "n_jobs", None))
+        return calibration.intervals(table, self.predict(table), confidence_level, n_threads)
 
 
 class PredictsSets(_Calibrated):

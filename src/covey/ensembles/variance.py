@@ -19,8 +19,8 @@ class Jackknife:
     """What the estimate needs to know of a bag's draws.
 
     ``overlaps[a, b]`` is the product of two members' centred counts. Leaving out ``a == b`` removes
-    the bias that a finite bag would add. The true variance is at most ``ceiling`` times the variance
-    between members, which is reached when members are linear in the rows.
+    the bias that a finite bag would add. The true variance is at most ``ceiling`` times the
+    variance between members, which is reached when members are linear in the rows.
     """
 
     overlaps: np.ndarray
