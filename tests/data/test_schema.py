@@ -181,6 +181,12 @@ def test_sparse_input_stays_sparse(layout, dtype):
     assert_array_equal(Schema.infer(matrix).encode(array).values, array)
 
 
+@pytest.mark.parametrize(("largest", "dtype"), [(2**22, np.float32), (2**24 + 1, np.float64)])
+def test_integers_take_the_narrowest_exact_floats(largest, dtype):
+    values = infer_features(np.array([[0], [largest]])).values
+    assert (values.dtype, values[1].tolist()) == (dtype, [largest])
+
+
 def test_duplicate_sparse_entries_are_summed_in_a_copy():
     matrix = sparse.csr_array(([1.0, 2, 4], [2, 0, 2], [0, 3]), shape=(1, 3))
     values = infer_features(matrix).values

@@ -18,6 +18,7 @@ MISSING = np.iinfo(np.int64).min
 
 LARGEST = np.iinfo(np.int64).max
 _EXACT_IN_FLOAT64 = 2**53
+_HALVES_EXACT_IN_FLOAT32 = 2**22  # a threshold lies midway between two values
 
 
 class Cells(NamedTuple):
@@ -109,16 +110,21 @@ def _read_array(array: np.ndarray) -> Cells:
 
 def fits_float(integers: np.ndarray) -> bool:
     """Tell whether float64 holds every one of these integers exactly."""
-    if integers.itemsize < 8 or integers.size == 0:
-        return True
-    return bool(integers.min() >= -_EXACT_IN_FLOAT64 and integers.max() <= _EXACT_IN_FLOAT64)
+    return integers.itemsize < 8 or _all_within(integers, _EXACT_IN_FLOAT64)
 
 
 def as_floats(array: np.ndarray) -> np.ndarray:
-    """Return aligned float32 if that holds every value of the array's type, else float64."""
-    is_narrow = array.itemsize <= (4 if array.dtype.kind == "f" else 2)
+    """Return aligned float32 for narrow floats and small integers, else float64."""
+    if array.dtype.kind == "f":
+        is_narrow = array.itemsize <= 4
+    else:
+        is_narrow = array.itemsize <= 2 or _all_within(array, _HALVES_EXACT_IN_FLOAT32)
     floats = array.astype(np.float32 if is_narrow else np.float64, copy=False)
     return floats if floats.flags.aligned else floats.copy()
+
+
+def _all_within(integers: np.ndarray, limit: int) -> bool:
+    return bool(integers.min(initial=0) >= -limit and integers.max(initial=0) <= limit)
 
 
 def _seconds(durations: np.ndarray) -> np.ndarray:
