@@ -1,0 +1,67 @@
+# Each target sets up what it needs in .venv, and rebuilds the kernel if cpp/ has changed.
+PYTHON ?= python3
+WERROR ?= OFF
+TESTS ?=
+
+BIN := .venv/bin
+INSTALL := $(BIN)/python -m pip install --quiet --disable-pip-version-check --no-compile
+# The build tools stay in .venv, so that a second build compiles only what has changed.
+BUILD := $(INSTALL) --no-build-isolation --config-settings=cmake.define.COVEY_WERROR=$(WERROR)
+# The folders are listed too, since removing a file changes only its folder.
+BUILD_INPUTS := CMakeLists.txt $(shell find cpp) $(shell find src -name __init__.py)
+KERNEL_TESTS := tests/kernel tests/trees tests/resampling tests/inference/test_named.py \
+    tests/inference/test_metrics.py
+SITE_PACKAGES = $(shell $(BIN)/python -c 'import site; print(site.getsitepackages()[0])')
+
+.PHONY: demo test lint format sanitize check-packages clean
+.NOTPARALLEL:
+
+demo: .venv/built
+	$(BIN)/covey fit examples/penguins.csv --target body_mass_g
+
+test: .venv/built .venv/dev-tools
+	OMP_NUM_THREADS=1 $(BIN)/pytest -q --numprocesses=auto --maxprocesses=8 $(TESTS)
+
+lint: .venv/dev-tools
+	$(BIN)/ruff check .
+	$(BIN)/ruff format --check .
+	$(BIN)/mypy
+
+format: .venv/dev-tools
+	$(BIN)/ruff check --fix-only .
+	$(BIN)/ruff format .
+	find cpp -type f -name '*.[ch]pp' -exec $(BIN)/clang-format -i {} +
+
+# For GCC on Linux. Python is not instrumented, so the sanitizer must be loaded before it; and -S
+# leaves out the editable install's import hook, which would load the ordinary kernel.
+sanitize: .venv/dev-tools
+	$(BUILD) --no-deps --upgrade --target build/sanitized/site . \
+	    --config-settings=build-dir=build/sanitized/objects \
+	    --config-settings=cmake.build-type=RelWithDebInfo \
+	    --config-settings=cmake.define.COVEY_SANITIZE=ON
+	LD_PRELOAD="$$($(CXX) -print-file-name=libasan.so) $$($(CXX) -print-file-name=libstdc++.so)" \
+	ASAN_OPTIONS=detect_leaks=0 UBSAN_OPTIONS=print_stacktrace=1 OMP_NUM_THREADS=1 \
+	PYTHONPATH=build/sanitized/site:$(SITE_PACKAGES) \
+	    $(BIN)/python -S -m pytest -q --capture=sys $(or $(TESTS),$(KERNEL_TESTS))
+
+check-packages:
+	PYTHON=$(PYTHON) bash .ci/check-packages
+
+clean:
+	rm -rf .venv build dist
+
+.venv/build-tools: pyproject.toml
+	@$(PYTHON) -c 'import sys; sys.exit(sys.version_info < (3, 11))' || \
+	    { echo "covey needs Python 3.11 or later: try make PYTHON=python3.12" >&2; exit 1; }
+	test -x $(BIN)/pip || $(PYTHON) -m venv .venv
+	$(INSTALL) --upgrade scikit-build-core nanobind cmake ninja
+	@touch $@
+
+.venv/built: .venv/build-tools $(BUILD_INPUTS)
+	@echo "Building covey. The first time, this takes a few minutes."
+	$(BUILD) --editable .
+	@touch $@
+
+.venv/dev-tools: pyproject.toml | .venv/built
+	$(BUILD) --editable '.[dev]'
+	@touch $@
