@@ -17,11 +17,13 @@ from .trees.decision_tree import DecisionTreeClassifier as DecisionTreeClassifie
 from .trees.decision_tree import DecisionTreeRegressor as DecisionTreeRegressor
 
 __version__: str
+from .ensembles.adaboost import AdaBoostClassifier as AdaBoostClassifier
+from .ensembles.adaboost import AdaBoostRegressor as AdaBoostRegressor
 from .ensembles.bagging import BaggingClassifier as BaggingClassifier
 from .ensembles.bagging import BaggingRegressor as BaggingRegressor
+from .ensembles.boosting.estimators import GradientBoostingClassifier as GradientBoostingClassifier
+from .ensembles.boosting.estimators import GradientBoostingRegressor as GradientBoostingRegressor
 from .ensembles.forest import ExtraTreesClassifier as ExtraTreesClassifier
 from .ensembles.forest import ExtraTreesRegressor as ExtraTreesRegressor
 from .ensembles.forest import RandomForestClassifier as RandomForestClassifier
 from .ensembles.forest import RandomForestRegressor as RandomForestRegressor
-from .ensembles.boosting.estimators import GradientBoostingClassifier as GradientBoostingClassifier
-from .ensembles.boosting.estimators import GradientBoostingRegressor as GradientBoostingRegressor
