@@ -197,6 +197,13 @@ def test_constant_data_warns(method, value):
         assert_allclose(run(np.full(30, value), method=method).confidence_interval, value)
 
 
+def test_an_interval_of_no_width_warns_even_if_some_replicates_differ():
+    with pytest.warns(covey.DataWarning, match="Many resamples.*no width"):
+        result = run(np.repeat([1, 2, 3], [12, 16, 12]), "median", method="percentile")
+    assert result.confidence_interval == (2, 2)
+    assert result.standard_error > 0
+
+
 def test_too_few_resamples_warn():
     with pytest.warns(covey.DataWarning, match="5 resamples are too few"):
         assert np.isfinite(run(X, n_resamples=5, confidence_level=0.99).confidence_interval).all()
@@ -234,7 +241,7 @@ def test_undefined_replicates_are_counted_and_left_out():
         ([1, np.nan, 2], "mean", {}, "1 of 3"),
         ([1, None, 2], lambda x: x[0], {}, "1 of 3"),
         (pl.Series([1, None, 2]), np.mean, {}, "1 of 3"),
-        (pd.DataFrame({"a": [1, np.nan]}), "mean", {}, "Column 'a'"),
+        (pd.DataFrame({"a": [1, np.nan]}), "mean", {}, "column 'a'"),
         ([1, np.inf, 2], "median", {}, "infinite"),
         (["a", "b"], "mean", {}, "number"),
         (X, "mode", {}, "statistic must be"),

@@ -21,6 +21,11 @@ METHOD_NAMES = {
     "studentized": "studentized",
 }
 
+_NO_WIDTH = (
+    "the interval has no width. That does not show that the true value is certain: the data may "
+    "be too few or too alike, or the statistic an extreme, for which the bootstrap fails."
+)
+
 
 class Deferred(Generic[Value]):
     """A value that is computed when first needed or pickled, and then lets go of its data."""
@@ -157,10 +162,7 @@ class Distribution:
             ends, notes = np.array([-np.inf, np.inf]), [*notes, "The interval has no limits."]
         elif is_constant(values[finite]):
             ends = values[finite][:1]
-            notes.append(
-                "Every resample gave the same value, so the interval has no width. That does not "
-                "show that the true value is certain: the data may be too few or too alike."
-            )
+            notes.append(f"Every resample gave the same value, so {_NO_WIDTH}")
         else:
             try:
                 ends, levels = self._ends(method, component, finite, request.levels)
@@ -172,6 +174,8 @@ class Distribution:
                 method = "percentile"
                 ends, levels = self._ends(method, component, finite, request.levels)
             notes += _too_few_notes(int(finite.sum()), levels, method)
+            if len(ends) == 2 and is_constant(ends):
+                notes.append(f"Many resamples gave the same value, so {_NO_WIDTH}")
         return Limits(*request.limits_from(ends), method, tuple(notes))
 
     def _ends(

@@ -91,10 +91,10 @@ def number_columns(sample: Sample) -> list[np.ndarray]:
         shape = shape_of(container)
         if len(shape) > 2 or 0 in shape:
             raise ValueError(f"A named statistic needs a column or a table, not shape {shape}.")
-        labels = [f"Column {name!r}" for name in column_names(container) or ()]
+        labels = [f"column {name!r}" for name in column_names(container) or ()]
         is_table = is_into_dataframe(container) or len(shape) == 2
         for index, column in enumerate(iter_columns(container) if is_table else [container]):
-            name = labels[index] if labels else "The data"
+            name = labels[index] if labels else "data"
             columns.append(as_numbers(read_vector(column, name, shape[0]), name))
     return columns
 
