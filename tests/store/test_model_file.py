@@ -5,6 +5,7 @@ import hashlib
 import json
 import os
 import random
+import re
 import sys
 import zipfile
 from functools import cache
@@ -41,6 +42,10 @@ def reloaded(model, path, trusted=None):
     return covey.load(path, trusted)
 
 
+def shown(value):
+    return re.sub(" at 0x[0-9a-fA-F]+", "", repr(value))
+
+
 def entries_of(path):
     with zipfile.ZipFile(path) as archive:
         return {name: archive.read(name) for name in archive.namelist()}
@@ -69,7 +74,7 @@ def test_every_estimator_comes_back_whole(name, path):
     assert repr(loaded.get_params()) == repr(model.get_params())
     learnt = {key for key in vars(model) if key.endswith("_") and not key.startswith("_")}
     for key in learnt - PER_TRAINING_ROW:
-        assert repr(getattr(loaded, key)) == repr(getattr(model, key)), key
+        assert shown(getattr(loaded, key)) == shown(getattr(model, key)), key
     assert not PER_TRAINING_ROW & set(vars(loaded))
     saved = path.read_bytes()
     covey.save(loaded, path)
@@ -94,6 +99,27 @@ def test_a_loaded_forest_grows_on_and_holds_no_groups(path):
     for model in (forest, loaded):
         model.set_params(n_estimators=9).fit(X, Y, groups=groups)
     np.testing.assert_array_equal(loaded.predict(X), forest.predict(X))
+
+
+@pytest.mark.parametrize(
+    "parameters",
+    [
+        {"loss": "absolute_error"},
+        {"loss": "huber"},
+        {"loss": "poisson"},
+        {"loss": "quantile", "quantile": [0.1, 0.9]},
+        {"loss": lambda y, raw: (raw - y, np.ones_like(raw))},
+        {"categorical_method": "target", "categorical_features": [0]},
+    ],
+)
+def test_every_kind_of_booster(parameters, path):
+    levels = np.round(X * 2)
+    model = covey.GradientBoostingRegressor(n_estimators=5, **parameters).fit(levels, np.exp(Y))
+    loaded = reloaded(model, path)
+    np.testing.assert_array_equal(loaded.predict(levels), model.predict(levels))
+    if callable(model.loss):
+        with pytest.raises(ValueError, match=r"cannot be refitted.*<lambda>"):
+            loaded.fit(levels, Y)
 
 
 def test_equal_fits_give_equal_bytes(tmp_path):

@@ -1,14 +1,14 @@
-"""Ensembles of copies of one estimator: bags and forests."""
+"""Ensembles of copies of one estimator: bags, forests and AdaBoost."""
 
 from typing import Any
 
 import numpy as np
 
-from covey.ensembles import bagging, forest
+from covey.ensembles import adaboost, bagging, forest
 from covey.ensembles.draws import Draws
 from covey.inference.scores import Score
 from covey.store.estimator import estimator_kinds, optional, restore_optional
-from covey.store.kind import Fields, indices, record, require, require_estimators, typed
+from covey.store.kind import Fields, floats, indices, record, require, require_estimators, typed
 from covey.store.summaries import CALIBRATION
 from covey.store.tree_models import n_classes, trees_of
 
@@ -17,6 +17,7 @@ _BAGS = (
     *(forest.RandomForestClassifier, forest.RandomForestRegressor),
     *(forest.ExtraTreesClassifier, forest.ExtraTreesRegressor),
 )
+_ADABOOSTS = (adaboost.AdaBoostClassifier, adaboost.AdaBoostRegressor)
 _OUT_OF_BAG = {
     "oob_score": object,
     "oob_curve": np.ndarray,
@@ -64,6 +65,16 @@ def _restore_bag(bag: Any, fields: Fields) -> None:
     restore_optional(bag, fields, **_OUT_OF_BAG)
 
 
+def _describe_adaboost(model: Any) -> Fields:
+    return _describe_members(model) | optional(model, "estimator_weights", "estimator_errors")
+
+
+def _restore_adaboost(model: Any, fields: Fields) -> None:
+    n_members = _restore_members(model, fields, n_classes(model) or 1)
+    model.estimator_weights_ = floats(fields, "estimator_weights", n_members)
+    model.estimator_errors_ = floats(fields, "estimator_errors", n_members)
+
+
 def _are_sound(draws: Draws) -> bool:
     most = 2**31 - 1 if draws.replace else draws.n_units
     return 0 <= draws.seed < 2**64 and 0 < draws.n_units < 2**31 and 0 < draws.n_draws <= most
@@ -74,4 +85,5 @@ KINDS = [
         "Draws", Draws, {"seed": int, "n_units": int, "n_draws": int, "replace": bool}, _are_sound
     ),
     *estimator_kinds(_BAGS, _describe_bag, _restore_bag),
+    *estimator_kinds(_ADABOOSTS, _describe_adaboost, _restore_adaboost),
 ]

@@ -7,6 +7,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 Fields = dict[str, Any]
+NUMBER = int | float
 
 
 class Kind(NamedTuple):

@@ -2,6 +2,7 @@
 
 from covey.store import (
     auto_models,
+    boosters,
     copy_ensembles,
     mixed_ensembles,
     parameters,
@@ -15,6 +16,7 @@ _KINDS = [
     *parameters.KINDS,
     *summaries.KINDS,
     *tree_models.KINDS,
+    *boosters.KINDS,
     *copy_ensembles.KINDS,
     *mixed_ensembles.KINDS,
     *auto_models.KINDS,

@@ -7,13 +7,12 @@ from covey.ensembles.leaderboard import Entry, Leaderboard
 from covey.ensembles.noise import AdaptiveIntervals, NoiseForest
 from covey.inference.conformal import IntervalCalibration, Ranks, SetCalibration
 from covey.inference.scores import Comparison, Score
-from covey.store.kind import record
+from covey.store.kind import NUMBER, record
 from covey.trees.tree_set import TreeSet
 
 CALIBRATION = AdaptiveIntervals | SetCalibration
 
-_NUMBER = int | float
-_INTERVAL = {"metric": str, "estimate": _NUMBER, "low": _NUMBER, "high": _NUMBER}
+_INTERVAL = {"metric": str, "estimate": NUMBER, "low": NUMBER, "high": NUMBER}
 
 KINDS = [
     record(
@@ -21,8 +20,8 @@ KINDS = [
         Score,
         {
             **_INTERVAL,
-            "baseline": _NUMBER | None,
-            "confidence_level": _NUMBER,
+            "baseline": NUMBER | None,
+            "confidence_level": NUMBER,
             "greater_is_better": bool | None,
             "notes": tuple,
         },
@@ -33,9 +32,9 @@ KINDS = [
         {
             **_INTERVAL,
             "verdict": str,
-            "score_a": _NUMBER,
-            "score_b": _NUMBER,
-            "confidence_level": _NUMBER,
+            "score_a": NUMBER,
+            "score_b": NUMBER,
+            "confidence_level": NUMBER,
             "notes": tuple,
         },
         check=lambda comparison: comparison.verdict in ("a", "b", "no_evidence"),
@@ -43,7 +42,7 @@ KINDS = [
     record(
         "Entry",
         Entry,
-        {"name": str, "score": Score, "weight": _NUMBER | None, "comparison": Comparison},
+        {"name": str, "score": Score, "weight": NUMBER | None, "comparison": Comparison},
     ),
     record(
         "Leaderboard",

@@ -1,0 +1,64 @@
+"""Gradient boosting: its trees, its loss, and its statistics of categories."""
+
+from typing import Any
+
+from covey.ensembles.boosting import losses
+from covey.ensembles.boosting.estimators import (
+    GradientBoostingClassifier,
+    GradientBoostingRegressor,
+)
+from covey.ensembles.boosting.target_statistics import TargetStatistics
+from covey.store.estimator import estimator_kinds, optional
+from covey.store.kind import NUMBER, Fields, Kind, floats, record, require, typed
+from covey.store.tree_models import n_classes
+from covey.trees.tree_set import TreeSet
+
+
+def _describe(booster: Any) -> Fields:
+    model = ("trees", "start", "loss", "statistics")
+    return optional(booster, *model, "seed", "params", "train_score", "validation_score")
+
+
+def _restore(booster: Any, fields: Fields) -> None:
+    trees = booster.trees_ = typed(fields, "trees", TreeSet)
+    booster.start_ = floats(fields, "start", trees.n_outputs)
+    booster.loss_ = typed(fields, "loss", losses.Loss)
+    booster.statistics_ = typed(fields, "statistics", TargetStatistics | None)
+    require(trees.binning.n_columns == _n_tree_columns(booster), "the trees have other columns")
+    if (n_labels := n_classes(booster)) is not None:
+        require(
+            trees.n_outputs == (1 if n_labels == 2 else n_labels), "the trees have other outputs"
+        )
+    booster.seed_, booster.params_ = typed(fields, "seed", int), typed(fields, "params", dict)
+    booster.train_score_ = floats(fields, "train_score", None)
+    booster.validation_score_ = floats(fields, "validation_score", None)
+
+
+def _n_tree_columns(booster: Any) -> int:
+    schema, statistics = booster.schema_, booster.statistics_
+    if statistics is None:
+        return schema.n_columns
+    for column, means in zip(statistics.columns, statistics.means, strict=True):
+        is_category = column in schema.typed and schema.typed[column].kind == "category"
+        require(is_category, "a column with target statistics has no categories")
+        n_levels = len(schema.typed[column].categories) + 1
+        require(len(floats({"means": means}, "means", None, n_levels)), "a statistic is empty")
+    return schema.n_columns + sum(len(means) - 1 for means in statistics.means)
+
+
+def _plain_loss(name: str, cls: type) -> Kind:
+    return Kind(name, cls, lambda _: {}, lambda _: cls())
+
+
+KINDS = [
+    _plain_loss("SquaredError", losses.SquaredError),
+    _plain_loss("AbsoluteError", losses.AbsoluteError),
+    record("Pinball", losses.Pinball, {"levels": tuple, "as_columns": bool}),
+    record("Huber", losses.Huber, {"level": NUMBER, "delta": NUMBER}),
+    record("Tweedie", losses.Tweedie, {"power": NUMBER, "unit": NUMBER}),
+    record("LogLoss", losses.LogLoss, {"n_classes": int}),
+    record("Exponential", losses.Exponential, {"n_classes": int}),
+    record("CustomLoss", losses.Custom, {"function": object, "link": losses.Loss}),
+    record("TargetStatistics", TargetStatistics, {"columns": tuple, "means": tuple}),
+    *estimator_kinds((GradientBoostingClassifier, GradientBoostingRegressor), _describe, _restore),
+]
