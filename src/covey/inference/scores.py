@@ -117,7 +117,7 @@ def number_format(low: float, high: float) -> str:
         return ".6g"
     decimals = 2 - math.floor(math.log10(width))
     if 1e-4 <= size < 1e15:
-        return f".{max(decimals, 0)}f"
+        return f"z.{max(decimals, 0)}f"
     return f".{decimals + math.floor(math.log10(size)) + 1}g"
 
 
