@@ -33,7 +33,7 @@ def run_jobs(
     backend, chosen_jobs = get_active_backend()
     done = 0
     if n_jobs is None and chosen_jobs is None and isinstance(backend, LokyBackend):
-        start = time.perf_counter()
+        start = time.thread_time()
         while done < len(jobs) and (n_workers == 1 or not _is_long(start, done, len(jobs))):
             yield function(*jobs[done])
             done += 1
@@ -47,9 +47,11 @@ def run_jobs(
 
 
 def _is_long(start: float, done: int, total: int) -> bool:
+    """Judge by this thread's own time, which a busy machine or a threaded member cannot inflate."""
     left = total - done
-    spent = time.perf_counter() - start
-    return done > 0 and left > 1 and spent / done * left > _SECONDS_WORTH_PROCESSES
+    spent = time.thread_time() - start
+    is_past_warm_up = done > 0 and spent > _SECONDS_WORTH_PROCESSES / 10
+    return is_past_warm_up and left > 1 and spent / done * left > _SECONDS_WORTH_PROCESSES
 
 
 def _claim_pool() -> bool:

@@ -1,0 +1,52 @@
+import os
+import subprocess
+import sys
+
+import joblib
+import pytest
+
+from covey.ensembles import jobs
+
+SCRIPT = """
+import os, signal
+import numpy as np
+from sklearn.linear_model import SGDRegressor
+from covey import BaggingRegressor
+
+X = np.random.default_rng(0).normal(size=(100, 3))
+
+def predictions(n_jobs):
+    bag = BaggingRegressor(SGDRegressor(), 4, n_jobs=n_jobs, random_state=0)
+    return bag.fit(X, X[:, 0]).predict(X).tolist()
+
+assert predictions(1) == predictions(2)
+if os.fork() == 0:
+    signal.alarm(60)
+    os._exit(0 if predictions(1) == predictions(2) else 1)
+assert os.wait()[1] == 0
+"""
+
+
+@pytest.mark.skipif(not hasattr(os, "fork"), reason="needs fork")
+def test_processes_give_the_same_bits_and_a_fork_does_not_wait_for_them():
+    subprocess.run([sys.executable, "-c", SCRIPT], check=True, timeout=300)
+
+
+def test_short_work_stays_in_this_process():
+    assert set(jobs.run_jobs(os.getpid, [()] * 5, None)) == {os.getpid()}
+
+
+def test_long_work_is_handed_on_in_order(monkeypatch):
+    handed = []
+
+    def parallel(n_workers, **options):
+        handed.append(n_workers)
+        return joblib.Parallel(1, **options)
+
+    monkeypatch.setattr(jobs, "Parallel", parallel)
+    monkeypatch.setattr(jobs, "resolve_jobs", lambda n_jobs: 3)
+    monkeypatch.setattr(jobs, "_SECONDS_WORTH_PROCESSES", -1)
+    assert list(jobs.run_jobs(pow, [(n, 2) for n in range(5)], None)) == [0, 1, 4, 9, 16]
+    with joblib.parallel_config(backend="threading", n_jobs=5):
+        assert list(jobs.run_jobs(pow, [(3, 2)], None)) == [9]
+    assert handed == [3, 5]
