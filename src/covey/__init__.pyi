@@ -1,3 +1,4 @@
+from . import plot as plot
 from . import theory as theory
 from .auto.estimators import AutoClassifier as AutoClassifier
 from .auto.estimators import AutoRegressor as AutoRegressor

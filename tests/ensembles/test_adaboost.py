@@ -94,7 +94,7 @@ class Unweighted(sklearn_tree.DecisionTreeClassifier):
 
 
 def test_a_member_that_takes_no_weights_gets_drawn_rows():
-    table, labels = classes(2)
+    table, labels = X, y > 14
     model = AdaBoostClassifier(Unweighted(max_depth=1), n_estimators=30, random_state=0)
     scores = list(model.fit(table, labels).staged_score(table, labels))
     assert scores[-1] > scores[0] + 0.05

@@ -56,12 +56,13 @@ def test_forests_agree_with_scikit_learn(kind, task):
 )
 def test_each_tree_is_the_tree_of_its_draw(setting):
     table = np.round(X * 20)
+    near = table + np.where(np.arange(10), 0.6, 0)
     forest = RandomForestRegressor(2, bootstrap=False, random_state=0)
-    plain = forest.fit(table, y).predict(table + [0, *[0.6] * 9])
+    plain = forest.fit(table, y).predict(near)
     member = forest.set_params(**setting).fit(table, y).estimators_[1]
     assert setting.items() <= member.get_params().items()
     np.testing.assert_array_equal(member.predict(table), clone(member).fit(table, y).predict(table))
-    assert not np.array_equal(forest.predict(table + [0, *[0.6] * 9]), plain)
+    assert not np.array_equal(forest.predict(near), plain)
 
 
 def test_apply_gives_each_trees_leaves():

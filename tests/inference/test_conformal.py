@@ -46,7 +46,7 @@ def test_too_few_rows_give_infinite_intervals_and_say_so():
 
 @pytest.mark.parametrize("level", [0, 1, 90, float("nan"), "0.9"])
 def test_a_bad_level_is_refused(level):
-    with pytest.raises(ValueError, match="between 0 and 1"):
+    with pytest.raises(ValueError, match="confidence_level must be"):
         Ranks.of(np.arange(50.0)).bound(level)
 
 

@@ -150,7 +150,7 @@ class Bag(Copies):
         if classes is not None and not np.array_equal(classes, self.classes_):
             raise ValueError("warm_start needs the same classes in y as the first fit had.")
         for name in _OUT_OF_BAG:
-            vars(self).pop(name, None)
+            self.__dict__.pop(name, None)
         return data
 
     def _plan_rows(self, data: TrainingData, n_old: int) -> Draws:
@@ -160,7 +160,7 @@ class Bag(Copies):
         n_units = data.n_rows if data.groups is None else int(data.groups.max()) + 1
         seed = derive_seed(self.seed_, ROWS)
         draws = Draws.sized("max_samples", self.max_samples, n_units, self.bootstrap, seed)
-        checksum = zlib.crc32(b"" if data.groups is None else data.groups, zlib.crc32(data.y))
+        checksum = zlib.crc32(b"".join(a.tobytes() for a in (data.y, data.groups) if a is not None))
         is_same = not n_old or (draws, checksum) == (self.draws_, self.checksum_)
         self.draws_, self.checksum_ = draws if is_same else None, checksum
         self.row_units_ = data.groups

@@ -76,4 +76,5 @@ def reporting(results: Iterable[Result], total: int, what: str, verbose: int) ->
     from rich.console import Console
     from rich.progress import track
 
-    return track(results, what, total, console=Console(file=sys.stderr))
+    console = Console(file=sys.stderr)
+    return track(results, what, total, console=console, transient=console.is_terminal)

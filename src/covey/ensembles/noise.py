@@ -111,8 +111,8 @@ def _fit_noise(
     power = min(_POWERS, key=lambda power: _misfit(sizes, (expected + _FLOOR) ** power, weights))
     if power == 0:
         return None, np.ones(len(rows))
-    noise = NoiseForest(fitter.grower.tree_set(trees), features and features.schema, power)
-    return noise, (expected + _FLOOR) ** power
+    schema = None if features is None else features.schema
+    return NoiseForest(fitter.grower.tree_set(trees), schema, power), (expected + _FLOOR) ** power
 
 
 def _misfit(sizes: np.ndarray, scales: np.ndarray, weights: np.ndarray | None) -> float:

@@ -81,7 +81,7 @@ def boost(
     """Return the members, their says and their errors. A perfect or useless member ends it."""
     data = learner.data
     weights = np.ones(data.n_rows) if data.weights is None else data.weights.copy()
-    members, says, errors = [], list[float](), []
+    members, says, errors = list[Any](), list[float](), list[float]()
     for index in range(n_rounds):
         weights /= weights.sum()
         member, guesses = learner.fit(weights, member_seed(seed, MEMBERS, index))

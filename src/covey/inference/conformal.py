@@ -4,12 +4,13 @@ Each held-out row gets a score that says how badly it was predicted. A new row's
 likely to take any rank among them, so the ⌈level·(n + 1)⌉-th smallest bounds it at that level.
 """
 
-import numbers
-import warnings
 from dataclasses import dataclass
 from typing import Self
 
 import numpy as np
+
+from covey.data.parameters import real
+from covey.data.warnings import warn
 
 _MAX_SCORES = 2000
 
@@ -38,10 +39,7 @@ class Ranks:
 
     def bound(self, confidence_level: float) -> float:
         """Return the score that a new row stays within; infinite if the rows are too few."""
-        if not isinstance(confidence_level, numbers.Real) or not 0 < confidence_level < 1:
-            raise ValueError(
-                f"confidence_level must lie between 0 and 1, such as 0.9, not {confidence_level!r}."
-            )
+        real(0, 1, "neither").check("confidence_level", confidence_level)
         rank = np.searchsorted(self.levels, confidence_level * (1 - 1e-12))
         return float(self.scores[rank]) if rank < len(self.scores) else np.inf
 
@@ -69,11 +67,10 @@ class IntervalCalibration:
         bound = self.ranks.bound(confidence_level)
         if np.isinf(bound):
             needed = int(np.ceil(confidence_level / (1 - confidence_level) - 1e-9))
-            warnings.warn(
+            warn(
                 f"The intervals are infinite: a confidence level of {confidence_level:g} needs at "
                 f"least {needed} held-out rows of equal weight. Ask for a lower level, or fit on "
                 "more rows.",
-                stacklevel=3,
             )
         return predictions[:, None] + np.outer(scales, [-bound, bound])
 

@@ -1,0 +1,4 @@
+from .ensembles import oob_curve as oob_curve
+from .ensembles import stack_weights as stack_weights
+from .predictions import decision_boundary as decision_boundary
+from .predictions import fitted_curve as fitted_curve

@@ -1,0 +1,59 @@
+"""How an ensemble came to be: its error as it grew, and its members' weights."""
+
+from typing import Any
+
+import numpy as np
+from matplotlib.axes import Axes
+from matplotlib.ticker import MaxNLocator
+
+from covey.plot.axes import labelled_axes
+
+
+def oob_curve(model: Any, *, ax: Axes | None = None) -> Axes:
+    """Draw a bag's out-of-bag error as members are added. Where it is flat, there are enough.
+
+    Parameters
+    ----------
+    model : bag or forest
+        Fitted with ``oob_score=True``.
+    ax : matplotlib.axes.Axes, optional
+        Where to draw. By default, a new figure.
+
+    Returns
+    -------
+    matplotlib.axes.Axes
+    """
+    if not hasattr(model, "oob_curve_"):
+        raise ValueError("oob_curve needs a bag or forest that was fitted with oob_score=True.")
+    error = "share of wrong labels" if hasattr(model, "classes_") else "RMSE"
+    ax = labelled_axes(ax, "members", f"out-of-bag {error}")
+    ax.plot(np.arange(1, len(model.oob_curve_) + 1), model.oob_curve_)
+    ax.xaxis.set_major_locator(MaxNLocator("auto", steps=[1, 2, 5, 10], integer=True))
+    return ax
+
+
+def stack_weights(model: Any, *, ax: Axes | None = None) -> Axes:
+    """Draw each member's weight as a bar, heaviest first, beside its held-out score.
+
+    Parameters
+    ----------
+    model : fitted stack or Auto model
+        One that has ``weights_``.
+    ax : matplotlib.axes.Axes, optional
+        Where to draw. By default, a new figure.
+
+    Returns
+    -------
+    matplotlib.axes.Axes
+    """
+    if not hasattr(model, "weights_"):
+        raise ValueError("stack_weights needs a fitted stack that has no final_estimator.")
+    entries = sorted(model.leaderboard_, key=lambda entry: -entry.weight)
+    ax = labelled_axes(ax, "weight", "")
+    places, weights = np.arange(len(entries)), [entry.weight for entry in entries]
+    notes = [f"{e.weight:.2f}  ({e.score.metric} {e.score.estimate:#.4g})" for e in entries]
+    ax.bar_label(ax.barh(places, weights, height=0.65), notes, padding=4, parse_math=False)
+    ax.set_yticks(places, [entry.name for entry in entries], parse_math=False)
+    ax.set(xlim=(0, 1.6 * weights[0]), ylim=(len(entries) - 0.5, -0.5))
+    ax.xaxis.set_ticks([tick for tick in ax.get_xticks() if tick <= min(1.001, 1.6 * weights[0])])
+    return ax
