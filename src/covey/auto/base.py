@@ -14,7 +14,7 @@ from covey._parallel import resolve_jobs
 from covey.auto.checks import warn_of_repeated_rows
 from covey.auto.cross_validation import CrossValidation, shared_folds
 from covey.auto.members import Guest, Learner, Rows, predict
-from covey.auto.recipe import N_FOLDS, recipe
+from covey.auto.recipe import EFFORTS, recipe
 from covey.data.estimator import TableEstimator, atomic_fit
 from covey.data.parameters import NONE, Rule, instance_of, one_of, real
 from covey.data.training import TrainingData
@@ -32,7 +32,7 @@ class Auto(TableEstimator):
     """Fits a recipe of members out of fold, and keeps the best weighted mean of them."""
 
     _rules: ClassVar[dict[str, Rule]] = {
-        "effort": one_of(*N_FOLDS),
+        "effort": one_of(*EFFORTS),
         "time_limit": NONE | real(0, closed="neither"),
         "extra_estimators": NONE | instance_of("a list of (name, estimator) pairs", list, tuple),
     }
@@ -73,16 +73,10 @@ class Auto(TableEstimator):
         seed, n_threads = resolve_seed(self.random_state), resolve_jobs(self.n_jobs)
         data = self._prepare(X, y, sample_weight, groups, time)
         metric, combiner = self._objective(data)
-        cv = N_FOLDS[self.effort] if isinstance(self.cv, str) and self.cv == "auto" else self.cv
-        folds = shared_folds(cv, data, seed)
-        if data.time is None and not isinstance(cv, numbers.Integral) and runs_forward(folds):
-            data = replace(data, time=np.arange(data.n_rows))
         learners = self._learners(data)
+        validation = self._plan(data, seed, n_threads, deadline)
+        data = validation.data
         warn_of_repeated_rows(data)
-        is_random = isinstance(cv, numbers.Integral) and data.time is None
-        validation = CrossValidation(
-            data, folds, is_random, seed, n_threads, deadline, self.verbose
-        )
         # The matrices are small: BLAS's threads would only fight ours, and change the rounding.
         with threadpool_limits(1, "blas"):
             trials = validation.run(learners)
@@ -95,7 +89,7 @@ class Auto(TableEstimator):
         self.member_names_, self.weights_ = names, stack.weights
         self.cv_score_, self.leaderboard_ = stack.score, stack.leaderboard
         self.oof_predictions_ = spread_out(held_out, data.kept, data.n_given)
-        self.params_ = {"cv": len(folds), "random_state": seed}
+        self.params_ = {"cv": len(validation.folds), "random_state": seed}
         return self
 
     def __sklearn_tags__(self) -> Any:
@@ -107,8 +101,19 @@ class Auto(TableEstimator):
         """Return the metric to report, and the loss that the weights minimise on its behalf."""
         raise NotImplementedError
 
+    def _plan(
+        self, data: TrainingData, seed: int, n_threads: int, deadline: float
+    ) -> CrossValidation:
+        is_auto = isinstance(self.cv, str) and self.cv == "auto"
+        cv = EFFORTS[self.effort].n_folds if is_auto else self.cv
+        folds, is_number = shared_folds(cv, data, seed), isinstance(cv, numbers.Integral)
+        if not is_number and runs_forward(folds):
+            data = replace(data, time=np.arange(data.n_rows))
+        is_random = is_number and data.time is None
+        return CrossValidation(data, folds, is_random, seed, n_threads, deadline, self.verbose)
+
     def _learners(self, data: TrainingData) -> dict[str, Learner]:
-        learners = recipe(self.effort, data)
+        learners = recipe(EFFORTS[self.effort], data)
         for item in self.extra_estimators or ():
             if not (isinstance(item, list | tuple) and len(item) == 2 and isinstance(item[0], str)):
                 raise ValueError(f"extra_estimators must hold (name, estimator), not {item!r}.")

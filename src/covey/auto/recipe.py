@@ -1,47 +1,104 @@
 """Which members are tried at each level of effort, in the order that they are fitted."""
 
-from covey.auto.members import Forest, Learner
+from typing import Any, NamedTuple
+
+from covey.auto.members import Booster, Forest, Learner
 from covey.auto.ridge import Ridge
 from covey.data.training import TrainingData
-from covey.ensembles import forest
+from covey.ensembles.boosting.estimators import (
+    GradientBoostingClassifier,
+    GradientBoostingRegressor,
+)
+from covey.ensembles.forest import (
+    ExtraTreesClassifier,
+    ExtraTreesRegressor,
+    RandomForestClassifier,
+    RandomForestRegressor,
+)
 
-N_FOLDS = {"fast": 5, "balanced": 5, "best": 8}
-_N_TREES = {"fast": 100, "balanced": 200, "best": 400}
-# This bounds a forest's size on long tables, where boosters do the fine work.
+
+class Effort(NamedTuple):
+    """An amount of work: how many of the members are tried, and how finely."""
+
+    n_members: int
+    n_folds: int
+    learning_rate: float
+    n_trees: int
+
+
+EFFORTS = {
+    "fast": Effort(n_members=4, n_folds=5, learning_rate=0.1, n_trees=100),
+    "balanced": Effort(n_members=7, n_folds=5, learning_rate=0.05, n_trees=200),
+    "best": Effort(n_members=8, n_folds=8, learning_rate=0.025, n_trees=400),
+}
+
+# A forest's trees stay about this small on long tables, where boosters do the fine work.
 _MOST_LEAVES = 4000
+# Above this many rows, boosters take longer steps so as to finish within their rounds.
+_ROWS_AT_FULL_FINENESS = 20_000
 
 
-def recipe(effort: str, data: TrainingData) -> dict[str, Learner]:
-    """Return the members by name. A cheap and safe one is first, for a short time limit."""
+def recipe(effort: Effort, data: TrainingData) -> dict[str, Learner]:
+    """Return the members by name, the most useful first. The very first is cheap and safe."""
+    leaf_rows = 1 + data.n_rows // _MOST_LEAVES
     members = {
         "splines": Ridge(n_waves=8),
-        "extra_trees": _extra_trees(effort, data),
-        "forest": _random_forest(effort, data),
-        "linear": Ridge(n_waves=0),
-    }
-    return members
-
-
-def _extra_trees(effort: str, data: TrainingData) -> Forest:
-    """Deep trees with random thresholds, which follow fine structure smoothly."""
-    kind = forest.ExtraTreesRegressor if data.classes is None else forest.ExtraTreesClassifier
-    return Forest(
-        kind(
-            n_estimators=_N_TREES[effort],
+        "leafwise_boosting": _booster(
+            effort,
+            data,
+            max_leaf_nodes=24,
+            max_features=0.5,
+            min_samples_leaf=8,
+            categorical_method="split",
+            categorical_smoothing=10.0,
+        ),
+        "symmetric_boosting": _booster(
+            effort, data, pace=1.5, grow_policy="symmetric", max_depth=6, splitter="random"
+        ),
+        "extra_trees": _forest(
+            effort,
+            ExtraTreesRegressor if data.classes is None else ExtraTreesClassifier,
             max_features=0.6,
             max_samples=0.75,
-            min_samples_leaf=1 + data.n_rows // _MOST_LEAVES,
-        )
-    )
-
-
-def _random_forest(effort: str, data: TrainingData) -> Forest:
-    """Trees with larger leaves and fewer columns, for noisy targets."""
-    kind = forest.RandomForestRegressor if data.classes is None else forest.RandomForestClassifier
-    return Forest(
-        kind(
-            n_estimators=_N_TREES[effort],
+            min_samples_leaf=leaf_rows,
+        ),
+        "linear": Ridge(n_waves=0),
+        "shallow_boosting": _booster(
+            effort, data, grow_policy="depthwise", max_depth=4, max_features=0.4, min_samples_leaf=5
+        ),
+        "random_forest": _forest(
+            effort,
+            RandomForestRegressor if data.classes is None else RandomForestClassifier,
             max_features=0.3,
-            min_samples_leaf=3 + 2 * data.n_rows // _MOST_LEAVES,
-        )
-    )
+            min_samples_leaf=2 * leaf_rows + 1,
+        ),
+        "random_boosting": _booster(
+            effort, data, max_leaf_nodes=32, max_features=0.7, splitter="random"
+        ),
+    }
+    return dict(list(members.items())[: effort.n_members])
+
+
+def _forest(effort: Effort, estimator: Any, **settings: Any) -> Forest:
+    return Forest(estimator(n_estimators=effort.n_trees, **settings))
+
+
+def _booster(
+    effort: Effort, data: TrainingData, pace: float = 1, min_samples_leaf: int = 3, **settings: Any
+) -> Booster:
+    haste = min(3, max(1, data.n_rows / _ROWS_AT_FULL_FINENESS) ** 0.25)
+    rate = effort.learning_rate * pace * haste
+    shared = {
+        "n_estimators": round(150 / effort.learning_rate),
+        "learning_rate": rate,
+        "early_stopping": True,
+        "validation_fraction": 0.15,
+        "n_iter_no_change": max(20, round(2 / rate)),
+        "subsample": 0.8,
+        "l2_regularization": 3.0,
+        "min_samples_leaf": min(min_samples_leaf, 1 + data.n_rows // 20),
+        "categorical_method": "target",
+        "categorical_smoothing": 3.0,
+    }
+    estimator = GradientBoostingRegressor if data.classes is None else GradientBoostingClassifier
+    return Booster(estimator(**shared | settings))
