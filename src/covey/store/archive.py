@@ -3,13 +3,12 @@
 import hashlib
 import json
 import zipfile
-import zlib
 from collections.abc import Sequence
 from pathlib import Path
 from typing import IO, Any
 
 import covey
-from covey.data.files.source import MAX_PACKING_RATIO, is_packed_too_tightly
+from covey.data.files.source import MAX_PACKING_RATIO, ZIP_ERRORS, is_packed_too_tightly
 
 FORMAT_VERSION = 1
 MAX_UNPACKED_BYTES = 32 << 30
@@ -17,7 +16,6 @@ MAX_UNPACKED_BYTES = 32 << 30
 _MANIFEST, _CHECKSUM = "manifest.json", "manifest.sha256"
 # Parsed JSON takes about this many times the memory of its text.
 _JSON_GROWTH = 20
-_ZIP_ERRORS = (zipfile.BadZipFile, zlib.error, EOFError, NotImplementedError, RuntimeError, OSError)
 
 
 class DamagedError(ValueError):
@@ -71,7 +69,7 @@ def read_archive(path: Path) -> tuple[dict[str, Any], list[bytes]]:
             with zipfile.ZipFile(file) as archive:
                 check_size(archive, path.stat().st_size)
                 return _read_entries(archive)
-        except (*_ZIP_ERRORS, UnicodeError) as error:
+        except ZIP_ERRORS as error:
             raise DamagedError(f"it cannot be unpacked ({error})") from error
 
 

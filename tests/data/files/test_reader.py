@@ -7,6 +7,7 @@ import zipfile
 from datetime import date, datetime
 from pathlib import Path
 from types import SimpleNamespace
+from unittest import mock
 
 import pandas as pd
 import polars as pl
@@ -17,7 +18,7 @@ from hypothesis import strategies as st
 from polars.testing import assert_frame_equal
 
 import covey
-from covey.data.files import delimited, source
+from covey.data.files import conversion, delimited, source
 from covey.data.files.options import ReadOptions
 from covey.data.files.reader import open_table
 from covey.data.schema import Schema
@@ -388,6 +389,26 @@ def test_any_text_gives_a_table_or_a_value_error(pieces, header):
         assert str(error).endswith(".")  # noqa: PT017
     else:
         assert table.width
+
+
+PLAIN = st.one_of(
+    st.integers(-(2**63), 2**63).map(str),
+    st.floats().map(repr),
+    st.sampled_from(["1.234", "-12.000", "0.125", "007", "1e3", "NA", ""]),
+)
+
+
+@given(st.lists(PLAIN, min_size=1, max_size=4), st.sampled_from(",;"))
+def test_the_short_cut_for_plain_numbers_changes_nothing(cells, separator):
+    def outcome():
+        try:
+            return repr(column(*cells, separator=separator))
+        except ValueError as error:
+            return str(error)
+
+    with mock.patch.object(conversion, "read_plain", return_value={}):
+        expected = outcome()
+    assert outcome() == expected
 
 
 def test_nested_json_is_text():

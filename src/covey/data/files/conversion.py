@@ -11,6 +11,7 @@ from covey.data.files import dates, numbers, words
 from covey.data.files.layout import Rows
 from covey.data.files.names import quote, quote_all
 from covey.data.files.options import ReadOptions
+from covey.data.files.plain_numbers import read_plain
 
 ColumnType = Column | Literal["text"] | None
 """How to read a column: as a model knows it, as any text, or as whatever it looks like."""
@@ -90,13 +91,34 @@ class Converter:
     def convert(self, rows: Rows, types: Mapping[str, ColumnType]) -> pl.DataFrame:
         """Return the named columns, each with its given type or else the one that it shows."""
         # All columns are read before any is settled, since one may tell the style of another.
-        read = [self._read(rows.cells[name], column, rows.lines) for name, column in types.items()]
+        read: dict[str, pl.Series | _Readings] = {**self._read_plain(rows.cells, types)}
+        for name, column in types.items():
+            if name not in read:
+                read[name] = self._read(rows.cells[name], column, rows.lines)
         return pl.DataFrame(
             {
-                name: self._settle(one, rows.lines) if isinstance(one, _Readings) else one
-                for name, one in zip(types, read, strict=True)
+                name: self._settle(one, rows.lines)
+                if isinstance(one := read[name], _Readings)
+                else one
+                for name in types
             }
         )
+
+    def _read_plain(
+        self, cells: pl.DataFrame, types: Mapping[str, ColumnType]
+    ) -> dict[str, pl.Series]:
+        def may_be_plain(name: str, column: ColumnType) -> bool:
+            is_number = isinstance(column, Column) and column.kind in ("number", "integer")
+            return (
+                (is_number or (column is None and not self._is_typed))
+                and cells[name].dtype == pl.String
+                and (self._options.decimal or self._styles.get((name, NUMBERS))) != ","
+            )
+
+        columns = [cells[name] for name, column in types.items() if may_be_plain(name, column)]
+        plain = read_plain(columns, self._options.missing)
+        self._styles |= {(name, NUMBERS): "." for name, one in plain.items() if one.shows_point}
+        return {name: one.values for name, one in plain.items()}
 
     def _read(
         self, cells: pl.Series, column: ColumnType, lines: pl.Series
@@ -136,7 +158,7 @@ class Converter:
         if words.are_true_or_false(values):
             return words.parse_truth(values)
         sample = _sample(values)
-        for notation in (NUMBERS, DATES):
+        for notation in (NUMBERS, DATES) if sample.str.contains(r"\d").any() else ():
             n_unread = len(_Readings.of(sample, notation).fit_no_style())
             if n_unread > 0.9 * len(sample) or (notation is NUMBERS and numbers.are_codes(values)):
                 continue

@@ -162,14 +162,12 @@ class DelimitedFile:
         cells = block.cells.replace("", None)
         starts = np.cumsum(block.lengths) - block.lengths
         keep = self._rows_to_keep(block, starts)
-        starts, lengths = pl.Series(starts[keep]), pl.Series(block.lengths[keep])
-        shortest = block.lengths[keep].min(initial=len(self._header.cells))
-        columns = {
-            name: cells.gather(
-                starts + at if at < shortest else (starts + at).set(lengths <= at, None)
-            )
-            for at, name in self._names.items()
-        }
+        # A short row takes its last cells from a null that is put after all the others.
+        absent, cells = len(cells), cells.extend_constant(None, 1).rechunk()
+        starts, lengths = starts[keep], block.lengths[keep]
+        at, n_rows = np.array(list(self._names))[:, None], len(starts)
+        by_column = cells.gather(np.where(at < lengths, starts + at, absent).ravel())
+        columns = {name: by_column.slice(k * n_rows, n_rows) for k, name in enumerate(self.names)}
         return layout.without_empty_rows(Rows(pl.DataFrame(columns), pl.Series(block.lines[keep])))
 
     def _rows_to_keep(self, block: _Block, starts: np.ndarray) -> np.ndarray:

@@ -24,7 +24,9 @@ def find_encoding(file: Path, options: ReadOptions, *, check_lines: bool = True)
     with file.open("rb") as stream:
         start = stream.read(4096)
     stated = options.encoding or _evident_encoding(start)
-    encoding = stated or "utf-8"
+    encoding = codecs.lookup(stated or "utf-8").name
+    if encoding in ("utf-16", "utf-32") and not start.startswith(tuple(_MARKS)):
+        encoding += "-be" if start.startswith(b"\0") else "-le"
     fault = _first_fault(file, encoding, check_lines)
     if fault is not None and stated is None and not _holds_utf8(fault.object):
         encoding = _legacy_encoding(fault, options)
@@ -34,7 +36,7 @@ def find_encoding(file: Path, options: ReadOptions, *, check_lines: bool = True)
             f"Line {_line_of_fault(file, encoding)} is not valid {encoding}. Save the file as "
             f"UTF-8, or name its encoding, as in {options.hint('encoding', 'latin-1')}."
         )
-    return "utf-8-sig" if codecs.lookup(encoding).name == "utf-8" else encoding
+    return "utf-8-sig" if encoding == "utf-8" else encoding
 
 
 def _evident_encoding(start: bytes) -> str | None:

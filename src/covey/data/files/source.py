@@ -6,6 +6,7 @@ import re
 import shutil
 import sys
 import tempfile
+import zipfile
 import zlib
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -17,6 +18,8 @@ Source = str | os.PathLike[str] | IO[bytes]
 # Tables shrink 3 to 50 times, and deflate at most about 1,000 times.
 FREELY_UNPACKED_BYTES = 256 << 20
 MAX_PACKING_RATIO = 200
+
+ZIP_ERRORS = (zipfile.BadZipFile, zlib.error, EOFError, RuntimeError, UnicodeError, OSError)
 
 _BINARY_FORMATS = {b"PAR1": "parquet", b"PK\x03\x04": "workbook", b"\xd0\xcf\x11\xe0": "workbook"}
 _JSON = re.compile(rb'\s*((```|//).*\n\s*)?(\[\s*)?\{\s*["}]')

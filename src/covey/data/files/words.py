@@ -9,12 +9,12 @@ from covey.data.files.names import fold, quote, quote_all
 from covey.data.warnings import warn
 
 _SPREADSHEET_ERRORS = ("#N/A", "#DIV/0!", "#VALUE!", "#REF!", "#NAME?", "#NUM!", "#NULL!", "#NV")
-_MISSING_IN_TEXT = (
+MISSING_IN_TEXT = (
     *("NA", "N/A", "n/a", "N/a", "n.a.", "N.A.", "<NA>", "NaN", "nan", "NaT", "NULL", "null"),
     *("\\N", "?", ".", "-", "--", "–", "—", *_SPREADSHEET_ERRORS),
 )
 # "None" is a real answer to "which garage?", but not to "how many?".
-_MISSING_IN_VALUES = sorted({*map(str.lower, _MISSING_IN_TEXT), "none", "nil", "missing", "-nan"})
+_MISSING_IN_VALUES = sorted({*map(str.lower, MISSING_IN_TEXT), "none", "nil", "missing", "-nan"})
 _TRUE_FALSE = {"true": True, "false": False}
 _YES_NO = {"yes": True, "no": False, "y": True, "n": False}
 _TRUTH = {**_TRUE_FALSE, **_YES_NO, "t": True, "f": False, "1": True, "0": False}
@@ -50,7 +50,7 @@ def without_gaps(cells: pl.Series) -> pl.Series:
 
 def as_text(cells: pl.Series) -> pl.Series:
     """Null the spellings of a missing text, and give yes and no one spelling each."""
-    is_missing = cells.is_in(_MISSING_IN_TEXT)
+    is_missing = cells.is_in(MISSING_IN_TEXT)
     others = cells.filter(~is_missing)
     words = others.unique()
     if _are_within(words, _TRUTH) and not words.is_empty():
@@ -102,7 +102,7 @@ def as_categories(cells: pl.Series, categories: Sequence[str]) -> pl.Series:
     def category_of(cell: str) -> str | None:
         if cell in known:
             return cell
-        return None if cell in _MISSING_IN_TEXT else alike.get(fold(cell), cell)
+        return None if cell in MISSING_IN_TEXT else alike.get(fold(cell), cell)
 
     spellings = cells.drop_nulls().unique()
     meanings = pl.Series([category_of(cell) for cell in spellings], dtype=pl.String)

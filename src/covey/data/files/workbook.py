@@ -2,7 +2,6 @@
 
 import re
 import zipfile
-import zlib
 from collections.abc import Iterator
 from itertools import islice
 from pathlib import Path
@@ -15,7 +14,7 @@ from covey.data.files import layout
 from covey.data.files.layout import Record, Rows
 from covey.data.files.names import match_names, quote, quote_all
 from covey.data.files.options import ReadOptions
-from covey.data.files.source import MAX_PACKING_RATIO, is_packed_too_tightly
+from covey.data.files.source import MAX_PACKING_RATIO, ZIP_ERRORS, is_packed_too_tightly
 from covey.data.files.words import without_gaps
 from covey.data.warnings import warn
 
@@ -37,7 +36,7 @@ class WorkbookFile:
             self._book = fastexcel.read_excel(file.read_bytes())
             self._sheet = self._choose_sheet(options)
             self._rows = self._read(options)
-        except (fastexcel.FastExcelError, zipfile.BadZipFile, zlib.error, EOFError) as error:
+        except (fastexcel.FastExcelError, *ZIP_ERRORS) as error:
             raise ValueError(
                 "It is not a workbook, or one that is damaged or has a password. "
                 "Save the table again as xlsx or CSV."
