@@ -2,6 +2,9 @@
 
 from typing import Any, NamedTuple
 
+import numpy as np
+from scipy.special import entr
+
 from covey.auto.members import Booster, Forest, Learner
 from covey.auto.ridge import Ridge
 from covey.data.training import TrainingData
@@ -36,6 +39,7 @@ EFFORTS = {
 _MOST_LEAVES = 4000
 # Above this many rows, boosters take longer steps so as to finish within their rounds.
 _ROWS_AT_FULL_FINENESS = 20_000
+_LEAST_GAIN = 3e-4  # in log loss, as a share of the baseline's
 
 
 def recipe(effort: Effort, data: TrainingData) -> dict[str, Learner]:
@@ -88,7 +92,7 @@ def _booster(
 ) -> Booster:
     haste = min(3, max(1, data.n_rows / _ROWS_AT_FULL_FINENESS) ** 0.25)
     rate = effort.learning_rate * pace * haste
-    shared = {
+    shared: dict[str, Any] = {
         "n_estimators": round(150 / effort.learning_rate),
         "learning_rate": rate,
         "early_stopping": True,
@@ -100,5 +104,9 @@ def _booster(
         "categorical_method": "target",
         "categorical_smoothing": 3.0,
     }
-    estimator = GradientBoostingRegressor if data.classes is None else GradientBoostingClassifier
-    return Booster(estimator(**shared | settings))
+    if data.classes is None:
+        return Booster(GradientBoostingRegressor(**shared | settings))
+    # Where classes are separable the loss falls for ever, by amounts that no longer matter.
+    totals = np.bincount(data.y, data.weights)
+    tol = _LEAST_GAIN * float(entr(totals / totals.sum()).sum())
+    return Booster(GradientBoostingClassifier(tol=tol, **shared | settings))
