@@ -21,6 +21,8 @@ from covey import (
     DataWarning,
     DecisionTreeClassifier,
     DecisionTreeRegressor,
+    RandomForestRegressor,
+    StackingRegressor,
 )
 from covey.trees import grower
 
@@ -151,6 +153,20 @@ def test_frames_pass_through(frame):
     bag = BaggingRegressor(by_name, 25, oob_score=True, random_state=0).fit(table, 2 * X[:, 3])
     np.testing.assert_allclose(bag.predict(table[["x", "note"]]), 2 * X[:, 3])
     assert bag.oob_score_ == pytest.approx(1)
+
+
+@pytest.mark.parametrize("frame", [pd.DataFrame, pl.DataFrame])
+def test_a_frames_columns_may_be_drawn_twice(frame):
+    table = frame(dict(zip("abcdef", X.T, strict=True)))
+    bag = BaggingRegressor(Ridge(), 3, bootstrap_features=True, random_state=0)
+    np.testing.assert_allclose(bag.fit(table, y).predict(table), bag.fit(X, y).predict(X))
+
+
+@pytest.mark.filterwarnings("error")
+def test_held_out_rows_do_not_warn_of_categories_that_a_member_missed():
+    table, member = pd.DataFrame({"name": np.arange(120).astype(str)}), RandomForestRegressor(1)
+    assert BaggingRegressor(member, 30, oob_score=True, random_state=0).fit(table, y).oob_score_ < 0
+    assert StackingRegressor([("forest", member)]).fit(table, y).weights_.tolist() == [1]
 
 
 def test_sparse_rows_reach_members_sparse():

@@ -41,7 +41,7 @@ def test_it_is_near_the_variance_over_training_sets():
 
 @pytest.mark.parametrize("kind", [RandomForestRegressor, RandomForestClassifier])
 def test_it_is_never_negative_and_ignores_the_batch(kind):
-    forest, new = kind(10, random_state=0).fit(X, np.sign(y)), rng.normal(size=(500, 2))
+    forest, new = kind(70, random_state=0).fit(X, np.sign(y)), rng.normal(size=(500, 2))
     variance = forest.predict_variance(new)
     assert variance.shape == ((500,) if kind is RandomForestRegressor else (500, 2))
     assert variance.min() >= 0

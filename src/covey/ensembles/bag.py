@@ -17,6 +17,7 @@ from covey.ensembles.draws import MEMBERS, ROWS, SCORES, SIZE, Draws, repeated
 from covey.ensembles.growing import EstimatorFitter, LeftOut, Place, TreeFitter
 from covey.ensembles.held_out import scored_rows, scorer_for, spread_out
 from covey.ensembles.jobs import reporting
+from covey.ensembles.members import holding_out
 from covey.ensembles.out_of_bag import out_of_bag
 from covey.inference.metrics import resolve_metric
 from covey.resampling.seeds import RandomState, derive_seed, member_seed, resolve_seed
@@ -98,7 +99,9 @@ class Bag(Copies):
         """
         data, left_out = self._fit_members(X, y, sample_weight, groups)
         if self.oob_score:
-            self._report_out_of_bag(data, *out_of_bag(left_out(), data))
+            with holding_out():
+                predictions, curve = out_of_bag(left_out(), data)
+            self._report_out_of_bag(data, predictions, curve)
         return self
 
     @atomic_fit

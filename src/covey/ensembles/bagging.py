@@ -75,6 +75,8 @@ class Bagging(Bag):
         if not hasattr(self, "n_features_in_") and (size != 1 or replace):
             raise ValueError("max_features and bootstrap_features need an X that has columns.")
         draws = Draws.sized("max_features", size, n_columns, replace, seed)
+        if draws.n_draws > n_columns:
+            raise ValueError(f"max_features={size} is more than the {n_columns} columns; lower it.")
         if draws.takes_all and (not n_old or self.columns_ is None):
             return None
         old = self.estimators_features_ if n_old else []

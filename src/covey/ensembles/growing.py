@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from typing import Any, NamedTuple
 
 import numpy as np
+from narwhals.dependencies import is_pandas_dataframe
 from sklearn.utils.validation import has_fit_parameter
 
 from covey._parallel import thread_map
@@ -122,7 +123,12 @@ class EstimatorFitter:
 
 def with_columns(table: Any, columns: np.ndarray | None) -> Any:
     """Return a member's columns of a table."""
-    return table if columns is None else take_columns(table, columns)
+    if columns is None:
+        return table
+    own = take_columns(table, columns)
+    if is_pandas_dataframe(own) and not own.columns.is_unique:  # which members would refuse
+        return own.set_axis([f"{name}.{at}" for at, name in enumerate(own.columns)], axis=1)
+    return own
 
 
 def _fit_on_draw(

@@ -1,5 +1,6 @@
 """Any library's estimator as a member: fitting it, and aligning its outputs."""
 
+import warnings
 from typing import Any, Self
 
 import numpy as np
@@ -12,7 +13,7 @@ from sklearn.utils.validation import has_fit_parameter
 
 from covey.data.containers import take_rows
 from covey.data.parameters import Rule
-from covey.data.warnings import listing
+from covey.data.warnings import DataWarning, listing
 from covey.resampling.seeds import member_seed
 
 ESTIMATOR = Rule(
@@ -137,6 +138,11 @@ def outputs(member: Any, X: Any, classes: np.ndarray | None, hard: bool = False)
     probabilities = np.zeros((len(known), len(classes)))
     probabilities[:, positions(member.classes_, classes)] = known
     return probabilities
+
+
+def holding_out() -> warnings.catch_warnings:
+    """Silence members' warnings of new values: some training rows always look new to them."""
+    return warnings.catch_warnings(action="ignore", category=DataWarning)
 
 
 def votes(member: Any, X: Any, classes: np.ndarray) -> np.ndarray:

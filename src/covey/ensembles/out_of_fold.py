@@ -11,7 +11,7 @@ from covey.data.containers import take_rows
 from covey.data.training import TrainingData
 from covey.ensembles.jobs import reporting, run_jobs
 from covey.ensembles.leave_one_out import has_shortcut, leave_one_out
-from covey.ensembles.members import fit_member
+from covey.ensembles.members import fit_member, holding_out
 from covey.resampling.folds import Fold, make_folds
 
 Reader = Callable[[Any, Any, Any], np.ndarray]
@@ -101,4 +101,5 @@ def _score_fold(
     groups: np.ndarray | None,
 ) -> np.ndarray:
     fitted = fit_member(member, X, labels, weights, groups, fold.train)
-    return read(fitted, take_rows(X, fold.test), classes)
+    with holding_out():
+        return read(fitted, take_rows(X, fold.test), classes)

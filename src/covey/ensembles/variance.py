@@ -43,15 +43,20 @@ class Jackknife:
     def variance(self, outputs: np.ndarray) -> np.ndarray:
         """Return the variance of the mean over the last axis, which runs over the members."""
         n_members = outputs.shape[-1]
-        centred = outputs - outputs[..., :1]  # exactly zero where all members agree
+        centred = np.subtract(outputs, outputs[..., :1], order="C")  # zero where all members agree
         centred = centred - centred.mean(axis=-1, keepdims=True)
         spread = np.sqrt(np.square(centred).sum(axis=-1) / (n_members - 1))
         unit = (centred / np.where(spread > 0, spread, 1)[..., None]).reshape(-1, n_members)
         pairs = n_members * (n_members - 1)
-        estimate = ((unit @ self.overlaps) * unit).sum(axis=1) / pairs
-        noise = np.sqrt(2 * ((unit**2 @ self.overlaps**2) * unit**2).sum(axis=1)) / pairs
+        estimate = _quadratic(unit, self.overlaps) / pairs
+        noise = np.sqrt(2 * _quadratic(unit**2, self.overlaps**2)) / pairs
         ratio = _mean_within(estimate, np.maximum(noise, 1e-3 * self.ceiling), self.ceiling)
         return (ratio.reshape(spread.shape) + 1 / n_members) * spread**2
+
+
+def _quadratic(rows: np.ndarray, matrix: np.ndarray) -> np.ndarray:
+    """Return ``row @ matrix @ row``, row by row: one large product would round by the batch."""
+    return ((rows[:, None] @ matrix)[:, 0] * rows).sum(axis=1)
 
 
 def _mean_within(centre: np.ndarray, deviation: np.ndarray, ceiling: float) -> np.ndarray:

@@ -52,7 +52,7 @@ class _Voting(NamedEnsemble):
         return self
 
     def _is_prefit(self) -> bool:
-        return self.prefit is True
+        return bool(self.prefit)
 
     def _shares(self, names: list[str]) -> np.ndarray:
         """Return the weights of the named members, scaled to a sum of 1."""
