@@ -274,6 +274,21 @@ def test_help_loads_nothing_heavy():
     assert not {"numpy", "polars", "scipy", "sklearn"} & set(printed)
 
 
+@pytest.mark.parametrize("name", ["out.csv", "out.parquet", "out.xlsx"])
+def test_a_full_disk_is_reported_and_leaves_the_old_output(cli, models, name):
+    resource = pytest.importorskip("resource")
+    write(name, "old")
+    usual = resource.getrlimit(resource.RLIMIT_FSIZE)
+    resource.setrlimit(resource.RLIMIT_FSIZE, (4000, usual[1]))
+    try:
+        outcome = cli("predict", models / "sex", PENGUINS, "-o", name)
+    finally:
+        resource.setrlimit(resource.RLIMIT_FSIZE, usual)
+    assert (outcome.status, Path(name).read_text()) == (2, "old")
+    assert "No file was replaced" in outcome.err
+    assert [path.name for path in Path().iterdir()] == [name]
+
+
 def test_the_program_reads_standard_input():
     arguments = ["bootstrap", "-", "--column", "x", "--json"]
     done = python("from covey.cli import main; main()", *arguments, input=b"x\n1\n2\n6\n")

@@ -1,5 +1,6 @@
 """The commands and their arguments. Each imports its work only when it runs."""
 
+import errno
 import io
 import signal
 import sys
@@ -269,8 +270,14 @@ def run(arguments: list[str]) -> int:
     except MemoryError:
         say_error("There is not enough memory. Use fewer rows or columns.")
     except OSError as error:
-        place = f": {error.filename}" if error.filename else ""
-        say_error(f"{error.strerror}{place}." if error.strerror else str(error))
+        say_error(_explained(error))
     except (ValueError, ImportError) as error:
         say_error(str(error))
     return BAD_INPUT
+
+
+def _explained(error: OSError) -> str:
+    if error.errno in (errno.ENOSPC, errno.EDQUOT, errno.EFBIG):
+        return f"{error.strerror}. No file was replaced. Free some space, here and in TMPDIR."
+    place = f": {error.filename}" if error.filename else ""
+    return f"{error.strerror}{place}." if error.strerror else str(error)

@@ -68,8 +68,7 @@ def run(
         return
     summary.show_task(model, training)
     if guess and y.dtype.is_numeric():
-        other = "regression" if task == "classification" else "classification"
-        say(plain(f"Chosen as {guess.reason}; change it with --task {other}.", "dim"))
+        say(plain(f"Guessed, as {guess.reason}; --task overrules.", "dim"))
     summary.show_scores(model)
     say()
     say(f"Saved to {output}. Next: ", plain(f"covey predict {shlex.quote(output)} FILE", "cyan"))

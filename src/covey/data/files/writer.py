@@ -2,6 +2,7 @@
 
 import gzip
 import os
+import re
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
@@ -43,7 +44,7 @@ def write_table(
     """
     suffix = output_suffix(path)
     separator = "\t" if suffix.startswith(".tsv") else ","
-    with replacing(path) as file:
+    with _disk_errors(), replacing(path) as file:
         if suffix == ".parquet":
             with _spooled(batches, n_untyped, words_may_stay=False) as (rows, numeric):
                 rows.with_columns(pl.col(n).cast(t) for n, t in numeric.items()).sink_parquet(file)
@@ -73,6 +74,17 @@ def write_csv(
         if number == 0:
             write(pl.Series(name, [name]) for name in batch.columns)
         write(map(flattened, batch))
+
+
+@contextmanager
+def _disk_errors() -> Iterator[None]:
+    """Raise a full disk as what it is: polars reports it as an error of the format."""
+    try:
+        yield
+    except pl.exceptions.PolarsError as error:
+        if found := re.search(r"os error (\d+)", str(error)):
+            raise OSError(int(found[1]), os.strerror(int(found[1]))) from error
+        raise
 
 
 def _escaped(column: pl.Series) -> pl.Series:
