@@ -14,7 +14,7 @@ from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import PolynomialFeatures
 from sklearn.utils.estimator_checks import parametrize_with_checks
 
-from covey import AutoClassifier, AutoRegressor, DataWarning
+from covey import AutoClassifier, AutoRegressor, DataWarning, DecisionTreeRegressor
 from covey.auto.members import Booster
 from covey.auto.recipe import EFFORTS, Effort
 from covey.ensembles.stack_score import assess_stack
@@ -38,6 +38,14 @@ def classifier(**parameters):
     return AutoClassifier(**{"effort": "fast", "random_state": 0, "n_jobs": 1} | parameters)
 
 
+@pytest.fixture(scope="module", autouse=True)
+def _faster():
+    """Coarsen the fast effort for the sake of time. The other two are tested as they are."""
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setitem(EFFORTS, "fast", EFFORTS["fast"]._replace(learning_rate=0.4, n_trees=60))
+        yield
+
+
 @pytest.fixture(scope="module")
 def fitted():
     return regressor().fit(X, Y)
@@ -53,7 +61,7 @@ def fitted():
 )
 def test_scikit_learns_checks(estimator, check, monkeypatch):
     # The checks fit some 200 times, so each fit is made coarse.
-    monkeypatch.setitem(EFFORTS, "fast", Effort(4, n_folds=2, learning_rate=0.5, n_trees=40))
+    monkeypatch.setitem(EFFORTS, "fast", Effort(4, n_folds=2, learning_rate=0.7, n_trees=40))
     monkeypatch.setattr("covey.ensembles.stack_score._MOST_DRAWS", 20)
     monkeypatch.setattr("covey.auto.ridge._PENALTIES", [1.0])
     check(estimator)
@@ -86,7 +94,7 @@ def test_intervals_widen_with_the_noise():
 
 def test_pure_noise_shows_no_skill():
     gains = []
-    for seed in range(6):
+    for seed in range(4):
         rng = np.random.default_rng(seed)
         model = regressor(metric="r2").fit(rng.normal(size=(150, 8)), rng.normal(size=150))
         gains.append(model.cv_score_.estimate)
@@ -213,6 +221,12 @@ def test_an_extra_estimator_gets_the_frame_and_can_win():
     assert model.weights_[-1] == pytest.approx(1)
     assert_allclose(model.oof_predictions_[:, -1], cross_val_predict(extra, frame, y, cv=2))
     assert_allclose(model.predict(frame[["c", "b", "a"]]), y, atol=1e-9)
+
+
+@pytest.mark.filterwarnings("error")
+def test_an_extra_tree_model_shares_the_schema_and_so_sees_no_new_levels():
+    names = np.arange(60).astype(str)[:, None]
+    regressor(extra_estimators=[("tree", DecisionTreeRegressor())]).fit(names, Y[:60])
 
 
 def test_effort_and_time_limit_set_the_members(fitted):

@@ -3,7 +3,7 @@
 import math
 import numbers
 import time as clock
-from dataclasses import replace
+from dataclasses import dataclass, replace
 from itertools import compress
 from typing import Any, ClassVar, Self
 
@@ -28,6 +28,7 @@ from covey.inference.metrics import Metric
 from covey.resampling.seeds import RandomState, resolve_seed
 
 
+@dataclass(kw_only=True, eq=False, repr=False)
 class Auto(TableEstimator):
     """Fits a recipe of members out of fold, and keeps the best weighted mean of them."""
 
@@ -37,14 +38,16 @@ class Auto(TableEstimator):
         "extra_estimators": NONE | instance_of("a list of (name, estimator) pairs", list, tuple),
     }
 
-    effort: str
-    time_limit: float | None
-    cv: Any
-    extra_estimators: Any
-    n_jobs: int | None
-    random_state: RandomState
-    verbose: int
-    _calibrate: Any
+    effort: str = "balanced"
+    time_limit: float | None = None
+    metric: Any
+    cv: Any = "auto"
+    extra_estimators: list[tuple[str, Any]] | None = None
+    n_jobs: int | None = None
+    random_state: RandomState = None
+    verbose: int = 0
+
+    _calibrate: ClassVar[Any]  # from the subclass's mixin for intervals or sets
 
     @atomic_fit
     def fit(

@@ -116,7 +116,7 @@ class CrossValidation:
         return job.position > 0 and time.monotonic() > self.deadline
 
     def _inputs(self, job: _Job) -> tuple[TrainingData, int]:
-        data = self.data if isinstance(job.learner, Guest) else self.data.encoded()
+        data = self.data.encoded() if job.learner.reads_features() else self.data
         return data, member_seed(self.seed, job.position, 0 if job.fold is None else job.fold + 1)
 
     def _refit(self, job: _Job, n_threads: int) -> Fitted | None:

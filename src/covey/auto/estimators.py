@@ -1,5 +1,6 @@
 """A table in, a stacked ensemble with an honest score out."""
 
+from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
@@ -11,25 +12,20 @@ from covey.data.warnings import listing
 from covey.ensembles.uncertainty import PredictsIntervals, PredictsSets
 from covey.ensembles.weights import Combiner
 from covey.inference.metrics import Metric, resolve_metric
-from covey.resampling.seeds import RandomState
 
-
-class AutoRegressor(PredictsIntervals, RegressorMixin, Auto):
-    """A stack of boosters, forests and splines that needs no tuning and reports its own error.
+_SHARED_DOCS = """
 
     Parameters
     ----------
-    effort : {"fast", "balanced", "best"}, default="balanced"
+    effort : {{"fast", "balanced", "best"}}, default="balanced"
         How many members are tried, and how finely they are fitted.
     time_limit : float, optional
-        Seconds after which no more members are tried. The first is always fitted.
-    metric : {"rmse", "mae", "r2"} or callable, default="rmse"
-        The score to report. The weights minimise absolute error for "mae", else squared error. A
-        callable is ``f(y, predictions)``, and needs the attribute ``greater_is_better``.
+        Seconds after which no new fit starts. The first member is always fitted.
+    {parameters}
     cv : "auto", int, "loo", splitter or list of (train, test), default="auto"
         The folds. "auto" is 5 shuffled folds, or 8 at the best effort.
     extra_estimators : list of (str, estimator), optional
-        Any library's regressors, to compete for weight. They get ``X`` as it was given.
+        Any library's estimators, to compete for weight. They get ``X`` as it was given.
     n_jobs : int, optional
         The number of threads; by default all cores. It does not change the model.
     random_state : int or NumPy generator, optional
@@ -48,33 +44,27 @@ class AutoRegressor(PredictsIntervals, RegressorMixin, Auto):
     weights_ : ndarray of shape (n_members,)
         Their weights in that order: not negative, and summing to one.
     members_ : dict
-        For each member with weight, the fitted models whose mean it predicts.
-    oof_predictions_ : ndarray of shape (n_rows, n_members)
-        The members' held-out predictions; NaN in rows that no fold scored. Not in a model file.
+        For each member with weight, a tuple of the fitted models whose mean it predicts: one, or
+        those of the folds if time ran out.
     params_ : dict
         The number of folds and the seed that were used.
+    {attributes}
     """
 
-    def __init__(
-        self,
-        *,
-        effort: str = "balanced",
-        time_limit: float | None = None,
-        metric: Any = "rmse",
-        cv: Any = "auto",
-        extra_estimators: list[tuple[str, Any]] | None = None,
-        n_jobs: int | None = None,
-        random_state: RandomState = None,
-        verbose: int = 0,
-    ) -> None:
-        self.effort = effort
-        self.time_limit = time_limit
-        self.metric = metric
-        self.cv = cv
-        self.extra_estimators = extra_estimators
-        self.n_jobs = n_jobs
-        self.random_state = random_state
-        self.verbose = verbose
+
+@dataclass(kw_only=True, eq=False, repr=False)
+class AutoRegressor(PredictsIntervals, RegressorMixin, Auto):
+    """A stack of boosters, forests and splines that needs no tuning and reports its own error."""
+
+    __doc__ = (__doc__ or "") + _SHARED_DOCS.format(
+        parameters="""metric : {"rmse", "mae", "r2"} or callable, default="rmse"
+        The score to report. The weights minimise absolute error for "mae", else squared error. A
+        callable is ``f(y, predictions)``, and needs the attribute ``greater_is_better``.""",
+        attributes="""oof_predictions_ : ndarray of shape (n_rows, n_members)
+        The members' held-out predictions; NaN in rows that have none. Not in a model file.""",
+    )
+
+    metric: Any = "rmse"
 
     def _objective(self, data: TrainingData) -> tuple[Metric, Combiner]:
         metric = resolve_metric(self.metric, None)
@@ -85,77 +75,28 @@ class AutoRegressor(PredictsIntervals, RegressorMixin, Auto):
         return self._blend(X)
 
 
+@dataclass(kw_only=True, eq=False, repr=False)
 class AutoClassifier(PredictsSets, ClassifierMixin, Auto):
-    """A stack of boosters, forests and splines that needs no tuning and reports its own error.
+    """A stack of boosters, forests and splines that needs no tuning and reports its own error."""
 
-    Parameters
-    ----------
-    effort : {"fast", "balanced", "best"}, default="balanced"
-        How many members are tried, and how finely they are fitted.
-    time_limit : float, optional
-        Seconds after which no more members are tried. The first is always fitted.
-    metric : str or callable, default="log_loss"
+    __doc__ = (__doc__ or "") + _SHARED_DOCS.format(
+        parameters="""metric : str or callable, default="log_loss"
         The score to report: any that `covey.evaluate` has for classes. The weights minimise the
         Brier score for "brier", else log loss. A callable is ``f(labels, probabilities)``, with
         only the positive class's column if there are two, and needs the attribute
         ``greater_is_better``.
     pos_label : label, optional
-        Which of two classes precision, recall and the like are about; by default the rarer.
-    cv : "auto", int, "loo", splitter or list of (train, test), default="auto"
-        The folds. "auto" is 5 shuffled and stratified folds, or 8 at the best effort.
-    extra_estimators : list of (str, estimator), optional
-        Any library's classifiers, to compete for weight. They get ``X`` as it was given.
-    n_jobs : int, optional
-        The number of threads; by default all cores. It does not change the model.
-    random_state : int or NumPy generator, optional
-        Seeds the folds, the members and the score's resamples.
-    verbose : int, default=0
-        Whether to show progress on standard error.
-
-    Attributes
-    ----------
+        Which of two classes precision, recall and the like are about; by default the rarer.""",
+        attributes="""oof_predictions_ : ndarray of shape (n_rows, n_members, n_classes)
+        The members' held-out probabilities; NaN in rows that have none. Not in a model file.
     classes_ : ndarray
         The labels, in order.
     pos_label_ : label or None
-        The positive class; None if there are more than two.
-    cv_score_ : Score
-        The held-out score, corrected for fitting the weights, with its 95% interval and baseline.
-    leaderboard_ : Leaderboard
-        That score beside each member's.
-    member_names_ : tuple of str
-        The members that were tried.
-    weights_ : ndarray of shape (n_members,)
-        Their weights in that order: not negative, and summing to one.
-    members_ : dict
-        For each member with weight, the fitted models whose mean it predicts.
-    oof_predictions_ : ndarray of shape (n_rows, n_members, n_classes)
-        The members' held-out probabilities; NaN in rows that no fold scored. Not in a model file.
-    params_ : dict
-        The number of folds and the seed that were used.
-    """
+        The positive class; None if there are more than two.""",
+    )
 
-    def __init__(
-        self,
-        *,
-        effort: str = "balanced",
-        time_limit: float | None = None,
-        metric: Any = "log_loss",
-        pos_label: Any = None,
-        cv: Any = "auto",
-        extra_estimators: list[tuple[str, Any]] | None = None,
-        n_jobs: int | None = None,
-        random_state: RandomState = None,
-        verbose: int = 0,
-    ) -> None:
-        self.effort = effort
-        self.time_limit = time_limit
-        self.metric = metric
-        self.pos_label = pos_label
-        self.cv = cv
-        self.extra_estimators = extra_estimators
-        self.n_jobs = n_jobs
-        self.random_state = random_state
-        self.verbose = verbose
+    metric: Any = "log_loss"
+    pos_label: Any = None
 
     def _objective(self, data: TrainingData) -> tuple[Metric, Combiner]:
         labels = self.classes_.tolist()

@@ -10,6 +10,7 @@ from sklearn.base import clone
 
 from covey.auto.additive import AdditiveModel
 from covey.data.containers import take_rows
+from covey.data.estimator import TableEstimator
 from covey.data.features import Features
 from covey.data.training import TrainingData
 from covey.ensembles.members import fit_member, outputs
@@ -34,6 +35,10 @@ class Learner:
     def settled(self, tuned: Sequence[float]) -> "Learner":
         """Return the learner for all the rows, given what was tuned in each fold."""
         return self
+
+    def reads_features(self) -> bool:
+        """Tell whether it takes the table as encoded for all members, and not the user's own."""
+        return True
 
 
 @dataclass(frozen=True)
@@ -80,9 +85,14 @@ def _fit_trees(template: Any, data: TrainingData, seed: int, n_threads: int) -> 
 
 @dataclass(frozen=True)
 class Guest(Learner):
-    """The user's own estimator, which keeps its settings and reads the user's own table."""
+    """The user's own estimator, which keeps its settings."""
 
     template: Any
+
+    def reads_features(self) -> bool:
+        """Tell whether it is one of covey's tree models, which would encode the table alike."""
+        choice = getattr(self.template, "categorical_features", None)
+        return isinstance(self.template, TableEstimator) and isinstance(choice, str)
 
     def fit(self, data: TrainingData, seed: int, n_threads: int) -> Fitted:
         """Fit a copy, with the given seed wherever the user left ``random_state`` open."""

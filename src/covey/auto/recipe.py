@@ -40,6 +40,7 @@ _MOST_LEAVES = 4000
 # Above this many rows, boosters take longer steps so as to finish within their rounds.
 _ROWS_AT_FULL_FINENESS = 20_000
 _LEAST_GAIN = 3e-4  # in log loss, as a share of the baseline's
+_TARGET_STATISTICS: dict[str, Any] = {"categorical_method": "target", "categorical_smoothing": 3.0}
 
 
 def recipe(effort: Effort, data: TrainingData) -> dict[str, Learner]:
@@ -48,16 +49,10 @@ def recipe(effort: Effort, data: TrainingData) -> dict[str, Learner]:
     members = {
         "splines": Ridge(n_waves=8),
         "leafwise_boosting": _booster(
-            effort,
-            data,
-            max_leaf_nodes=24,
-            max_features=0.5,
-            min_samples_leaf=8,
-            categorical_method="split",
-            categorical_smoothing=10.0,
+            effort, data, max_leaf_nodes=24, max_features=0.5, min_samples_leaf=8
         ),
         "symmetric_boosting": _booster(
-            effort, data, pace=1.5, grow_policy="symmetric", max_depth=6, splitter="random"
+            effort, data, pace=1.5, grow_policy="symmetric", max_depth=6, max_features=0.25
         ),
         "extra_trees": _forest(
             effort,
@@ -68,7 +63,13 @@ def recipe(effort: Effort, data: TrainingData) -> dict[str, Learner]:
         ),
         "linear": Ridge(n_waves=0),
         "shallow_boosting": _booster(
-            effort, data, grow_policy="depthwise", max_depth=4, max_features=0.4, min_samples_leaf=5
+            effort,
+            data,
+            grow_policy="depthwise",
+            max_depth=4,
+            max_features=0.4,
+            min_samples_leaf=5,
+            **_TARGET_STATISTICS,
         ),
         "random_forest": _forest(
             effort,
@@ -77,7 +78,13 @@ def recipe(effort: Effort, data: TrainingData) -> dict[str, Learner]:
             min_samples_leaf=2 * leaf_rows + 1,
         ),
         "random_boosting": _booster(
-            effort, data, max_leaf_nodes=32, max_features=0.7, splitter="random"
+            effort,
+            data,
+            max_leaf_nodes=32,
+            max_features=0.7,
+            splitter="random",
+            min_samples_leaf=3,
+            **_TARGET_STATISTICS,
         ),
     }
     return dict(list(members.items())[: effort.n_members])
@@ -88,7 +95,7 @@ def _forest(effort: Effort, estimator: Any, **settings: Any) -> Forest:
 
 
 def _booster(
-    effort: Effort, data: TrainingData, pace: float = 1, min_samples_leaf: int = 3, **settings: Any
+    effort: Effort, data: TrainingData, pace: float = 1, min_samples_leaf: int = 1, **settings: Any
 ) -> Booster:
     haste = min(3, max(1, data.n_rows / _ROWS_AT_FULL_FINENESS) ** 0.25)
     rate = effort.learning_rate * pace * haste
@@ -101,8 +108,8 @@ def _booster(
         "subsample": 0.8,
         "l2_regularization": 3.0,
         "min_samples_leaf": min(min_samples_leaf, 1 + data.n_rows // 20),
-        "categorical_method": "target",
-        "categorical_smoothing": 3.0,
+        "categorical_method": "split",
+        "categorical_smoothing": 10.0,
     }
     if data.classes is None:
         return Booster(GradientBoostingRegressor(**shared | settings))
