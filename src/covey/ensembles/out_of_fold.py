@@ -75,11 +75,12 @@ def out_of_fold(
     jobs = [(members[name], read, fold, data.classes, *shared) for name, fold in tasks]
     results = reporting(run_jobs(_score_fold, jobs, n_jobs), len(jobs), "Fitting folds", verbose)
     totals = {name: np.nan_to_num(values) for name, values in known.items()}
-    for (name, fold), values in zip(tasks, results, strict=True):
-        require_finite(values, name)
-        if name not in totals:
-            totals[name] = np.zeros((data.n_rows, *values.shape[1:]))
-        np.add.at(totals[name], fold.test, values)
+    with holding_out():  # here too, as jobs on threads could restore the filters out of order
+        for (name, fold), values in zip(tasks, results, strict=True):
+            require_finite(values, name)
+            if name not in totals:
+                totals[name] = np.zeros((data.n_rows, *values.shape[1:]))
+            np.add.at(totals[name], fold.test, values)
     stacked = np.stack([totals[name] for name in members], axis=1)
     return (stacked.T / np.where(times_scored, times_scored, np.nan)).T, whole
 
