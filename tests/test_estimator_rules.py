@@ -37,6 +37,8 @@ MODELS = [
     covey.BaggingClassifier(n_estimators=10, voting="hard", random_state=0),
     covey.AdaBoostRegressor(n_estimators=10, random_state=0),
     covey.AdaBoostClassifier(n_estimators=10, random_state=0),
+    covey.GradientBoostingRegressor(n_estimators=40, learning_rate=0.2, random_state=0),
+    covey.GradientBoostingClassifier(n_estimators=40, subsample=0.8, random_state=0),
     covey.VotingRegressor(members(covey.DecisionTreeRegressor)),
     covey.VotingClassifier(members(covey.DecisionTreeClassifier), voting="soft"),
     covey.StackingRegressor(members(covey.DecisionTreeRegressor), cv=3),

@@ -3,6 +3,7 @@
 from typing import Any
 
 from covey.ensembles.boosting import losses
+from covey.ensembles.boosting.custom_loss import Custom
 from covey.ensembles.boosting.estimators import (
     GradientBoostingClassifier,
     GradientBoostingRegressor,
@@ -58,7 +59,7 @@ KINDS = [
     record("Tweedie", losses.Tweedie, {"power": NUMBER, "unit": NUMBER}),
     record("LogLoss", losses.LogLoss, {"n_classes": int}),
     record("Exponential", losses.Exponential, {"n_classes": int}),
-    record("CustomLoss", losses.Custom, {"function": object, "link": losses.Loss}),
+    record("CustomLoss", Custom, {"function": object, "link": losses.Loss}),
     record("TargetStatistics", TargetStatistics, {"columns": tuple, "means": tuple}),
     *estimator_kinds((GradientBoostingClassifier, GradientBoostingRegressor), _describe, _restore),
 ]

@@ -6,34 +6,24 @@ from typing import Any, ClassVar, Self
 
 import numpy as np
 
-from covey._parallel import kernel_pool, resolve_jobs
+from covey._parallel import resolve_jobs
 from covey.data.estimator import TableEstimator, atomic_fit
 from covey.data.features import Features
 from covey.data.parameters import BOOLEAN, CALLABLE, NONE, Rule, instance_of, integer, one_of, real
 from covey.data.training import TrainingData, prepare
 from covey.ensembles.boosting.constraints import read_directions, read_interactions
 from covey.ensembles.boosting.losses import Loss
-from covey.ensembles.boosting.rounds import Booster, Problem, bin_problem
-from covey.ensembles.boosting.settings import is_auto, resolve
-from covey.ensembles.boosting.splits import inner_folds, inner_holdout
-from covey.ensembles.boosting.stopping import (
-    Curve,
-    Scoring,
-    cross_validate,
-    scoring_for,
-    watch_rows,
-    watch_table,
-)
-from covey.ensembles.jobs import reporting
+from covey.ensembles.boosting.rounds import Problem
+from covey.ensembles.boosting.settings import Settings, given_settings, is_auto, resolve
+from covey.ensembles.boosting.stopping import Scoring
+from covey.ensembles.boosting.training import Boosted, Trainer
 from covey.inference.metrics import METRICS, resolve_metric
 from covey.resampling.seeds import RandomState, resolve_seed
 from covey.trees.binning import MAX_BINS
-from covey.trees.tree_set import TreeSet
 
 _AUTO = one_of("auto")
 _SHARE = real(0, 1, "right")
 _MOST = 2**31 - 1
-_ROWS_IN_TRAIN_SCORE = 4096
 
 
 @dataclass(kw_only=True, eq=False, repr=False)
@@ -55,7 +45,7 @@ class GradientBoosting(TableEstimator):
         "sampling": one_of("uniform", "goss"),
         "subsample": _SHARE | _AUTO,
         "max_features": _SHARE | _AUTO,
-        "max_features_per_tree": _SHARE,
+        "max_features_per_tree": _SHARE | _AUTO,
         "max_bins": integer(2, MAX_BINS),
         "bundle_features": BOOLEAN,
         "categorical_method": one_of("split", "target", "auto"),
@@ -66,7 +56,7 @@ class GradientBoosting(TableEstimator):
         "scoring": one_of("loss", *METRICS) | CALLABLE,
         "validation_fraction": real(0, 1, "neither") | integer(1) | _AUTO,
         "n_iter_no_change": integer(1) | _AUTO,
-        "tol": real(0),
+        "tol": real(0) | _AUTO,
         "warm_start": BOOLEAN,
     }
 
@@ -84,7 +74,7 @@ class GradientBoosting(TableEstimator):
     sampling: str = "uniform"
     subsample: float | str = "auto"
     max_features: float | str = "auto"
-    max_features_per_tree: float = 1.0
+    max_features_per_tree: float | str = "auto"
     max_bins: int = 255
     bundle_features: bool = True
     categorical_features: Any = "from_dtype"
@@ -96,7 +86,7 @@ class GradientBoosting(TableEstimator):
     scoring: str | Callable[..., float] = "loss"
     validation_fraction: float | str = "auto"
     n_iter_no_change: int | str = "auto"
-    tol: float = 0.0
+    tol: float | str = "auto"
     warm_start: bool = False
     n_jobs: int | None = None
     random_state: RandomState = None
@@ -138,118 +128,92 @@ class GradientBoosting(TableEstimator):
         -------
         self
         """
-        is_resumed = hasattr(self, "trees_")
-        data = (self._prepare_again if is_resumed else self._prepare)(
-            X, y, sample_weight, groups, class_weight=getattr(self, "class_weight", None)
-        )
+        earlier = self._earlier_fit()
+        if earlier is None:
+            data = self._prepare(X, y, sample_weight, groups, class_weight=self._class_weight)
+            self.seed_ = resolve_seed(self.random_state)
+        else:
+            data = self._read_further("y", X, y, sample_weight, groups)
         validation = self._read_validation(X_val, y_val, sample_weight_val)
-        problem = self._pose(data, self.seed_ if is_resumed else resolve_seed(self.random_state))
-        metric = None
-        if self.scoring != "loss":
-            metric = resolve_metric(self.scoring, data.classes)
-        self._boost(problem, scoring_for(problem, metric), validation)
-        self.loss_, self.seed_, self.params_ = problem.loss, problem.seed, asdict(problem.settings)
+        given = self._given_settings(earlier, validation is not None)
+        problem = self._pose(data, given)
+        metric = None if self.scoring == "loss" else resolve_metric(self.scoring, data.classes)
+        scoring, n_threads = Scoring(data, problem.loss, metric), resolve_jobs(self.n_jobs)
+        trainer = Trainer(given, scoring, validation, earlier, n_threads, self.verbose)
+        self._keep(trainer.train(problem), problem.loss)
         return self
 
-    def _pose(self, data: TrainingData, seed: int) -> Problem:
-        loss = self._make_loss(data)
-        directions = read_directions(self.monotonic_cst, self.schema_)
-        if directions is not None and data.classes is not None and len(data.classes) > 2:
-            raise ValueError("monotonic_cst has no meaning for more than two classes.")
-        interactions = read_interactions(self.interaction_cst, self.schema_)
-        return Problem(data, loss, resolve(vars(self), data), directions, interactions, seed)
+    @property
+    def _class_weight(self) -> Any:
+        return getattr(self, "class_weight", None)
 
-    def _prepare_again(self, *arguments: Any, class_weight: Any) -> TrainingData:
-        """Read the table of a warm start, which must fit the trees that are there."""
-        schema, classes = self.schema_, getattr(self, "classes_", None)
-        data = self._prepare(*arguments, class_weight=class_weight)
-        if self.schema_.columns != schema.columns or not np.array_equal(data.classes, classes):  # type: ignore[arg-type]
-            raise ValueError("warm_start needs the first fit's columns, categories and classes.")
-        if is_auto(self.n_estimators) or int(self.n_estimators) < self.n_iter_:
-            raise ValueError(
-                f"warm_start needs n_estimators of at least {self.n_iter_}, the rounds so far, "
-                f"not {self.n_estimators!r}."
-            )
-        return data
+    def _read_further(self, name: str, *arguments: Any) -> TrainingData:
+        """Read rows in the terms of the columns and classes that are already fixed."""
+        classes = getattr(self, "classes_", None)
+        data = prepare(*arguments, classify=classes is not None)
+        data = replace(data, X=self._encode(data.X))
+        if classes is None or data.classes is None:
+            return data
+        codes = {label: code for code, label in enumerate(classes.tolist())}
+        if unknown := [label for label in data.classes.tolist() if label not in codes]:
+            raise ValueError(f"{name} has classes that the model was not fitted on: {unknown}.")
+        recoded = np.array([codes[label] for label in data.classes.tolist()], np.int32)[data.y]
+        data = replace(data, y=recoded, classes=classes)
+        return prepare(data, None, classify=True, class_weight=self._class_weight)
 
     def _read_validation(self, X: Any, y: Any, weights: Any) -> TrainingData | None:
         if X is None and y is None and weights is None:
             return None
         if X is None or y is None:
             raise ValueError("X_val and y_val must be given together.")
-        classes = getattr(self, "classes_", None)
-        data = prepare(self._encode(X), y, weights, classify=classes is not None)
-        if classes is None or data.classes is None:
-            return data
-        codes = {label: code for code, label in enumerate(classes.tolist())}
-        if unknown := [label for label in data.classes.tolist() if label not in codes]:
-            raise ValueError(f"y_val has classes that y lacks: {unknown}.")
-        recoded = np.array([codes[label] for label in data.classes.tolist()], np.int32)[data.y]
-        class_weight = getattr(self, "class_weight", None)
-        return prepare(
-            replace(data, y=recoded, classes=classes),
-            None,
-            classify=True,
-            class_weight=class_weight,
-        )
+        if not is_auto(self.validation_fraction):
+            raise ValueError("Give either validation_fraction or X_val, not both.")
+        data = self._read_further("y_val", X, y, weights)
+        self._make_loss(data)
+        return data
 
-    def _boost(self, problem: Problem, scoring: Scoring, validation: TrainingData | None) -> None:
-        data, n_threads = problem.data, resolve_jobs(self.n_jobs)
-        n_rounds, stops = problem.settings.n_estimators, bool(self.early_stopping)
-        if is_auto(self.early_stopping):
-            asked = (self.validation_fraction, self.n_iter_no_change)
-            stops = is_auto(self.n_estimators) or validation is not None
-            stops |= not all(map(is_auto, asked))
-        rows, held_out, curve = np.arange(data.n_rows, dtype=np.uint32), None, Curve(self.tol)
-        if stops and validation is None:
-            may_refit = all(map(is_auto, (self.early_stopping, self.validation_fraction)))
-            if may_refit and (folds := inner_folds(data, problem.seed)):
-                curve = cross_validate(problem, folds, scoring, self.tol, n_threads)
-                n_rounds = curve.best
-            elif len((split := inner_holdout(data, self.validation_fraction, problem.seed)).test):
-                rows, held_out = split.train, split.test
+    def _given_settings(self, earlier: Boosted | None, has_validation: bool) -> dict[str, Any]:
+        """Return the settings that are not open to choice."""
+        given = given_settings(vars(self))
+        if self.sampling == "goss" and self.subsample == 1:
+            raise ValueError("sampling='goss' needs subsample below 1, or it keeps every row.")
+        if has_validation:
+            given.setdefault("early_stopping", True)
+        return given if earlier is None else earlier.settings.continued_with(given)
 
-        earlier: TreeSet | None = getattr(self, "trees_", None)
-        binned = bin_problem(problem, rows, n_threads, None if earlier is None else earlier.binning)
-        with kernel_pool(n_threads) as pool:
-            booster = Booster(problem, binned, rows, pool)
-            if earlier is not None:
-                booster.resume(self.start_, earlier, n_threads)
-            watch = None if held_out is None else watch_rows(booster, held_out, scoring)
-            if validation is not None:
-                watch = watch_table(booster, validation, scoring)
-            self._add_rounds(booster, n_rounds, scoring, watch, curve, stops)
-        self.start_, self.statistics_ = booster.start, binned.statistics
-        self.trees_ = TreeSet(binned.table.binning, booster.trees, len(booster.start))
-        self.validation_score_ = np.array(curve.scores)
+    def _pose(self, data: TrainingData, given: dict[str, Any]) -> Problem:
+        loss = self._make_loss(data)
+        directions = read_directions(self.monotonic_cst, self.schema_)
+        if directions is not None and data.classes is not None and len(data.classes) > 2:
+            raise ValueError("monotonic_cst has no meaning for more than two classes.")
+        interactions = read_interactions(self.interaction_cst, self.schema_)
+        settings = resolve(given, data, loss)
+        return Problem(data, loss, settings, directions, interactions, self.seed_)
 
-    def _add_rounds(
-        self,
-        booster: Booster,
-        n_rounds: int,
-        scoring: Scoring,
-        watch: Callable[[], float] | None,
-        curve: Curve,
-        stops: bool,
-    ) -> None:
-        first, patience = booster.n_rounds, booster.problem.settings.n_iter_no_change
-        step = -(-len(booster.rows) // _ROWS_IN_TRAIN_SCORE)
-        watch_training = watch_rows(booster, booster.rows[::step].astype(np.intp), scoring)
-        history = [*getattr(self, "train_score_", [])[:first], watch_training()]
-        if watch is not None:
-            earlier = list(getattr(self, "validation_score_", [])[:first])
-            curve.scores, curve.best = earlier + [np.nan] * (first - len(earlier)), first
-            curve.add(watch())
-        for _ in reporting(range(first, n_rounds), n_rounds - first, "Boosting", self.verbose):
-            booster.add_round()
-            history.append(watch_training())
-            if watch is not None:
-                curve.add(watch())
-                if stops and curve.rounds_since_best >= patience:
-                    break
-        if stops and watch is not None:
-            del booster.trees[curve.best * len(booster.start) :]
-        self.train_score_ = np.array(history)
+    def _keep(self, boosted: Boosted, loss: Loss) -> None:
+        self.loss_, self.params_ = loss, asdict(boosted.settings)
+        self.start_, self.trees_ = boosted.start, boosted.trees
+        self.statistics_ = boosted.statistics
+        self.train_score_, self.validation_score_ = boosted.train_scores, boosted.validation_scores
+
+    def _earlier_fit(self) -> Boosted | None:
+        """Return what a warm start builds on, if it can."""
+        if not hasattr(self, "trees_"):
+            return None
+        if is_auto(self.n_estimators) or int(self.n_estimators) < self.n_iter_:
+            raise ValueError(
+                f"warm_start needs n_estimators of at least {self.n_iter_}, the rounds so far, "
+                f"not {self.n_estimators!r}."
+            )
+        if not (
+            self._make_loss().is_like(self.loss_)
+            and self.max_bins == self.params_["max_bins"]
+            and self.categorical_method in ("auto", self.params_["categorical_method"])
+        ):
+            raise ValueError("warm_start cannot change loss, max_bins or categorical_method.")
+        history = self.train_score_, self.validation_score_
+        settings = Settings(**self.params_)
+        return Boosted(settings, self.start_, self.trees_, self.statistics_, *history)
 
     @property
     def n_iter_(self) -> int:

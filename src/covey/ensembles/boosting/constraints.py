@@ -22,7 +22,7 @@ def read_directions(given: Any, schema: Schema) -> np.ndarray | None:
             f"monotonic_cst must have -1, 0 or 1 for each of the {schema.n_columns} columns, or be "
             f"a dict from columns to those, not {given!r}."
         )
-    for index in np.flatnonzero(directions * schema.n_categories):
+    for index in np.flatnonzero(directions * schema.n_categories).tolist():
         name = schema.column(index).name
         raise ValueError(f"monotonic_cst cannot apply to {name!r}: its categories have no order.")
     return directions.astype(np.int8) if directions.any() else None

@@ -11,6 +11,7 @@ from covey.data.parameters import CALLABLE, NONE, Rule, one_of, real
 from covey.data.training import TrainingData
 from covey.ensembles.boosting import losses
 from covey.ensembles.boosting.base import GradientBoosting
+from covey.ensembles.boosting.custom_loss import Custom
 
 _LEVEL = real(0, 1, "neither")
 _LEVELS = Rule(
@@ -24,8 +25,8 @@ _LEVELS = Rule(
 
 _SHARED_DOCS = """n_estimators : int or "auto", default="auto"
         The number of rounds, or the most if stopping early. With "auto" the number is found on
-        held-out rows, and the other "auto" settings are chosen for accuracy. With a number they
-        take the usual values of the field, which are given below in brackets.
+        held-out rows, and the other "auto" settings are chosen for accuracy. With a number, or
+        without early stopping, they take the usual values of the field, given below in brackets.
     learning_rate : float or "auto", default="auto"
         The share of each Newton step that is taken (0.1).
     grow_policy : {"leafwise", "depthwise", "symmetric", "auto"}, default="auto"
@@ -54,8 +55,8 @@ _SHARED_DOCS = """n_estimators : int or "auto", default="auto"
         The share of the rows that a round draws (1, or 0.3 with "goss").
     max_features : float or "auto", default="auto"
         The share of its tree's columns that a split draws (1).
-    max_features_per_tree : float, default=1.0
-        The share of the columns that a tree draws.
+    max_features_per_tree : float or "auto", default="auto"
+        The share of the columns that a tree draws (1).
     max_bins : int, default=255
         The most bins of a numeric column, up to 65,535.
     bundle_features : bool, default=True
@@ -73,24 +74,26 @@ _SHARED_DOCS = """n_estimators : int or "auto", default="auto"
         The sets of columns that may meet in a path. Unlisted columns form one more set.
     early_stopping : bool or "auto", default="auto"
         Whether to stop when held-out rows no longer gain, and cut the model at its best round.
-        "auto" does unless ``n_estimators`` alone was given; on a small table it finds the round
-        by cross-validation, and then fits on all rows.
+        "auto" does unless ``n_estimators`` is given without ``X_val`` or any of the three settings
+        after ``scoring``. If they are all left alone, a table of up to 50,000 rows is instead
+        cross-validated, to choose the kind of tree and the rounds, and then fitted whole.
     scoring : str or callable, default="loss"
         What the held-out rows are scored by: the loss, or a metric of `covey.evaluate`.
     validation_fraction : float, int or "auto", default="auto"
         The share or number of rows held out: by default a fifth, and from 10,000 rows a tenth.
     n_iter_no_change : int or "auto", default="auto"
         How many rounds without a gain end the fit; by default 2.5 over the learning rate.
-    tol : float, default=0.0
-        The least gain in score that counts.
+    tol : float or "auto", default="auto"
+        The least gain in score that counts (0).
     warm_start : bool, default=False
-        Whether a new fit adds rounds to the last one, up to ``n_estimators``.
+        Whether a new fit adds rounds to the last one, up to ``n_estimators``. Each "auto" stays
+        what it became.
     n_jobs : int, optional
         The number of threads; by default all usable cores. The model does not depend on it.
     random_state : int, Generator or None, default=None
         Seeds the samples, thresholds and inner split.
     verbose : int, default=0
-        Whether to show a progress bar.
+        Whether to show progress bars on standard error.
 
     Attributes
     ----------
@@ -103,6 +106,7 @@ _SHARED_DOCS = """n_estimators : int or "auto", default="auto"
         are negated, so greater is better.
     validation_score_ : ndarray
         The same on the held-out rows, including the rounds past the best. Empty if there are none.
+        After cross-validation, it is the winner's curve, stretched to the model's rounds.
     feature_importances_ : ndarray of shape (n_columns,)
         Each column's share of the splits' gain.
     """
@@ -116,7 +120,7 @@ class GradientBoostingRegressor(RegressorMixin, GradientBoosting):
     ----------
     loss : str or callable, default="squared_error"
         "squared_error", "absolute_error", "huber", "quantile", "poisson", "gamma", "tweedie", or
-        ``f(y, raw) -> (gradient, hessian)``.
+        ``f(y, raw) -> (gradient, hessian)``, which must work on any subset of the rows.
     quantile : float or list of float, optional
         For "quantile", the level, or several for a column each. For "huber", the share of the
         residuals that count as squared (0.9).
@@ -139,38 +143,39 @@ class GradientBoostingRegressor(RegressorMixin, GradientBoosting):
     tweedie_power: float | None = None
 
     def _make_loss(self, data: TrainingData | None = None) -> losses.Loss:
-        several = np.ndim(self.quantile) == 1
-        if (
-            self.quantile is not None
-            and self.loss != "quantile"
-            and (several or self.loss != "huber")
-        ):
-            raise ValueError("quantile needs loss='quantile' or, if it is one number, 'huber'.")
-        if self.tweedie_power is not None and self.loss != "tweedie":
-            raise ValueError("tweedie_power needs loss='tweedie'.")
+        self._check_loss_parameters()
+        levels = () if self.quantile is None else tuple(np.ravel(self.quantile).tolist())
         if callable(self.loss):
-            return losses.Custom(self.loss, losses.SquaredError())
+            return Custom(self.loss, losses.SquaredError())
         if self.loss == "squared_error":
             return losses.SquaredError()
         if self.loss == "absolute_error":
             return losses.AbsoluteError()
-        levels = () if self.quantile is None else tuple(np.ravel(self.quantile).tolist())
         if self.loss == "huber":
             return losses.Huber(levels[0] if levels else 0.9)
         if self.loss == "quantile":
-            if not levels:
-                raise ValueError("loss='quantile' needs a level, such as quantile=0.9.")
-            if several and self.scoring != "loss":
-                raise ValueError("Several quantiles can be scored only by scoring='loss'.")
-            return losses.Pinball(levels, as_columns=several)
+            return losses.Pinball(levels, as_columns=_LEVELS.allows(self.quantile))
         power = {"poisson": 1, "gamma": 2}.get(self.loss, self.tweedie_power or 1.5)
         if data is None:
             return losses.Tweedie(power)
-        n_bad = np.count_nonzero(data.y <= 0 if power == 2 else data.y < 0)
-        if n_bad or not data.y.any():
-            needed = "positive" if power == 2 else "0 or more, and not all 0"
-            raise ValueError(f"loss={self.loss!r} needs y to be {needed}; {n_bad} values are less.")
-        return losses.Tweedie(power, float(np.average(data.y, weights=data.weights)))
+        if n_bad := np.count_nonzero(data.y <= 0 if power == 2 else data.y < 0):
+            needed = "positive" if power == 2 else "0 or more"
+            raise ValueError(
+                f"loss={self.loss!r} needs a target that is {needed}, but {n_bad} values are not."
+            )
+        return losses.Tweedie(power, float(np.average(data.y, weights=data.weights)) or 1.0)
+
+    def _check_loss_parameters(self) -> None:
+        several = _LEVELS.allows(self.quantile)
+        if self.loss == "quantile":
+            if self.quantile is None:
+                raise ValueError("loss='quantile' needs a level, such as quantile=0.9.")
+            if several and self.scoring != "loss":
+                raise ValueError("Several quantiles can be scored only by scoring='loss'.")
+        elif self.quantile is not None and (several or self.loss != "huber"):
+            raise ValueError("quantile needs loss='quantile' or, if it is one number, 'huber'.")
+        if self.tweedie_power is not None and self.loss != "tweedie":
+            raise ValueError("tweedie_power needs loss='tweedie'.")
 
     def predict(self, X: Any) -> np.ndarray:
         """Predict each row, with a column for each level if ``quantile`` is a list."""
@@ -212,7 +217,7 @@ class GradientBoostingClassifier(ClassifierMixin, GradientBoosting):
                 raise ValueError(f"loss='exponential' is for two classes, but y has {n_classes}.")
             return losses.Exponential(2)
         log_loss = losses.LogLoss(n_classes)
-        return losses.Custom(self.loss, log_loss) if callable(self.loss) else log_loss
+        return Custom(self.loss, log_loss) if callable(self.loss) else log_loss
 
     def _labels(self, raw: np.ndarray) -> np.ndarray:
         return self.classes_.take(raw[:, 0] > 0 if raw.shape[1] == 1 else raw.argmax(axis=1))

@@ -8,7 +8,7 @@ import math
 from abc import ABC, abstractmethod
 from collections.abc import Callable
 from dataclasses import dataclass, replace
-from typing import Any, ClassVar
+from functools import partial
 
 import numpy as np
 from scipy import special
@@ -19,8 +19,10 @@ from covey import _kernel
 class Loss(ABC):
     """A differentiable loss of one row's raw scores."""
 
-    # Far from the optimum, the curvature says little about the way there, so steps are capped.
-    max_step: ClassVar[float] = math.inf
+    @property
+    def max_step(self) -> float:
+        """The cap on a Newton step: far from the optimum, curvature is a poor guide."""
+        return math.inf
 
     @property
     def n_scores(self) -> int:
@@ -36,9 +38,13 @@ class Loss(ABC):
     def start(self, y: np.ndarray, weights: np.ndarray | None) -> np.ndarray:
         """Return the constant raw scores of least loss."""
 
-    @abstractmethod
     def values(self, y: np.ndarray, raw: np.ndarray) -> np.ndarray:
         """Return each row's loss, up to a term that depends on ``y`` alone."""
+        raise NotImplementedError
+
+    def follow(self, y: np.ndarray, start: np.ndarray) -> Callable[[np.ndarray], np.ndarray]:
+        """Return a function for the rows' losses, as their raw scores move on from ``start``."""
+        return partial(self.values, y)
 
     @abstractmethod
     def derive(self, y: np.ndarray, raw: np.ndarray, out: np.ndarray, pool: _kernel.Pool) -> None:
@@ -51,6 +57,10 @@ class Loss(ABC):
     def at_round(self, y: np.ndarray, raw: np.ndarray, rows: np.ndarray) -> "Loss":
         """Return the loss of the next round, for one that follows the training rows' residuals."""
         return self
+
+    def is_like(self, other: "Loss") -> bool:
+        """Tell whether the raw scores of both losses mean the same."""
+        return type(self) is type(other) and self.leaf_quantiles == other.leaf_quantiles
 
 
 class SquaredError(Loss):
@@ -147,7 +157,10 @@ class Tweedie(Loss):
 
     power: float
     unit: float = 1.0
-    max_step: ClassVar[float] = 3.0
+
+    @property
+    def max_step(self) -> float:
+        return 3.0
 
     def start(self, y: np.ndarray, weights: np.ndarray | None) -> np.ndarray:
         return np.log([max(np.average(y, weights=weights), 1e-9 * self.unit)])
@@ -179,7 +192,10 @@ class LogLoss(Loss):
     """Minus the log probability of the true class: logistic for two classes, else softmax."""
 
     n_classes: int
-    max_step: ClassVar[float] = 10.0
+
+    @property
+    def max_step(self) -> float:
+        return 10.0
 
     @property
     def n_scores(self) -> int:
@@ -222,66 +238,3 @@ class Exponential(LogLoss):
 
     def predict(self, raw: np.ndarray) -> np.ndarray:
         return super().predict(2 * raw)
-
-
-@dataclass(frozen=True)
-class Custom(Loss):
-    """The caller's ``function(y, raw) -> (gradient, hessian)``, predicting as ``link`` does."""
-
-    function: Callable[[np.ndarray, np.ndarray], Any]
-    link: Loss
-
-    @property
-    def n_scores(self) -> int:
-        return self.link.n_scores
-
-    def _call(self, y: np.ndarray, raw: np.ndarray) -> np.ndarray:
-        by_row = raw[0].copy() if self.n_scores == 1 else raw.T.copy()
-        result = self.function(y.copy(), by_row)
-        try:
-            gradient, hessian = result
-            both = np.array([gradient, np.broadcast_to(hessian, by_row.shape)], np.float64)
-        except (TypeError, ValueError):
-            both = np.empty(0)
-        if both.shape[1:] != by_row.shape:
-            raise ValueError(f"loss must return (gradient, hessian), each of shape {by_row.shape}.")
-        return both.reshape(2, len(y), -1).transpose(0, 2, 1)
-
-    def start(self, y: np.ndarray, weights: np.ndarray | None) -> np.ndarray:
-        def mean_derivatives(constant: np.ndarray) -> np.ndarray:
-            with np.errstate(all="ignore"):
-                both = self._call(y, np.repeat(constant[:, None], len(y), axis=1))
-                return np.average(both, axis=2, weights=weights)
-
-        # Newton's method from 0, with each step halved until it flattens the gradient.
-        constant, damping = np.zeros(self.n_scores), 1.0
-        gradient, hessian = mean_derivatives(constant)
-        for _ in range(40):
-            if not (hessian > 0).all():
-                break
-            tried = constant - damping * gradient / hessian
-            found = mean_derivatives(tried)
-            if np.abs(found[0]).sum() < np.abs(gradient).sum():
-                constant, (gradient, hessian), damping = tried, found, 1.0
-            else:
-                damping /= 2
-        return constant
-
-    def values(self, y: np.ndarray, raw: np.ndarray) -> np.ndarray:
-        # Only the gradient is known, so it is integrated from a point that depends on y alone.
-        origin = y if isinstance(self.link, SquaredError) else 0
-        nodes, weights = np.polynomial.legendre.leggauss(6)
-        way = raw - origin
-        slopes = [self._call(y, origin + (node + 1) / 2 * way)[0] for node in nodes]
-        return (np.tensordot(weights / 2, slopes, 1) * way).sum(axis=0)
-
-    def derive(self, y: np.ndarray, raw: np.ndarray, out: np.ndarray, pool: _kernel.Pool) -> None:
-        out[:] = self._call(y, raw)
-        if not (np.isfinite(out).all() and out[1].min() >= 0 and out[1].any()):
-            raise ValueError(
-                "loss must return finite gradients, and finite hessians that are not negative, "
-                "nor all zero. For a loss with no curvature, return a hessian of 1."
-            )
-
-    def predict(self, raw: np.ndarray) -> np.ndarray:
-        return self.link.predict(raw)

@@ -1,9 +1,21 @@
 """A booster's parameters once every "auto" has been decided."""
 
+from collections.abc import Mapping
 from dataclasses import dataclass, fields
 from typing import Any
 
+import numpy as np
+from scipy.special import entr
+
 from covey.data.training import TrainingData
+from covey.ensembles.boosting.losses import Loss
+
+USUAL_ROUNDS = 100
+COSTLY_ROUND = 2_000_000  # In the units of `round_work`.
+_MANY_LEVELS = 1000
+_MOST_ROWS_FOR_SYMMETRIC = 5000
+# Where classes are separable the loss falls for ever, by amounts that no longer matter.
+_LEAST_GAIN_IN_ENTROPY = 2e-4
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -29,7 +41,19 @@ class Settings:
     bundle_features: bool
     categorical_method: str
     categorical_smoothing: float
+    early_stopping: bool
+    validation_fraction: float
     n_iter_no_change: int
+    tol: float
+
+    def continued_with(self, given: dict[str, Any]) -> dict[str, Any]:
+        """Return the settings of a warm start, in which each "auto" stays what it became."""
+        decided_anew = {"early_stopping", "validation_fraction", "n_iter_no_change", "tol"}
+        if given.get("grow_policy", self.grow_policy) != self.grow_policy:
+            decided_anew |= {"max_leaf_nodes", "max_depth"}
+        if given["sampling"] != self.sampling:
+            decided_anew.add("subsample")
+        return {name: old for name, old in vars(self).items() if name not in decided_anew} | given
 
 
 def is_auto(value: Any) -> bool:
@@ -37,49 +61,118 @@ def is_auto(value: Any) -> bool:
     return isinstance(value, str) and value == "auto"
 
 
-def resolve(parameters: dict[str, Any], data: TrainingData) -> Settings:
+def given_settings(parameters: Mapping[str, Any]) -> dict[str, Any]:
+    """Return those of an estimator's parameters that are settings, and not left to us."""
+    names = (field.name for field in fields(Settings))
+    return {name: parameters[name] for name in names if not is_auto(parameters[name])}
+
+
+def asks_to_stop(given: dict[str, Any]) -> bool:
+    """Tell whether the caller set anything that only early stopping reads."""
+    return "validation_fraction" in given or "n_iter_no_change" in given or given.get("tol", 0) > 0
+
+
+def round_work(data: TrainingData, loss: Loss) -> int:
+    """Estimate the cost of a round, in table cells. Searching a dense column costs 2,000 more."""
+    features, n_scores = data.features, loss.n_scores
+    if features.is_sparse:
+        return n_scores * (3 * features.values.nnz + 10 * sum(features.shape))
+    return n_scores * (data.n_rows + 2000) * features.schema.n_columns
+
+
+def resolve(given: dict[str, Any], data: TrainingData, loss: Loss) -> Settings:
     """Keep what the caller gave, and choose the rest to suit it and the table."""
-    names = [field.name for field in fields(Settings)]
-    given = {name: parameters[name] for name in names if not is_auto(parameters[name])}
-    chosen = _for_given_rounds(data) if "n_estimators" in given else _for_accuracy(data)
-    if given.get("max_leaf_nodes") is not None:
-        chosen["grow_policy"] = "leafwise"
-    if given.get("sampling") == "goss":
-        chosen["subsample"] = 0.3
-    chosen |= given
-    if chosen["grow_policy"] == "leafwise":
-        chosen = {"max_leaf_nodes": 31, "max_depth": None} | chosen
-    else:
-        chosen = {"max_leaf_nodes": None, "max_depth": 6} | chosen
-    patience = round(min(200, max(10, 2.5 / chosen["learning_rate"])))
-    return Settings(**{"n_iter_no_change": patience} | chosen)
+    if "n_estimators" in given or not given.get("early_stopping", True):
+        return _complete(_usual(data) | {"early_stopping": asks_to_stop(given)}, given, data)
+    is_costly = round_work(data, loss) > COSTLY_ROUND
+    pace = {"learning_rate": 0.1 if is_costly else 0.05}
+    rate = given.get("learning_rate", pace["learning_rate"])
+    pace["n_estimators"] = round(min(20_000, max(USUAL_ROUNDS, (100 if is_costly else 150) / rate)))
+    return _complete(_large_trees(data, loss) | pace, given, data)
 
 
-def _for_given_rounds(data: TrainingData) -> dict[str, Any]:
+def candidates(given: dict[str, Any], data: TrainingData, loss: Loss) -> list[Settings]:
+    """Return the kinds of tree that are worth a trial, as far as the caller left them open."""
+    kinds = [_large_trees(data, loss), _small_trees(data, loss)]
+    is_small = data.n_rows < _MOST_ROWS_FOR_SYMMETRIC and round_work(data, loss) <= COSTLY_ROUND
+    if is_small and not data.features.is_sparse:
+        kinds.append(_symmetric_trees(data, loss))
+    return list(dict.fromkeys(_complete(kind, given, data) for kind in kinds))
+
+
+def _complete(chosen: dict[str, Any], given: dict[str, Any], data: TrainingData) -> Settings:
+    """Lay the caller's settings over ours, and add those that follow from others."""
+    policy = chosen["grow_policy"] if given.get("max_leaf_nodes") is None else "leafwise"
+    policy = given.get("grow_policy", policy)
+    implied: dict[str, Any] = {"grow_policy": policy, "max_leaf_nodes": None, "max_depth": 6}
+    if policy == "leafwise":
+        implied |= {"max_leaf_nodes": chosen["max_leaf_nodes"], "max_depth": None}
+    if given["sampling"] == "goss":
+        implied["subsample"] = 0.3
+    rate = (chosen | given)["learning_rate"]
+    implied["n_iter_no_change"] = round(min(200, max(10, 2.5 / rate)))
+    implied["validation_fraction"] = 0.2 if data.n_rows < 10_000 else 0.1
+    return Settings(**chosen | implied | given)
+
+
+def _usual(data: TrainingData) -> dict[str, Any]:
     """Return the usual settings of the field. Randomness pays only over many small steps."""
     return {
+        "n_estimators": USUAL_ROUNDS,
         "learning_rate": 0.1,
         "grow_policy": "leafwise",
+        "max_leaf_nodes": 31,
         "min_samples_leaf": min(20, max(1, data.n_rows // 15)),
         "l2_regularization": 0.0,
         "splitter": "best",
         "subsample": 1.0,
         "max_features": 1.0,
+        "max_features_per_tree": 1.0,
         "categorical_method": "split",
         "categorical_smoothing": 10.0,
+        "tol": 0.0,
     }
 
 
-def _for_accuracy(data: TrainingData) -> dict[str, Any]:
-    return {
-        "n_estimators": 3000,
-        "learning_rate": 0.04,
-        "grow_policy": "symmetric",
-        "min_samples_leaf": min(3, max(1, data.n_rows // 15)),
-        "l2_regularization": 3.0,
-        "splitter": "random",
+def _randomised(data: TrainingData, loss: Loss, column_share: float) -> dict[str, Any]:
+    """Return what all our own choices share, with each split seeing a share of the columns."""
+    n_columns = data.features.schema.n_columns
+    least_rows = max(5 if loss.leaf_quantiles is None else 20, data.n_rows // 5000)
+    chosen = _usual(data) | {
+        "early_stopping": True,
+        "min_samples_leaf": min(least_rows, max(1, data.n_rows // 15)),
+        "l2_regularization": min(3.0, 12 / loss.n_scores),  # More classes have smaller hessians.
         "subsample": 0.8,
-        "max_features": 1.0,
-        "categorical_method": "target",
-        "categorical_smoothing": 3.0,
+        "max_features": column_share,
     }
+    if n_columns >= max(30, 200 / loss.n_scores) and not data.features.is_sparse:
+        # Only columns that a whole tree leaves out save their histograms.
+        chosen |= {"max_features": 1.0, "max_features_per_tree": column_share / 2}
+    if data.classes is not None:
+        totals = np.bincount(data.y, data.weights)
+        chosen["tol"] = float(_LEAST_GAIN_IN_ENTROPY * entr(totals / totals.sum()).sum())
+    return chosen
+
+
+def _large_trees(data: TrainingData, loss: Loss) -> dict[str, Any]:
+    """Trees for a strong signal with many interactions. They grow with the table."""
+    has_many_levels = data.features.schema.n_categories.max() > _MANY_LEVELS
+    return _randomised(data, loss, 0.35) | {
+        "max_leaf_nodes": round(min(255, max(24, data.n_rows**0.5 / 6))),
+        "categorical_method": "target" if has_many_levels else "split",
+    }
+
+
+def _small_trees(data: TrainingData, loss: Loss) -> dict[str, Any]:
+    """Trees for a noisy target: random thresholds add up to smooth curves."""
+    return _randomised(data, loss, 0.7) | {
+        "max_leaf_nodes": 6,
+        "splitter": "random",
+        "categorical_method": "target",
+    }
+
+
+def _symmetric_trees(data: TrainingData, loss: Loss) -> dict[str, Any]:
+    """Trees for interactions in few rows: a whole level's rows choose each rule."""
+    chosen = _randomised(data, loss, 0.2) | {"grow_policy": "symmetric"}
+    return chosen if loss.leaf_quantiles else chosen | {"min_samples_leaf": 1}

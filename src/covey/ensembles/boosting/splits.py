@@ -1,5 +1,6 @@
 """The rows that a booster sets aside from its own training table, to know when to stop."""
 
+import math
 import numbers
 
 import numpy as np
@@ -7,32 +8,23 @@ import numpy as np
 from covey.data.training import TrainingData
 from covey.resampling.folds import Fold, holdout, make_folds
 
-# A tenth of a larger table is a steady enough guide, and costs less accuracy than a refit would
-# cost time.
-_MOST_ROWS_FOR_FOLDS = 50_000
-_ROWS_TO_SCORE = 4_000
+_N_FOLDS = 5
 
 
-def inner_folds(data: TrainingData, seed: int) -> list[Fold]:
-    """Return as many of five folds as it takes to score a few thousand rows; none if too large."""
-    n_units = data.n_rows if data.groups is None else data.groups.max() + 1
-    if n_units < 2 or data.n_rows > _MOST_ROWS_FOR_FOLDS or data.time is not None:
-        return []
+def inner_folds(data: TrainingData, n_scored: int, seed: int) -> list[Fold]:
+    """Return as many of five folds as it takes to score ``n_scored`` rows."""
     classes = None if data.classes is None else data.y
-    folds = make_folds(5, data.n_rows, seed=seed, classes=classes, groups=data.groups)
-    return folds[: 4 if data.n_rows * 2 < 5 * _ROWS_TO_SCORE else 2]
+    folds = make_folds(_N_FOLDS, data.n_rows, seed=seed, classes=classes, groups=data.groups)
+    return folds[: math.ceil(_N_FOLDS * n_scored / data.n_rows)]
 
 
-def inner_holdout(data: TrainingData, size: float | str, seed: int) -> Fold:
-    """Set aside a share or a number of rows: the latest, if they have times."""
-    if isinstance(size, numbers.Integral) and int(size) >= data.n_rows:
+def inner_holdout(data: TrainingData, size: float, seed: int) -> Fold:
+    """Set aside a share or a number of rows: the latest, if they have times. It may be empty."""
+    share = size / data.n_rows if isinstance(size, numbers.Integral) else size
+    if share >= 1:
         raise ValueError(
-            f"validation_fraction={size} leaves none of the {data.n_rows} rows to fit."
+            f"validation_fraction={size} leaves none of the {data.n_rows} rows to fit on."
         )
-    if isinstance(size, str):
-        share = 0.2 if data.n_rows < 10_000 else 0.1
-    else:
-        share = size / data.n_rows if isinstance(size, numbers.Integral) else size
     if data.time is not None:
         last_trained = np.quantile(data.time, 1 - share, method="lower")
         return Fold(data.n_rows, np.flatnonzero(data.time > last_trained))

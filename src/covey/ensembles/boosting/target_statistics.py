@@ -12,6 +12,9 @@ from covey.resampling.schemes import permutation
 
 FEWEST_LEVELS = 5  # A tree searches the subsets of fewer levels well enough by itself.
 _MOST_CLASSES = 8
+# In so common a level one row hardly moves the mean, and a mean that drifts from row to row would
+# only blur which level it is.
+_COMMON_LEVEL = 50
 
 
 @dataclass(frozen=True, eq=False)
@@ -60,7 +63,8 @@ def learn_statistics(
     """Learn from ``rows``, and encode the whole table for training.
 
     Each of ``rows`` is encoded from the rows before it in a random order, as if it were new
-    (Prokhorenkova et al., 2018). Whole groups count as simultaneous. Other rows are encoded as new.
+    (Prokhorenkova et al., 2018). Whole groups count as simultaneous. Other rows, and the rows of
+    common levels, get their level's mean.
     """
     features = data.features
     n_levels = features.schema.n_categories
@@ -79,11 +83,29 @@ def learn_statistics(
         own, size = levels[rows], n_levels[column] + 1
         sums = np.array([np.bincount(own, deviation, size) for deviation in deviations])
         means.append(sums / (np.bincount(own, weights, size) + prior))
-        earlier = _sums_before(np.vstack([weights, deviations]), own, turns)
         encoded.append(means[-1][:, levels])
-        encoded[-1][:, rows] = earlier[1:] / (earlier[0] + prior)
+        n_units = _count_units(own, size, None if data.groups is None else units)
+        if (rare := n_units[own] < _COMMON_LEVEL).any():
+            earlier = _sums_before(
+                np.vstack([weights, deviations])[:, rare], own[rare], turns[rare]
+            )
+            encoded[-1][:, rows[rare]] = earlier[1:] / (earlier[0] + prior)
     statistics = TargetStatistics(columns, tuple(means))
     return statistics, statistics._replace(features, encoded)
+
+
+def are_equal(a: TargetStatistics | None, b: TargetStatistics | None) -> bool:
+    """Tell whether both encode every table alike."""
+    if a is None or b is None:
+        return a is b
+    return a.columns == b.columns and all(map(np.array_equal, a.means, b.means))
+
+
+def _count_units(levels: np.ndarray, n_levels: int, groups: np.ndarray | None) -> np.ndarray:
+    """Count each level's rows, or its groups."""
+    if groups is not None:
+        levels = np.unique(groups.astype(np.int64) * n_levels + levels) % n_levels
+    return np.bincount(levels, minlength=n_levels)
 
 
 def _levels(features: Features, column: int) -> np.ndarray:

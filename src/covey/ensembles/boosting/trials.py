@@ -1,0 +1,115 @@
+"""Chooses the kind of tree and the number of rounds for a small table, by cross-validation.
+
+The best number of rounds is close to inversely proportional to the learning rate. So the trials
+take large steps, and the model then goes the winner's distance in small ones, on all the rows.
+"""
+
+from collections.abc import Generator
+from contextlib import ExitStack, closing
+from dataclasses import replace
+from typing import Any, cast
+
+import numpy as np
+
+from covey._parallel import kernel_pool, thread_map
+from covey.ensembles.boosting.rounds import Booster, Problem, bin_problem
+from covey.ensembles.boosting.settings import (
+    COSTLY_ROUND,
+    Settings,
+    asks_to_stop,
+    candidates,
+    round_work,
+)
+from covey.ensembles.boosting.splits import inner_folds
+from covey.ensembles.boosting.stopping import Curve, Scoring
+from covey.ensembles.jobs import reporting
+from covey.resampling.folds import Fold
+
+# A tenth of a larger table is a steady guide, and costs less accuracy than trials would cost time.
+_MOST_ROWS = 50_000
+_TRIAL_RATE = 0.15
+_ROWS_TO_SCORE = 4000
+_STRETCH = 10  # The rounds that a fold runs on its thread before the folds are scored.
+_CHALLENGE = 3  # A candidate that still trails after this many times the leader's rounds is out.
+_FURTHER = 1.15  # More rows and smaller steps both delay overfitting.
+_LEAST_RATE = 0.015
+
+
+def suits_trials(given: dict[str, Any], problem: Problem) -> bool:
+    """Tell whether stopping was left wholly to us, on a table that folds can be cut from."""
+    data = problem.data
+    is_open = not ("n_estimators" in given or "early_stopping" in given or asks_to_stop(given))
+    can_fold = data.time is None and (data.groups is None or bool(data.groups.any()))
+    return is_open and can_fold and data.n_rows <= _MOST_ROWS
+
+
+def choose_by_trials(
+    given: dict[str, Any], problem: Problem, scoring: Scoring, n_threads: int, verbose: int
+) -> tuple[Settings, np.ndarray]:
+    """Return the settings for all the rows, and the held-out score to expect after each round."""
+    rate = max(_TRIAL_RATE, given.get("learning_rate", 0))
+    kinds = candidates(given | {"learning_rate": rate}, problem.data, problem.loss)
+    is_costly = round_work(problem.data, problem.loss) > COSTLY_ROUND
+    n_scored, most_rounds = (500, 400) if is_costly else (_ROWS_TO_SCORE, 1000)
+    folds = inner_folds(problem.data, n_scored, problem.seed)
+    winner, leader = kinds[0], None
+    for number, settings in enumerate(kinds, 1):
+        curve, label = Curve(settings.tol), f"Trial {number} of {len(kinds)}"
+        trial = replace(problem, settings=settings)
+        with closing(_cross_validate(trial, folds, scoring, n_threads)) as scores:
+            for score in reporting(scores, most_rounds, label, verbose):
+                curve.add(score)
+                if curve.n_rounds == most_rounds or _is_over(curve, leader, settings):
+                    break
+        if leader is None or curve.best_score > leader.best_score:
+            winner, leader = settings, curve
+    return _in_small_steps(winner, cast(Curve, leader), given, problem)
+
+
+def _is_over(curve: Curve, leader: Curve | None, settings: Settings) -> bool:
+    patience = settings.n_iter_no_change
+    if curve.n_rounds >= curve.best + max(patience, curve.best // 4):
+        return True
+    if leader is None or curve.n_rounds < _CHALLENGE * leader.best + patience:
+        return False
+    return curve.best_score < leader.best_score
+
+
+def _cross_validate(
+    problem: Problem, folds: list[Fold], scoring: Scoring, n_threads: int
+) -> Generator[float, None, None]:
+    """Boost in all folds side by side, and yield their pooled score at the start and each round."""
+
+    def advance(index: int) -> list[np.ndarray]:
+        held_out = []
+        for _ in range(_STRETCH):
+            boosters[index].add_round()
+            held_out.append(boosters[index].raw.take(folds[index].test, axis=1))
+        return held_out
+
+    score = scoring.of_rows(problem.data, np.concatenate([fold.test for fold in folds]))
+    with ExitStack() as pools:
+        boosters: list[Booster] = []
+        for fold in folds:
+            if not boosters or boosters[0].binned.statistics is not None:
+                binned = bin_problem(problem, fold.train, n_threads)
+            pool = pools.enter_context(kernel_pool(max(1, n_threads // len(folds))))
+            boosters.append(Booster(problem, binned, fold.train, pool))
+        yield score(np.hstack([b.raw[:, f.test] for b, f in zip(boosters, folds, strict=True)]))
+        while True:
+            stretches = thread_map(advance, range(len(folds)), min(n_threads, len(folds)))
+            for held_out in zip(*stretches, strict=True):
+                yield score(np.concatenate(held_out, axis=1))
+
+
+def _in_small_steps(
+    trial: Settings, curve: Curve, given: dict[str, Any], problem: Problem
+) -> tuple[Settings, np.ndarray]:
+    distance = _FURTHER * curve.best * trial.learning_rate
+    affordable = np.clip(2e8 / round_work(problem.data, problem.loss), 200, 1000)
+    rate = float(f"{np.clip(distance / affordable, _LEAST_RATE, _TRIAL_RATE / 2):.2g}")
+    rate = given.get("learning_rate", rate)
+    n_rounds = int(np.clip(round(distance / rate), 1, 20_000))
+    settings = replace(trial, n_estimators=n_rounds, learning_rate=rate, early_stopping=False)
+    in_trial = np.arange(n_rounds + 1) * (curve.best / n_rounds)
+    return settings, np.interp(in_trial, np.arange(len(curve.scores)), curve.scores)
