@@ -320,6 +320,20 @@ def test_forged_files_are_refused_or_do_not_crash(name, path):
     assert n_refused
 
 
+@pytest.mark.parametrize(("array", "byte"), [("n_outputs", 1), ("columns", 0), ("thresholds", 0)])
+def test_an_index_out_of_range_is_refused(array, byte, path):
+    covey.save(fitted("DecisionTreeRegressor"), path)
+    entries = entries_of(path)
+    manifest = json.loads(entries["manifest.json"])
+    [trees] = (one["fields"] for one in manifest["objects"] if one["kind"] == "TreeSet")
+    part = f"parts/{trees[array]['array']['part']}"
+    data = entries[part] = bytearray(entries[part])
+    data[byte] = 255
+    write_with_checksums(path, entries, manifest)
+    with pytest.raises(ValueError, match="altered"):
+        covey.load(path)
+
+
 def test_unpacking_is_bounded_but_no_saved_model_is_refused(path, monkeypatch):
     monkeypatch.setattr(source, "FREELY_UNPACKED_BYTES", 1 << 20)
     model = covey.DecisionTreeClassifier().fit(X, Y > 0)

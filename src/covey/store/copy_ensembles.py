@@ -35,7 +35,6 @@ def _restore_members(ensemble: Any, fields: Fields, n_outputs: int | None) -> in
     restore_optional(ensemble, fields, params=dict)
     if "trees" in fields:
         ensemble.trees_ = trees_of(ensemble, fields, n_outputs)
-        require(len(ensemble.trees_), "an ensemble has no trees")
         return len(ensemble.trees_)
     ensemble.members_ = require_estimators(typed(fields, "members", list))
     return len(ensemble.members_)

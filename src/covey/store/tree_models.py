@@ -12,7 +12,9 @@ def trees_of(model: Any, fields: Fields, n_outputs: int | None = None) -> TreeSe
     """Return a model's trees, which must have its columns and, if given, so many outputs."""
     trees = typed(fields, "trees", TreeSet)
     require(trees.binning.n_columns == model.schema_.n_columns, "the trees have other columns")
-    require(n_outputs in (None, trees.n_outputs), "the trees have other outputs")
+    require(len(trees), "there are no trees")
+    width = trees.trees[0].distinct_values().shape[1]
+    require(n_outputs in (None, width) and trees.n_outputs == width, "the trees have other outputs")
     return trees
 
 

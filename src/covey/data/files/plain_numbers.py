@@ -41,7 +41,7 @@ def _read_together(
     n_rows = len(columns[0])
 
     def in_column(mask: pl.Series) -> list[bool]:
-        return mask.fill_null(False).to_numpy().reshape(-1, n_rows).any(axis=1).tolist()
+        return mask.fill_null(False).reshape((-1, n_rows)).arr.any().to_list()
 
     floats, integers = cells.cast(pl.Float64, strict=False), cells.cast(pl.Int64, strict=False)
     has_point = cells.str.contains(".", literal=True)
