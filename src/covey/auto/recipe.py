@@ -37,8 +37,11 @@ EFFORTS = {
 
 # A forest's trees stay about this small on long tables, where boosters do the fine work.
 _MOST_LEAVES = 4000
+# On wide tables its splits try this many columns, or the square root of their number.
+_COLUMNS_A_SPLIT = 100
 # Above this many rows, boosters take longer steps so as to finish within their rounds.
 _ROWS_AT_FULL_FINENESS = 20_000
+_MANY_CLASSES = 8
 _LEAST_GAIN = 3e-4  # in log loss, as a share of the baseline's
 _TARGET_STATISTICS: dict[str, Any] = {"categorical_method": "target", "categorical_smoothing": 3.0}
 
@@ -46,6 +49,8 @@ _TARGET_STATISTICS: dict[str, Any] = {"categorical_method": "target", "categoric
 def recipe(effort: Effort, data: TrainingData) -> dict[str, Learner]:
     """Return the members by name, the most useful first. The very first is cheap and safe."""
     leaf_rows = 1 + data.n_rows // _MOST_LEAVES
+    n_columns = data.features.shape[1]
+    most_columns = max(_COLUMNS_A_SPLIT, n_columns**0.5) / n_columns
     members = {
         "splines": Ridge(n_waves=8),
         "leafwise_boosting": _booster(
@@ -57,7 +62,7 @@ def recipe(effort: Effort, data: TrainingData) -> dict[str, Learner]:
         "extra_trees": _forest(
             effort,
             ExtraTreesRegressor if data.classes is None else ExtraTreesClassifier,
-            max_features=0.6,
+            max_features=min(0.6, most_columns),
             max_samples=0.75,
             min_samples_leaf=leaf_rows,
         ),
@@ -74,7 +79,7 @@ def recipe(effort: Effort, data: TrainingData) -> dict[str, Learner]:
         "random_forest": _forest(
             effort,
             RandomForestRegressor if data.classes is None else RandomForestClassifier,
-            max_features=0.3,
+            max_features=min(0.3, most_columns),
             min_samples_leaf=2 * leaf_rows + 1,
         ),
         "random_boosting": _booster(
@@ -113,6 +118,9 @@ def _booster(
     }
     if data.classes is None:
         return Booster(GradientBoostingRegressor(**shared | settings))
+    if len(data.classes) >= _MANY_CLASSES:
+        # Each class has its own trees, with little curvature for the penalty to be set against.
+        shared |= {"l2_regularization": 12 / len(data.classes), "max_features_per_tree": 0.35}
     # Where classes are separable the loss falls for ever, by amounts that no longer matter.
     totals = np.bincount(data.y, data.weights)
     tol = _LEAST_GAIN * float(entr(totals / totals.sum()).sum())
