@@ -12,11 +12,11 @@
 namespace covey {
 namespace {
 
-constexpr size_t kSampleRows = size_t{1} << 17;  // 500 rows for each of 255 bins.
+constexpr size_t kLeastSample = size_t{1} << 17;  // 500 rows for each of 255 bins.
 
 // One row from each of equal stretches of the table, at a jittered place in case rows are periodic.
-std::vector<uint32_t> sample_rows(size_t n_rows) {
-  std::vector<uint32_t> rows(std::min(n_rows, kSampleRows));
+std::vector<uint32_t> sample_rows(size_t n_rows, size_t wanted) {
+  std::vector<uint32_t> rows(std::min(n_rows, wanted));
   Random random(0);
   for (size_t i = 0; i < rows.size(); ++i) {
     const size_t begin = i * n_rows / rows.size(), end = (i + 1) * n_rows / rows.size();
@@ -81,30 +81,37 @@ std::vector<Run> count_runs(const std::vector<Key>& sorted, size_t n_zeros) {
   return runs;
 }
 
-// Bins of about equal counts. A value that would fill a bin gets its own, and the other values
-// share the bins that are left.
+// Bins of about equal counts. A value that would fill a bin ends one, and the other values share
+// the bins that are left.
 std::vector<Key> choose_edges(const std::vector<Run>& runs, size_t max_bins, ColumnKind kind) {
   size_t total = 0;
   for (const Run& run : runs) total += run.count;
   const auto is_heavy = [&](const Run& run) { return run.count * max_bins >= total; };
-  size_t light_rows = 0, light_bins = max_bins;
+  size_t light_rows = 0, heavy_runs = 0;  // Those that are not yet in a closed bin.
   for (const Run& run : runs) {
-    if (is_heavy(run)) {
-      --light_bins;
-    } else {
-      light_rows += run.count;
-    }
+    heavy_runs += is_heavy(run);
+    light_rows += is_heavy(run) ? 0 : run.count;
   }
   std::vector<Key> edges;
   size_t held = 0;
   for (size_t i = 0; i + 1 < runs.size() && edges.size() + 1 < max_bins; ++i) {
-    if (!is_heavy(runs[i])) held += runs[i].count;
-    const bool bins_to_spare = runs.size() - i <= max_bins - edges.size();
-    const bool is_full = held * light_bins >= light_rows;
-    if (!(bins_to_spare || is_full || is_heavy(runs[i]) || is_heavy(runs[i + 1]))) continue;
+    const size_t bins_left = max_bins - edges.size();
+    bool closes = runs.size() - i <= bins_left;
+    if (is_heavy(runs[i])) {
+      closes = true;
+      --heavy_runs;
+    } else {
+      held += runs[i].count;
+      // Half a bin is enough to stay apart from a heavy value, and less than that joins it; but
+      // the zeros of a sparse column keep their bin to themselves.
+      const size_t worth = is_heavy(runs[i + 1]) ? 2 * held : held;
+      const bool meets_zeros = runs[i + 1].key == 0 && 2 * runs[i + 1].count > total;
+      closes |=
+          meets_zeros || (bins_left > heavy_runs && worth * (bins_left - heavy_runs) >= light_rows);
+    }
+    if (!closes) continue;
     edges.push_back(edge_between(runs[i].key, runs[i + 1].key, kind));
     light_rows -= held;
-    if (held > 0 && light_bins > 1) --light_bins;
     held = 0;
   }
   return edges;
@@ -127,26 +134,30 @@ std::vector<Key> find_edges(std::vector<Key> keys, size_t n_sampled, ColumnKind 
   return choose_edges(count_runs(keys, n_zeros), max_bins, kind);
 }
 
-std::vector<std::vector<Key>> sample_sparse(const RawTable& raw,
-                                            const std::vector<uint32_t>& rows) {
-  std::vector<std::vector<Key>> keys(raw.n_columns);
+using KeysByColumn = std::vector<std::vector<Key>>;
+
+void sample_sparse(const RawTable& raw, const std::vector<uint32_t>& rows,
+                   const std::vector<uint32_t>& columns, KeysByColumn& keys) {
+  std::vector<uint8_t> wanted(raw.n_columns);
+  for (uint32_t column : columns) wanted[column] = true;
   for (uint32_t row : rows) {
     for (int64_t entry = raw.row_start[row]; entry < raw.row_start[row + 1]; ++entry) {
-      keys[raw.entry_column[entry]].push_back(raw.entry_value.key(entry));
+      const int32_t column = raw.entry_column[entry];
+      if (wanted[column]) keys[column].push_back(raw.entry_value.key(entry));
     }
   }
-  return keys;
 }
 
 // Reads neighbouring columns together, because in a row-major table they share cache lines.
-void sample_dense(const RawTable& raw, const std::vector<uint32_t>& rows, size_t first, size_t last,
-                  std::vector<std::vector<Key>>& keys) {
+void sample_dense(const RawTable& raw, const std::vector<uint32_t>& rows, const uint32_t* columns,
+                  size_t n_columns, KeysByColumn& keys) {
   constexpr size_t kBatch = 128;
-  for (size_t column = first; column < last; ++column) keys[column].resize(rows.size());
+  for (size_t i = 0; i < n_columns; ++i) keys[columns[i]].resize(rows.size());
   for (size_t begin = 0; begin < rows.size(); begin += kBatch) {
+    const size_t n = std::min(kBatch, rows.size() - begin);
     const auto row_at = [&](size_t i) { return rows[begin + i]; };
-    for (size_t column = first; column < last; ++column) {
-      raw.columns[column].read(std::min(kBatch, rows.size() - begin), row_at, &keys[column][begin]);
+    for (size_t i = 0; i < n_columns; ++i) {
+      raw.columns[columns[i]].read(n, row_at, &keys[columns[i]][begin]);
     }
   }
 }
@@ -165,21 +176,31 @@ FoundBinning find_binning(const RawTable& raw, const std::vector<int64_t>& n_lev
     return whole ? ColumnKind::kInteger : ColumnKind::kFloat;
   };
 
-  const std::vector<uint32_t> rows = sample_rows(raw.n_rows);
   FoundBinning found{std::make_shared<Binning>(), std::vector<double>(raw.n_columns, 1.0)};
-  // Each column's sample, which its edges then replace.
-  auto keys =
-      raw.is_sparse() ? sample_sparse(raw, rows) : std::vector<std::vector<Key>>(raw.n_columns);
-  const size_t together = std::clamp<size_t>(raw.n_columns / (2 * pool.size()), 1, 8);
-  pool.run_blocks(raw.n_columns, together, [&](size_t first, size_t last, int) {
-    if (!raw.is_sparse()) sample_dense(raw, rows, first, last, keys);
-    for (size_t column = first; column < last; ++column) {
-      keys[column] = n_levels[column] >= 0
-                         ? std::vector<Key>()
-                         : find_edges(std::move(keys[column]), rows.size(), kind_of(column),
-                                      options, found.nonzero_share[column]);
-    }
-  });
+  KeysByColumn keys(raw.n_columns);  // Each column's sample, which its edges then replace.
+  std::vector<uint32_t> columns;
+  const auto find_from = [&](const std::vector<uint32_t>& rows, size_t most_together) {
+    if (raw.is_sparse()) sample_sparse(raw, rows, columns, keys);
+    const size_t together =
+        std::clamp<size_t>(columns.size() / (2 * pool.size()), 1, most_together);
+    pool.run_blocks(columns.size(), together, [&](size_t first, size_t last, int) {
+      if (!raw.is_sparse()) sample_dense(raw, rows, &columns[first], last - first, keys);
+      for (size_t i = first; i < last; ++i) {
+        const uint32_t column = columns[i];
+        keys[column] = find_edges(std::move(keys[column]), rows.size(), kind_of(column), options,
+                                  found.nonzero_share[column]);
+      }
+    });
+  };
+  for (uint32_t column = 0; column < raw.n_columns; ++column) {
+    if (n_levels[column] < 0) columns.push_back(column);
+  }
+  const size_t n_sampled = std::max<size_t>(kLeastSample, 16 * options.max_bins);
+  find_from(sample_rows(raw.n_rows, n_sampled), 8);
+  // A column that is constant in the sample may still have a few other values.
+  const auto has_edges = [&](uint32_t column) { return !keys[column].empty(); };
+  columns.erase(std::remove_if(columns.begin(), columns.end(), has_edges), columns.end());
+  if (n_sampled < raw.n_rows && !columns.empty()) find_from(sample_rows(raw.n_rows, raw.n_rows), 1);
 
   Binning& binning = *found.binning;
   for (size_t column = 0; column < raw.n_columns; ++column) {

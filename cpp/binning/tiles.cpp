@@ -38,7 +38,7 @@ template <class Bin>
 void fill_dense_tile(BinnedTable& table, const Lane* lanes, Tile& tile, Buffer<Bin>& bins,
                      Pool& pool) {
   const size_t width = tile.width;
-  bins = Buffer<Bin>(table.n_rows * width);
+  bins = Buffer<Bin>(table.n_rows * width + 8);  // The last row is read in whole words too.
   pool.run_blocks(table.n_rows, 16384, [&](size_t block_begin, size_t block_end, int) {
     for (size_t begin = block_begin; begin < block_end; begin += 1024) {
       const size_t end = std::min(block_end, begin + 1024);

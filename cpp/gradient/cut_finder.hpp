@@ -141,13 +141,13 @@ class CutFinder {
   void order_levels(const NodeColumn* nodes, size_t n_nodes, double smoothing) {
     ranked_.clear();
     const Sums& first = nodes[0].objective->total;
-    const double prior = smoothing * first.hessian / first.count + 1;
+    const double prior = smoothing * first.hessian / first.count;
     for (size_t bin = 0; bin < nodes[0].sums.size; ++bin) {
       Sums level;
       for (size_t node = 0; node < n_nodes; ++node) {
         const Sums& total = nodes[node].objective->total;
         Sums own = nodes[node].sums.in_bin(bin);
-        own.gradient -= own.hessian * total.gradient / std::max(total.hessian, 1.0);
+        own.gradient -= own.hessian * total.gradient / total.hessian;
         level = level + own;
       }
       if (level.count == 0) continue;

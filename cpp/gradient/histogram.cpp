@@ -1,7 +1,5 @@
 #include "gradient/histogram.hpp"
 
-#include <utility>
-
 #include "runtime/cpu.hpp"
 
 namespace covey {
@@ -10,28 +8,46 @@ namespace {
 constexpr size_t kRowsAhead = 24;  // Far enough to cover a miss of the L2 cache.
 
 // The width is a template argument so that the lanes unroll, each with a constant offset.
-template <class Bin, size_t... kLanes>
-void add_dense(const Bin* bins, size_t lane_slots, Rows rows, const Word* words, Word* slots,
-               std::index_sequence<kLanes...>) {
-  constexpr size_t kWidth = sizeof...(kLanes);
-  const size_t step = sizeof(Bin) == 1 ? kNarrowLaneSlots : lane_slots;
-  const auto add_row = [=](size_t row) {
-    const Bin* __restrict of_row = bins + row * kWidth;
-    Word* __restrict into = slots;
-    const Word word = words[row];
-    ((into[kLanes * step + of_row[kLanes]] += word), ...);
+template <size_t kWidth, class Bin>
+void add_lanes(const Bin* bins, size_t lane_slots, Rows rows, const Word* words, Word* slots) {
+  // The loop is bound by its loads, so a row's bins are read eight bytes at a time.
+  constexpr size_t kPerLoad = 8 / sizeof(Bin), kLoads = (kWidth + kPerLoad - 1) / kPerLoad;
+  struct Loaded {
+    uint64_t bins[kLoads];
+    Word word;
   };
+  const auto load = [=](size_t row) {
+    Loaded loaded{{}, words[row]};
+    for (size_t i = 0; i < kLoads; ++i) {
+      loaded.bins[i] = load_little_endian(bins + row * kWidth + i * kPerLoad);
+    }
+    return loaded;
+  };
+  const size_t step = sizeof(Bin) == 1 ? kNarrowLaneSlots : lane_slots;
+  const auto add = [=](const Loaded& row) {
+    for (size_t lane = 0; lane < kWidth; ++lane) {
+      const uint64_t packed = row.bins[lane / kPerLoad];
+      slots[lane * step + static_cast<Bin>(packed >> 64 / kPerLoad * (lane % kPerLoad))] +=
+          row.word;
+    }
+  };
+  // A load can be held up by earlier stores whose addresses are not yet known. So each row is
+  // loaded before the previous one is added, and its number one turn earlier still.
   size_t i = 0;
-  if (rows[rows.size - 1] - rows[0] >= 2 * rows.size) {
-    for (; i + kRowsAhead < rows.size; ++i) {
-      const size_t ahead = rows[i + kRowsAhead];
+  if (rows.size > kRowsAhead) {
+    Loaded current = load(rows[0]);
+    for (size_t next_row = rows[1], ahead = next_row; i + kRowsAhead < rows.size; ++i) {
+      const Loaded next = load(next_row);
+      next_row = rows[i + 2];
       prefetch(bins + ahead * kWidth);
-      prefetch(bins + ahead * kWidth + kWidth - 1);
+      prefetch(bins + (ahead + 1) * kWidth);
       prefetch(words + ahead);
-      add_row(rows[i]);
+      ahead = rows[i + kRowsAhead];
+      add(current);
+      current = next;
     }
   }
-  for (; i < rows.size; ++i) add_row(rows[i]);
+  for (; i < rows.size; ++i) add(load(rows[i]));
 }
 
 template <size_t kWidth, class Bin>
@@ -39,7 +55,7 @@ void add_dense(const Tile& tile, const Bin* bins, Rows rows, const Word* words, 
   if constexpr (kWidth > 1) {
     if (tile.width < kWidth) return add_dense<kWidth - 1>(tile, bins, rows, words, slots);
   }
-  add_dense(bins, tile.lane_slots, rows, words, slots, std::make_index_sequence<kWidth>());
+  add_lanes<kWidth>(bins, tile.lane_slots, rows, words, slots);
 }
 
 void add_sparse(const Tile& tile, Rows rows, const Word* words, Word* slots) {

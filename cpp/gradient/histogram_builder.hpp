@@ -8,6 +8,7 @@
 
 #include "gradient/histogram.hpp"
 #include "runtime/cpu.hpp"
+#include "runtime/require.hpp"
 
 namespace covey {
 
@@ -31,7 +32,13 @@ class HistogramBuilder {
   }
 
   Histogram* acquire() {
-    if (free_.empty()) return all_.emplace_back(std::make_unique<Histogram>(n_bins_)).get();
+    if (free_.empty()) {
+      // Other trees keep to the budget, but a symmetric one needs a whole level's histograms.
+      require(
+          all_.size() < 64 || all_.size() * n_bins_ * Histogram::kBytesPerBin < 8 * kBudgetBytes,
+          "Symmetric trees this deep need over 4 GB. Lower max_depth or max_bins.");
+      return all_.emplace_back(std::make_unique<Histogram>(n_bins_)).get();
+    }
     Histogram* latest = free_.back();
     free_.pop_back();
     return latest;

@@ -34,8 +34,7 @@ void GradientSearch::start(Node& root) {
                words_.data(), pool_);
   state.total = total;
   const double spread = squares - total.gradient * total.gradient / total.count;
-  level_cost_ =
-      options_.category_cost * spread / std::max(total.hessian, 1.0) * state.scale.gain_step();
+  level_cost_ = options_.category_cost * spread / total.hessian * state.scale.gain_step();
   if (root.may_split) build(root, nullptr);
   settle(root);
 }
@@ -48,8 +47,8 @@ Objective GradientSearch::objective_of(const State& state) const {
   };
   const Penalties in_steps{own.l1 / scale.gradient_step, own.l2 / scale.hessian_step,
                            bound(own.low), bound(own.high)};
-  const double gradient = state.total.gradient, hessian = std::max(state.total.hessian, 1.0);
-  return {in_steps, state.total, std::max(1.0, options_.min_hessian / scale.hessian_step - 1e-6),
+  const double gradient = state.total.gradient, hessian = state.total.hessian;
+  return {in_steps, state.total, options_.min_hessian / scale.hessian_step,
           static_cast<uint32_t>(options_.limits.min_leaf_rows),
           in_steps.score(gradient, hessian, in_steps.value(gradient, hessian))};
 }
@@ -57,7 +56,7 @@ Objective GradientSearch::objective_of(const State& state) const {
 // The best of many random splits gains about ten times the variance of a row's gradient, over its
 // hessian. A gain below this one therefore suggests gradients that span only a few steps.
 double GradientSearch::rounding_gain(const State& state) const {
-  return 64 * state.total.count / std::max(state.total.hessian, 1.0) * state.scale.gain_step();
+  return 64 * state.total.count / state.total.hessian * state.scale.gain_step();
 }
 
 // Quantises a node's rows again on a scale of their own, if that is much finer. This is what keeps

@@ -77,9 +77,7 @@ Quantized quantize(Derivatives derivatives, Rows rows, const Scale& scale, uint3
   };
   Quantized result;
   for (const auto& [sum, squares] : map_blocks<std::pair<Word, Word>>(rows, pool, quantize_block)) {
-    result.total = result.total + Sums{static_cast<double>(gradient_of(sum)),
-                                       static_cast<double>(hessian_of(sum)),
-                                       static_cast<uint32_t>(count_of(sum))};
+    result.total = result.total + Sums{gradient_of(sum), hessian_of(sum), count_of(sum)};
     result.squares += static_cast<double>(squares);
   }
   return result;

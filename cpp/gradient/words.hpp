@@ -10,6 +10,7 @@
 #include <cstdint>
 
 #include "binning/table.hpp"
+#include "runtime/bits.hpp"
 
 namespace covey {
 
@@ -19,15 +20,23 @@ constexpr int kHessianShift = 13, kGradientShift = 37;
 constexpr size_t kRowsPerFlush = (1 << kHessianShift) - 1;
 constexpr double kGradientSteps = 8190, kHessianSteps = 2046;  // One spare, for rounding up.
 
-inline int32_t count_of(Word word) { return static_cast<int32_t>(word & kRowsPerFlush); }
-inline int32_t hessian_of(Word word) {
-  return static_cast<int32_t>(word >> kHessianShift) & ((1 << 24) - 1);
+inline uint32_t count_of(Word word) { return static_cast<uint32_t>(word & kRowsPerFlush); }
+
+// The count is read as the hessian's fraction, so that rows too light for one step still weigh
+// something. Both lanes are placed in a double's mantissa, which unlike a conversion vectorises.
+inline double hessian_of(Word word) {
+  constexpr double kOffset = 0x1p39;  // Its last place is worth 2^-13.
+  const auto lanes = static_cast<int64_t>(word % (Word{1} << kGradientShift));
+  return from_bits(bits_of(kOffset) | lanes) - kOffset;
 }
-inline int32_t gradient_of(Word word) {
-  return static_cast<int32_t>(word >> 32) >> (kGradientShift - 32);
+inline double gradient_of(Word word) {
+  constexpr double kOffset = 0x1p52;
+  constexpr int64_t kSignBit = int64_t{1} << (63 - kGradientShift);
+  const auto lane = static_cast<int64_t>(word >> kGradientShift);
+  return from_bits((bits_of(kOffset) | kSignBit) ^ lane) - (kOffset + kSignBit);
 }
 
-// Whole numbers, in the steps of a Scale.
+// In the steps of a Scale, and exact.
 struct Sums {
   double gradient = 0, hessian = 0;
   uint32_t count = 0;

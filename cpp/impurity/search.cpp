@@ -127,7 +127,9 @@ class ImpuritySearch {
     size_t first = 1, last = n - 1;
     uint32_t drawn = 0;
     if (options_.random_thresholds) {
-      drawn = order[0] + random_.below(order[n - 1] - order[0]);
+      // Just below the lowest value is a threshold too, if there are missing values to part from.
+      const uint32_t lowest = order[has_missing] - has_missing;
+      drawn = lowest + random_.below(order[n - 1] - lowest);
       first = last = std::upper_bound(order, order + n, drawn) - order;
     }
     const auto accept = [&](size_t cut, bool missing_right) {

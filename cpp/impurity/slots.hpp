@@ -51,22 +51,48 @@ class Slots {
   }
 
  private:
+  static constexpr size_t kTiny = 32;
+
   template <bool kCounted, class Bin, class Criterion>
   void fill_dense(const Bin* bins, size_t step, Rows rows, size_t n_bins, Criterion criterion) {
     double* sums = sums_.data();
     const auto add_rows = [&](const auto& mark) {
-      for (size_t position = 0; position < rows.size; ++position) {
-        const size_t bin = bins[rows[position] * step];
-        criterion.add(sums + bin * criterion.width(), position);
+      size_t position = 0;
+      const auto add = [&](size_t bin) {
+        mark(position, bin);
+        criterion.add(sums + bin * criterion.width(), position++);
         if (kCounted) ++counts_[bin];
-        mark(bin);
+      };
+      // Four bins are read before any is added, so that their loads do not wait for the stores.
+      while (position + 4 <= rows.size) {
+        const Row* row = rows.data + position;
+        const size_t four[] = {bins[row[0] * step], bins[row[1] * step], bins[row[2] * step],
+                               bins[row[3] * step]};
+        for (size_t bin : four) add(bin);
       }
+      while (position < rows.size) add(bins[rows[position] * step]);
     };
+    if (sizeof(Bin) > 1 && rows.size <= kTiny) {
+      // There are too many marks to look through. Each row offers its bin, if it is the first
+      // there.
+      uint16_t offered[kTiny];
+      std::fill_n(offered, kTiny, UINT16_MAX);
+      size_t size = 0;
+      add_rows([&](size_t position, size_t bin) {
+        const bool is_first = bits_of(sums[bin * criterion.width()]) == 0;
+        offered[position] = static_cast<uint16_t>(bin | (is_first - 1));
+        size += is_first;
+      });
+      size_ = size;
+      return list_by_rank(offered, rows.size);
+    }
     if (rows.size < n_bins) {
-      add_rows([marks = marks_.data()](size_t bin) { marks[bin / 64] |= uint64_t{1} << bin % 64; });
+      add_rows([marks = marks_.data()](size_t, size_t bin) {
+        marks[bin / 64] |= uint64_t{1} << bin % 64;
+      });
       return list_marked(n_bins);
     }
-    add_rows([](size_t) {});
+    add_rows([](size_t, size_t) {});
     size_t size = 0;
     for (size_t bin = 0; bin < n_bins; ++bin) {
       order_[size] = static_cast<uint16_t>(bin);
@@ -95,6 +121,15 @@ class Slots {
     if (kCounted) counts_[column.zero_bin] = static_cast<uint32_t>(n_zeros);
     if (n_zeros > 0) mark(column.zero_bin);
     list_marked(n_bins);
+  }
+
+  // Sorts by counting the smaller bins, in a few vector instructions and with no branch to guess.
+  void list_by_rank(const uint16_t* offered, size_t n) {
+    uint16_t ranks[kTiny] = {};
+    for (size_t other = 0; other < n; ++other) {
+      for (size_t i = 0; i < kTiny; ++i) ranks[i] += offered[other] < offered[i];
+    }
+    for (size_t i = 0; i < n; ++i) order_[ranks[i]] = offered[i];
   }
 
   void list_marked(size_t n_bins) {

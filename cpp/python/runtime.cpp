@@ -13,10 +13,6 @@ namespace covey {
 namespace nb = nanobind;
 using namespace nb::literals;
 
-namespace {
-thread_local const StopFlag* watched_flag = nullptr;
-}
-
 void check_interrupt() {
   if (watched_flag != nullptr) {
     if (watched_flag->raised) throw std::runtime_error("The work was stopped.");
@@ -26,7 +22,6 @@ void check_interrupt() {
   thread_local Clock::time_point next_check;
   if (Clock::now() < next_check) return;
   next_check = Clock::now() + std::chrono::milliseconds(50);
-  if (PyGILState_GetThisThreadState() == nullptr) return;
   nb::gil_scoped_acquire lock;
   if (PyErr_CheckSignals() != 0) throw nb::python_error();
 }

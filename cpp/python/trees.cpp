@@ -149,6 +149,7 @@ void bind_trees(nb::module_& module) {
       .def("arrays", &tree_arrays)
       .def_prop_ro("n_leaves", &Tree::n_leaves)
       .def_prop_ro("depth", &Tree::depth)
+      .def_prop_ro("n_bytes", &Tree::n_bytes)
       .def("leaf_values", &leaf_values)
       .def("distinct_values", &value_array)
       .def("column_gains",

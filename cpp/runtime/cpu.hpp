@@ -4,6 +4,7 @@
 
 #include <atomic>
 #include <cstdint>
+#include <cstring>
 
 #if defined(_MSC_VER)
 #include <intrin.h>
@@ -46,6 +47,15 @@ inline void prefetch([[maybe_unused]] const void* address) {
 #if defined(__GNUC__)
   __builtin_prefetch(address);
 #endif
+}
+
+inline uint64_t load_little_endian(const void* address) {
+#if defined(__BYTE_ORDER__) && __BYTE_ORDER__ != __ORDER_LITTLE_ENDIAN__
+#error "covey needs a little-endian processor."
+#endif
+  uint64_t word;
+  std::memcpy(&word, address, sizeof word);
+  return word;
 }
 
 // The position of the lowest set bit of a word that is not zero.

@@ -5,13 +5,15 @@
 
 namespace covey {
 
-// Signals reach only the main thread. It passes them on to Python's other threads through this.
+// Signals reach only the main thread. It passes them on to other threads through this.
 struct StopFlag {
   std::atomic<bool> raised{false};
 };
 
+inline thread_local const StopFlag* watched_flag = nullptr;
+
 // Throws if a signal handler raised, or if the flag that this thread watches is up. Call it about
-// once a millisecond or less often. On a pool's own workers it does nothing.
+// once a millisecond or less often.
 void check_interrupt();
 
 }  // namespace covey

@@ -58,8 +58,8 @@ void Pool::share(size_t n_tasks, const void* task, Call call) {
   while (!spin_until([&] { return unfinished_ == 0; })) {
     std::this_thread::sleep_for(std::chrono::microseconds(50));
   }
-  if (failed_) {
-    failed_ = false;
+  if (failed_.raised) {
+    failed_.raised = false;
     std::rethrow_exception(std::exchange(error_, nullptr));
   }
 }
@@ -70,9 +70,9 @@ void Pool::claim_tasks(int thread) {
     if (!unclaimed_.compare_exchange_weak(left, left - 1)) continue;
     // The job cannot end while a task of it is claimed, so its fields are safe to read.
     try {
-      if (!failed_) call_(task_, n_tasks_ - left, thread);
+      if (!failed_.raised) call_(task_, n_tasks_ - left, thread);
     } catch (...) {
-      if (!failed_.exchange(true)) error_ = std::current_exception();
+      if (!failed_.raised.exchange(true)) error_ = std::current_exception();
     }
     --unfinished_;
     left = unclaimed_;
@@ -80,6 +80,7 @@ void Pool::claim_tasks(int thread) {
 }
 
 void Pool::serve(int thread) {
+  watched_flag = &failed_;
   const auto called = [&] { return unclaimed_ > 0 || closing_; };
   while (!closing_) {
     if (!spin_until(called)) {

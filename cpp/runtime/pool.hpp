@@ -65,7 +65,7 @@ class Pool {
   alignas(64) std::atomic<size_t> unclaimed_{0};
   alignas(64) std::atomic<size_t> unfinished_{0};
   alignas(64) std::atomic<int> sleepers_{0};
-  std::atomic<bool> failed_{false};
+  StopFlag failed_;
   std::atomic<bool> closing_{false};
 };
 

@@ -36,7 +36,11 @@ uint32_t walk_row(const Tree& tree, const BinBlock<Bin>& block, size_t row) {
 class LeafFinder {
  public:
   explicit LeafFinder(size_t n_rows)
-      : small_leaves_(n_rows), listed_(n_rows), leaves_(n_rows), walkers_(n_rows) {}
+      : small_leaves_(n_rows),
+        listed_(n_rows),
+        leaves_(n_rows),
+        walking_(n_rows),
+        splits_(n_rows) {}
 
   // Calls use(leaves), where leaves points to each row's leaf number in some integer type.
   template <class Bin, class Use>
@@ -95,38 +99,52 @@ class LeafFinder {
     }
   }
 
-  // Moves all rows down a level at a time, and drops those that reach a leaf. The rows' steps do
-  // not depend on each other, so the processor overlaps their cache misses.
+  // Moves all rows down a level at a time, and drops those that reach a leaf.
   template <bool kAnyCategorical, class Bin>
   void walk(const Tree& tree, const BinBlock<Bin> block) {
-    Walker* __restrict walkers = walkers_.data();
-    uint32_t* __restrict leaves = leaves_.data();
-    const Split* splits = tree.splits.data();
-    for (uint32_t row = 0; row < block.n_rows; ++row) walkers[row] = {row, 0}, leaves[row] = 0;
+    for (uint32_t row = 0; row < block.n_rows; ++row) walking_[row] = row;
+    std::fill_n(splits_.data(), block.n_rows, 0);
+    std::fill_n(leaves_.data(), block.n_rows, 0);
     for (size_t n = tree.splits.empty() ? 0 : block.n_rows; n > 0;) {
       size_t n_kept = 0;
-      for (size_t i = 0; i < n; ++i) {
-        const auto [row, number] = walkers[i];
-        const Split split = splits[number];
-        const uint16_t bin = block.column(split.column)[row];
-        const bool right = kAnyCategorical
-                               ? tree.goes_right(split, number, bin)
-                               : above<uint16_t>(bin, split.threshold, split.missing_right);
-        const Child child = child_of(split, number, right);
-        leaves[row] = child.leaf;
-        walkers[n_kept] = {row, child.split};
-        n_kept += child.is_split;
+      for (size_t first = 0; first < n; first += kBatch) {
+        n_kept = step<kAnyCategorical>(tree, block, first, std::min(kBatch, n - first), n_kept);
       }
       n = n_kept;
     }
   }
 
-  struct Walker {
-    uint32_t row, split;
-  };
+  // Three loops, because each is quick alone: loads that overlap their cache misses, arithmetic
+  // that vectorises, and stores whose addresses depend on it.
+  template <bool kAnyCategorical, class Bin>
+  size_t step(const Tree& tree, const BinBlock<Bin> block, size_t first, size_t n, size_t n_kept) {
+    uint32_t* __restrict rows = walking_.data();
+    uint32_t* __restrict numbers = splits_.data();
+    uint32_t links[kBatch], sides[kBatch], next[kBatch], leaves[kBatch];
+    for (size_t i = 0; i < n; ++i) {
+      const Split split = tree.splits[numbers[first + i]];
+      const uint16_t bin = block.column(split.column)[rows[first + i]];
+      links[i] = link_of(split);
+      sides[i] = kAnyCategorical ? tree.goes_right(split, numbers[first + i], bin)
+                                 : above<uint16_t>(bin, split.threshold, split.missing_right);
+    }
+    for (size_t i = 0; i < n; ++i) {
+      const Child child = child_of(links[i], numbers[first + i], sides[i]);
+      next[i] = child.split, leaves[i] = child.leaf, sides[i] = child.is_split;
+    }
+    for (size_t i = 0; i < n; ++i) {
+      const uint32_t row = rows[first + i], number = next[i], goes_on = sides[i];
+      leaves_[row] = leaves[i];
+      rows[n_kept] = row, numbers[n_kept] = number;
+      n_kept += goes_on;
+    }
+    return n_kept;
+  }
+
+  static constexpr size_t kBatch = 256;
   Buffer<uint8_t> small_leaves_, listed_;
   Buffer<uint32_t> leaves_;
-  Buffer<Walker> walkers_;
+  Buffer<uint32_t> walking_, splits_;  // The rows that are still on their way, and where they are.
 };
 
 }  // namespace covey

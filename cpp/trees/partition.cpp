@@ -12,34 +12,46 @@ constexpr size_t kRowsWorthSharing = 16384;
 // `left` may be `rows`.
 template <class GoesRight>
 size_t deal(const Row* rows, size_t n, Row* left, Row* right, GoesRight goes_right) {
-  size_t n_right = 0;
-  for (size_t i = 0; i < n; ++i) {
-    const Row row = rows[i];
-    left[i - n_right] = row;
+  size_t n_right = 0, i = 0;
+  const auto place = [&](Row row, size_t is_right) {
+    left[i++ - n_right] = row;
     right[n_right] = row;
-    n_right += goes_right(row);
+    n_right += is_right;
+  };
+  // Four rows are read before any is written, so that their loads do not wait for the stores.
+  while (i + 4 <= n) {
+    const Row a = rows[i], b = rows[i + 1], c = rows[i + 2], d = rows[i + 3];
+    const size_t sides[] = {goes_right(a), goes_right(b), goes_right(c), goes_right(d)};
+    place(a, sides[0]), place(b, sides[1]), place(c, sides[2]), place(d, sides[3]);
   }
+  while (i < n) place(rows[i], goes_right(rows[i]));
   return n - n_right;
 }
 
 size_t deal_dense(const BinnedTable& table, const Rule& rule, const Row* rows, size_t n, Row* left,
                   Row* right) {
-  return table.columns[rule.column].with_bins([&](const auto* bins) {
-    using Bin = std::decay_t<decltype(*bins)>;
+  const BinnedColumn& column = table.columns[rule.column];
+  return column.with_bins([&](const auto* by_column) {
+    using Bin = std::decay_t<decltype(*by_column)>;
+    const bool by_row = is_scattered(table, n) && column.in_tile != nullptr;
+    const Bin* first = by_row ? static_cast<const Bin*>(column.in_tile) : by_column;
+    const auto bin_of = [first, step = size_t{by_row ? column.tile_width : 1}](Row row) {
+      return first[row * step];
+    };
     if (!rule.categorical) {
       const auto threshold = static_cast<Bin>(rule.threshold);
       const Bin missing_right = rule.missing_right;
       return deal(rows, n, left, right,
-                  [=](Row row) { return above(bins[row], threshold, missing_right); });
+                  [=](Row row) { return above(bin_of(row), threshold, missing_right); });
     }
     const size_t n_bins = table.binning->n_bins(rule.column);
     if (n * 64 < n_bins) {
-      return deal(rows, n, left, right, [&](Row row) { return rule.goes_right(bins[row]); });
+      return deal(rows, n, left, right, [&](Row row) { return rule.goes_right(bin_of(row)); });
     }
     std::array<uint8_t, size_t{1} << 8 * sizeof(Bin)> side;
     std::fill_n(side.begin(), n_bins, rule.missing_right);
     for (uint16_t bin : rule.categories) side[bin] = !rule.missing_right;
-    return deal(rows, n, left, right, [&side, bins](Row row) { return side[bins[row]]; });
+    return deal(rows, n, left, right, [&side, bin_of](Row row) { return side[bin_of(row)]; });
   });
 }
 

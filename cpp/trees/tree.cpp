@@ -49,4 +49,12 @@ size_t Tree::depth() const {
   return depth;
 }
 
+size_t Tree::n_bytes() const {
+  const auto bytes = [](const auto&... arrays) {
+    return (... + (arrays.capacity() * sizeof arrays[0]));
+  };
+  return sizeof(Tree) +
+         bytes(splits, category_start, categories, values, value_rows, covers, columns, gains);
+}
+
 }  // namespace covey

@@ -26,14 +26,22 @@ struct Split {
 };
 
 struct Child {
-  bool is_split;
+  uint32_t is_split;
   uint32_t split, leaf;  // Its number, as whichever it is.
 };
 
+// All that a split knows of its children, in a word that vector loops can hold.
+inline uint32_t link_of(Split split) {
+  return static_cast<uint32_t>(split.splits_before << 2 | split.child_splits);
+}
+
+inline Child child_of(uint32_t link, uint32_t number, uint32_t right) {
+  const uint32_t before = (link >> 2) + (right & link);
+  return {(link >> right) & 1, before, 2 * number + 1 + right - before};
+}
+
 inline Child child_of(Split split, uint32_t number, uint32_t right) {
-  const auto flags = static_cast<uint32_t>(split.child_splits);
-  const uint32_t before = static_cast<uint32_t>(split.splits_before) + (right & flags);
-  return {((flags >> right) & 1) != 0, before, 2 * number + 1 + right - before};
+  return child_of(link_of(split), number, right);
 }
 
 struct Tree {
@@ -70,6 +78,7 @@ struct Tree {
   void add_split(const Rule& rule, bool left_splits, bool right_splits);
   Rule rule(size_t number) const;
   size_t depth() const;
+  size_t n_bytes() const;
 };
 
 }  // namespace covey

@@ -98,6 +98,7 @@ class BinnedTable:
 class Tree:
     n_leaves: int
     depth: int
+    n_bytes: int
     def __init__(
         self,
         binning: Binning,

@@ -4,7 +4,7 @@ import numbers
 import threading
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator
-from concurrent.futures import Future, ThreadPoolExecutor
+from concurrent.futures import Future, ThreadPoolExecutor, wait
 from contextlib import contextmanager
 from functools import cache
 from typing import TypeVar
@@ -75,9 +75,16 @@ def thread_map(
         for item in items:
             pending.append(executor.submit(function, item))
             if len(pending) > 8 * n_threads:
-                yield pending.popleft().result()
+                yield _result(pending.popleft())
         while pending:
-            yield pending.popleft().result()
+            yield _result(pending.popleft())
     finally:
         stop.set()
         executor.shutdown(cancel_futures=True)
+
+
+def _result(future: Future[Result]) -> Result:
+    # An endless wait would sleep through a signal that another thread received.
+    while not future.done():
+        wait([future], timeout=0.1)
+    return future.result()

@@ -1,0 +1,67 @@
+"""covey and its peers, each told to do the same work."""
+
+import time
+from collections.abc import Callable
+from importlib import import_module
+from typing import Any
+
+import numpy as np
+
+
+def booster(name: str, n_jobs: int, depth: int | None = None) -> Any:
+    """Return a classifier of 100 trees with 255 bins: of 63 leaves, or else of the given depth."""
+    # XGBoost has no least number of rows in a leaf, so all three limit the hessian instead.
+    shared = {"n_estimators": 100, "learning_rate": 0.1, "min_child_weight": 1.0}
+    shared |= {"n_jobs": n_jobs, "random_state": 0}
+    if name == "covey":
+        return import_module("covey").GradientBoostingClassifier(
+            grow_policy="depthwise" if depth else "leafwise",
+            max_leaf_nodes=None if depth else 63,
+            max_depth=depth,
+            min_samples_leaf=1,
+            l2_regularization=1.0,
+            **shared,
+        )
+    if name == "XGBoost":
+        return import_module("xgboost").XGBClassifier(
+            grow_policy="depthwise" if depth else "lossguide",
+            max_leaves=0 if depth else 63,
+            max_depth=depth or 0,
+            max_bin=255,
+            enable_categorical=True,
+            **shared,
+        )
+    return import_module("lightgbm").LGBMClassifier(
+        num_leaves=2**depth if depth else 63,
+        max_depth=depth or -1,
+        min_child_samples=1,
+        reg_lambda=1.0,
+        use_quantized_grad=name == "quantized LightGBM",
+        verbose=-1,
+        **shared,
+    )
+
+
+def forest(name: str, n_jobs: int, classify: bool) -> Any:
+    """Return a forest of 100 full trees, at its defaults."""
+    module = {
+        "covey": "covey",
+        "scikit-learn": "sklearn.ensemble",
+        "scikit-learn-intelex": "sklearnex.ensemble",
+    }[name]
+    kind = "RandomForestClassifier" if classify else "RandomForestRegressor"
+    return getattr(import_module(module), kind)(n_estimators=100, n_jobs=n_jobs, random_state=0)
+
+
+def median_seconds(calls: dict[str, Callable[[], Any]], n_runs: int) -> dict[str, float]:
+    """Time the calls in turn, ``n_runs`` times. One that takes over half a minute runs once."""
+    seconds: dict[str, list[float]] = {name: [] for name in calls}
+    for _ in range(n_runs):
+        for name, call in calls.items():
+            if max(seconds[name], default=0) > 30:
+                continue
+            time.sleep(0.05)  # The last contender's idle threads may still be spinning.
+            start = time.perf_counter()
+            call()
+            seconds[name].append(time.perf_counter() - start)
+    return {name: float(np.median(runs)) for name, runs in seconds.items()}
