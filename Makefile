@@ -9,8 +9,10 @@ INSTALL := $(BIN)/python -m pip install --quiet --disable-pip-version-check --no
 BUILD := $(INSTALL) --no-build-isolation --config-settings=cmake.define.COVEY_WERROR=$(WERROR)
 # The folders are listed too, since removing a file changes only its folder.
 BUILD_INPUTS := CMakeLists.txt $(shell find cpp) $(shell find src -name __init__.py)
-KERNEL_TESTS := tests/kernel tests/trees tests/resampling tests/inference/test_named.py \
-    tests/inference/test_metrics.py
+# The processes that test_process.py starts would load the ordinary kernel.
+KERNEL_TESTS := tests/kernel --ignore=tests/kernel/test_process.py tests/trees tests/resampling \
+    tests/inference/test_named.py tests/inference/test_metrics.py \
+    tests/store/test_model_file.py::test_forged_files_are_refused_or_do_not_crash
 SITE_PACKAGES = $(shell $(BIN)/python -c 'import site; print(site.getsitepackages()[0])')
 
 .PHONY: demo test lint format sanitize check-packages clean
