@@ -17,6 +17,7 @@ from covey.ensembles.boosting.rounds import Problem
 from covey.ensembles.boosting.settings import Settings, given_settings, is_auto, resolve
 from covey.ensembles.boosting.stopping import Scoring
 from covey.ensembles.boosting.training import Boosted, Trainer
+from covey.ensembles.boosting.workload import Workload
 from covey.inference.metrics import METRICS, resolve_metric
 from covey.resampling.seeds import RandomState, resolve_seed
 from covey.trees.binning import MAX_BINS
@@ -187,7 +188,7 @@ class GradientBoosting(TableEstimator):
         if directions is not None and data.classes is not None and len(data.classes) > 2:
             raise ValueError("monotonic_cst has no meaning for more than two classes.")
         interactions = read_interactions(self.interaction_cst, self.schema_)
-        settings = resolve(given, data, loss)
+        settings = resolve(given, Workload(data, loss))
         return Problem(data, loss, settings, directions, interactions, self.seed_)
 
     def _keep(self, boosted: Boosted, loss: Loss) -> None:

@@ -1,6 +1,5 @@
 """The boosting rounds."""
 
-import os
 from dataclasses import dataclass
 
 import numpy as np
@@ -17,7 +16,7 @@ from covey.trees.tree_set import Tree, TreeSet
 
 # With no signal at all, the best subset of k levels gains about 2k/π times what one random split
 # does. Charging for that stops columns of many levels from crowding out the others.
-_LEVEL_COST = float(os.environ.get("LC", 0.64))
+_LEVEL_COST = 0.64
 
 
 @dataclass(frozen=True)
@@ -94,6 +93,8 @@ class Booster:
             [] if problem.directions is None else problem.directions[sources].tolist()
         )
         self._grower = self._make_grower(sources)
+        # The kernel also rounds gradients at random, which must not make a plain fit vary by seed.
+        self._tree_seed = ~problem.seed % 2**64 if problem.settings.has_random_trees else 0
 
     @property
     def n_rounds(self) -> int:
@@ -110,11 +111,10 @@ class Booster:
     def add_round(self) -> list[Tree]:
         """Grow a tree for each score, which takes a small Newton step on the loss."""
         problem, rate = self.problem, self.problem.settings.learning_rate
-        seed = derive_seed(problem.seed, self.n_rounds)
         self._derive()
-        sample = self._sample(seed)
+        sample = self._sample(derive_seed(problem.seed, self.n_rounds))
         for score, (gradients, hessians) in enumerate(self._derivatives.swapaxes(0, 1)):
-            tree_seed = derive_seed(~seed % 2**64, score)
+            tree_seed = derive_seed(self._tree_seed, len(self.trees))
             tree = self._grower.grow(gradients, hessians, sample, rate, tree_seed, self._leaves)
             if (levels := problem.loss.leaf_quantiles) is not None:
                 tree = self._with_quantile_leaves(tree, score, levels[score], sample)

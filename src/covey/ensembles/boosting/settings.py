@@ -8,10 +8,10 @@ import numpy as np
 from scipy.special import entr
 
 from covey.data.training import TrainingData
-from covey.ensembles.boosting.losses import Loss
+from covey.ensembles.boosting.workload import Workload
 
 USUAL_ROUNDS = 100
-COSTLY_ROUND = 2_000_000  # In the units of `round_work`.
+MOST_ROUNDS = 20_000
 _MANY_LEVELS = 1000
 _MOST_ROWS_FOR_SYMMETRIC = 5000
 # Where classes are separable the loss falls for ever, by amounts that no longer matter.
@@ -46,6 +46,11 @@ class Settings:
     n_iter_no_change: int
     tol: float
 
+    @property
+    def has_random_trees(self) -> bool:
+        """Whether a tree draws its columns or thresholds."""
+        return self.splitter == "random" or self.max_features * self.max_features_per_tree < 1
+
     def continued_with(self, given: dict[str, Any]) -> dict[str, Any]:
         """Return the settings of a warm start, in which each "auto" stays what it became."""
         decided_anew = {"early_stopping", "validation_fraction", "n_iter_no_change", "tol"}
@@ -72,32 +77,24 @@ def asks_to_stop(given: dict[str, Any]) -> bool:
     return "validation_fraction" in given or "n_iter_no_change" in given or given.get("tol", 0) > 0
 
 
-def round_work(data: TrainingData, loss: Loss) -> int:
-    """Estimate the cost of a round, in table cells. Searching a dense column costs 2,000 more."""
-    features, n_scores = data.features, loss.n_scores
-    if features.is_sparse:
-        return n_scores * (3 * features.values.nnz + 10 * sum(features.shape))
-    return n_scores * (data.n_rows + 2000) * features.schema.n_columns
-
-
-def resolve(given: dict[str, Any], data: TrainingData, loss: Loss) -> Settings:
+def resolve(given: dict[str, Any], work: Workload) -> Settings:
     """Keep what the caller gave, and choose the rest to suit it and the table."""
     if "n_estimators" in given or not given.get("early_stopping", True):
-        return _complete(_usual(data) | {"early_stopping": asks_to_stop(given)}, given, data)
-    is_costly = round_work(data, loss) > COSTLY_ROUND
-    pace = {"learning_rate": 0.1 if is_costly else 0.05}
-    rate = given.get("learning_rate", pace["learning_rate"])
-    pace["n_estimators"] = round(min(20_000, max(USUAL_ROUNDS, (100 if is_costly else 150) / rate)))
-    return _complete(_large_trees(data, loss) | pace, given, data)
+        usual = _usual(work.data) | {"early_stopping": asks_to_stop(given)}
+        return _complete(usual, given, work.data)
+    rate, distance = (0.1, 100) if work.is_costly else (0.05, 150)
+    rate = given.get("learning_rate", rate)
+    n_rounds = round(min(MOST_ROUNDS, max(USUAL_ROUNDS, distance / rate)))
+    pace = {"learning_rate": rate, "n_estimators": n_rounds}
+    return _complete(_large_trees(work) | pace, given, work.data)
 
 
-def candidates(given: dict[str, Any], data: TrainingData, loss: Loss) -> list[Settings]:
+def candidates(given: dict[str, Any], work: Workload) -> list[Settings]:
     """Return the kinds of tree that are worth a trial, as far as the caller left them open."""
-    kinds = [_large_trees(data, loss), _small_trees(data, loss)]
-    is_small = data.n_rows < _MOST_ROWS_FOR_SYMMETRIC and round_work(data, loss) <= COSTLY_ROUND
-    if is_small and not data.features.is_sparse:
-        kinds.append(_symmetric_trees(data, loss))
-    return list(dict.fromkeys(_complete(kind, given, data) for kind in kinds))
+    kinds = [_large_trees(work), _small_trees(work)]
+    if work.data.n_rows < _MOST_ROWS_FOR_SYMMETRIC and not (work.is_costly or work.is_sparse):
+        kinds.append(_symmetric_trees(work))
+    return list(dict.fromkeys(_complete(kind, given, work.data) for kind in kinds))
 
 
 def _complete(chosen: dict[str, Any], given: dict[str, Any], data: TrainingData) -> Settings:
@@ -107,6 +104,8 @@ def _complete(chosen: dict[str, Any], given: dict[str, Any], data: TrainingData)
     implied: dict[str, Any] = {"grow_policy": policy, "max_leaf_nodes": None, "max_depth": 6}
     if policy == "leafwise":
         implied |= {"max_leaf_nodes": chosen["max_leaf_nodes"], "max_depth": None}
+    if "max_features" in given:
+        implied["max_features_per_tree"] = 1.0
     if given["sampling"] == "goss":
         implied["subsample"] = 0.3
     rate = (chosen | given)["learning_rate"]
@@ -134,9 +133,9 @@ def _usual(data: TrainingData) -> dict[str, Any]:
     }
 
 
-def _randomised(data: TrainingData, loss: Loss, column_share: float) -> dict[str, Any]:
+def _randomised(work: Workload, column_share: float) -> dict[str, Any]:
     """Return what all our own choices share, with each split seeing a share of the columns."""
-    n_columns = data.features.schema.n_columns
+    data, loss = work.data, work.loss
     least_rows = max(5 if loss.leaf_quantiles is None else 20, data.n_rows // 5000)
     chosen = _usual(data) | {
         "early_stopping": True,
@@ -145,7 +144,7 @@ def _randomised(data: TrainingData, loss: Loss, column_share: float) -> dict[str
         "subsample": 0.8,
         "max_features": column_share,
     }
-    if n_columns >= max(30, 200 / loss.n_scores) and not data.features.is_sparse:
+    if work.n_columns >= max(30, 200 / loss.n_scores) and not work.is_sparse:
         # Only columns that a whole tree leaves out save their histograms.
         chosen |= {"max_features": 1.0, "max_features_per_tree": column_share / 2}
     if data.classes is not None:
@@ -154,25 +153,25 @@ def _randomised(data: TrainingData, loss: Loss, column_share: float) -> dict[str
     return chosen
 
 
-def _large_trees(data: TrainingData, loss: Loss) -> dict[str, Any]:
+def _large_trees(work: Workload) -> dict[str, Any]:
     """Trees for a strong signal with many interactions. They grow with the table."""
-    has_many_levels = data.features.schema.n_categories.max() > _MANY_LEVELS
-    return _randomised(data, loss, 0.35) | {
-        "max_leaf_nodes": round(min(255, max(24, data.n_rows**0.5 / 6))),
+    has_many_levels = work.data.features.schema.n_categories.max() > _MANY_LEVELS
+    return _randomised(work, 0.35) | {
+        "max_leaf_nodes": round(min(255, max(24, work.data.n_rows**0.5 / 6))),
         "categorical_method": "target" if has_many_levels else "split",
     }
 
 
-def _small_trees(data: TrainingData, loss: Loss) -> dict[str, Any]:
+def _small_trees(work: Workload) -> dict[str, Any]:
     """Trees for a noisy target: random thresholds add up to smooth curves."""
-    return _randomised(data, loss, 0.7) | {
+    return _randomised(work, 0.7) | {
         "max_leaf_nodes": 6,
         "splitter": "random",
         "categorical_method": "target",
     }
 
 
-def _symmetric_trees(data: TrainingData, loss: Loss) -> dict[str, Any]:
+def _symmetric_trees(work: Workload) -> dict[str, Any]:
     """Trees for interactions in few rows: a whole level's rows choose each rule."""
-    chosen = _randomised(data, loss, 0.2) | {"grow_policy": "symmetric"}
-    return chosen if loss.leaf_quantiles else chosen | {"min_samples_leaf": 1}
+    chosen = _randomised(work, 0.2) | {"grow_policy": "symmetric"}
+    return chosen if work.loss.leaf_quantiles else chosen | {"min_samples_leaf": 1}

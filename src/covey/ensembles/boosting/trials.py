@@ -13,15 +13,10 @@ import numpy as np
 
 from covey._parallel import kernel_pool, thread_map
 from covey.ensembles.boosting.rounds import Booster, Problem, bin_problem
-from covey.ensembles.boosting.settings import (
-    COSTLY_ROUND,
-    Settings,
-    asks_to_stop,
-    candidates,
-    round_work,
-)
+from covey.ensembles.boosting.settings import MOST_ROUNDS, Settings, asks_to_stop, candidates
 from covey.ensembles.boosting.splits import inner_folds
 from covey.ensembles.boosting.stopping import Curve, Scoring
+from covey.ensembles.boosting.workload import Workload
 from covey.ensembles.jobs import reporting
 from covey.resampling.folds import Fold
 
@@ -31,8 +26,10 @@ _TRIAL_RATE = 0.15
 _ROWS_TO_SCORE = 4000
 _STRETCH = 10  # The rounds that a fold runs on its thread before the folds are scored.
 _CHALLENGE = 3  # A candidate that still trails after this many times the leader's rounds is out.
+_LEAST_GAIN = 1e-6  # As a share of the first score. A target with no noise would gain for ever.
 _FURTHER = 1.15  # More rows and smaller steps both delay overfitting.
 _LEAST_RATE = 0.015
+_REFIT_COST = 2e8  # In the units of `Workload.round_cost`: about half a second.
 
 
 def suits_trials(given: dict[str, Any], problem: Problem) -> bool:
@@ -48,22 +45,24 @@ def choose_by_trials(
 ) -> tuple[Settings, np.ndarray]:
     """Return the settings for all the rows, and the held-out score to expect after each round."""
     rate = max(_TRIAL_RATE, given.get("learning_rate", 0))
-    kinds = candidates(given | {"learning_rate": rate}, problem.data, problem.loss)
-    is_costly = round_work(problem.data, problem.loss) > COSTLY_ROUND
-    n_scored, most_rounds = (500, 400) if is_costly else (_ROWS_TO_SCORE, 1000)
+    work = Workload(problem.data, problem.loss)
+    kinds = candidates(given | {"learning_rate": rate}, work)
+    n_scored, most_rounds = (500, 400) if work.is_costly else (_ROWS_TO_SCORE, 1000)
     folds = inner_folds(problem.data, n_scored, problem.seed)
     winner, leader = kinds[0], None
     for number, settings in enumerate(kinds, 1):
-        curve, label = Curve(settings.tol), f"Trial {number} of {len(kinds)}"
+        label = f"Trial {number} of {len(kinds)}"
         trial = replace(problem, settings=settings)
         with closing(_cross_validate(trial, folds, scoring, n_threads)) as scores:
+            first = next(scores)
+            curve = Curve(max(settings.tol, _LEAST_GAIN * abs(first)), [first])
             for score in reporting(scores, most_rounds, label, verbose):
                 curve.add(score)
                 if curve.n_rounds == most_rounds or _is_over(curve, leader, settings):
                     break
         if leader is None or curve.best_score > leader.best_score:
             winner, leader = settings, curve
-    return _in_small_steps(winner, cast(Curve, leader), given, problem)
+    return _in_small_steps(winner, cast(Curve, leader), given, work)
 
 
 def _is_over(curve: Curve, leader: Curve | None, settings: Settings) -> bool:
@@ -103,13 +102,13 @@ def _cross_validate(
 
 
 def _in_small_steps(
-    trial: Settings, curve: Curve, given: dict[str, Any], problem: Problem
+    trial: Settings, curve: Curve, given: dict[str, Any], work: Workload
 ) -> tuple[Settings, np.ndarray]:
     distance = _FURTHER * curve.best * trial.learning_rate
-    affordable = np.clip(2e8 / round_work(problem.data, problem.loss), 200, 1000)
+    affordable = np.clip(_REFIT_COST / work.round_cost, 200, 1000)
     rate = float(f"{np.clip(distance / affordable, _LEAST_RATE, _TRIAL_RATE / 2):.2g}")
     rate = given.get("learning_rate", rate)
-    n_rounds = int(np.clip(round(distance / rate), 1, 20_000))
+    n_rounds = int(np.clip(round(distance / rate), 1, MOST_ROUNDS))
     settings = replace(trial, n_estimators=n_rounds, learning_rate=rate, early_stopping=False)
     in_trial = np.arange(n_rounds + 1) * (curve.best / n_rounds)
     return settings, np.interp(in_trial, np.arange(len(curve.scores)), curve.scores)

@@ -1,0 +1,52 @@
+"""How much a round of boosting costs on a table, which the defaults adapt to."""
+
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+
+from covey.data.training import TrainingData
+from covey.ensembles.boosting.losses import Loss
+
+_COSTLY_ROUND = 2_000_000
+_ROWS_AS_COSTLY_AS_A_SEARCH = 2000  # Of one dense column's bins, in all the nodes of a tree.
+
+
+@dataclass(frozen=True)
+class Workload:
+    """A table and a loss. It is judged by its values, so its container cannot change a default."""
+
+    data: TrainingData
+    loss: Loss
+
+    @property
+    def n_columns(self) -> int:
+        """The number of columns."""
+        return self.data.features.schema.n_columns
+
+    @cached_property
+    def _n_nonzero(self) -> int:
+        features = self.data.features
+        if isinstance(features.values, tuple):
+            return sum(int(np.count_nonzero(column)) for column in features.values)
+        return int(
+            np.count_nonzero(features.values.data if features.is_sparse else features.values)
+        )
+
+    @property
+    def is_sparse(self) -> bool:
+        """Whether nine cells in ten are zero."""
+        return 10 * self._n_nonzero < self.data.n_rows * self.n_columns
+
+    @property
+    def round_cost(self) -> int:
+        """The work of a round, in the time that it takes to visit a dense table's cell."""
+        n_rows = self.data.n_rows
+        if self.is_sparse:
+            return self.loss.n_scores * (3 * self._n_nonzero + 10 * (n_rows + self.n_columns))
+        return self.loss.n_scores * (n_rows + _ROWS_AS_COSTLY_AS_A_SEARCH) * self.n_columns
+
+    @property
+    def is_costly(self) -> bool:
+        """Whether a round takes milliseconds, so that thousands of them would be felt."""
+        return self.round_cost > _COSTLY_ROUND
