@@ -47,7 +47,7 @@ def test_splines_find_curves_and_what_missing_means():
     assert r2_score(truth, fitted_values(table, truth + 0.2 * NOISE, n_waves=0)) < 0.7
 
 
-@pytest.mark.parametrize("scale", [1e-200, 1e200])
+@pytest.mark.parametrize("scale", [1e-140, 1e140])
 def test_units_do_not_matter(scale):
     y = X[:, 0] ** 2 + NOISE
     assert_allclose(fitted_values(X * scale, y * scale) / scale, fitted_values(X, y), atol=1e-6)

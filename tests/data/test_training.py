@@ -59,6 +59,8 @@ def test_weights_are_relative(scale):
         ({"y": ["a", 1, "b", 2], "classify": True}, "y mixes int and str"),
         ({"y": [0.5, 1, 2, 3], "classify": True}, "use a regressor"),
         ({"y": list("abcd")}, "numbers are needed, but it holds 'a'"),
+        ({"y": [0, 0, 0, 1e160]}, "y spans 1e.160.*rescale"),
+        ({"y": [0, 0, 0, 1e-200]}, "rescale"),
         ({"y": X}, "1d array"),
         ({"y": [1, 2]}, "y has 2 for 4 rows"),
         ({"sample_weight": [1, -1, 1, 1]}, "negative in 1 of 4 rows"),

@@ -36,7 +36,7 @@ class Ridge(Learner):
         if data.n_rows > _MOST_ROWS:
             data = data.take(np.sort(permutation(data.n_rows, seed)[:_MOST_ROWS]))
         if data.classes is None:
-            centre, spread = _centre_and_spread(data.y)
+            centre, spread = data.y.mean(), data.y.std() or 1.0
             targets, codes = ((data.y - centre) / spread)[:, None], None
         else:
             centre, spread = 0.0, 1.0
@@ -53,11 +53,6 @@ class Ridge(Learner):
         coefficients = whole.solve(penalty, whole.solve(penalty, start))
         model = design.model(*whole.split(coefficients * spread))
         return Fitted(replace(model, intercept=model.intercept + centre), penalty)
-
-
-def _centre_and_spread(y: np.ndarray) -> tuple[float, float]:
-    size = np.abs(y).max() or 1.0  # divided out first, so that squares cannot overflow
-    return size * (y / size).mean(), size * ((y / size).std() or 1.0)
 
 
 def _best_penalty(train: "_Problem", test: "_Problem") -> tuple[float, np.ndarray]:

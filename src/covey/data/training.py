@@ -11,7 +11,7 @@ from covey.data.containers import as_container, shape_of, take_rows
 from covey.data.features import Features
 from covey.data.schema import infer_features
 from covey.data.vectors import (
-    as_numbers,
+    as_quantities,
     encode_classes,
     encode_labels,
     rank_times,
@@ -152,7 +152,7 @@ def _read(
         kept = np.flatnonzero(weights)
         X, weights = take_rows(X, kept), weights[kept]
     y = read_vector(y, "y", n_rows, kept, wide=multi_output and not classify)
-    classes, y = encode_classes(y) if classify else (None, as_numbers(y, "y"))
+    classes, y = encode_classes(y) if classify else (None, as_quantities(y))
     if groups is not None:
         groups = encode_labels(read_vector(groups, "groups", n_rows, kept), "groups")[1]
     if time is not None:

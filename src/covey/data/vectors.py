@@ -14,6 +14,7 @@ from covey.data.warnings import warn
 
 # Whole-number labels in a range this short are counted, which is far quicker than sorting.
 _SHORT_RANGE = 1 << 16
+_WIDEST_SPREAD = 1e150
 
 
 def read_vector(
@@ -73,6 +74,19 @@ def as_numbers(values: np.ndarray, name: str) -> np.ndarray:
     floats = np.ascontiguousarray(values, np.float64)
     _require_present(~np.isfinite(floats), name)
     return floats
+
+
+def as_quantities(y: np.ndarray) -> np.ndarray:
+    """Return a regression target as float64, refusing one whose squared errors no float holds."""
+    y = as_numbers(y, "y")
+    for column in y.reshape(len(y), -1).T:
+        spread = float(column.max()) - float(column.min())
+        if spread and not 1 / _WIDEST_SPREAD <= spread <= _WIDEST_SPREAD:
+            raise ValueError(
+                f"y spans {spread:.3g}, so its squared errors cannot be computed; rescale it to "
+                f"span between {1 / _WIDEST_SPREAD:g} and {_WIDEST_SPREAD:g}."
+            )
+    return y
 
 
 def read_weights(sample_weight: Any, n_rows: int) -> np.ndarray | None:
