@@ -26,7 +26,7 @@ def interrupt(name, work):
     def press_and_watch():
         if any(has_ended.is_set() for _ in polls_during(0.25)):
             return
-        os.kill(os.getpid(), signal.SIGINT)
+        signal.raise_signal(signal.SIGINT)  # On this thread, which is the harder case.
         if not any(has_ended.is_set() for _ in polls_during(1)):
             print(f"The {name} went on after Ctrl-C.", file=sys.stderr, flush=True)
             os._exit(1)
@@ -61,7 +61,7 @@ def interruptions():
         interrupt(name, lambda model=model: model.fit(X, y))
         assert np.array_equal(model.predict(X[:20]), before)
 
-    tree = models["tree"].fit(X[:100], y[:100])
+    tree = models["tree"].fit(X[::30], x[::30])
     many = tree.trees_.with_trees(tree.trees_.trees * 50_000)
     interrupt("prediction", lambda: many.predict(tree._encode(X), 2))
 

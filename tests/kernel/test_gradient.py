@@ -188,6 +188,15 @@ def test_one_huge_row_does_not_round_the_others_to_nothing(policy, l2, other):
 
 
 @pytest.mark.parametrize("policy", POLICIES)
+@pytest.mark.parametrize("weight", [1e3, 1e7, 1e9])
+def test_light_rows_are_learnt_beside_a_heavy_one(policy, weight):
+    X = np.random.default_rng(0).normal(size=(400, 3))
+    y, weights = X @ [2, 1, 0], np.append(weight, np.ones(399))
+    model = GradientBoostingRegressor(n_estimators=60, random_state=0, **PLAIN | POLICIES[policy])
+    assert model.fit(X, y, weights).score(X, y) > 0.99
+
+
+@pytest.mark.parametrize("policy", POLICIES)
 @pytest.mark.parametrize("l2", [0.0, 1e-6])
 def test_a_large_common_gradient_does_not_hide_the_differences(policy, l2):
     table, gradients, _ = draw(tables.plain)

@@ -88,8 +88,16 @@ def test_a_heavy_value_has_one_bin_and_the_others_share_the_rest():
     values = np.append(np.random.default_rng(0).normal(size=2000), np.full(8000, 0.25))
     sizes = np.sort(bin_sizes(values, max_bins=101))
     assert len(sizes) == 101
-    assert sizes[-1] == 8000
+    assert 8000 <= sizes[-1] <= 8010  # Less than half a bin may join it.
     assert sizes[-2] <= 22
+
+
+@pytest.mark.parametrize(("n_heavy", "n_between"), [(200, 1000), (150, 6000), (100, 6000)])
+def test_many_heavy_values_do_not_use_up_the_bins(n_heavy, n_between):
+    rng = np.random.default_rng(0)
+    whole = rng.integers(n_heavy, size=20_000 - n_between)
+    sizes = bin_sizes(np.append(whole, rng.uniform(0, n_heavy, n_between)))
+    assert sizes.max() < 4 * sizes.mean()
 
 
 @given(st.lists(st.integers(1, 60), min_size=1, max_size=60), st.integers(2, 20))
@@ -164,6 +172,13 @@ def test_only_columns_that_vary_are_informative(container):
     X = np.zeros((50, 40))
     X[:, 0], X[:, 1], X[3, 2], X[4, 3], X[1:, 4] = 7, np.nan, 1, np.nan, 1
     assert_array_equal(bin_table(infer_features(container(X)), 255, 1).informative, [2, 3, 4])
+
+
+@pytest.mark.parametrize("container", [sparse.csr_array.toarray, sparse.csr_array])
+def test_a_rare_value_is_found_though_the_sample_misses_it(container):
+    columns = np.arange(8)
+    X = sparse.csr_array((np.ones(8, np.float32), (37_001 * columns, columns)), (300_000, 8))
+    assert_array_equal(bin_table(infer_features(container(X)), 255, 2).informative, columns)
 
 
 def test_levels_past_the_last_bin_count_as_missing():

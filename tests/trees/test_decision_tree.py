@@ -129,6 +129,15 @@ def test_random_thresholds_are_spread_evenly():
     assert_allclose(np.bincount(thresholds)[1:] / 2000, np.full(10, 0.1), atol=0.025)
 
 
+def test_random_thresholds_stay_among_a_nodes_own_values_beside_missing_ones():
+    x = np.append(np.arange(200.0), np.nan)
+    template = DecisionTreeRegressor(max_depth=1, splitter="random")
+    grower = template._grower(template._prepare(x[:, None], np.arange(201)), 1)
+    last_rows = np.arange(201) >= 190
+    flat = grower.tree_set([grower.grow(last_rows, seed) for seed in range(200)]).to_arrays()
+    assert np.mean(flat["thresholds"] > 190) > 0.8
+
+
 def test_a_very_deep_tree_needs_no_recursion():
     x = np.arange(3000)[:, None]
     tree = DecisionTreeClassifier().fit(x, x[:, 0] % 2)
