@@ -12,7 +12,8 @@ find_package(nanobind CONFIG REQUIRED)
 find_package(Threads REQUIRED)
 
 file(GLOB_RECURSE sources CONFIGURE_DEPENDS cpp/*.cpp)
-nanobind_add_module(_kernel NOMINSIZE NB_SUPPRESS_WARNINGS ${sources})
+# A wheel is stripped as it is installed; a build folder keeps its symbols for profilers.
+nanobind_add_module(_kernel NOMINSIZE NOSTRIP NB_SUPPRESS_WARNINGS ${sources})
 target_include_directories(_kernel PRIVATE cpp)
 target_link_libraries(_kernel PRIVATE Threads::Threads)
 

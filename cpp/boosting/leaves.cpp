@@ -97,7 +97,7 @@ void restore_monotonicity(Tree& tree, const std::vector<int8_t>& directions) {
     Subtree &left = child(number, 0), &right = child(number, 1);
     left.low = right.low = own.low;
     left.high = right.high = own.high;
-    const int direction = directions.at(tree.splits[number].column);
+    const int direction = directions.at(tree.splits[number].column());
     if (direction == 0) continue;
     const double middle =
         std::clamp((left.sum / left.cover + right.sum / right.cover) / 2, own.low, own.high);

@@ -27,13 +27,13 @@ nb::dict tree_arrays(const Tree& tree) {
   std::vector<uint16_t> thresholds;
   for (size_t number = 0; number < tree.splits.size(); ++number) {
     const Split split = tree.splits[number];
-    flags.push_back(static_cast<uint8_t>(split.missing_right * kMissingRight |
-                                         split.categorical * kCategorical |
-                                         split.child_splits * kLeftSplits));
-    columns.push_back(split.column);
-    thresholds.push_back(static_cast<uint16_t>(split.categorical ? tree.category_start[number + 1] -
-                                                                       tree.category_start[number]
-                                                                 : split.threshold));
+    flags.push_back(static_cast<uint8_t>(split.missing_right() * kMissingRight |
+                                         split.categorical() * kCategorical |
+                                         split.child_splits() * kLeftSplits));
+    columns.push_back(split.column());
+    thresholds.push_back(static_cast<uint16_t>(
+        split.categorical() ? tree.category_start[number + 1] - tree.category_start[number]
+                            : split.threshold()));
   }
   nb::dict arrays;
   arrays["flags"] = to_numpy(std::move(flags));

@@ -28,34 +28,27 @@ uint32_t walk_row(const Tree& tree, const BinBlock<Bin>& block, size_t row) {
   while (node.is_split) {
     const Split split = tree.splits[node.split];
     node = child_of(split, node.split,
-                    tree.goes_right(split, node.split, block.column(split.column)[row]));
+                    tree.goes_right(split, node.split, block.column(split.column())[row]));
   }
   return node.leaf;
 }
 
 class LeafFinder {
  public:
-  explicit LeafFinder(size_t n_rows)
-      : small_leaves_(n_rows),
-        listed_(n_rows),
-        leaves_(n_rows),
-        walking_(n_rows),
-        splits_(n_rows) {}
+  explicit LeafFinder(size_t n_rows) : small_leaves_(n_rows), listed_(n_rows), leaves_(n_rows) {}
 
   // Calls use(leaves), where leaves points to each row's leaf number in some integer type.
   template <class Bin, class Use>
   void find(const Tree& tree, const BinBlock<Bin>& block, const Use& use) {
-    if (tree.splits.size() < kFirstSplit && tree.categories.size() < 512 && block.n_rows >= 32) {
+    const bool is_small = tree.splits.size() < kFirstSplit && tree.categories.size() < 512;
+    if (tree.splits.empty() || (is_small && block.n_rows >= 32)) {
       sweep(tree, block);
-      use(small_leaves_.data());
-    } else {
-      if (tree.categories.empty()) {
-        walk<false>(tree, block);
-      } else {
-        walk<true>(tree, block);
-      }
-      use(leaves_.data());
+      return use(small_leaves_.data());
     }
+    for (size_t first = 0; first < block.n_rows; first += kBatch) {
+      walk(tree, block, first, std::min(kBatch, block.n_rows - first));
+    }
+    use(leaves_.data());
   }
 
  private:
@@ -81,9 +74,10 @@ class LeafFinder {
           places[row] = places[row] == here ? next : places[row];
         }
       };
-      const Bin* __restrict bins = block.column(split.column);
-      const Bin threshold = static_cast<Bin>(split.threshold), missing_right = split.missing_right;
-      if (!split.categorical) {
+      const Bin* __restrict bins = block.column(split.column());
+      const Bin threshold = static_cast<Bin>(split.threshold()),
+                missing_right = split.missing_right();
+      if (!split.categorical()) {
         advance([=](size_t row) { return above(bins[row], threshold, missing_right); }, place_of(1),
                 place_of(0));
         continue;
@@ -99,52 +93,49 @@ class LeafFinder {
     }
   }
 
-  // Moves all rows down a level at a time, and drops those that reach a leaf.
-  template <bool kAnyCategorical, class Bin>
-  void walk(const Tree& tree, const BinBlock<Bin> block) {
-    for (uint32_t row = 0; row < block.n_rows; ++row) walking_[row] = row;
-    std::fill_n(splits_.data(), block.n_rows, 0);
-    std::fill_n(leaves_.data(), block.n_rows, 0);
-    for (size_t n = tree.splits.empty() ? 0 : block.n_rows; n > 0;) {
+  // Moves a batch of rows down a level at a time. Separate loops let the loads overlap their cache
+  // misses and the arithmetic vectorise. A row that has reached its leaf repeats its last step,
+  // until enough others have arrived to be worth weeding out.
+  template <class Bin>
+  void walk(const Tree& tree, const BinBlock<Bin> block, size_t first, size_t n) {
+    uint32_t rows[kBatch], numbers[kBatch] = {}, bins[kBatch], goes_on[kBatch], leaves[kBatch];
+    uint64_t splits[kBatch];
+    for (size_t i = 0; i < n; ++i) rows[i] = static_cast<uint32_t>(first + i);
+    while (n > 0) {
+      for (size_t i = 0; i < n; ++i) {
+        const Split split = tree.splits[numbers[i]];
+        splits[i] = split.bits;
+        bins[i] = block.column(split.column())[rows[i]];
+      }
+      // A categorical split becomes a numeric one, with a bin that is sure to go the right way.
+      for (size_t i = 0; i < n && !tree.category_start.empty(); ++i) {
+        if (!Split{splits[i]}.categorical()) continue;
+        bins[i] = tree.goes_right({splits[i]}, numbers[i], static_cast<uint16_t>(bins[i]));
+        splits[i] = Split{splits[i]}.children_only();
+      }
+      uint32_t n_going = 0;
+      for (size_t i = 0; i < n; ++i) {
+        const Split split{splits[i]};
+        const Child child = child_of(split, numbers[i], split.is_above(bins[i]));
+        numbers[i] = child.is_split ? child.split : numbers[i];
+        leaves[i] = child.leaf;
+        n_going += goes_on[i] = child.is_split;
+      }
+      if (3 * n_going > 2 * n) continue;
       size_t n_kept = 0;
-      for (size_t first = 0; first < n; first += kBatch) {
-        n_kept = step<kAnyCategorical>(tree, block, first, std::min(kBatch, n - first), n_kept);
+      for (size_t i = 0; i < n; ++i) {
+        const uint32_t row = rows[i], number = numbers[i], is_kept = goes_on[i];
+        leaves_[row] = leaves[i];
+        rows[n_kept] = row, numbers[n_kept] = number;
+        n_kept += is_kept;
       }
       n = n_kept;
     }
   }
 
-  // Three loops, because each is quick alone: loads that overlap their cache misses, arithmetic
-  // that vectorises, and stores whose addresses depend on it.
-  template <bool kAnyCategorical, class Bin>
-  size_t step(const Tree& tree, const BinBlock<Bin> block, size_t first, size_t n, size_t n_kept) {
-    uint32_t* __restrict rows = walking_.data();
-    uint32_t* __restrict numbers = splits_.data();
-    uint32_t links[kBatch], sides[kBatch], next[kBatch], leaves[kBatch];
-    for (size_t i = 0; i < n; ++i) {
-      const Split split = tree.splits[numbers[first + i]];
-      const uint16_t bin = block.column(split.column)[rows[first + i]];
-      links[i] = link_of(split);
-      sides[i] = kAnyCategorical ? tree.goes_right(split, numbers[first + i], bin)
-                                 : above<uint16_t>(bin, split.threshold, split.missing_right);
-    }
-    for (size_t i = 0; i < n; ++i) {
-      const Child child = child_of(links[i], numbers[first + i], sides[i]);
-      next[i] = child.split, leaves[i] = child.leaf, sides[i] = child.is_split;
-    }
-    for (size_t i = 0; i < n; ++i) {
-      const uint32_t row = rows[first + i], number = next[i], goes_on = sides[i];
-      leaves_[row] = leaves[i];
-      rows[n_kept] = row, numbers[n_kept] = number;
-      n_kept += goes_on;
-    }
-    return n_kept;
-  }
-
-  static constexpr size_t kBatch = 256;
+  static constexpr size_t kBatch = 256;  // Their bins stay in the L1 cache from level to level.
   Buffer<uint8_t> small_leaves_, listed_;
   Buffer<uint32_t> leaves_;
-  Buffer<uint32_t> walking_, splits_;  // The rows that are still on their way, and where they are.
 };
 
 }  // namespace covey

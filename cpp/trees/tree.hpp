@@ -15,14 +15,25 @@ namespace covey {
 
 constexpr size_t kMaxLeaves = size_t{1} << 24;
 
+// From the lowest bit up:
+//   16  the threshold; for a categorical split, which of the bins below 16 are in its list
+//    1  missing values go right
+//    1  the split is categorical
+//    2  the left child is a split; the right child is a split
+//   24  the number of splits before the left child
+//   20  the column
 struct Split {
-  // For a categorical split, which of the bins below 16 are in its list.
-  uint64_t threshold : 16;
-  uint64_t column : 20;
-  uint64_t missing_right : 1;
-  uint64_t categorical : 1;
-  uint64_t child_splits : 2;  // Bit 0: the left child is a split. Bit 1: the right child is.
-  uint64_t splits_before : 24;
+  uint64_t bits;
+
+  uint32_t threshold() const { return static_cast<uint32_t>(bits) & 0xffff; }
+  uint32_t missing_right() const { return static_cast<uint32_t>(bits) >> 16 & 1; }
+  bool categorical() const { return bits >> 17 & 1; }
+  uint32_t child_splits() const { return static_cast<uint32_t>(bits) >> 18 & 3; }
+  uint32_t splits_before() const { return static_cast<uint32_t>(bits >> 20) & 0xffffff; }
+  uint32_t column() const { return static_cast<uint32_t>(bits >> 44); }
+
+  uint32_t is_above(uint32_t bin) const { return above(bin, threshold(), missing_right()); }
+  uint64_t children_only() const { return bits >> 18 << 18; }
 };
 
 struct Child {
@@ -30,18 +41,9 @@ struct Child {
   uint32_t split, leaf;  // Its number, as whichever it is.
 };
 
-// All that a split knows of its children, in a word that vector loops can hold.
-inline uint32_t link_of(Split split) {
-  return static_cast<uint32_t>(split.splits_before << 2 | split.child_splits);
-}
-
-inline Child child_of(uint32_t link, uint32_t number, uint32_t right) {
-  const uint32_t before = (link >> 2) + (right & link);
-  return {(link >> right) & 1, before, 2 * number + 1 + right - before};
-}
-
 inline Child child_of(Split split, uint32_t number, uint32_t right) {
-  return child_of(link_of(split), number, right);
+  const uint32_t before = split.splits_before() + (right & split.child_splits());
+  return {split.child_splits() >> right & 1, before, 2 * number + 1 + right - before};
 }
 
 struct Tree {
@@ -65,13 +67,12 @@ struct Tree {
   }
 
   bool goes_right(Split split, uint32_t number, uint16_t bin) const {
-    const auto threshold = static_cast<uint16_t>(split.threshold);
-    if (!split.categorical) return above<uint16_t>(bin, threshold, split.missing_right);
+    if (!split.categorical()) return split.is_above(bin);
     const bool listed =
-        bin < 16 ? (threshold >> bin) & 1
+        bin < 16 ? (split.threshold() >> bin) & 1
                  : std::binary_search(categories.begin() + category_start[number],
                                       categories.begin() + category_start[number + 1], bin);
-    return listed != static_cast<bool>(split.missing_right);
+    return listed != static_cast<bool>(split.missing_right());
   }
 
   // Splits are added level by level, left to right.

@@ -104,7 +104,7 @@ void TreeSet::for_each_block(const RawTable& raw, int n_threads, const Use& use)
   const size_t affordable = (size_t{1} << 24) / (used_columns_.size() + 1) + 1;
   Pool pool(raw.n_rows * (trees.size() + used_columns_.size()) < 100'000 ? 1 : n_threads);
   const size_t block_rows = std::min<size_t>(
-      {small_trees ? 1024u + 64 : 16384u + 64, affordable, raw.n_rows / pool.size() + 1});
+      {small_trees ? 1024u + 64 : 8192u + 64, affordable, raw.n_rows / pool.size() + 1});
   std::vector<std::optional<std::pair<Block<Bin>, LeafFinder>>> rooms(pool.size());
   pool.run_blocks(raw.n_rows, block_rows, [&](size_t begin, size_t end, int thread) {
     if (!rooms[thread]) rooms[thread].emplace(Block<Bin>(*this, raw, block_rows), block_rows);
