@@ -47,7 +47,7 @@ class GradientBoosting(TableEstimator):
         "subsample": _SHARE | _AUTO,
         "max_features": _SHARE | _AUTO,
         "max_features_per_tree": _SHARE | _AUTO,
-        "max_bins": integer(2, MAX_BINS),
+        "max_bins": integer(2, MAX_BINS) | _AUTO,
         "bundle_features": BOOLEAN,
         "categorical_method": one_of("split", "target", "auto"),
         "categorical_smoothing": real(0) | _AUTO,
@@ -76,7 +76,7 @@ class GradientBoosting(TableEstimator):
     subsample: float | str = "auto"
     max_features: float | str = "auto"
     max_features_per_tree: float | str = "auto"
-    max_bins: int = 255
+    max_bins: int | str = "auto"
     bundle_features: bool = True
     categorical_features: Any = "from_dtype"
     categorical_method: str = "auto"
@@ -208,7 +208,7 @@ class GradientBoosting(TableEstimator):
             )
         if not (
             self._make_loss().is_like(self.loss_)
-            and self.max_bins == self.params_["max_bins"]
+            and self.max_bins in ("auto", self.params_["max_bins"])
             and self.categorical_method in ("auto", self.params_["categorical_method"])
         ):
             raise ValueError("warm_start cannot change loss, max_bins or categorical_method.")

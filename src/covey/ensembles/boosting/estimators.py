@@ -57,8 +57,8 @@ _SHARED_DOCS = """n_estimators : int or "auto", default="auto"
         The share of its tree's columns that a split draws (1).
     max_features_per_tree : float or "auto", default="auto"
         The share of the columns that a tree draws (1).
-    max_bins : int, default=255
-        The most bins of a numeric column, up to 65,535.
+    max_bins : int or "auto", default="auto"
+        The most bins of a numeric column, up to 65,535 (255).
     bundle_features : bool, default=True
         Whether sparse columns that exclude each other share storage. The model is the same.
     categorical_features : "from_dtype", None or array-like, default="from_dtype"

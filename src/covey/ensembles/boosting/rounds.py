@@ -15,8 +15,8 @@ from covey.trees.binning import bin_table
 from covey.trees.tree_set import Tree, TreeSet
 
 # With no signal at all, the best subset of k levels gains about 2k/π times what one random split
-# does. Charging for that stops columns of many levels from crowding out the others.
-_LEVEL_COST = 0.64
+# does. Charging a quarter more than that keeps columns of many levels from fitting noise.
+_LEVEL_COST = 0.8
 
 
 @dataclass(frozen=True)

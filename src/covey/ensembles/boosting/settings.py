@@ -127,6 +127,7 @@ def _usual(data: TrainingData) -> dict[str, Any]:
         "subsample": 1.0,
         "max_features": 1.0,
         "max_features_per_tree": 1.0,
+        "max_bins": 255,
         "categorical_method": "split",
         "categorical_smoothing": 10.0,
         "tol": 0.0,
@@ -147,6 +148,9 @@ def _randomised(work: Workload, column_share: float) -> dict[str, Any]:
     if work.n_columns >= max(30, 200 / loss.n_scores) and not work.is_sparse:
         # Only columns that a whole tree leaves out save their histograms.
         chosen |= {"max_features": 1.0, "max_features_per_tree": column_share / 2}
+    if work.is_costly:
+        # In a short table, searching the bins is most of the work.
+        chosen["max_bins"] = min(255, max(31, data.n_rows // 20))
     if data.classes is not None:
         totals = np.bincount(data.y, data.weights)
         chosen["tol"] = float(_LEAST_GAIN_IN_ENTROPY * entr(totals / totals.sum()).sum())

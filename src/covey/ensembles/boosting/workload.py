@@ -43,7 +43,7 @@ class Workload:
         """The work of a round, in the time that it takes to visit a dense table's cell."""
         n_rows = self.data.n_rows
         if self.is_sparse:
-            return self.loss.n_scores * (3 * self._n_nonzero + 10 * (n_rows + self.n_columns))
+            return self.loss.n_scores * (3 * self._n_nonzero + 10 * n_rows + 500 * self.n_columns)
         return self.loss.n_scores * (n_rows + _ROWS_AS_COSTLY_AS_A_SEARCH) * self.n_columns
 
     @property
