@@ -11,13 +11,14 @@ import numpy as np
 from threadpoolctl import threadpool_limits
 
 from covey._parallel import resolve_jobs
-from covey.auto.checks import warn_of_repeated_rows
 from covey.auto.cross_validation import CrossValidation, shared_folds
 from covey.auto.members import Guest, Learner, Rows, predict
 from covey.auto.recipe import EFFORTS, recipe
-from covey.data.estimator import TableEstimator, atomic_fit
+from covey.auto.reports import Reporting
+from covey.data.estimator import atomic_fit
 from covey.data.parameters import NONE, Rule, instance_of, one_of, real
 from covey.data.training import TrainingData
+from covey.data.warnings import counts_ignored
 from covey.ensembles.held_out import spread_out
 from covey.ensembles.jobs import ask_members
 from covey.ensembles.members import ESTIMATOR, inherit_tags, require_same_task, require_weights
@@ -29,7 +30,7 @@ from covey.resampling.seeds import RandomState, resolve_seed
 
 
 @dataclass(kw_only=True, eq=False, repr=False)
-class Auto(TableEstimator):
+class Auto(Reporting):
     """Fits a recipe of members out of fold, and keeps the best weighted mean of them."""
 
     _rules: ClassVar[dict[str, Rule]] = {
@@ -79,13 +80,14 @@ class Auto(TableEstimator):
         learners = self._learners(data)
         validation = self._plan(data, seed, n_threads, deadline)
         data = validation.data
-        warn_of_repeated_rows(data)
+        self._inspect(data)
         # The matrices are small: BLAS's threads would only fight ours, and change the rounding.
-        with threadpool_limits(1, "blas"):
+        with threadpool_limits(1, "blas"), counts_ignored(bool(self.extra_estimators)):
             trials = validation.run(learners)
             names = tuple(trials)
             held_out = np.stack([trial.held_out for trial in trials.values()], axis=1)
             stack = assess_stack(held_out, names, data, metric, combiner, seed, n_threads)
+            self._judge(data, stack, metric, seed, n_threads)
             chosen = {name: trials[name] for name in compress(names, stack.weights)}
             self.members_ = validation.final_models(learners, chosen)
             self._calibrate(data, stack.held_out, seed, n_threads)
@@ -130,12 +132,10 @@ class Auto(TableEstimator):
             learners[name] = Guest(estimator)
         return learners
 
-    def _read(self, X: Any) -> Any:
-        return self._align(X) if self.extra_estimators else self._encode(X)
-
     def _blend(self, X: Any) -> np.ndarray:
         """Return the weighted mean of the members' outputs, each the mean of its models'."""
-        rows = Rows(self._encode(X), self._align(X) if self.extra_estimators else None)
+        features = self._read(X)
+        rows = Rows(features, features.table)
         classes = getattr(self, "classes_", None)
         weights = dict(zip(self.member_names_, self.weights_, strict=True))
         shares = [
@@ -147,4 +147,5 @@ class Auto(TableEstimator):
         def ask(share: tuple[float, Any]) -> np.ndarray:
             return share[0] * predict(share[1], rows, classes)
 
-        return np.asarray(sum(ask_members(ask, shares, rows.features, self.n_jobs)))
+        with counts_ignored(bool(self.extra_estimators)):
+            return np.asarray(sum(ask_members(ask, shares, rows.features, self.n_jobs)))

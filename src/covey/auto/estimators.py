@@ -39,6 +39,10 @@ _SHARED_DOCS = """
         The held-out score, corrected for fitting the weights, with its 95% interval and baseline.
     leaderboard_ : Leaderboard
         That score beside each member's.
+    verdict_ : Verdict
+        Whether the stack beats the baseline and its best member. It prints as sentences.
+    findings_ : tuple of Finding
+        What the fit warned of in the table, each with its ``kind``, ``columns`` and ``message``.
     member_names_ : tuple of str
         The members that were tried.
     weights_ : ndarray of shape (n_members,)
@@ -92,7 +96,9 @@ class AutoClassifier(PredictsSets, ClassifierMixin, Auto):
     classes_ : ndarray
         The labels, in order.
     pos_label_ : label or None
-        The positive class; None if there are more than two.""",
+        The positive class; None if there are more than two.
+    thresholds_ : Thresholds or None
+        For two classes, the share flagged, precision and recall at several probabilities.""",
     )
 
     metric: Any = "log_loss"

@@ -13,10 +13,11 @@ _LEAST_ROWS_PER_CODE = 5
 
 
 class Task(NamedTuple):
-    """What to do with a target, and why in words."""
+    """What to do with a target, why in words, and whether the other task is possible too."""
 
     name: Literal["regression", "classification"]
     reason: str
+    could_be_other: bool = True
 
 
 def infer_task(y: Any) -> Task:
@@ -30,7 +31,7 @@ def infer_task(y: Any) -> Task:
     distinct = np.unique(present)
     count = len(distinct)
     if cells.kind in ("category", "boolean"):
-        return Task("classification", f"the target has {count} labels")
+        return Task("classification", f"the target has {count:,} labels", could_be_other=False)
     if cells.kind in ("number", "integer") and (distinct == np.floor(distinct)).all():
         are_codes = (
             count <= _MOST_CODES
@@ -39,4 +40,4 @@ def infer_task(y: Any) -> Task:
         )
         if count <= 2 or are_codes:
             return Task("classification", f"the target has only {count} distinct whole numbers")
-    return Task("regression", f"the target is a number with {count} distinct values")
+    return Task("regression", f"the target is a number with {count:,} distinct values")

@@ -2,13 +2,14 @@
 
 import shlex
 import sys
+from collections.abc import Iterator
 from pathlib import Path
 from typing import Any, NamedTuple
 
 import polars as pl
 
 import covey
-from covey.auto.task import infer_task
+from covey.auto.task import Task, infer_task
 from covey.cli import summary
 from covey.cli.models import check_output, find_label
 from covey.cli.targets import as_labels, rows_with_values
@@ -19,6 +20,8 @@ from covey.data.files.names import quote
 from covey.data.files.options import ReadOptions
 from covey.data.files.reader import open_table
 from covey.store.model_file import write_model
+
+_MOST_SUGGESTED = 10
 
 
 class Roles(NamedTuple):
@@ -61,17 +64,42 @@ def run(
             y = as_labels(y, cells)
         model = _estimator(y, task == "classification", positive, parameters)
         model.set_params(verbose=sys.stderr.isatty()).fit(X, y, **extras)
-        training = {"target": y.name, "rows": len(y), "warnings": warnings}
+        training = {
+            "target": y.name,
+            "rows": len(y),
+            "task_reason": guess and guess.reason,
+            "warnings": warnings,
+        }
         write_model(model.set_params(verbose=0), output, training)
     if as_json:
         show_json(summary.as_dict(model, training) | {"model": output})
         return
-    summary.show_task(model, training)
-    if guess and y.dtype.is_numeric():
-        say(plain(f"Guessed, as {guess.reason}; --task overrules.", "dim"))
+    summary.show_task(model, training, *_hints(model, guess, roles))
     summary.show_scores(model)
     say()
+    if suspects := [name for found in model.findings_ for name in found.columns]:
+        _suggest_dropping(list(dict.fromkeys(suspects)))
     say(f"Saved to {output}. Next: ", plain(f"covey predict {shlex.quote(output)} FILE", "cyan"))
+
+
+def _hints(model: Any, guess: Task | None, roles: Roles) -> Iterator[str]:
+    """Say what was assumed, and which option changes it."""
+    if guess:
+        other = "classification" if guess.name == "regression" else "regression"
+        remedy = f"; --task {other} overrules" if guess.could_be_other else ""
+        yield f"The task was inferred, as {guess.reason}{remedy}."
+    if getattr(model, "pos_label_", None) is not None and model.pos_label is None:
+        yield "The rarer class is taken as positive; --positive overrules."
+    if roles.time:
+        yield f"Scores are those on later values of {quote(roles.time)}, from earlier ones only."
+    if roles.group:
+        yield f"Scores are those on new values of {quote(roles.group)}."
+
+
+def _suggest_dropping(names: list[str]) -> None:
+    if len(names) <= _MOST_SUGGESTED:
+        options = shlex.join(word for name in names for word in ("--drop", name))
+        say("To fit without the columns that were warned of, add: ", plain(options, "cyan"))
 
 
 def _read(data: str, reading: ReadOptions, roles: Roles) -> _Training:

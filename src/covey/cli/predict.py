@@ -1,6 +1,5 @@
 """covey predict."""
 
-import re
 import sys
 import warnings
 from collections import Counter
@@ -19,10 +18,9 @@ from covey.data.files.names import unused_name
 from covey.data.files.options import ReadOptions
 from covey.data.files.reader import TableFile, open_table
 from covey.data.files.writer import output_suffix, write_csv, write_table
-from covey.data.warnings import listing, warn
+from covey.data.warnings import CountWarning, counts_ignored, warn, warn_of_counts
 
 _DEFAULT_LEVEL = 0.9
-_COUNT_IN_COLUMN = re.compile(r"""(\d+) (in (?:'(?:[^'\\]|\\.)*'|"[^"]*"))""")
 
 
 def run(
@@ -87,8 +85,7 @@ def _is_calibrated(model: Any) -> bool:
 def _predictions(model: Any, X: pl.DataFrame, level: float | None) -> pl.DataFrame:
     predicted = np.asarray(model.predict(X))
     # Any warning about these rows has now been given.
-    with warnings.catch_warnings():
-        warnings.filterwarnings("ignore", r".*\d+ in ['\"]")
+    with counts_ignored():
         if is_classifier(model):
             return pl.DataFrame(
                 {"prediction": label_values(predicted), **_classes(model, X, level)}
@@ -129,10 +126,10 @@ def _added_up_warnings() -> Iterator[None]:
     with warnings.catch_warnings(record=True) as caught:
         yield
     totals: dict[str, Counter[str]] = {}
-    for message in (str(warning.message) for warning in caught):
-        subject, _, rest = message.partition(": ")
-        counts = Counter({column: int(n) for n, column in _COUNT_IN_COLUMN.findall(rest)})
-        totals.setdefault(subject if counts else message, Counter()).update(counts)
-    for subject, counts in totals.items():
-        found = listing([f"{n:,} {column}" for column, n in counts.items()])
-        warn(f"{subject}: {found}." if found else subject)
+    for warning in (one.message for one in caught):
+        if isinstance(warning, CountWarning):
+            totals.setdefault(warning.what, Counter()).update(warning.counts)
+        else:
+            warn(warning)
+    for what, counts in sorted(totals.items()):
+        warn_of_counts(what, dict(sorted(counts.items(), key=lambda item: (-item[1], item[0]))))

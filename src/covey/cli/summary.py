@@ -23,25 +23,36 @@ def as_dict(model: Any, training: dict[str, Any]) -> dict[str, Any]:
         "members": {entry.name: entry.score.to_dict() for entry in entries},
         "warnings": training.get("warnings", []),
     }
+    if "task_reason" in training:
+        result["task_reason"] = training["task_reason"]
+    if hasattr(model, "verdict_"):
+        result["verdict"] = model.verdict_.to_dict()
+        result["findings"] = [finding.to_dict() for finding in model.findings_]
     if is_classifier(model):
-        result |= {"classes": model.classes_, "positive": getattr(model, "pos_label_", None)}
+        thresholds = getattr(model, "thresholds_", None)
+        result |= {
+            "classes": model.classes_,
+            "positive": getattr(model, "pos_label_", None),
+            "thresholds": thresholds and thresholds.to_dict(),
+        }
     return result
 
 
-def show_task(model: Any, training: dict[str, Any]) -> None:
-    """Print what the model predicts, and from what."""
+def show_task(model: Any, training: dict[str, Any], *hints: str) -> None:
+    """Print what the model predicts and from what, and any hints on changing that."""
     task = "Classification" if is_classifier(model) else "Regression"
     target = f" of {training['target']}" if "target" in training else ""
     sizes = {"row": training.get("rows"), "column": getattr(model, "n_features_in_", None)}
     known = " and ".join(count(size, noun) for noun, size in sizes.items() if size)
     say(plain(task + target, "bold"), f" from {known}." if known else ".")
     if is_classifier(model):
-        positive = getattr(model, "pos_label_", None)
-        named = "" if positive is None else quote(label_texts(np.array([positive]))[0])
+        named = _positive(model)
         classes = (
             f"{count(len(model.classes_), 'class')}: {quote_all(label_texts(model.classes_), 8)}."
         )
         say(classes, f" The positive class is {named}." if named else "")
+    for hint in hints:
+        say(plain(hint, "dim"))
 
 
 def show_scores(model: Any) -> None:
@@ -56,3 +67,24 @@ def show_scores(model: Any) -> None:
     say(f"Scores on held-out rows ({direction} is better):")
     say()
     show_table(leaderboard.cells(), "<>>><", bold_row=0)
+    if thresholds := getattr(model, "thresholds_", None):
+        say()
+        say(f"Flagging a row when the probability of {_positive(model)} reaches a threshold:")
+        say()
+        show_table(thresholds.cells(), ">>>><")
+    if hasattr(model, "verdict_"):
+        _show_verdict(model.verdict_)
+
+
+def _show_verdict(verdict: Any) -> None:
+    on_baseline, on_member, *cautions = verdict.sentences()
+    say()
+    say(plain(on_baseline, "bold" if verdict.against_baseline.verdict == "a" else "bold yellow"))
+    say(on_member)
+    for caution in cautions:
+        say(plain(caution, "yellow"))
+
+
+def _positive(model: Any) -> str:
+    label = getattr(model, "pos_label_", None)
+    return "" if label is None else quote(label_texts(np.array([label]))[0])

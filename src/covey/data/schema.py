@@ -20,7 +20,7 @@ from covey.data.containers import (
 )
 from covey.data.features import Features
 from covey.data.matrices import as_matrix, count_nan, has_nan
-from covey.data.warnings import listing, warn
+from covey.data.warnings import listing, warn_of_counts
 
 _FLOAT_TYPES = (np.dtype(np.float64), np.dtype(np.float32))
 _NEW_GAPS = "Values are missing in columns that were complete in training"
@@ -154,9 +154,7 @@ class Schema:
             self._warn(_NEW_GAPS, {index: counts[index] for index in gaps.tolist()})
 
     def _warn(self, what: str, counts: dict[int, Any]) -> None:
-        found = [f"{n} in {_name(self.names, index)!r}" for index, n in counts.items() if n]
-        if found:
-            warn(f"{what}: {listing(found)}.")
+        warn_of_counts(what, {_name(self.names, index): n for index, n in counts.items()})
 
     def to_dict(self) -> dict[str, Any]:
         """Return the schema as plain JSON values."""

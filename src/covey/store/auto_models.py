@@ -7,6 +7,7 @@ import numpy as np
 from covey.auto.additive import AdditiveModel
 from covey.auto.estimators import AutoClassifier, AutoRegressor
 from covey.ensembles.leaderboard import Leaderboard
+from covey.store.auto_reports import describe_reports, restore_reports
 from covey.store.estimator import estimator_kinds, optional, restore_optional
 from covey.store.kind import Fields, floats, record, require, require_estimators, typed
 from covey.store.summaries import CALIBRATION
@@ -17,7 +18,7 @@ _ADDITIVE_ARRAYS = ("intercept", "columns", "starts", "knots", "effects", "missi
 
 def _describe(auto: Any) -> Fields:
     learnt = ("member_names", "weights", "members", "params", "leaderboard")
-    return optional(auto, *learnt, "calibration", "pos_label")
+    return optional(auto, *learnt, "calibration", "pos_label") | describe_reports(auto)
 
 
 def _restore(auto: Any, fields: Fields) -> None:
@@ -34,6 +35,7 @@ def _restore(auto: Any, fields: Fields) -> None:
     auto.leaderboard_ = typed(fields, "leaderboard", Leaderboard)
     auto.cv_score_ = auto.leaderboard_.stack
     restore_optional(auto, fields, calibration=CALIBRATION, pos_label=object)
+    restore_reports(auto, fields)
 
 
 def _check_member(auto: Any, model: Any) -> None:

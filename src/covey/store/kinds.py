@@ -2,6 +2,7 @@
 
 from covey.store import (
     auto_models,
+    auto_reports,
     boosters,
     copy_ensembles,
     mixed_ensembles,
@@ -20,6 +21,7 @@ _KINDS = [
     *copy_ensembles.KINDS,
     *mixed_ensembles.KINDS,
     *auto_models.KINDS,
+    *auto_reports.KINDS,
 ]
 
 BY_NAME = {kind.name: kind for kind in _KINDS}

@@ -1,0 +1,75 @@
+"""Rows to predict, and whether their values are like those of training."""
+
+from dataclasses import dataclass
+from typing import Any, Self
+
+import numpy as np
+
+from covey.data.columns import to_floats
+from covey.data.features import Features
+from covey.data.warnings import warn_of_counts
+
+_FAR = "Values are far outside the training range, where predictions cannot be trusted"
+_BLOCK_VALUES = 1 << 20
+
+
+class NewRows(Features):
+    """Rows that were encoded and warned of, and the ``table`` that extra estimators read."""
+
+    __slots__ = ("table",)
+
+    def __init__(self, features: Features, table: Any) -> None:
+        super().__init__(features.schema, features.values)
+        self.table = table
+
+
+@dataclass(frozen=True, eq=False)
+class Ranges:
+    """For each column, the limits beyond which a value is far from all those of training."""
+
+    low: np.ndarray
+    high: np.ndarray
+
+    @classmethod
+    def of(cls, features: Features) -> Self | None:
+        """Measure a training table; None if it is sparse, as its rare values give no range."""
+        if features.is_sparse:
+            return None
+        limits = [
+            (-np.inf, np.inf) if n_levels else _limits(to_floats(features.column(index)))
+            for index, n_levels in enumerate(features.schema.n_categories)
+        ]
+        return cls(*np.array(limits).T.copy())
+
+    def warn_of_outliers(self, features: Features) -> None:
+        """Count each column's values that are beyond its limits, in one warning."""
+        counts = self._count(features)
+        found = {features.schema.column(i).name: counts[i] for i in np.flatnonzero(counts).tolist()}
+        warn_of_counts(_FAR, found)
+
+    def _count(self, features: Features) -> np.ndarray:
+        counts = np.zeros(len(self.low), np.int64)
+        step = max(1, _BLOCK_VALUES // len(counts))
+        for start in range(0, features.n_rows, step):
+            block = _as_floats(features.take(slice(start, start + step)))
+            counts += ((block < self.low) | (block > self.high)).sum(axis=0)
+        return counts
+
+
+def _as_floats(features: Features) -> np.ndarray:
+    if isinstance(features.values, tuple):
+        return np.array([to_floats(column) for column in features.values]).T
+    return features.values.toarray() if features.is_sparse else features.values
+
+
+def _limits(values: np.ndarray) -> tuple[float, float]:
+    """Widen the range by half on each side, or by two mean steps if it has only a few values."""
+    distinct = np.unique(values[np.isfinite(values)])
+    if len(distinct) < 2:
+        return -np.inf, np.inf
+    low, high = float(distinct[0]), float(distinct[-1])
+    margin = (high - low) * max(0.5, 2 / (len(distinct) - 1))
+    return (
+        -np.inf if np.isneginf(values).any() else low - margin,
+        np.inf if np.isposinf(values).any() else high + margin,
+    )

@@ -1,0 +1,53 @@
+"""What an automatic stack tells the analyst: before the fit, after it, and of new rows."""
+
+from typing import Any
+
+from covey.auto.checks import check_table
+from covey.auto.new_rows import NewRows, Ranges
+from covey.auto.thresholds import Thresholds
+from covey.auto.verdict import Verdict
+from covey.data.estimator import TableEstimator
+from covey.data.training import TrainingData
+from covey.data.warnings import listing, warn
+from covey.ensembles.stack_score import Assessment
+from covey.inference.metrics import Metric
+
+
+class Reporting(TableEstimator):
+    """An estimator with ``findings_``, ``verdict_`` and, for classes, ``thresholds_``."""
+
+    extra_estimators: list[tuple[str, Any]] | None
+
+    def _inspect(self, data: TrainingData) -> None:
+        """Warn of what is suspect while the fit can still be stopped, and note the ranges."""
+        self.findings_, self.ranges_ = check_table(data), Ranges.of(data.features)
+        for finding in self.findings_:
+            warn(finding.message)
+
+    def _judge(
+        self, data: TrainingData, stack: Assessment, metric: Metric, seed: int, n_threads: int
+    ) -> None:
+        cautions = []
+        for finding in self.findings_:
+            if finding.kind == "leak":
+                suspects = listing(list(map(repr, finding.columns)))
+                cautions.append(f"The scores are too good if the target leaks into {suspects}.")
+            elif finding.kind == "repeated_rows":
+                cautions.append("The scores are too good if the repeated rows are copies.")
+        if data.classes is not None:
+            self.thresholds_ = None
+            if (label := vars(self)["pos_label_"]) is not None:
+                positive = data.classes.tolist().index(label)
+                self.thresholds_ = Thresholds.of(data, stack.held_out, positive)
+            if self.thresholds_ and (caution := self.thresholds_.caution()):
+                cautions.append(caution)
+        self.verdict_ = Verdict.of(data, stack, metric, cautions, seed, n_threads)
+
+    def _read(self, X: Any) -> NewRows:
+        """Check new rows, and warn of their odd values, once however often they are read."""
+        if isinstance(X, NewRows) and X.schema is self.schema_:
+            return X
+        features = self._encode(X)
+        if self.ranges_ is not None:
+            self.ranges_.warn_of_outliers(features)
+        return NewRows(features, self._align(X) if self.extra_estimators else None)
