@@ -254,6 +254,16 @@ def test_bootstrap(cli, penguins):
     assert "twice" in cli(*arguments, "--statistic", "ratio").err
 
 
+def test_bootstrap_by_with_groups_finds_a_paired_difference(cli):
+    rows = "".join(f"{i},0,{10 * i}\n{i},1,{10 * i + 1 + i % 3}\n" for i in range(30))
+    path = write("visits.csv", "patient,visit,x\n" + rows)
+    arguments = ["bootstrap", path, "--column", "x", "--by", "visit", "--json"]
+    assert cli(*arguments).json["difference"]["verdict"] == "no_evidence"
+    paired = cli(*arguments, "--group", "patient").json["difference"]
+    assert paired["verdict"] == "b"
+    assert (paired["low"], paired["high"]) == pytest.approx((-2.3, -1.7), abs=0.05)
+
+
 def test_names_and_values_reach_the_terminal_as_plain_text(cli):
     rows = "".join(f"{x},{label}\n" for x in range(5) for label in ("[/red]:smile:", "\x1b[2Jb"))
     outcome = cli(

@@ -228,8 +228,8 @@ def test_every_fallback_is_finite_and_named(data, statistic, options, reason):
 
 def test_undefined_replicates_are_counted_and_left_out():
     with pytest.warns(covey.DataWarning, match=r"NaN or infinite on \d+ of 1,999"):
-        result = run(([0.3, 0.3, 0.3, 1, 2], X[:5]), "correlation", paired=True, method="basic")
-    assert np.isnan(result.replicates).mean() == pytest.approx(0.6**5, abs=0.02)
+        result = run(([0.3] * 8 + [1, 2], X[:10]), "correlation", paired=True, method="basic")
+    assert np.isnan(result.replicates).mean() == pytest.approx(0.8**10, abs=0.02)
     assert np.isfinite([*result.confidence_interval, result.bias, result.standard_error]).all()
 
 
@@ -293,3 +293,18 @@ def test_a_result_reads_well():
     low, high = result.confidence_interval
     assert f"95% BCa interval  {low:.3f} to {high:.3f}" in repr(result)
     assert json.loads(json.dumps(result.to_dict()))["low"] == low
+
+
+@pytest.mark.parametrize(
+    ("n_rows", "design"), [(9, {}), (90, {"groups": np.arange(90) % 9}), (90, {"block_length": 10})]
+)
+def test_few_independent_parts_are_not_silent(n_rows, design):
+    with pytest.warns(covey.DataWarning, match="fewer than 10 independent"):
+        covey.bootstrap(np.sqrt(np.arange(n_rows)), random_state=0, **design)
+
+
+@pytest.mark.parametrize("extreme", [np.max, covey.quantile(0)])
+def test_an_extreme_is_named_as_the_cause_of_doubt(extreme):
+    with pytest.warns(covey.DataWarning, match="maximum or a minimum") as caught:
+        covey.bootstrap(np.arange(40.0), extreme, random_state=0)
+    assert len(caught) == 1

@@ -1,9 +1,11 @@
+import warnings
 from functools import partial
 
 import numpy as np
 import pandas as pd
 import polars as pl
 import pytest
+from scipy import stats
 from sklearn import metrics as peer
 
 import covey
@@ -124,12 +126,75 @@ def test_pairing_finds_what_overlapping_intervals_hide():
 
 
 def test_equal_models_are_told_apart_about_as_rarely_as_promised():
+    warnings.simplefilter("ignore", covey.DataWarning)
     errors = np.random.default_rng(2).normal(size=(200, 2, 200))
     run = partial(compare, Y, metric="rmse", n_resamples=999, confidence_level=0.9)
     results = [run(Y + a, Y + b) for a, b in errors]
     undecided = [result for result in results if result.verdict == "no_evidence"]
     assert len(undecided) / 200 == pytest.approx(0.9, abs=0.05)
     assert "no evidence of a difference" in str(undecided[0])
+
+
+@pytest.mark.parametrize("rows_in_a_group", [1, 3])
+@pytest.mark.parametrize(
+    ("won", "lost"), [(4, 0), (5, 0), (6, 0), (7, 1), (8, 1), (12, 4), (30, 9)]
+)
+def test_a_verdict_on_accuracy_is_that_of_the_sign_test(won, lost, rows_in_a_group):
+    warnings.simplefilter("ignore", covey.DataWarning)
+    rows = np.repeat(np.arange(150), rows_in_a_group)
+    y = rows % 2
+    result = compare(y, y ^ (rows < lost), y ^ (rows >= 150 - won), "accuracy", groups=rows)
+    is_significant = stats.binomtest(won, won + lost).pvalue <= 0.05
+    assert result.verdict == ("a" if is_significant else "no_evidence")
+    assert (result.low > 0) == is_significant
+
+
+@pytest.mark.parametrize("metric", ["f1", "balanced_accuracy", "roc_auc", peer.accuracy_score])
+def test_five_groups_decide_nothing_in_any_metric(metric):
+    y = np.arange(60) % 2
+    run = partial(compare, greater_is_better=True, n_resamples=199, method="percentile")
+    groups = np.arange(60) // 12
+    with pytest.warns(covey.DataWarning) as caught:
+        result = run(
+            y, y, y ^ (np.arange(60) % 12 < 2), metric, groups=groups, confidence_level=0.99
+        )
+    assert (result.verdict, result.low) == ("no_evidence", 0)
+    assert "swapping" in str(caught[-1].message)
+
+
+def test_a_verdict_on_ranks_ignores_the_scale_of_scores():
+    worse = CHANCE + 0.25 * NOISE
+    assert compare(TRUTH, CHANCE, 1e6 * worse + 1e9, "roc_auc").verdict == "a"
+
+
+@pytest.mark.parametrize(
+    ("metric", "options", "n_trials"),
+    [
+        ("accuracy", {}, 200),
+        ("accuracy", {"groups": np.arange(200) // 4}, 50),
+        ("recall", {"pos_label": False}, np.sum(~TRUTH)),
+        *((metric, {}, TRUTH.sum()) for metric in ("precision", "f1", "roc_auc")),
+    ],
+)
+def test_a_perfect_score_gets_the_binomial_interval(metric, options, n_trials):
+    with pytest.warns(covey.DataWarning, match="binomial"):
+        score = evaluate(TRUTH, TRUTH, metric, **options)
+    assert (score.low, score.high) == pytest.approx(
+        stats.binomtest(n_trials, n_trials).proportion_ci()
+    )
+
+
+def test_a_score_of_zero_is_not_certain_either():
+    with pytest.warns(covey.DataWarning, match="binomial"):
+        recall, precision = (evaluate(TRUTH, [False] * 200, one) for one in ("recall", "precision"))
+    assert recall.high == pytest.approx(stats.binomtest(0, TRUTH.sum()).proportion_ci().high)
+    assert limits(precision) == (0, 0, 1)
+
+
+@pytest.mark.parametrize("table", [pd.DataFrame, pl.DataFrame])
+def test_columns_that_are_named_after_the_classes_are_read_by_name(table):
+    named = table({"yes": CHANCE, "no": 1 - CHANCE})
+    assert evaluate(LABELS, named, "log_loss") == evaluate(LABELS, CHANCE, "log_loss")
 
 
 def test_identical_models_show_no_difference():

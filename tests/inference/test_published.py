@@ -60,7 +60,7 @@ def test_the_law_schools(correlation):
 
 def test_the_means_of_four_resamples():
     indices = [[int(digit) - 1 for digit in row] for row in ("12552", "43315", "24154", "31324")]
-    with pytest.warns(covey.DataWarning, match="too few"):
+    with pytest.warns(covey.DataWarning, match="too few|fewer than 10"):
         result = covey.bootstrap([1, 2, 3, 4, 5], "mean", indices=indices)
     assert result.replicates.tolist() == [3, 3.2, 3.2, 2.6]
 

@@ -16,7 +16,7 @@ from covey.inference.by_group import ByGroup, bootstrap_by
 from covey.inference.distribution import METHOD_NAMES
 from covey.inference.named import STATISTICS, quantile
 from covey.inference.result import BootstrapResult
-from covey.inference.scores import number_format, verdict_of
+from covey.inference.scores import number_format
 
 _OF_TWO_COLUMNS = ("correlation", "ratio")
 _MOST_GROUPS = 1000
@@ -35,15 +35,13 @@ def run(data: str, reading: ReadOptions, question: Question, as_json: bool, **op
     """Print the intervals. ``options`` are those of `covey.bootstrap`."""
     name = question.statistic.lower()
     statistic = _statistic(name, len(question.columns))
-    if question.by and question.group:
-        raise ValueError(
-            "--by and --group cannot be used together. Split the file instead of --by."
-        )
     with shown_warnings() as warnings, working("Resampling"):
-        columns, labels = _read(data, reading, question)
+        columns, by, groups = _read(data, reading, question)
         values = columns if columns.width == 2 else columns.to_series()
-        whole = bootstrap(values, statistic, groups=labels if question.group else None, **options)
-        parts = bootstrap_by(values, labels, statistic, **options) if question.by else None
+        whole = bootstrap(values, statistic, groups=groups, **options)
+        parts = None
+        if by is not None:
+            parts = bootstrap_by(values, by, statistic, groups=groups, **options)
     if as_json:
         about = {"statistic": name, "rows": len(values)}
         show_json(whole.to_dict() | about | _parts_as_dict(parts) | {"warnings": warnings})
@@ -66,8 +64,8 @@ def _statistic(name: str, n_columns: int) -> Any:
     return quantile(float(percentile[1]) / 100) if percentile else name
 
 
-def _read(data: str, reading: ReadOptions, question: Question) -> tuple[pl.DataFrame, Any]:
-    """Return the complete rows of the columns, and their ``by`` or ``group`` labels, if any."""
+def _read(data: str, reading: ReadOptions, question: Question) -> tuple[pl.DataFrame, Any, Any]:
+    """Return the complete rows of the columns, and their ``by`` and ``group`` labels or None."""
     with open_table(data, reading) as table:
         names = table.find(question.columns)
         key = table.find([name for name in (question.by, question.group) if name])
@@ -89,8 +87,8 @@ def _read(data: str, reading: ReadOptions, question: Question) -> tuple[pl.DataF
             f"{quote(key[0])} has {n_groups:,} values, and the limit of --by is {_MOST_GROUPS:,}. "
             "Choose a column of categories."
         )
-    labels = as_labels(values[key[0]], rows.cells[key[0]].filter(present)) if key else None
-    return values[names], labels
+    labels = [as_labels(values[name], rows.cells[name].filter(present)) for name in key]
+    return values[names], labels[0] if question.by else None, labels[-1] if question.group else None
 
 
 def _parts_as_dict(parts: ByGroup | None) -> dict[str, Any]:
@@ -100,15 +98,16 @@ def _parts_as_dict(parts: ByGroup | None) -> dict[str, Any]:
         label: result.to_dict() | {"rows": parts.sizes[label]}
         for label, result in parts.results.items()
     }
-    difference = parts.difference and parts.difference.to_dict() | {"of": list(groups)}
+    about = {"of": list(groups), "verdict": parts.higher}
+    difference = parts.difference and parts.difference.to_dict() | about
     return {"groups": groups, "difference": difference}
 
 
 def _show_intervals(whole: BootstrapResult, n_rows: int, parts: ByGroup | None) -> None:
-    shown = number_format(*whole.confidence_interval)
-
+    # Labels may differ in spread, and a paired difference may be far surer than any of them.
     def line(label: object, size: int | None, result: BootstrapResult) -> list[str]:
         low, high = result.confidence_interval
+        shown = number_format(low, high)
         figures = [f"{result.estimate:{shown}}", f"{low:{shown}} to {high:{shown}}"]
         rows = "" if size is None else f"{size:,}"
         return [
@@ -137,5 +136,6 @@ def _show_intervals(whole: BootstrapResult, n_rows: int, parts: ByGroup | None) 
             "a": f"It is higher for {first} than for {second}.",
             "b": f"It is higher for {second} than for {first}.",
             "no_evidence": f"There is no evidence of a difference between {first} and {second}.",
-        }[verdict_of(*parts.difference.confidence_interval, greater_is_better=True)]
+            None: f"There is too little data to say whether {first} and {second} differ.",
+        }[parts.higher]
     )

@@ -12,7 +12,7 @@ from covey.data.parameters import CALLABLE, NONE, integer
 from covey.inference.callables import OfFunction, Sample, name_of
 from covey.inference.distribution import Distribution, Request
 from covey.inference.named import Named, each_column, error_of_mean, find_named
-from covey.inference.result import BootstrapResult, ClassicalMean, summarise
+from covey.inference.result import BootstrapResult, ClassicalMean, summarise, warn_of
 from covey.inference.samples import (
     N_RESAMPLES,
     is_one_column,
@@ -118,16 +118,18 @@ def bootstrap(
         name, columns = named.name, _columns_for(named, samples)
         bound = named.of(columns)
         if name == "mean":
-            error = _error_of_means(columns, None if groups is None else schemes[0].clusters)
+            error = error_of_means(columns, None if groups is None else schemes[0].clusters)
             classical = _classical_mean(columns, schemes[0])
     else:
         assert callable(statistic)
         name, bound = name_of(statistic), of_function(statistic)
-    _require_finite(bound, name)
+    require_finite(bound, name)
     if standard_error is not None:
         error = _error_from(of_function(standard_error, name="standard_error"), bound)
     request.require_errors(error is not None)
-    return summarise(name, Distribution.of(bound, draws, error), request, classical)
+    result = summarise(name, Distribution.of(bound, draws, error), request, classical)
+    warn_of(result.notes)
+    return result
 
 
 def sample_seeds(seed: int, n_samples: int) -> list[int]:
@@ -157,9 +159,8 @@ def _columns_for(named: Named, samples: list[Sample]) -> list[np.ndarray]:
     return number_columns(samples[0])
 
 
-def _error_of_means(
-    columns: list[np.ndarray], groups: np.ndarray | None
-) -> Callable[[], Statistic]:
+def error_of_means(columns: list[np.ndarray], groups: np.ndarray | None) -> Callable[[], Statistic]:
+    """Return a function that makes the standard error of each column's mean."""
     # Copies, because the errors may be asked for after the caller has changed the data.
     kept = [column.copy() for column in columns]
     return lambda: each_column(partial(error_of_mean, groups=groups), kept)
@@ -180,9 +181,10 @@ def _error_from(error: Statistic, statistic: Statistic) -> Callable[[], Statisti
     return lambda: error
 
 
-def _require_finite(statistic: Statistic, name: str) -> None:
+def require_finite(statistic: Statistic, name: str) -> None:
+    """Raise unless the statistic has a value on the data."""
     if not np.isfinite(statistic.estimate).all():
         raise ValueError(
-            f"The {name} of the data itself is {statistic.estimate}, so it has no interval. Look "
+            f"The {name} is {statistic.estimate} on the data itself, so it has no interval. Look "
             "for missing values, a constant column or a division by zero."
         )

@@ -1,66 +1,135 @@
-"""One statistic in each group of rows, and the difference between two groups."""
+"""One named statistic for each label's rows, and the difference between two labels."""
 
-from dataclasses import dataclass
+from collections import defaultdict
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
 
-from covey.data.containers import as_container, shape_of, take_rows
+from covey._parallel import resolve_jobs
 from covey.data.vectors import encode_labels, read_vector
-from covey.data.warnings import listing
-from covey.inference.bootstrap import bootstrap, sample_seeds
-from covey.inference.distribution import Request
+from covey.data.warnings import listing, warn
+from covey.inference.bootstrap import error_of_means, require_finite, sample_seeds
+from covey.inference.distribution import FEW_UNITS, Distribution, Request
+from covey.inference.named import Quantile, find_named
 from covey.inference.result import BootstrapResult, summarise
+from covey.inference.samples import N_RESAMPLES, number_columns, read_samples, read_scheme
+from covey.inference.scores import Verdict, verdict_of
+from covey.inference.statistic import Combination, Draws, Statistic
+from covey.resampling import schemes
 from covey.resampling.seeds import RandomState, resolve_seed
 
 
 @dataclass(frozen=True)
 class ByGroup:
-    """Each label's result and number of rows; with two labels, the first minus the second."""
+    """Each label's result and number of rows; with two labels, the first minus the second.
+
+    ``higher`` says which of two labels has the higher value. It is None if there are not two, or if
+    one has too few rows or groups for the interval to be trusted with that.
+    """
 
     results: dict[Any, BootstrapResult]
     sizes: dict[Any, int]
-    difference: BootstrapResult | None
+    difference: BootstrapResult | None = None
+    higher: Verdict | None = None
 
 
 def bootstrap_by(
     data: Any,
     by: Any,
-    statistic: Any = "mean",
+    statistic: str | Quantile = "mean",
     *,
+    groups: Any = None,
+    n_resamples: int = 9999,
     method: str = "auto",
+    confidence_level: float = 0.95,
+    n_jobs: int | None = None,
     random_state: RandomState = None,
-    **options: Any,
 ) -> ByGroup:
-    """Bootstrap the rows of each label in ``by`` as an independent sample, in the labels' order.
+    """Bootstrap the rows of each label in ``by``, in the labels' order, with `bootstrap`'s options.
 
-    ``options`` are those of `bootstrap` that do not name rows.
+    A group may have rows of both labels, as a patient has before and after a treatment. The
+    difference then draws them together.
     """
-    data = as_container(data)
-    distinct, codes = encode_labels(read_vector(by, "by", shape_of(data)[0]), "by")
-    labels, counts = distinct.tolist(), np.bincount(codes)
-    sizes = dict(zip(labels, counts.tolist(), strict=True))
-    if alone := [repr(label) for label, size in sizes.items() if size < 2]:
+    request = Request.checked(method, confidence_level, "two-sided")
+    N_RESAMPLES.check("n_resamples", n_resamples)
+    named, columns = find_named(statistic, False), number_columns(read_samples(data, True)[0])
+    assert named is not None
+    whole = read_scheme(len(columns[0]), groups=groups)
+    members = _rows_of_each(by, whole)
+    seeds = sample_seeds(resolve_seed(random_state), len(members))
+    draws = Draws([whole], seeds[:1], int(n_resamples), resolve_jobs(n_jobs))
+
+    results, found = {}, []
+    for (label, rows), seed in zip(members.items(), seeds, strict=True):
+        own = [column[rows] for column in columns]
+        bound = named.of(own)
+        require_finite(bound, f"{named.name} of {label!r}")
+        scheme = read_scheme(len(rows), groups=None if groups is None else whole.parts()[rows])
+        error = error_of_means(own, scheme.clusters) if named.name == "mean" else None
+        distribution = Distribution.of(bound, replace(draws, schemes=[scheme], seeds=[seed]), error)
+        results[label] = summarise(named.name, distribution, request)
+        if len(members) == 2:
+            found.append((_Within(bound, rows), distribution, scheme.n_parts))
+    sizes = {label: len(rows) for label, rows in members.items()}
+    notes = {repr(label): result.notes for label, result in results.items()}
+    if not found:
+        _warn_by_name(notes)
+        return ByGroup(results, sizes)
+
+    pair, (first, second), n_parts = zip(*found, strict=True)
+    if sum(n_parts) == whole.n_parts:
+        gap = first.minus(second)
+    elif request.method == "studentized":
         raise ValueError(
-            f"A group needs at least 2 rows for an interval, but there is only one of "
-            f"{listing(alone)}. Drop or merge those, or group by another column."
+            "Some groups have rows of both labels, so the difference has no studentized interval. "
+            "Use method='bca'."
         )
-    members = np.split(np.argsort(codes, kind="stable"), np.cumsum(counts)[:-1])
-    seeds = sample_seeds(resolve_seed(random_state), len(labels))
-    results = {
-        label: bootstrap(
-            take_rows(data, rows), statistic, method=method, random_state=seed, **options
+    else:
+        gap = Distribution.of(Combination(pair, lambda two: two[..., 0] - two[..., 1]), draws)
+    difference = summarise(f"difference in {named.name}", gap, request)
+    _warn_by_name(notes | {"the difference": difference.notes})
+    higher = verdict_of(*difference.confidence_interval, greater_is_better=True)
+    return ByGroup(results, sizes, difference, None if min(n_parts) < FEW_UNITS else higher)
+
+
+def _rows_of_each(by: Any, whole: schemes.Scheme) -> dict[Any, np.ndarray]:
+    labels, codes = encode_labels(read_vector(by, "by", whole.n_rows), "by")
+    rows = np.split(np.argsort(codes, kind="stable"), np.cumsum(np.bincount(codes))[:-1])
+    members, parts = dict(zip(labels.tolist(), rows, strict=True)), whole.parts()
+    if alone := [repr(label) for label, own in members.items() if not np.ptp(parts[own])]:
+        unit = "rows" if whole.clusters is None else "groups"
+        raise ValueError(
+            f"An interval needs at least 2 {unit}, but there is only one of {listing(alone)}. "
+            "Drop or merge those, or split by another column."
         )
-        for label, rows, seed in zip(labels, members, seeds, strict=True)
-    }
-    if len(results) != 2:
-        return ByGroup(results, sizes, None)
-    first, second = results.values()
-    in_blocks = options.get("block_length") is not None
-    request = Request.checked(
-        method, first.confidence_level, first.alternative, in_blocks=in_blocks
-    )
-    difference = first._distribution.minus(second._distribution)
-    return ByGroup(
-        results, sizes, summarise(f"difference in {first.statistic}", difference, request)
-    )
+    return members
+
+
+def _warn_by_name(notes: dict[str, tuple[str, ...]]) -> None:
+    names = defaultdict(list)
+    for name, own in notes.items():
+        for note in own:
+            names[note].append(name)
+    for note, concerned in names.items():
+        warn(f"For {listing(concerned)}: {note}")
+
+
+class _Within(Statistic):
+    """A statistic of some of the rows, while the groups of all rows are drawn."""
+
+    def __init__(self, statistic: Statistic, rows: np.ndarray) -> None:
+        self._statistic, self._rows, self.estimate = statistic, rows, statistic.estimate
+
+    def replicates(self, draws: Draws) -> np.ndarray:
+        """Return its value on its own rows of each resample."""
+        whole = draws.schemes[0]
+        own = schemes.some_of_groups(whole.parts()[self._rows], whole.n_parts)
+        return self._statistic.replicates(replace(draws, schemes=[own]))
+
+    def without_each(self, parts: np.ndarray, sample: int) -> np.ndarray:
+        """Return its value without each part, which is the estimate for those that it lacks."""
+        present, own = np.unique(parts[self._rows], return_inverse=True)
+        values = np.full(parts.max() + 1, self.estimate)
+        values[present] = self._statistic.without_each(own, sample)
+        return values

@@ -21,6 +21,17 @@ METHOD_NAMES = {
     "studentized": "studentized",
 }
 
+# With fewer independent parts than this, a 95% interval for a normal mean covers under 90%.
+FEW_UNITS = 10
+
+_FEW = (
+    f"There are fewer than {FEW_UNITS} independent rows, groups or blocks to draw from, so the "
+    "interval is probably too narrow."
+)
+_EXTREME = (
+    "The resamples reach the estimate but never pass it, as for a maximum or a minimum. The true "
+    "value may well lie beyond the interval."
+)
 _NO_WIDTH = (
     "the interval has no width. That does not show that the true value is certain: the data may "
     "be too few or too alike, or the statistic an extreme, for which the bootstrap fails."
@@ -102,7 +113,9 @@ class Distribution:
     replicates: np.ndarray
     influence: Deferred[np.ndarray]
     # The standard error of the estimate, and that of each replicate.
-    errors: Deferred[tuple[Any, np.ndarray]] | None = None
+    errors: Deferred[tuple[Any, np.ndarray]] | None
+    # The independent parts of the smallest sample.
+    n_parts: int
 
     @classmethod
     def of(
@@ -120,6 +133,7 @@ class Distribution:
             statistic.replicates(draws),
             Deferred(lambda: influence(statistic, draws.schemes, draws.seeds[0])),
             None if error is None else Deferred(errors),
+            min(scheme.n_parts for scheme in draws.schemes),
         )
 
     def minus(self, other: "Distribution") -> "Distribution":
@@ -134,6 +148,7 @@ class Distribution:
             self.replicates - other.replicates,
             Deferred(lambda: np.concatenate([self.influence.get(), -other.influence.get()])),
             None if self.errors is None else Deferred(errors),
+            min(self.n_parts, other.n_parts),
         )
 
     def columns(self) -> np.ndarray:
@@ -173,7 +188,12 @@ class Distribution:
                 )
                 method = "percentile"
                 ends, levels = self._ends(method, component, finite, request.levels)
-            notes += _too_few_notes(int(finite.sum()), levels, method)
+            if _is_extreme(np.ravel(self.estimate)[component], values[finite]):
+                notes.append(_EXTREME)
+            else:
+                notes += _too_few_notes(int(finite.sum()), levels, method)
+            if self.n_parts < FEW_UNITS:
+                notes.append(_FEW)
             if len(ends) == 2 and is_constant(ends):
                 notes.append(f"Many resamples gave the same value, so {_NO_WIDTH}")
         return Limits(*request.limits_from(ends), method, tuple(notes))
@@ -197,6 +217,11 @@ class Distribution:
             influences = self.influence.get()[:, component]
             levels = intervals.bca_levels(estimate, values, influences, levels)
         return intervals.percentile(values, levels), levels
+
+
+def _is_extreme(estimate: float, replicates: np.ndarray) -> bool:
+    # Among a few values, such as the medians of ratings, being the last is no sign of it.
+    return estimate in (replicates.min(), replicates.max()) and len(np.unique(replicates)) > 4
 
 
 def _undefined_notes(finite: np.ndarray) -> list[str]:

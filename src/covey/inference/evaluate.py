@@ -6,12 +6,12 @@ from typing import Any
 import numpy as np
 
 from covey._parallel import resolve_jobs
-from covey.data.containers import as_container, shape_of
+from covey.data.containers import as_container, column_names, shape_of
 from covey.data.vectors import read_vector, read_weights, relative_weights
-from covey.data.warnings import warn
 from covey.inference.distribution import Request
 from covey.inference.metrics import Metric, find_metric
 from covey.inference.predictions import read_predictions
+from covey.inference.result import warn_of
 from covey.inference.samples import N_RESAMPLES, read_scheme
 from covey.inference.scores import Comparison, Score, Scorer
 from covey.resampling.seeds import RandomState, resolve_seed
@@ -52,7 +52,8 @@ def evaluate(
         The positive class; of two, by default the greater. With more classes and no ``pos_label``,
         a metric that needs one is averaged over the classes, each against the rest.
     labels : array-like, optional
-        The class of each column of ``predictions``. By default, the sorted labels of ``y``.
+        The class of each column of ``predictions``. By default, the sorted labels of ``y``. A
+        table whose columns are named after the classes is read by name.
     greater_is_better : bool, optional
         The direction of a callable metric. By default, its attribute of that name.
     sample_weight : array-like of shape (n_rows,), optional
@@ -125,7 +126,8 @@ def compare(
     """Tell whether one model predicts the same rows better than another.
 
     Each resample scores both models on the same rows, so what is merely an easy or a hard row
-    cancels out. That finds differences which two overlapping intervals would hide.
+    cancels out. That finds differences which two overlapping intervals would hide. A winner must
+    also pass a paired permutation test, which holds however few rows tell the models apart.
 
     Parameters
     ----------
@@ -210,8 +212,9 @@ def _scorer(
     if n_rows < 2:
         raise ValueError(f"An interval needs at least 2 rows that count, but got {n_rows}.")
     y = read_vector(y, "y", n_given, kept, wide=True)
+    headings = {name: column_names(one) for name, one in given.items()}
     given = {name: read_vector(one, name, n_given, kept, wide=True) for name, one in given.items()}
-    metric, y, predictions = read_predictions(metric, y, given, pos_label, labels)
+    metric, y, predictions = read_predictions(metric, y, given, headings, pos_label, labels)
     groups = None if groups is None else read_vector(groups, "groups", n_given, kept)
     scorer = Scorer(
         metric,
@@ -231,5 +234,4 @@ def _report(result: Score | Comparison) -> None:
         raise ValueError(
             f"{result.metric} is {result.estimate} on these rows, so it has no interval."
         )
-    for note in result.notes:
-        warn(note)
+    warn_of(result.notes)

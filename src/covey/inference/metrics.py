@@ -58,10 +58,14 @@ class Metric:
         self, y: np.ndarray, predictions: np.ndarray, weights: np.ndarray | None = None
     ) -> Statistic:
         """Return the metric of these predictions in the form that can be resampled."""
+        return self.build(self.rows(y, predictions, weights))
+
+    def rows(self, y: np.ndarray, predictions: np.ndarray, weights: np.ndarray | None) -> Rows:
+        """Return what the metric is computed from. For labels, that is the likeliest class."""
         if self.reads == "labels" and predictions.ndim == 2:
             predictions = predictions.argmax(axis=1)
         weights = np.ones(len(y)) if weights is None else np.asarray(weights, np.float64)
-        return self.build(Rows(y, predictions, weights, self.positive))
+        return Rows(y, predictions, weights, self.positive)
 
     def score(
         self, y: np.ndarray, predictions: np.ndarray, weights: np.ndarray | None = None

@@ -1,10 +1,12 @@
 """A caller's target and predictions, checked and put in the form that the metrics read."""
 
+from collections.abc import Sequence
 from dataclasses import replace
 from typing import Any
 
 import numpy as np
 
+from covey.data.containers import are_positions
 from covey.data.vectors import as_numbers, encode_classes, encode_labels, read_vector
 from covey.data.warnings import listing
 from covey.inference.metrics import Metric
@@ -14,9 +16,17 @@ _SUM_TOLERANCE = 1e-2
 
 
 def read_predictions(
-    metric: Metric, y: np.ndarray, given: dict[str, np.ndarray], pos_label: Any, labels: Any
+    metric: Metric,
+    y: np.ndarray,
+    given: dict[str, np.ndarray],
+    headings: dict[str, Sequence[str] | None],
+    pos_label: Any,
+    labels: Any,
 ) -> tuple[Metric, np.ndarray, list[np.ndarray]]:
-    """Return the metric with its positive class, the target, and each of the named predictions."""
+    """Return the metric with its positive class, the target, and each of the named predictions.
+
+    ``headings`` has the column names of those predictions that came as a table.
+    """
     given = {name: _without_lone_column(values) for name, values in given.items()}
     y = _without_lone_column(y)
     if metric.reads in ("numbers", "anything"):
@@ -28,7 +38,7 @@ def read_predictions(
     if y.ndim != 1:
         raise ValueError(f"y must hold one label a row for {metric.name}, but has shape {y.shape}.")
     classes = _Classes(metric, y, given, pos_label, labels)
-    predictions = [classes.read(*item) for item in given.items()]
+    predictions = [classes.read(name, one, headings.get(name)) for name, one in given.items()]
     return replace(metric, positive=classes.positive), classes.codes, predictions
 
 
@@ -74,7 +84,7 @@ class _Classes:
         if metric.reads == "ranks":
             self._require_both_sides()
 
-    def read(self, name: str, values: np.ndarray) -> np.ndarray:
+    def read(self, name: str, values: np.ndarray, heading: Sequence[str] | None) -> np.ndarray:
         """Return predictions as class codes, or with a column for each class."""
         if name in self._guessed:
             guessed, codes = self._guessed[name]
@@ -94,6 +104,9 @@ class _Classes:
             )
         if self._metric.reads == "probabilities":
             self._require_probabilities(name, scores)
+        names = list(map(str, self._labels))
+        if heading and not are_positions(heading) and sorted(heading) == sorted(names):
+            return scores[:, list(map(heading.index, names))]
         return scores
 
     def _read_labels(self, name: str, values: np.ndarray, seen: list) -> tuple[list, np.ndarray]:

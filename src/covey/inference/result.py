@@ -7,7 +7,7 @@ import numpy as np
 from scipy.special import stdtrit
 
 from covey.data.warnings import warn
-from covey.inference.distribution import METHOD_NAMES, Distribution, Limits, Request
+from covey.inference.distribution import METHOD_NAMES, Distribution, Request
 from covey.inference.intervals import spread
 from covey.inference.scores import number_format
 
@@ -96,7 +96,7 @@ class BootstrapResult:
             self.alternative if alternative is None else alternative,
         )
         limits = self._distribution.limits(request)
-        _warn_of(limits)
+        warn_of(limits.notes)
         return ConfidenceInterval(limits.low, limits.high)
 
     def plot(self, ax: "Axes | None" = None, *, component: Any = None) -> "Axes":
@@ -180,7 +180,7 @@ class BootstrapResult:
 def summarise(
     name: str, distribution: Distribution, request: Request, classical: ClassicalMean | None = None
 ) -> BootstrapResult:
-    """Return the result for a set of replicates, and warn of anything doubtful in it."""
+    """Return the result for a set of replicates."""
     defined = [column[np.isfinite(column)] for column in distribution.columns()]
     if min(map(len, defined)) < 2:
         raise ValueError(
@@ -188,7 +188,6 @@ def summarise(
             "rows and lacks others; the statistic must allow that."
         )
     limits = distribution.limits(request)
-    _warn_of(limits)
     estimates = np.ravel(distribution.estimate)
     biases = [np.mean(column - one) for column, one in zip(defined, estimates, strict=True)]
     distribution.replicates.flags.writeable = False  # Later intervals are read from them.
@@ -208,8 +207,9 @@ def summarise(
     )
 
 
-def _warn_of(limits: Limits) -> None:
-    for note in limits.notes:
+def warn_of(notes: tuple[str, ...]) -> None:
+    """Issue each note as a warning."""
+    for note in notes:
         warn(note)
 
 

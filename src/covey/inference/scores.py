@@ -8,11 +8,22 @@ import numpy as np
 
 from covey.inference.distribution import Distribution, Request
 from covey.inference.metrics import Metric
+from covey.inference.perfect import binomial_limits
 from covey.inference.statistic import Combination, Draws, Statistic
+from covey.inference.swaps import swap_p_value
 from covey.resampling import schemes
 from covey.resampling.schemes import Scheme
 
 Verdict = Literal["a", "b", "no_evidence"]
+
+_BINOMIAL = (
+    "{} is {:g} on these rows, so resamples cannot show its uncertainty. This is the binomial "
+    "interval for that many rows instead."
+)
+_SWAPS = (
+    "The bootstrap's interval excluded zero, but swapping the two models' predictions at random "
+    "gives as large a difference {:.1%} of the time. The interval was widened to reach zero."
+)
 
 
 @dataclass(frozen=True)
@@ -124,6 +135,8 @@ def number_format(low: float, high: float) -> str:
 def _interval_text(result: Score | Comparison) -> str:
     shown = number_format(result.low, result.high)
     level = f"{100 * result.confidence_level:g}%"
+    if result.low == result.high:
+        return "the same on every resample, so its uncertainty is unknown"
     return f"{level} interval {result.low:{shown}} to {result.high:{shown}}"
 
 
@@ -145,24 +158,37 @@ class Scorer:
 
     def score(self, predictions: np.ndarray, *, with_baseline: bool = True) -> Score:
         """Return the score of some predictions."""
-        metric, statistic = self.metric, self._statistic(predictions)
-        low, high, notes = self._interval(statistic)
+        metric, rows = self.metric, self.metric.rows(self.y, predictions, self.weights)
+        statistic, level = metric.build(rows), self.request.confidence_level
+        estimate = float(statistic.estimate)
+        if exact := binomial_limits(metric, rows, self.scheme.parts(), estimate, level):
+            low, high, notes = *exact, (_BINOMIAL.format(metric.name, estimate),)
+        else:
+            low, high, notes = self._interval(statistic)
         return Score(
             metric.name,
-            float(statistic.estimate),
+            estimate,
             low,
             high,
             metric.baseline(self.y, predictions, self.weights) if with_baseline else None,
-            self.request.confidence_level,
+            level,
             metric.greater_is_better,
             notes,
         )
 
     def compare(self, predictions_a: np.ndarray, predictions_b: np.ndarray) -> Comparison:
         """Return the score of a minus that of b. Each resample scores both on the same rows."""
-        a, b = self._statistic(predictions_a), self._statistic(predictions_b)
+        rows_a, rows_b = (
+            self.metric.rows(self.y, one, self.weights) for one in (predictions_a, predictions_b)
+        )
+        a, b = self.metric.build(rows_a), self.metric.build(rows_b)
         difference = Combination([a, b], _difference)
         low, high, notes = self._interval(difference)
+        if low > 0 or high < 0:
+            miss = 1 - self.request.confidence_level
+            p_value = swap_p_value(self.metric, rows_a, rows_b, self._draws(), miss)
+            if p_value > miss:
+                low, high, notes = min(low, 0.0), max(high, 0.0), (*notes, _SWAPS.format(p_value))
         return Comparison(
             self.metric.name,
             float(difference.estimate),
@@ -175,12 +201,11 @@ class Scorer:
             notes,
         )
 
-    def _statistic(self, predictions: np.ndarray) -> Statistic:
-        return self.metric.statistic(self.y, predictions, self.weights)
+    def _draws(self) -> Draws:
+        return Draws([self.scheme], [self.seed], self.n_resamples, self.n_threads)
 
     def _interval(self, statistic: Statistic) -> tuple[float, float, tuple[str, ...]]:
-        draws = Draws([self.scheme], [self.seed], self.n_resamples, self.n_threads)
-        low, high, _, notes = Distribution.of(statistic, draws).limits(self.request)
+        low, high, _, notes = Distribution.of(statistic, self._draws()).limits(self.request)
         return low, high, notes
 
 

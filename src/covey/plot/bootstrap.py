@@ -22,7 +22,8 @@ def draw_replicates(
     heights = np.histogram(replicates, edges)[0]
     ax.stairs(heights, edges, fill=True, color="0.8")
     top = heights.max()
-    ax.vlines(estimate, 0, top * (1.04 + 0.07 * len(intervals)), color="0.15", label="estimate")
+    peak = top * (1.04 + 0.07 * len(intervals))
+    ax.vlines(estimate, 0, peak, color="0.15", label="estimate")
     for place, (label, interval) in enumerate(intervals.items()):
         ends, height = (
             np.clip(interval, edges[0], edges[-1]),
@@ -35,9 +36,11 @@ def draw_replicates(
     n_beyond = len(replicates) - heights.sum()
     beyond = f" ({n_beyond:,} lie beyond the axis)" if n_beyond else ""
     ax.set_xlabel(f"{name} of each resample{beyond}", parse_math=False)
-    ax.set(ylabel="resamples", ylim=(0, top * 1.5))
     ax.spines[["top", "right"]].set_visible(False)
-    ax.legend(loc="upper right", frameon=False)
+    legend = ax.legend(loc="upper right", frameon=False)
+    # The legend has a fixed size, so it needs a larger share of small axes.
+    share = min(legend.get_window_extent().height / ax.bbox.height + 0.05, 0.6)
+    ax.set(ylabel="resamples", ylim=(0, peak / (1 - share)))
     return ax
 
 

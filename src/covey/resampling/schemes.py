@@ -59,6 +59,15 @@ class Scheme:
         """Return how often one resample holds each row, as int32."""
         return self.sampler().counts(seed, index)
 
+    def parts(self) -> np.ndarray:
+        """Return each row's number among the parts that count as independent: rows or clusters."""
+        return np.arange(self.n_rows) if self.clusters is None else self.clusters
+
+    @property
+    def n_parts(self) -> int:
+        """The number of independent parts."""
+        return self.n_rows if self.clusters is None else int(self.clusters.max()) + 1
+
     def sampler(self) -> _kernel.Sampler:
         """Return the kernel's form of this scheme."""
         parts = (self.n_units, self.n_draws, self.begin, self.end, self.order)
@@ -109,6 +118,15 @@ def grouped(
         order=np.argsort(groups, kind="stable").astype(np.uint32),
         clusters=groups,
         strata=strata,
+    )
+
+
+def some_of_groups(groups: np.ndarray, n_groups: int) -> Scheme:
+    """Make the draws of `grouped` on all ``n_groups`` for some rows, which may lack some groups."""
+    sizes = np.bincount(groups, minlength=n_groups)
+    end, order = np.cumsum(sizes), np.argsort(groups, kind="stable")
+    return Scheme(
+        len(groups), None, [n_groups], [n_groups], begin=end - sizes, end=end, order=order
     )
 
 

@@ -1,0 +1,37 @@
+"""The interval for a share that is 0 or 1, where every resample agrees and so tells nothing."""
+
+import numpy as np
+
+from covey.inference.metrics import Metric, Rows
+
+_SHARES = ("accuracy", "balanced_accuracy", "precision", "recall", "f1", "roc_auc")
+
+
+def binomial_limits(
+    metric: Metric, rows: Rows, units: np.ndarray, estimate: float, confidence_level: float
+) -> tuple[float, float] | None:
+    """Return the Clopper-Pearson limits for all or none of n trials; None for any other score."""
+    if metric.reads == "anything" or metric.name not in _SHARES or estimate not in (0, 1):
+        return None
+    n_trials = min(_count(units[one], rows.weights[one]) for one in _trials(metric, rows))
+    least = ((1 - confidence_level) / 2) ** (1 / n_trials) if n_trials else 0.0
+    return (least, 1.0) if estimate else (0.0, 1 - least)
+
+
+def _trials(metric: Metric, rows: Rows) -> list[np.ndarray]:
+    """Return the sets of rows that the score rests on. It is as certain as the smallest allows."""
+    if metric.name == "accuracy":
+        return [np.ones(len(rows.y), bool)]
+    if rows.positive is None or not metric.has_positive:
+        return [rows.y == label for label in np.unique(rows.y)]
+    true = rows.y == rows.positive
+    if metric.reads == "ranks":  # So many pairs share no row, and are therefore independent.
+        return [true, ~true]
+    flagged = rows.predictions == rows.positive
+    return [{"precision": flagged, "recall": true, "f1": true | flagged}[metric.name]]
+
+
+def _count(units: np.ndarray, weights: np.ndarray) -> float:
+    """Return the number of equal units that these are worth (Kish's effective sample size)."""
+    totals = np.bincount(units, weights)
+    return float(totals.sum() ** 2 / np.sum(totals**2)) if len(units) else 0.0

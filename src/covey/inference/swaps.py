@@ -1,0 +1,50 @@
+"""The paired permutation test: whether chance alone could put one model so far ahead.
+
+If two models are equally good, their predictions for any row could as well have been the other way
+round. Unlike the bootstrap, that argument holds however few rows tell the models apart.
+"""
+
+import math
+
+import numpy as np
+
+from covey.inference.metrics import Metric, Rows
+from covey.inference.statistic import Draws
+from covey.resampling import schemes
+from covey.resampling.seeds import derive_seed
+
+# Most leads are settled by the first batch. The others only sharpen a p-value near the threshold.
+_BATCHES = (200, 800, 3000, 12_000)
+
+
+def swap_p_value(metric: Metric, rows: Rows, other: Rows, draws: Draws, miss: float) -> float:
+    """Return the share of random swaps that give as large a difference, in either direction.
+
+    Whatever the scheme draws whole is swapped whole. Swapping stops once it is plain on which side
+    of ``miss`` the share lies.
+    """
+    a, b = rows.predictions, other.predictions
+    if metric.reads == "ranks":  # Two models' scores need not be on one scale.
+        a, b = (np.column_stack([_ranks(column) for column in one.T]) for one in (a, b))
+    if a.shape != b.shape:  # Only a caller's function knows what these have in common.
+        return 0.0
+    lead = abs(metric.score(rows.y, a, rows.weights) - metric.score(rows.y, b, rows.weights))
+    # Each unit stands twice, with either model's predictions, and a draw takes one of the two.
+    y, weights = np.concatenate([rows.y, rows.y]), np.tile(rows.weights, 2)
+    first, second = (metric.statistic(y, np.concatenate(two), weights) for two in ((a, b), (b, a)))
+    units = draws.schemes[0].parts()
+    either = schemes.grouped(np.append(2 * units, 2 * units + 1), 1, strata=np.tile(units, 2))
+    n_swaps = n_as_large = 0
+    for size in _BATCHES:
+        batch = Draws([either], [derive_seed(draws.seeds[0], size)], size, draws.n_threads)
+        leads = np.abs(first.replicates(batch) - second.replicates(batch))
+        n_swaps += size
+        n_as_large += np.count_nonzero(leads >= lead * (1 - 1e-7))
+        if abs(n_as_large / n_swaps - miss) > 3 * math.sqrt(miss * (1 - miss) / n_swaps):
+            break
+    return n_as_large / n_swaps
+
+
+def _ranks(scores: np.ndarray) -> np.ndarray:
+    _, places, ties = np.unique(scores, return_inverse=True, return_counts=True)
+    return (np.cumsum(ties) - ties / 2)[places]
