@@ -11,7 +11,7 @@ from sklearn.linear_model import LinearRegression, LogisticRegression, Ridge
 from sklearn.metrics import mean_absolute_error, r2_score
 from sklearn.neighbors import KNeighborsRegressor
 from sklearn.pipeline import make_pipeline
-from sklearn.svm import LinearSVC
+from sklearn.svm import SVC, LinearSVC
 from sklearn.utils.estimator_checks import check_estimator
 from xgboost import XGBClassifier
 
@@ -155,11 +155,13 @@ def test_frames_pass_through(frame):
     assert bag.oob_score_ == pytest.approx(1)
 
 
-@pytest.mark.parametrize("frame", [pd.DataFrame, pl.DataFrame])
-def test_a_frames_columns_may_be_drawn_twice(frame):
-    table = frame(dict(zip("abcdef", X.T, strict=True)))
+@pytest.mark.parametrize("fitted_on", [pd.DataFrame, pl.DataFrame])
+@pytest.mark.parametrize("asked_with", [pd.DataFrame, pl.DataFrame])
+def test_a_frames_columns_may_be_drawn_twice(fitted_on, asked_with):
+    columns = dict(zip("abcdef", X.T, strict=True))
     bag = BaggingRegressor(Ridge(), 3, bootstrap_features=True, random_state=0)
-    np.testing.assert_allclose(bag.fit(table, y).predict(table), bag.fit(X, y).predict(X))
+    predictions = bag.fit(fitted_on(columns), y).predict(asked_with(columns))
+    np.testing.assert_allclose(predictions, bag.fit(X, y).predict(X))
 
 
 @pytest.mark.filterwarnings("error")
@@ -276,3 +278,18 @@ def test_intervals_need_rows_out_of_bag():
 def test_scikit_learns_checks_with_other_members(bag):
     names = [f"check_sample_weight_equivalence_on_{kind}_data" for kind in ("dense", "sparse")]
     check_estimator(bag, expected_failed_checks=dict.fromkeys(names, "Draws count rows."))
+
+
+def test_a_callable_score_gets_the_weights_if_it_takes_them():
+    bag, weights = BaggingRegressor(n_estimators=30, random_state=0), 1 + np.arange(120) % 3
+    bag.set_params(oob_score=mean_absolute_error).fit(X, y, weights)
+    errors = np.abs(bag.oob_prediction_ - y)
+    assert bag.oob_score_ == pytest.approx(np.average(errors, weights=weights))
+    bag.set_params(oob_score=lambda truth, guess: np.abs(truth - guess).max()).fit(X, y, weights)
+    assert bag.oob_score_ == errors.max()
+
+
+def test_margins_between_pairs_of_classes_are_refused():
+    bag = BaggingClassifier(SVC(decision_function_shape="ovo"), 1).fit(IRIS, np.arange(150) % 4)
+    with pytest.raises(ValueError, match="6 columns for 4 classes"):
+        bag.decision_function(IRIS)

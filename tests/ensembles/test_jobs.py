@@ -3,8 +3,17 @@ import subprocess
 import sys
 
 import joblib
+import numpy as np
+import pandas as pd
 import pytest
+from sklearn import config_context
+from sklearn.compose import make_column_transformer
+from sklearn.linear_model import Ridge
+from sklearn.pipeline import make_pipeline
+from sklearn.preprocessing import StandardScaler
+from sklearn.utils.parallel import Parallel
 
+from covey import VotingRegressor
 from covey.ensembles import jobs
 
 SCRIPT = """
@@ -41,7 +50,7 @@ def test_long_work_is_handed_on_in_order(monkeypatch):
 
     def parallel(n_workers, **options):
         handed.append(n_workers)
-        return joblib.Parallel(1, **options)
+        return Parallel(1, **options)
 
     monkeypatch.setattr(jobs, "Parallel", parallel)
     monkeypatch.setattr(jobs, "resolve_jobs", lambda n_jobs: 3)
@@ -50,3 +59,14 @@ def test_long_work_is_handed_on_in_order(monkeypatch):
     with joblib.parallel_config(backend="threading", n_jobs=5):
         assert list(jobs.run_jobs(pow, [(3, 2)], None)) == [9]
     assert handed == [3, 5]
+
+
+def test_members_on_other_threads_keep_scikit_learns_settings():
+    table = pd.DataFrame(np.random.default_rng(0).normal(size=(2000, 2)), columns=["a", "b"])
+    by_name = make_column_transformer(("passthrough", ["a"]))
+    member = make_pipeline(StandardScaler(), by_name, Ridge())
+    with config_context(transform_output="pandas"), joblib.parallel_config(backend="threading"):
+        vote = VotingRegressor([("one", member), ("two", member)], n_jobs=2).fit(table, table["a"])
+        np.testing.assert_allclose(
+            vote.predict(table), member.fit(table, table["a"]).predict(table)
+        )

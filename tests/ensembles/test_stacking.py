@@ -207,3 +207,10 @@ class Broken(Ridge):
 def test_bad_settings_are_refused(stack, message):
     with pytest.raises(ValueError, match=message):
         stack.fit(IRIS, CODES)
+
+
+def test_a_dropped_member_keeps_its_place_in_the_weights():
+    plain = StackingRegressor(REGRESSORS).fit(X, y)
+    gapped = StackingRegressor([("gone", "drop"), *REGRESSORS]).fit(X, y)
+    np.testing.assert_array_equal(gapped.weights_, [0, *plain.weights_])
+    np.testing.assert_array_equal(gapped.predict(NEW), plain.predict(NEW))

@@ -1,12 +1,14 @@
 import numpy as np
 import pandas as pd
 import pytest
-from sklearn import ensemble
+from sklearn import config_context, ensemble
 from sklearn.base import clone
+from sklearn.compose import TransformedTargetRegressor
 from sklearn.datasets import load_iris
 from sklearn.dummy import DummyClassifier
 from sklearn.exceptions import NotFittedError
 from sklearn.feature_extraction.text import CountVectorizer
+from sklearn.frozen import FrozenEstimator
 from sklearn.linear_model import LinearRegression, LogisticRegression
 from sklearn.model_selection import GridSearchCV
 from sklearn.naive_bayes import GaussianNB, MultinomialNB
@@ -137,3 +139,26 @@ def test_bad_settings_are_refused(vote, message):
 def test_prefit_names_a_member_that_is_not_fitted():
     with pytest.raises(NotFittedError, match="'linear' is not fitted"):
         VotingClassifier(CLASSIFIERS, prefit=True).fit(X, y)
+
+
+def test_a_recoded_member_shows_what_it_learnt():
+    member = XGBClassifier(n_estimators=2, n_jobs=1)
+    wrapped = VotingClassifier([("boost", member)]).fit(X, NAMES[y]).named_estimators_.boost
+    assert wrapped.classes_.tolist() == NAMES.tolist()
+    np.testing.assert_array_equal(
+        wrapped.feature_importances_, member.fit(X, y).feature_importances_
+    )
+
+
+def test_weights_reach_wrapped_members_and_leave_a_frozen_one_alone():
+    weights, frozen = 1 + np.arange(150) % 3, LinearRegression().fit(X, -y)
+    with config_context(enable_metadata_routing=True):
+        routed = make_pipeline(LinearRegression().set_fit_request(sample_weight=True))
+        members = [
+            ("a", routed),
+            ("b", TransformedTargetRegressor()),
+            ("c", FrozenEstimator(frozen)),
+        ]
+        each = VotingRegressor(members).fit(X, y, weights).transform(X)
+    weighted = LinearRegression().fit(X, y, weights).predict(X)
+    np.testing.assert_allclose(each, np.c_[weighted, weighted, frozen.predict(X)])

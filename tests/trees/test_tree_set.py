@@ -12,7 +12,6 @@ from scipy import sparse
 from covey import DecisionTreeClassifier, DecisionTreeRegressor
 from covey.data.features import Features
 from covey.data.training import prepare
-from covey.trees.subspace import take_columns
 from tests.trees import naive, tables
 
 
@@ -145,7 +144,7 @@ def test_a_tree_of_some_columns_predicts_from_those_alone():
     _, grower, features = grown(tables.categories, None)
     columns = np.array([1, 2])
     trees = grower.tree_set([grower.grow(None, 0, columns)])
-    narrow = take_columns(trees, columns)
+    narrow = trees.take_columns(columns)
     assert_array_equal(
         narrow.predict(features.take_columns(columns), 1), trees.predict(features, 1)
     )

@@ -42,6 +42,8 @@ _DOCS = """estimator : estimator, optional
         Each member's error, under the weights that it was fitted with.
     feature_importances_ : ndarray of shape (n_columns,)
         The weighted mean of the members' importances.
+    params_ : dict
+        What ``max_bins`` came to, if the members are covey's trees.
     """
 
 
@@ -89,6 +91,7 @@ class AdaBoost(Copies):
             self.members_ = members
         else:
             self.trees_ = learner.grower.tree_set(list(map(self._as_kept, members, says)))
+            self.params_ = {"max_bins": learner.grower.max_bins}
         return self
 
     def _judge(self) -> Judge:

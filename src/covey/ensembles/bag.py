@@ -1,5 +1,6 @@
 """The bagging loop behind bags, random forests and extra trees."""
 
+import inspect
 import numbers
 import zlib
 from collections.abc import Callable
@@ -15,7 +16,7 @@ from covey.data.warnings import warn
 from covey.ensembles.copies import Copies, is_own_tree
 from covey.ensembles.draws import MEMBERS, ROWS, SCORES, SIZE, Draws, repeated
 from covey.ensembles.growing import EstimatorFitter, LeftOut, Place, TreeFitter
-from covey.ensembles.held_out import scored_rows, scorer_for, spread_out
+from covey.ensembles.held_out import at, scored_rows, scorer_for, spread_out
 from covey.ensembles.jobs import reporting
 from covey.ensembles.members import holding_out
 from covey.ensembles.out_of_bag import out_of_bag
@@ -222,14 +223,14 @@ class Bag(Copies):
         self.oob_score_, self.oob_curve_ = self.cv_score_.estimate, curve
         if callable(self.oob_score):
             guesses = guesses if data.classes is None else data.classes[guesses.argmax(axis=1)]
-            weights = {} if data.weights is None else {"sample_weight": data.weights[rows]}
-            self.oob_score_ = self.oob_score(data.labels[rows], guesses, **weights)
+            weights = at(data.weights, rows)
+            self.oob_score_ = _call_score(self.oob_score, data.labels[rows], guesses, weights)
         name = "oob_prediction_" if data.classes is None else "oob_decision_function_"
         setattr(self, name, spread_out(predictions, data.kept, data.n_given))
         self._calibrate(data, predictions, seed, n_threads)
 
     def _tree_member(self, template: Any, index: int) -> Any:
-        member = super()._tree_member(template, index)
+        member = template._holding(self.trees_[index : index + 1], self, self._columns_of(index))
         member.random_state = member_seed(derive_seed(self.seed_, ROWS), MEMBERS, index)
         return member
 
@@ -245,3 +246,12 @@ class Bag(Copies):
         draws, units = self.draws_, self.row_units_
         counts = (draws.counts(index, units) for index in range(self._n_members()))
         return [repeated(c if units is None else c * (units >= 0)) for c in counts]
+
+
+def _call_score(
+    score: Callable[..., float], y: np.ndarray, guesses: np.ndarray, weights: np.ndarray | None
+) -> float:
+    """Call the user's ``oob_score``, with the weights if it takes them."""
+    if weights is None or "sample_weight" not in inspect.signature(score).parameters:
+        return score(y, guesses)
+    return score(y, guesses, sample_weight=weights)

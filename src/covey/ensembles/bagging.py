@@ -14,7 +14,6 @@ from covey.ensembles.draws import COLUMNS, SIZE, Draws, repeated
 from covey.ensembles.members import ESTIMATOR, margins
 from covey.resampling.seeds import RandomState, derive_seed
 from covey.trees.decision_tree import DecisionTreeClassifier, DecisionTreeRegressor
-from covey.trees.subspace import take_columns
 
 _DOCS = f"""
     Parameters
@@ -82,18 +81,11 @@ class Bagging(Bag):
         old = self.estimators_features_ if n_old else []
         return old + [repeated(draws.counts(index)) for index in range(n_old, self.n_estimators)]
 
-    def _tree_member(self, template: Any, index: int) -> Any:
-        member, columns = super()._tree_member(template, index), self._columns_of(index)
-        if columns is not None:
-            member.trees_ = take_columns(member.trees_, columns)
-            member._set_schema(self.schema_.take_columns(columns))
-        return member
-
     @property
     def estimators_features_(self) -> list[np.ndarray]:
         """The columns that each member drew, in order."""
         self._require_fitted()
-        return self.columns_ or [np.arange(self.n_features_in_)] * self._n_members()
+        return self.columns_ or [np.arange(self.n_features_in_)] * len(self)
 
 
 @dataclass(kw_only=True, eq=False, repr=False)

@@ -3,6 +3,7 @@
 from collections.abc import Iterator
 from dataclasses import replace
 from typing import Any
+from weakref import WeakKeyDictionary
 
 import numpy as np
 from sklearn.utils import Tags
@@ -17,6 +18,9 @@ from covey.trees.tree_set import TreeSet
 
 _ROWS_WORTH_THREADS = 64
 _VALUES_AT_ONCE = 1 << 22
+
+# Kept outside the ensembles, so that reading ``estimators_`` adds nothing to a pickle.
+_trees_as_estimators = WeakKeyDictionary[TreeSet, list[Any]]()
 
 
 def is_own_tree(estimator: Any) -> bool:
@@ -53,7 +57,30 @@ class Copies(TableEstimator):
         template = self.estimator_
         if not hasattr(self, "trees_"):
             return self.members_
-        return [self._tree_member(template, index) for index in range(len(self.trees_))]
+        if self.trees_ not in _trees_as_estimators:
+            members = [self._tree_member(template, index) for index in range(len(self))]
+            _trees_as_estimators[self.trees_] = members
+        return list(_trees_as_estimators[self.trees_])
+
+    @property
+    def n_classes_(self) -> int:
+        """The number of a classifier's classes."""
+        self._require_fitted()
+        return len(self.classes_)
+
+    def __len__(self) -> int:
+        self._require_fitted()
+        return self._n_members()
+
+    def __getitem__(self, index: int | slice) -> Any:
+        return self.estimators_[index]
+
+    def __iter__(self) -> Iterator[Any]:
+        return iter(self.estimators_)
+
+    def __bool__(self) -> bool:
+        """Keep ``estimator or default`` from asking an unfitted ensemble for its length."""
+        return True
 
     def _n_members(self) -> int:
         return len(self.trees_ if hasattr(self, "trees_") else getattr(self, "members_", ()))

@@ -41,7 +41,7 @@ _DOCS = f"""
     min_impurity_decrease, ccp_alpha, categorical_features
         Also as in `DecisionTreeClassifier`.
     max_bins : int, "auto" or None, default="auto"
-        The most thresholds in a numeric column, plus one. None means 65,535.
+        The most bins of a numeric column, between which its thresholds lie. None means 65,535.
     class_weight : dict, "balanced", "balanced_subsample" or None, default=None
         For a classifier, a factor for the weights in each class. "balanced_subsample" balances
         each tree's own draw. Out-of-bag scores do not use it.
@@ -97,6 +97,12 @@ class Forest(Bag):
         """Each column's share of the decrease in impurity, which favours many-valued columns."""
         self._require_fitted()
         return self.trees_.importances(np.ones(len(self.trees_)))
+
+    @property
+    def n_outputs_(self) -> int:
+        """The number of columns in the target."""
+        self._require_fitted()
+        return 1 if hasattr(self, "classes_") else self.trees_.n_outputs
 
 
 @dataclass(kw_only=True, eq=False, repr=False)

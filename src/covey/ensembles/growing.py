@@ -122,12 +122,14 @@ class EstimatorFitter:
 
 
 def with_columns(table: Any, columns: np.ndarray | None) -> Any:
-    """Return a member's columns of a table."""
+    """Return a member's ascending columns of a table, with the same names in any kind of frame."""
     if columns is None:
         return table
     own = take_columns(table, columns)
-    if is_pandas_dataframe(own) and not own.columns.is_unique:  # which members would refuse
-        return own.set_axis([f"{name}.{at}" for at, name in enumerate(own.columns)], axis=1)
+    repeats = np.arange(len(columns)) - np.searchsorted(columns, columns)
+    if is_pandas_dataframe(own) and repeats.any():  # members would refuse equal names
+        names = [f"{name}.{n}" if n else str(name) for name, n in zip(own, repeats, strict=True)]
+        return own.set_axis(names, axis=1)
     return own
 
 

@@ -6,8 +6,9 @@ import time
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from typing import Any, TypeVar
 
-from joblib import Parallel, delayed
 from joblib.parallel import LokyBackend, get_active_backend
+from sklearn import config_context, get_config
+from sklearn.utils.parallel import Parallel, delayed
 
 from covey._parallel import resolve_jobs, thread_map
 from covey.data.containers import shape_of
@@ -23,7 +24,7 @@ _pool_owner: int | None = None
 def run_jobs(
     function: Callable[..., Result], jobs: Sequence[tuple[Any, ...]], n_jobs: int | None
 ) -> Iterator[Result]:
-    """Yield ``function(*job)`` for each job, through joblib.
+    """Yield ``function(*job)`` for each job, through joblib and under scikit-learn's settings.
 
     With ``n_jobs=None`` and no backend chosen, jobs run here until the rest prove long enough to
     repay starting processes. Threads would be quicker to start, but some solvers share one random
@@ -66,7 +67,13 @@ def ask_members(
 ) -> Iterator[Result]:
     """Yield ``ask(member)`` for each member, on threads if ``X`` has many rows."""
     n_threads = resolve_jobs(n_jobs) if shape_of(X)[0] >= _ROWS_WORTH_THREADS else 1
-    return thread_map(ask, members, n_threads)
+    settings = get_config()  # each thread has its own, and they decide what a pipeline passes on
+
+    def ask_as_here(member: Any) -> Result:
+        with config_context(**settings):
+            return ask(member)
+
+    return thread_map(ask if n_threads == 1 else ask_as_here, members, n_threads)
 
 
 def reporting(results: Iterable[Result], total: int, what: str, verbose: int) -> Iterable[Result]:

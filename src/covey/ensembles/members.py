@@ -4,8 +4,11 @@ import warnings
 from typing import Any, Self
 
 import numpy as np
+from sklearn import get_config
 from sklearn.base import BaseEstimator, ClassifierMixin, clone, is_classifier
+from sklearn.compose import TransformedTargetRegressor
 from sklearn.dummy import DummyClassifier
+from sklearn.frozen import FrozenEstimator
 from sklearn.pipeline import Pipeline
 from sklearn.utils import Tags, get_tags
 from sklearn.utils.metaestimators import available_if
@@ -27,6 +30,12 @@ class Recoded(ClassifierMixin, BaseEstimator):
 
     def __init__(self, estimator: Any) -> None:
         self.estimator = estimator
+
+    def __getattr__(self, name: str) -> Any:
+        """Show what the classifier learnt, such as ``feature_importances_``."""
+        if name.endswith("_") and not name.startswith("_") and "estimator_" in vars(self):
+            return getattr(self.estimator_, name)
+        raise AttributeError(f"Recoded has no {name!r}; the fitted classifier is its estimator_.")
 
     def fit(self, X: Any, y: np.ndarray, **arguments: Any) -> Self:
         """Fit a copy of the classifier on the labels' positions."""
@@ -53,6 +62,8 @@ def fit_member(
     rows: np.ndarray | None = None,
 ) -> Any:
     """Fit a copy of ``template`` on ``rows``, or on all rows."""
+    if isinstance(template, FrozenEstimator):
+        return template
     arguments = {}
     if weights is not None:
         arguments[require_weights(template)] = weights
@@ -81,7 +92,11 @@ def weight_keyword(estimator: Any) -> str | None:
     if isinstance(estimator, Pipeline):
         name, last = estimator.steps[-1]
         keyword = weight_keyword(last)
+        if keyword and get_config()["enable_metadata_routing"]:
+            return "sample_weight"  # which goes to the steps that ask for it
         return keyword and f"{name}__{keyword}"
+    if isinstance(estimator, TransformedTargetRegressor) and estimator.regressor is None:
+        return "sample_weight"  # for its default, least squares
     # Searches and target transformers pass their keywords on.
     inner = getattr(estimator, "estimator", getattr(estimator, "regressor", None))
     passes_on = any(has_fit_parameter(estimator, name) for name in ("params", "fit_params"))
@@ -156,6 +171,11 @@ def margins(member: Any, X: Any, classes: np.ndarray) -> np.ndarray:
         return 2 * outputs(member, X, classes) - 1
     known = np.asarray(member.decision_function(X), dtype=float)
     known = np.column_stack([-known, known]) if known.ndim == 1 else known
+    if known.shape[1] != len(member.classes_):
+        raise ValueError(
+            f"{type(member).__name__}.decision_function gives {known.shape[1]} columns for "
+            f"{len(member.classes_)} classes. Set its decision_function_shape='ovr'."
+        )
     aligned = np.repeat(known.min(axis=1, keepdims=True), len(classes), axis=1)
     aligned[:, positions(member.classes_, classes)] = known
     return aligned

@@ -1,9 +1,8 @@
 """Fitting a stack and predicting from it: all that the classifier and the regressor share."""
 
-from collections.abc import Callable
-from dataclasses import replace
+from dataclasses import KW_ONLY, dataclass, replace
 from functools import partial
-from typing import Any, ClassVar, Self
+from typing import TYPE_CHECKING, Any, ClassVar, Self
 
 import narwhals as nw
 import numpy as np
@@ -29,6 +28,7 @@ from covey.resampling.folds import make_folds
 _SEED = 0
 
 
+@dataclass(eq=False, repr=False)
 class Stack(NamedEnsemble):
     """The base of ``StackingClassifier`` and ``StackingRegressor``."""
 
@@ -38,11 +38,20 @@ class Stack(NamedEnsemble):
         "passthrough": BOOLEAN,
     }
 
-    final_estimator: Any
-    combiner: str
-    cv: Any
-    passthrough: bool
-    _calibrate: Callable[[TrainingData, np.ndarray, int, int], None]
+    estimators: list[tuple[str, Any]]
+    final_estimator: Any = None
+    _: KW_ONLY
+    combiner: str = "simplex"
+    cv: Any = None
+    n_jobs: int | None = None
+    passthrough: bool = False
+    verbose: int = 0
+
+    if TYPE_CHECKING:  # Declared by the mixins for intervals and sets.
+
+        def _calibrate(
+            self, data: TrainingData, held_out: np.ndarray, seed: int, n_threads: int
+        ) -> None: ...
 
     @atomic_fit
     def fit(self, X: Any, y: Any, sample_weight: Any = None, groups: Any = None) -> Self:
@@ -78,7 +87,7 @@ class Stack(NamedEnsemble):
         metric = resolve_metric("rmse" if data.classes is None else "brier", data.classes)
         if self.final_estimator is None:
             held_out = self._fit_weights(list(members), inputs, data, metric)
-            members = {n: m for (n, m), w in zip(members.items(), self.weights_, strict=True) if w}
+            members = {n: m for (n, m), w in zip(self.estimators, self.weights_, strict=True) if w}
         else:
             held_out = self._fit_final(list(members), predictions, inputs, data, metric)
         self.oof_predictions_ = spread_out(predictions, data.kept, data.n_given)
@@ -101,6 +110,15 @@ class Stack(NamedEnsemble):
             given = unnamed if input_features is None else input_features
             names += list(getattr(self, "feature_names_in_", given))
         return np.array(names, dtype=object)
+
+    @property
+    def stack_method_(self) -> list[str]:
+        """The method that is read from each of ``estimators_``."""
+        self._require_fitted()
+        return list(map(self._method_of, self.estimators_))
+
+    def _method_of(self, member: Any) -> str:
+        return "predict"
 
     def _is_prefit(self) -> bool:
         return isinstance(self.cv, str) and self.cv == "prefit"
@@ -133,7 +151,9 @@ class Stack(NamedEnsemble):
     ) -> np.ndarray:
         combiner, n_threads = Combiner(best_only=self.combiner == "best"), resolve_jobs(self.n_jobs)
         result = assess_stack(inputs, names, data, metric, combiner, _SEED, n_threads)
-        self.weights_, self.leaderboard_ = result.weights, result.leaderboard
+        by_name = dict(zip(names, result.weights, strict=True))
+        self.weights_ = np.array([by_name.get(name, 0.0) for name, _ in self.estimators])
+        self.leaderboard_ = result.leaderboard
         return result.held_out
 
     def _fit_final(

@@ -1,5 +1,6 @@
 """Stacks: members combined by what their held-out predictions show."""
 
+from dataclasses import dataclass
 from functools import partial
 from typing import Any, ClassVar
 
@@ -13,141 +14,78 @@ from covey.ensembles.out_of_fold import Reader
 from covey.ensembles.stack import Stack
 from covey.ensembles.uncertainty import PredictsIntervals, PredictsSets
 
+_DOCS = """estimators : list of (str, estimator)
+        The members. "drop" in place of an estimator leaves it out.
+    final_estimator : estimator, optional
+        A model that combines the members' outputs, in place of weights.
+    combiner : {"simplex", "best"}, default="simplex"
+        Weights that are not negative and sum to one, or all weight on the best member.
+    cv : int, splitter, list of (train, test), "loo" or "prefit", optional
+        The folds; by default 5, stratified for classes and not shuffled. "loo" leaves out one row
+        or group at a time; for rows, least squares and ridge need a single fit. "prefit" takes
+        members that were fitted on other rows.
+    n_jobs : int, optional
+        How many fits run at once. None means all cores, where that pays.
+    passthrough : bool, default=False
+        Whether the final estimator also sees the table's columns.
+    verbose : int, default=0
+        Whether to show progress.
+
+    Attributes
+    ----------
+    weights_ : ndarray
+        A weight for each of ``estimators``, zeros included. Absent under a final estimator.
+    estimators_ : list
+        The members that have weight, fitted on all rows.
+    named_estimators_ : Bunch
+        The same by name, with "drop" for the others.
+    stack_method_ : list of str
+        The method that is read from each of ``estimators_``.
+    final_estimator_ : estimator
+        The fitted final estimator, if one was given.
+    oof_predictions_ : ndarray of shape (n_rows, n_members) or (n_rows, n_members, n_classes)
+        The held-out predictions or probabilities of each member that was not given as "drop".
+        NaN in rows that no fold scored.
+    cv_score_ : Score
+        The stack's RMSE or Brier score on held-out rows, with its interval, corrected for fitting
+        the weights.
+    leaderboard_ : Leaderboard
+        That score beside each member's.
+    """
+
 
 class StackingRegressor(PredictsIntervals, RegressorMixin, Stack):
     """The weighted mean of regressors that has the least squared error on held-out rows.
 
     Parameters
     ----------
-    estimators : list of (str, estimator)
-        The members. "drop" in place of an estimator leaves it out.
-    final_estimator : regressor, optional
-        A model that combines the members' predictions, in place of weights.
-    combiner : {"simplex", "best"}, default="simplex"
-        Weights that are not negative and sum to one, or all weight on the best member.
-    cv : int, splitter, list of (train, test), "loo" or "prefit", optional
-        The folds; by default 5, not shuffled. "loo" leaves out one row or group at a time, which
-        takes a single fit for least squares and ridge. "prefit" takes members that were fitted
-        on other rows.
-    n_jobs : int, optional
-        How many fits run at once. None means all cores, where that pays.
-    passthrough : bool, default=False
-        Whether the final estimator also sees the table's columns.
-    verbose : int, default=0
-        Whether to show progress.
-
-    Attributes
-    ----------
-    weights_ : ndarray of shape (n_members,)
-        Each member's weight in the given order, zeros included. Absent under a final estimator.
-    estimators_ : list
-        The members that have weight, fitted on all rows.
-    named_estimators_ : Bunch
-        The same by name, with "drop" for the others.
-    final_estimator_ : regressor
-        The fitted final estimator, if one was given.
-    oof_predictions_ : ndarray of shape (n_rows, n_members)
-        The members' held-out predictions; NaN in rows that no fold scored.
-    cv_score_ : Score
-        The stack's RMSE on held-out rows, with its interval, corrected for fitting the weights.
-    leaderboard_ : Leaderboard
-        That score beside each member's.
     """
 
-    def __init__(
-        self,
-        estimators: list[tuple[str, Any]],
-        final_estimator: Any = None,
-        *,
-        combiner: str = "simplex",
-        cv: Any = None,
-        n_jobs: int | None = None,
-        passthrough: bool = False,
-        verbose: int = 0,
-    ) -> None:
-        self.estimators = estimators
-        self.final_estimator = final_estimator
-        self.combiner = combiner
-        self.cv = cv
-        self.n_jobs = n_jobs
-        self.passthrough = passthrough
-        self.verbose = verbose
+    __doc__ = (__doc__ or "") + _DOCS
 
     def predict(self, X: Any) -> np.ndarray:
         """Return the combined prediction for each row of ``X``."""
         return self._combine(X)
 
 
+@dataclass(kw_only=True, eq=False, repr=False)
 class StackingClassifier(PredictsSets, ClassifierMixin, Stack):
     """The weighted mean of classifiers' probabilities that has the least held-out Brier score.
 
     Parameters
     ----------
-    estimators : list of (str, estimator)
-        The members. "drop" in place of an estimator leaves it out.
-    final_estimator : classifier, optional
-        A model that combines the members' outputs, in place of weights.
-    combiner : {"simplex", "best"}, default="simplex"
-        Weights that are not negative and sum to one, or all weight on the best member.
-    cv : int, splitter, list of (train, test), "loo" or "prefit", optional
-        The folds; by default 5, stratified and not shuffled. "loo" leaves out one row or group at
-        a time. "prefit" takes members that were fitted on other rows.
     stack_method : {"auto", "predict_proba", "decision_function", "predict"}, default="auto"
         The members' outputs that are combined. "auto" takes the first of the three that a member
         has, but only a final estimator can use ``decision_function``. A predicted label counts as
         a probability of 1.
-    n_jobs : int, optional
-        How many fits run at once. None means all cores, where that pays.
-    passthrough : bool, default=False
-        Whether the final estimator also sees the table's columns.
-    verbose : int, default=0
-        Whether to show progress.
-
-    Attributes
-    ----------
-    weights_ : ndarray of shape (n_members,)
-        Each member's weight in the given order, zeros included. Absent under a final estimator.
-    estimators_ : list
-        The members that have weight, fitted on all rows.
-    named_estimators_ : Bunch
-        The same by name, with "drop" for the others.
-    final_estimator_ : classifier
-        The fitted final estimator, if one was given.
-    oof_predictions_ : ndarray of shape (n_rows, n_members, n_classes)
-        The members' held-out probabilities; NaN in rows that no fold scored.
-    cv_score_ : Score
-        The stack's Brier score on held-out rows, with its interval, corrected for fitting the
-        weights.
-    leaderboard_ : Leaderboard
-        That score beside each member's.
-    classes_ : ndarray
-        The labels, in order.
     """
 
+    __doc__ = (__doc__ or "") + _DOCS
     _rules: ClassVar[dict[str, Rule]] = {
         "stack_method": one_of("auto", "predict_proba", "decision_function", "predict")
     }
 
-    def __init__(
-        self,
-        estimators: list[tuple[str, Any]],
-        final_estimator: Any = None,
-        *,
-        combiner: str = "simplex",
-        cv: Any = None,
-        stack_method: str = "auto",
-        n_jobs: int | None = None,
-        passthrough: bool = False,
-        verbose: int = 0,
-    ) -> None:
-        self.estimators = estimators
-        self.final_estimator = final_estimator
-        self.combiner = combiner
-        self.cv = cv
-        self.stack_method = stack_method
-        self.n_jobs = n_jobs
-        self.passthrough = passthrough
-        self.verbose = verbose
+    stack_method: str = "auto"
 
     def _check_combination(self) -> None:
         super()._check_combination()
@@ -156,6 +94,13 @@ class StackingClassifier(PredictsSets, ClassifierMixin, Stack):
         for name, member in self._members().items():
             if self.stack_method != "auto" and not hasattr(member, self.stack_method):
                 raise ValueError(f"The member {name!r} has no {self.stack_method}; use 'auto'.")
+
+    def _method_of(self, member: Any) -> str:
+        if self.stack_method != "auto":
+            return self.stack_method
+        if self.final_estimator is not None and _has_only_margins(member):
+            return "decision_function"
+        return "predict_proba" if hasattr(member, "predict_proba") else "predict"
 
     def _reader(self) -> Reader:
         readers: dict[str, Reader] = {
@@ -189,6 +134,9 @@ class StackingClassifier(PredictsSets, ClassifierMixin, Stack):
         return scores[:, 1] if len(self.classes_) == 2 else scores
 
 
+def _has_only_margins(member: Any) -> bool:
+    return hasattr(member, "decision_function") and not hasattr(member, "predict_proba")
+
+
 def _richest_outputs(member: Any, X: Any, classes: np.ndarray) -> np.ndarray:
-    only_margins = hasattr(member, "decision_function") and not hasattr(member, "predict_proba")
-    return (margins if only_margins else outputs)(member, X, classes)
+    return (margins if _has_only_margins(member) else outputs)(member, X, classes)

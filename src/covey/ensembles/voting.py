@@ -1,10 +1,12 @@
 """Votes and averages over any members."""
 
+from dataclasses import KW_ONLY, dataclass
 from typing import Any, ClassVar, Self
 
 import numpy as np
 from numpy.typing import ArrayLike
 from sklearn.base import ClassifierMixin, RegressorMixin
+from sklearn.preprocessing import LabelEncoder
 from sklearn.utils.metaestimators import available_if
 
 from covey.data.containers import as_container, shape_of
@@ -18,11 +20,16 @@ from covey.ensembles.named import NamedEnsemble
 _TIE = 1e-12
 
 
+@dataclass(eq=False, repr=False)
 class _Voting(NamedEnsemble):
     _rules: ClassVar[dict[str, Rule]] = {"prefit": BOOLEAN}
 
-    weights: ArrayLike | None
-    prefit: bool
+    estimators: list[tuple[str, Any]]
+    _: KW_ONLY
+    weights: ArrayLike | None = None
+    n_jobs: int | None = None
+    verbose: bool = False
+    prefit: bool = False
 
     @atomic_fit
     def fit(self, X: Any, y: Any = None, sample_weight: Any = None) -> Self:
@@ -79,6 +86,7 @@ class _Voting(NamedEnsemble):
         return self._ask(read, self.estimators_, table, *arguments)
 
 
+@dataclass(kw_only=True, eq=False, repr=False)
 class VotingClassifier(ClassifierMixin, _Voting):
     """A weighted vote of classifiers.
 
@@ -117,24 +125,14 @@ class VotingClassifier(ClassifierMixin, _Voting):
         "flatten_transform": BOOLEAN,
     }
 
-    def __init__(
-        self,
-        estimators: list[tuple[str, Any]],
-        *,
-        voting: str = "hard",
-        weights: ArrayLike | None = None,
-        n_jobs: int | None = None,
-        flatten_transform: bool = True,
-        verbose: bool = False,
-        prefit: bool = False,
-    ) -> None:
-        self.estimators = estimators
-        self.voting = voting
-        self.weights = weights
-        self.n_jobs = n_jobs
-        self.flatten_transform = flatten_transform
-        self.verbose = verbose
-        self.prefit = prefit
+    voting: str = "hard"
+    flatten_transform: bool = True
+
+    @property
+    def le_(self) -> LabelEncoder:
+        """Turns the numbers in a hard vote's `transform` back into labels."""
+        self._require_fitted()
+        return LabelEncoder().fit(self.classes_)
 
     def _members(self) -> dict[str, Any]:
         members = super()._members()
@@ -204,21 +202,6 @@ class VotingRegressor(RegressorMixin, _Voting):
     named_estimators_ : Bunch
         The same by name.
     """
-
-    def __init__(
-        self,
-        estimators: list[tuple[str, Any]],
-        *,
-        weights: ArrayLike | None = None,
-        n_jobs: int | None = None,
-        verbose: bool = False,
-        prefit: bool = False,
-    ) -> None:
-        self.estimators = estimators
-        self.weights = weights
-        self.n_jobs = n_jobs
-        self.verbose = verbose
-        self.prefit = prefit
 
     def predict(self, X: Any) -> np.ndarray:
         """Return the members' weighted mean prediction for each row of ``X``."""

@@ -34,7 +34,7 @@ def draw_replicates(
             marker = "|" if np.isfinite(limit) else arrow
             ax.plot(end, height, marker, color=f"C{place}", markersize=9, markeredgewidth=2)
     n_beyond = len(replicates) - heights.sum()
-    beyond = f" ({n_beyond:,} lie beyond the axis)" if n_beyond else ""
+    beyond = f" ({n_beyond:,} beyond the axis)" if n_beyond else ""
     ax.set_xlabel(f"{name} of each resample{beyond}", parse_math=False)
     ax.spines[["top", "right"]].set_visible(False)
     legend = ax.legend(loc="upper right", frameon=False)

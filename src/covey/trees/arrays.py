@@ -67,6 +67,20 @@ def rebuild(flat: Mapping[str, np.ndarray]) -> tuple[_kernel.Binning, list[_kern
     return binning, trees, int(n_outputs[0])
 
 
+def take_columns(
+    binning: _kernel.Binning, trees: Sequence[_kernel.Tree], columns: np.ndarray
+) -> tuple[_kernel.Binning, list[_kernel.Tree]]:
+    """Keep the bins of the ascending ``columns``, and renumber the trees' splits to match."""
+    kinds, n_bins, edges = binning.arrays()
+    each = np.split(edges, np.cumsum(_edge_counts(kinds, n_bins))[:-1])
+    own_edges = np.concatenate([each[column] for column in columns])
+    narrow = _kernel.Binning(kinds[columns], n_bins[columns], own_edges)
+    parts = [tree.arrays() for tree in trees]
+    for part in parts:
+        part["columns"] = np.searchsorted(columns, part["columns"]).astype(np.uint32)
+    return narrow, [_kernel.Tree(narrow, **part) for part in parts]
+
+
 def _rebuild_binning(flat: Mapping[str, np.ndarray]) -> _kernel.Binning:
     kinds, n_bins = _read(flat, "column_kinds", np.uint8), _read(flat, "column_bins", np.uint32)
     floats = _read(flat, "float_edges", np.float64)

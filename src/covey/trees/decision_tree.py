@@ -13,7 +13,7 @@ from covey.data.parameters import NONE, Rule, integer, one_of, real
 from covey.data.training import TrainingData
 from covey.resampling.seeds import RandomState, resolve_seed
 from covey.trees.binning import MAX_BINS
-from covey.trees.grower import TreeGrower
+from covey.trees.grower import TreeGrower, columns_per_split
 from covey.trees.tree_set import TreeSet
 
 _MOST = 2**31 - 1
@@ -72,7 +72,7 @@ class DecisionTree(TableEstimator):
         grower = self._grower(data, resolve_jobs(None))
         tree = grower.grow(data.weights, resolve_seed(self.random_state))
         self.trees_ = grower.tree_set([tree])
-        self.max_features_ = grower.columns_per_split()
+        self.max_features_ = columns_per_split(self.max_features, len(grower.informative))
         self.params_ = {"max_bins": grower.max_bins}
         return self
 
@@ -81,13 +81,20 @@ class DecisionTree(TableEstimator):
         self._check_parameters()
         return TreeGrower(self, data, n_threads, binning)
 
-    def _holding(self, trees: TreeSet, ensemble: TableEstimator) -> Self:
-        """Return a fitted copy of this estimator, whose tree was grown in an ensemble."""
-        member = clone(self)
-        member._set_schema(ensemble.schema_)
+    def _holding(
+        self, trees: TreeSet, ensemble: TableEstimator, columns: np.ndarray | None = None
+    ) -> Self:
+        """Return a fitted copy of this estimator, whose tree an ensemble grew on ``columns``."""
+        member, schema = clone(self), ensemble.schema_
+        if columns is not None:
+            trees, schema = trees.take_columns(columns), schema.take_columns(columns)
+        member._set_schema(schema)
         if hasattr(ensemble, "classes_"):
             member.classes_ = ensemble.classes_
-        member.trees_ = trees
+        member.trees_, member.params_ = trees, dict(getattr(ensemble, "params_", {}))
+        varies = trees.binning.arrays()[1] > 2  # the first bin is for missing values
+        varies[list(schema.incomplete - schema.empty)] = True
+        member.max_features_ = columns_per_split(self.max_features, int(varies.sum()))
         return member
 
     def _values(self, X: Any) -> np.ndarray:
@@ -126,6 +133,12 @@ class DecisionTree(TableEstimator):
         self._require_fitted()
         return self.trees_.importances()
 
+    @property
+    def n_outputs_(self) -> int:
+        """The number of columns in the target."""
+        self._require_fitted()
+        return 1 if hasattr(self, "classes_") else self.trees_.n_outputs
+
 
 _SHARED_DOCS = """splitter : {"best", "random"}, default="best"
         Whether a column offers its best threshold or a random one.
@@ -148,8 +161,8 @@ _SHARED_DOCS = """splitter : {"best", "random"}, default="best"
     ccp_alpha : float, default=0.0
         Subtrees that decrease the impurity by at most this much for each split are pruned.
     max_bins : int, "auto" or None, default=None
-        The most thresholds in a numeric column, plus one. None means 65,535; "auto" is the
-        forests' quicker choice.
+        The most bins of a numeric column, between which its thresholds lie. None means 65,535;
+        "auto" is the forests' quicker choice.
     categorical_features : "from_dtype", None or array-like, default="from_dtype"
         The columns to split by sets of levels: names, positions or a mask. By default, those that
         hold text or categories.
@@ -182,6 +195,12 @@ class DecisionTreeClassifier(ClassifierMixin, DecisionTree):
 
     criterion: str = "gini"
     class_weight: dict[Any, float] | str | None = None
+
+    @property
+    def n_classes_(self) -> int:
+        """The number of classes."""
+        self._require_fitted()
+        return len(self.classes_)
 
     def predict_proba(self, X: Any) -> np.ndarray:
         """Return each class's share of each row's leaf, in the order of ``classes_``."""

@@ -46,7 +46,7 @@ class TreeGrower:
         given = settings.max_bins
         self.max_bins = default_bins(n_rows, n_columns) if isinstance(given, str) else given
         self.table = bin_table(data.features, self.max_bins or MAX_BINS, n_threads, binning=binning)
-        self._informative = self.table.informative
+        self.informative = self.table.informative
         if data.classes is not None:
             self.n_outputs = len(data.classes)
             self._targets: tuple[Any, Any] = np.ascontiguousarray(data.y, np.int32), None
@@ -63,21 +63,11 @@ class TreeGrower:
             _as_rows(settings.min_samples_leaf, n_rows),
         )
 
-    def columns_per_split(self, n_columns: int | None = None) -> int:
-        """Resolve ``max_features`` for a number of columns; by default, for those that vary."""
-        n_columns = len(self._informative) if n_columns is None else n_columns
-        wanted = self.settings.max_features
-        if isinstance(wanted, numbers.Integral):
-            return int(wanted)
-        if isinstance(wanted, str):
-            return max(1, int({"sqrt": math.sqrt, "log2": math.log2}[wanted](max(1, n_columns))))
-        return max(1, int(n_columns * (1 if wanted is None else wanted)))
-
     def grow(
         self, weights: np.ndarray | None, seed: int, columns: np.ndarray | None = None
     ) -> Tree:
         """Grow a tree on the rows of positive weight, and on the given columns or all."""
-        usable = self._informative
+        usable = self.informative
         if columns is not None:
             usable = np.intersect1d(usable, columns).astype(np.uint32)
         settings = self.settings
@@ -89,7 +79,7 @@ class TreeGrower:
             np.ones(self.table.n_rows) if weights is None else np.asarray(weights, np.float64),
             usable,
             self._limits,
-            columns_per_split=self.columns_per_split(len(usable)),
+            columns_per_split=columns_per_split(settings.max_features, len(usable)),
             random_thresholds=settings.splitter == "random",
             min_leaf_weight=settings.min_weight_fraction_leaf,
             min_gain=settings.min_impurity_decrease,
@@ -112,6 +102,15 @@ class TreeGrower:
     def tree_set(self, trees: list[Tree]) -> TreeSet:
         """Join trees that were grown here, to predict new rows."""
         return TreeSet(self.table.binning, trees, self.n_outputs)
+
+
+def columns_per_split(max_features: float | str | None, n_columns: int) -> int:
+    """Resolve ``max_features``, given how many columns are not constant."""
+    if isinstance(max_features, numbers.Integral):
+        return int(max_features)
+    if isinstance(max_features, str):
+        return max(1, int({"sqrt": math.sqrt, "log2": math.log2}[max_features](max(1, n_columns))))
+    return max(1, int(n_columns * (1 if max_features is None else max_features)))
 
 
 def default_bins(n_rows: int, n_columns: int) -> int:

@@ -45,6 +45,10 @@ class TreeSet:
         """Return a set of other trees on the same bins."""
         return TreeSet(self.binning, trees, self.n_outputs)
 
+    def take_columns(self, columns: np.ndarray) -> "TreeSet":
+        """Return the set for a table of just these ascending columns, all that it splits on."""
+        return TreeSet(*arrays.take_columns(self.binning, self.trees, columns), self.n_outputs)
+
     def predict(self, features: Features, n_threads: int) -> np.ndarray:
         """Return the sum of the trees' values, of shape (rows, outputs)."""
         sums = np.zeros((features.n_rows, self.n_outputs))
