@@ -12,10 +12,11 @@ from covey.data.files.options import ReadOptions
 
 
 class DateOrder(StrEnum):
-    """What comes first in 03/04/2025."""
+    """What comes first in 03/04/25."""
 
     dmy = "dmy"
     mdy = "mdy"
+    ymd = "ymd"
 
 
 class Ragged(StrEnum):
@@ -88,7 +89,7 @@ _READING = {
     "separator": _about_file(str | None, "CHAR", "the character between cells, or 'tab'."),
     "header_line": _about_file(int | None, "N", "the line of the column names; 0 for none."),
     "decimal": _about_file(str | None, "MARK", "the decimal mark: '.' or ','."),
-    "date_order": _about_file(DateOrder | None, None, "day or month first in 03/04/2025."),
+    "date_order": _about_file(DateOrder | None, None, "what comes first in 03/04/25."),
     "missing": _about_file(list[str] | None, "WORD", "this too means missing. Repeatable."),
     "text": _about_file(list[str] | None, "COLUMN", "read it as text. Repeatable."),
     "ragged": _about_file(Ragged | None, None, "pad or leave out rows of the wrong length."),

@@ -3,6 +3,8 @@ import csv
 import gzip
 import io
 import json
+import os
+import random
 import zipfile
 from datetime import date, datetime
 from pathlib import Path
@@ -18,7 +20,7 @@ from hypothesis import strategies as st
 from polars.testing import assert_frame_equal
 
 import covey
-from covey.data.files import conversion, delimited, source
+from covey.data.files import conversion, delimited, plain_numbers, source
 from covey.data.files.options import ReadOptions
 from covey.data.files.reader import open_table
 from covey.data.schema import Schema
@@ -158,7 +160,11 @@ def test_codes_and_large_ids_are_kept_exactly():
         (["12.3%", "-0.7 %", "0"], [0.123, -0.007, 0]),
         (["1\u202f234,5", "2,5"], [1234.5, 2.5]),
         (["1'234.5", "12,34,567"], [1234.5, 1234567]),
-        (["−3", "4-", "１２", "1e3", "-inf"], [-3, -4, 12, 1000, -float("inf")]),
+        (["−3", "4.5-", "１２", "1e3", "-inf"], [-3, -4.5, 12, 1000, -float("inf")]),
+        (["1935-", "1940-"], ["1935-", "1940-"]),
+        (["(1)", "(2)"], ["(1)", "(2)"]),
+        (["(5%)", "5%"], [-0.05, 0.05]),
+        (["13/04/25", "02/05/25"], [date(2025, 4, 13), date(2025, 5, 2)]),
         (["3 kg", "4.5kg"], [3, 4.5]),
         (["1,234", "5,678"], [1234, 5678]),
         (["1,234", "0,5"], [1.234, 0.5]),
@@ -206,6 +212,18 @@ def test_one_column_tells_the_style_of_another():
         ),
         ("x\n1\n2\n3+\n", "line 4", {"text": "X"}, ["1", "2", "3+"]),
         ("x\n$1\n$2\n€3\n", "line 4", {"text": "x"}, ["$1", "$2", "€3"]),
+        (
+            "x\n24-01-15\n24-02-20\n",
+            "line 2.*2015-01-24 or 2024-01-15.*date_order='dmy' or date_order='ymd'",
+            {"date_order": "ymd"},
+            [date(2024, 1, 15), date(2024, 2, 20)],
+        ),
+        (
+            "x\n2 million\n3 million\n900\n",
+            "line 4: '900' is not a number, ",
+            {"missing": 900},
+            [2, 3, None],
+        ),
         ("x\n1%\n2%\n3\n", "line 4", {"missing": "3"}, [0.01, 0.02, None]),
         ("x\n2025-01-01\n2025-01-02\n2025-02-30\n", "line 4.*not a date", {"text": "x"}, None),
         ("x\n13/01/2025\n01/13/2025\n", "line 3.*date_order='dmy'", {"text": "x"}, None),
@@ -235,17 +253,39 @@ def test_an_ambiguous_file_names_the_option_that_settles_it(content, message, op
 def test_a_file_with_no_header():
     with pytest.raises(ValueError, match=r"Line 1 looks like data.*header_line=0"):
         read("5.1,3.5,setosa\n4.9,3.0,setosa\n")
+    with pytest.raises(ValueError, match="Line 1 looks like data"):
+        read("39,State-gov,77516,13,Male\n50,Private,83311,9,Female\n")
     table = read("5.1,3.5,setosa\n", header_line=0)
     assert table.to_dicts() == [{"column_1": 5.1, "column_2": 3.5, "column_3": "setosa"}]
 
 
 def test_headers_that_are_numbers_or_lack_a_name():
     assert read("land,2023,2024\nDE,1.5,2.5\n").columns == ["land", "2023", "2024"]
+    assert read("dose,10,20,50\nA,1,2,3\n").columns == ["dose", "10", "20", "50"]
+    assert read("size,360\n1,2\n").columns == ["size", "360"]
     assert read(",x\n0,1.5\n1,2.5\n").columns == ["column_1", "x"]
 
 
 def test_one_column_with_decimal_commas():
     assert read("weight\n1,5\n2,25\n3\n")["weight"].to_list() == [1.5, 2.25, 3]
+
+
+@pytest.mark.parametrize(
+    ("content", "message", "values"),
+    [
+        ("x\n12\n4-\n", r"'4-' was read as a negative.*text=\['x'\]", [12, -4]),
+        ("x\ty\n2.500\ta\n950\tb\n", r"'2.500' was read as a fraction.*decimal=','", [2.5, 950]),
+        ("Title\nx,y\na,b\nc,d\n", "Line 2 was taken for the header.*header_line=1", ["a", "c"]),
+        ("x,y\n1,a\nx,y\n2,b\n", "Line 3 repeats the header", [1, 2]),
+    ],
+)
+def test_a_likely_reading_is_reported(content, message, values):
+    with pytest.warns(covey.DataWarning, match=message):
+        assert read(content)["x"].to_list() == values
+
+
+def test_a_mark_for_missing_is_found_in_any_spelling():
+    assert column("-999.0", "2.5", "-999", missing=-999) == [None, 2.5, None]
 
 
 def test_rows_that_are_left_out_are_reported():
@@ -339,10 +379,11 @@ def test_batches_agree_on_a_style_that_only_a_late_row_shows(monkeypatch):
         (gzip.compress(CLEAN.encode())[:-12], "cut short"),
         (workbook(Data=[["x"]])[:-30], "damaged"),
         (b'{"x": 1}\n{"x": \n', "Line 2 is not one whole JSON object"),
+        (b'{"x": {"0": 1, "1": 2}, "y": {"0": 3, "1": 4}}', "one object for each row"),
         (b"x," * 100_001, "limit is 100,000"),
         (b"x\n" + b"1" * (33 << 20), "longer than 16 MB"),
     ],
-    ids=range(9),
+    ids=range(10),
 )
 def test_unreadable_files(content, message):
     with pytest.raises(ValueError, match=message):
@@ -378,7 +419,7 @@ def test_cells_are_split_as_the_csv_module_joined_them(rows):
 PIECES = [*',;\t"\n\r\0 .-%$/:(', "1", "03", "2024", "1,234", "e5", "NA", "x", "Jan", "é", "٣", "{"]
 
 
-@settings(max_examples=150)
+@settings(max_examples=12 * int(os.environ.get("COVEY_FUZZ_ROUNDS", 12)))
 @given(st.lists(st.sampled_from(PIECES), max_size=30), st.sampled_from(["", "a,b\n", "a\n"]))
 @pytest.mark.filterwarnings("ignore::UserWarning")
 def test_any_text_gives_a_table_or_a_value_error(pieces, header):
@@ -398,7 +439,8 @@ PLAIN = st.one_of(
 )
 
 
-@given(st.lists(PLAIN, min_size=1, max_size=4), st.sampled_from(",;"))
+@settings(max_examples=60)
+@given(st.lists(PLAIN, min_size=1, max_size=8), st.sampled_from(",;"))
 def test_the_short_cut_for_plain_numbers_changes_nothing(cells, separator):
     def outcome():
         try:
@@ -408,8 +450,21 @@ def test_the_short_cut_for_plain_numbers_changes_nothing(cells, separator):
 
     with mock.patch.object(conversion, "read_plain", return_value={}):
         expected = outcome()
-    assert outcome() == expected
+    with mock.patch.object(plain_numbers, "_GLANCE_ROWS", 1):
+        assert outcome() == expected
+
+
+def test_a_damaged_parquet_file_is_refused_or_read():
+    data, rng, n_refused = parquet(pl.concat([TABLE] * 20)), random.Random(0), 0
+    for _ in range(4 * int(os.environ.get("COVEY_FUZZ_ROUNDS", 12))):
+        damaged, at = bytearray(data), rng.randrange(4, len(data) - 12)
+        damaged[at : at + 4] = rng.randbytes(4)
+        try:
+            read(bytes(damaged))
+        except ValueError:
+            n_refused += 1
+    assert n_refused
 
 
 def test_nested_json_is_text():
-    assert json.loads(read('{"tags": ["a", "b"]}\n').item()) == ["a", "b"]
+    assert json.loads(read('{"id": 1, "tags": ["a", "b"]}\n')["tags"].item()) == ["a", "b"]

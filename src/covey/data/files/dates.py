@@ -25,12 +25,16 @@ _UNAMBIGUOUS = (
     rf"(?<month>[a-z]+)\.?[-/ ]{_DAY},?[-/ ]{_YEAR}",
 )
 # With points and a short year, all three parts have two digits: 1.2.10 is a version.
-_NUMERIC = (
+_YEAR_LAST = (
     r"(?<{0}>\d\d?)[-/](?<{1}>\d\d?)[-/](?<year>\d{{4}}|\d\d)",
     r"(?<{0}>\d\d?)\. ?(?<{1}>\d\d?)\. ?(?<year>\d{{4}})",
     r"(?<{0}>\d\d)\.(?<{1}>\d\d)\.(?<year>\d\d)",
 )
-_ORDERS = {"dmy": ("day", "month"), "mdy": ("month", "day")}
+_NUMERIC = {
+    "dmy": [form.format("day", "month") for form in _YEAR_LAST],
+    "mdy": [form.format("month", "day") for form in _YEAR_LAST],
+    "ymd": [r"(?<year>\d\d)[-/.](?<month>\d\d?)[-/.](?<day>\d\d?)"],
+}
 
 
 def parse_dates(cells: pl.Series, order: str) -> pl.Series:
@@ -41,7 +45,7 @@ def parse_dates(cells: pl.Series, order: str) -> pl.Series:
     spellings = cells.drop_nulls().unique()
     unread, read, instants = spellings, [spellings.clear()], [pl.Series(dtype=pl.Datetime("us"))]
     text = spellings.str.normalize("NFKC").str.to_lowercase()
-    for form in (*_UNAMBIGUOUS, *(form.format(*_ORDERS[order]) for form in _NUMERIC)):
+    for form in (*_UNAMBIGUOUS, *_NUMERIC[order]):
         pattern = f"^{_WEEKDAY}{form}{_TIME}$"
         if (matches := text.str.contains(pattern)).any():
             read.append(unread.filter(matches))
@@ -53,9 +57,21 @@ def parse_dates(cells: pl.Series, order: str) -> pl.Series:
     return dates.cast(pl.Date) if (dates.dt.truncate("1d") == dates).all() else dates
 
 
+def may_start_with_year(cells: pl.Series, dates: pl.Series) -> bool:
+    """Say whether dates such as 24-01-15 lie closer together if their year comes first."""
+    if not cells.str.contains(r"^\d\d[-/.]\d\d[-/.]\d\d(?:\D|$)").all():
+        return False
+    others = parse_dates(cells, "ymd")
+    return others.null_count() == cells.null_count() and _span(others) < _span(dates)
+
+
 def presumed_order(cell: str, separator: str | None) -> str | None:
     """Return "dmy" for 03.04.2025: nobody who uses points puts the month first."""
     return "dmy" if re.match(r"\d+\.", cell) else None
+
+
+def _span(dates: pl.Series) -> int:
+    return int(dates.cast(pl.Date).cast(pl.Int64).drop_nulls().sort().diff().sum())
 
 
 def _instants(parts: pl.Series) -> pl.Series:

@@ -78,13 +78,15 @@ class DelimitedFile:
         sample, line = [], self._first_line
         try:
             for cells in reader:
-                if layout.filled(cells):
+                if len(sample) == layout.SAMPLE_ROWS:
+                    break
+                if any(map(str.strip, cells)):
                     sample.append(Record(line, cells))
                 line = self._first_line + reader.line_num
         except csv.Error:
             # With the right separator, the same fault is met again and reported with its line.
             sample = sample or [Record(line, [""] * 2 + ["?"])]
-        return sample[: layout.SAMPLE_ROWS]
+        return sample
 
     def _find_separator(self, head: str) -> str:
         if (stated := _DECORATION.match(head)) and stated["separator"]:
@@ -116,7 +118,7 @@ class DelimitedFile:
             yield _Block(pl.Series([], dtype=pl.String), np.empty(0, int), np.empty(0, int))
             while lines := stream.readlines(BLOCK_CHARACTERS):
                 lines[-1] = _undecorated(lines[-1])
-                if self._skips_spaces or any('"' in text for text in lines):
+                if self._skips_spaces or '"' in "".join(lines):
                     yield self._split_quoted(lines, stream, line)
                 else:
                     rows = pl.Series(lines).str.strip_chars_end("\r\n").str.split(self.separator)
@@ -159,7 +161,7 @@ class DelimitedFile:
         return _Block(pl.Series(cells), np.array(lengths), first_line + np.array(starts))
 
     def _to_rows(self, block: _Block) -> Rows:
-        cells = block.cells.replace("", None)
+        cells = block.cells.set(block.cells == "", None)
         starts = np.cumsum(block.lengths) - block.lengths
         keep = self._rows_to_keep(block, starts)
         # A short row takes its last cells from a null that is put after all the others.
@@ -168,7 +170,8 @@ class DelimitedFile:
         at, n_rows = np.array(list(self._names))[:, None], len(starts)
         by_column = cells.gather(np.where(at < lengths, starts + at, absent).ravel())
         columns = {name: by_column.slice(k * n_rows, n_rows) for k, name in enumerate(self.names)}
-        return layout.without_empty_rows(Rows(pl.DataFrame(columns), pl.Series(block.lines[keep])))
+        rows = layout.without_empty_rows(Rows(pl.DataFrame(columns), pl.Series(block.lines[keep])))
+        return layout.without_headers(rows, (self._header.cells[at] for at in self._names))
 
     def _rows_to_keep(self, block: _Block, starts: np.ndarray) -> np.ndarray:
         width = max(self._names) + 1

@@ -15,6 +15,7 @@ from covey.data.warnings import warn
 SAMPLE_ROWS = 200
 
 _NUMBER = re.compile(r"[-+]?\d*[.,]?\d+")
+_YEAR = re.compile(r"(19|20)\d\d")
 _TOTAL = re.compile(r"((grand )?totals?|totale|totaal|sum|summe|gesamt|合計|合计|итого):?", re.I)
 
 
@@ -53,11 +54,18 @@ def find_header(sample: Sequence[Record], options: ReadOptions) -> Record:
             raise ValueError(f"Line {options.header_line} is empty, so it cannot be the header.")
         return sample[0]
     header = likely_header(sample)
-    if looks_like_data(header, is_first=header is sample[0]):
+    below = [record for record in sample if record.line > header.line]
+    if looks_like_data(header, is_first=header is sample[0]) or _is_like_rows(header, below):
         raise ValueError(
             f"Line {header.line} looks like data, and no line above it names all the columns. "
             f"Give the header's line, as in {options.hint('header_line', 1)}, or "
             f"{options.hint('header_line', 0)} if there is none."
+        )
+    # Among nothing but words, a header cannot be told from the rows.
+    if header is not sample[0] and not any(map(_numbers_in, below)):
+        warn(
+            f"Line {header.line} was taken for the header, and what is above it was left out. If "
+            f"that is wrong, use {options.hint('header_line', sample[0].line)}."
         )
     return header
 
@@ -80,17 +88,38 @@ def likely_header(sample: Sequence[Record]) -> Record:
 
 def looks_like_data(record: Record, is_first: bool) -> bool:
     """Say whether a row holds numbers that are unlikely names: years and 0, 1, 2 are likely."""
-    numbers = [cell.strip() for cell in record.cells if _NUMBER.fullmatch(cell.strip())]
-    if not is_first and any(not re.fullmatch(r"(19|20)\d\d", number) for number in numbers):
+    numbers = list(_numbers_in(record).values())
+    if not is_first and not all(map(_YEAR.fullmatch, numbers)):
         return True
     is_fraction = [not number.isdigit() for number in numbers]
-    return any(is_fraction) and len(numbers) * 2 >= len(record.cells) and not _rise(numbers)
+    return any(is_fraction) and len(numbers) * 2 >= len(record.cells) and not _rise(numbers, 10)
 
 
-def _rise(numbers: list[str]) -> bool:
-    """Recognise a long scale, such as the wavelengths that name the columns of spectra."""
+def _is_like_rows(header: Record, below: Sequence[Record]) -> bool:
+    """Say whether every column of numbers starts with a number that is an unlikely name."""
+    numbers = _numbers_in(header)
+    names = list(numbers.values())
+    if (
+        all(map(_YEAR.fullmatch, names))
+        or _rise(names, 3)
+        or names in (["0"], ["0", "1"], ["1", "2"])
+    ):
+        return False
+    return numbers.keys() == {at for record in below[:20] for at in _numbers_in(record)}
+
+
+def _numbers_in(record: Record) -> dict[int, str]:
+    cells = enumerate(map(str.strip, record.cells))
+    return {position: cell for position, cell in cells if _NUMBER.fullmatch(cell)}
+
+
+def _rise(numbers: list[str], fewest: int) -> bool:
+    """Recognise a scale, such as the wavelengths that name the columns of spectra."""
     values = [float(number.replace(",", ".")) for number in numbers]
-    return len(values) >= 10 and values in (sorted(set(values)), sorted(set(values), reverse=True))
+    return len(values) >= fewest and values in (
+        sorted(set(values)),
+        sorted(set(values), reverse=True),
+    )
 
 
 def column_names(header: Record, used: Iterable[int], options: ReadOptions) -> dict[int, str]:
@@ -109,6 +138,17 @@ def without_empty_rows(rows: Rows) -> Rows:
         if not empty.any():
             break
     return rows.filter(~empty)
+
+
+def without_headers(rows: Rows, names: Iterable[str]) -> Rows:
+    """Drop the rows that repeat the header, as in files that were joined end to end."""
+    is_header = pl.repeat(rows.cells.width > 1, rows.cells.height, eager=True)
+    for column, name in zip(rows.cells.iter_columns(), names, strict=True):
+        is_header &= column.fill_null("") == name
+        if not is_header.any():
+            return rows
+    warn(f"Line {rows.lines.filter(is_header)[0]} repeats the header. Such lines were left out.")
+    return rows.filter(~is_header)
 
 
 def without_totals(batches: Iterable[Rows]) -> Iterator[Rows]:

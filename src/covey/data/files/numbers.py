@@ -5,6 +5,8 @@ import polars as pl
 _CURRENCY = r"(?:[A-Z]{0,2}\p{Sc}|USD|EUR|GBP|CHF|JPY|CNY|INR|CAD|AUD|SEK|NOK|DKK|PLN|kr\.?|zł)"
 # Any word is a unit after a space, but only the common ones without: "3A" and "1st" are labels.
 _UNIT = r"(?:\s[\p{L}°][\p{L}°/²³]{0,11}|[kmc]m|[km]?g|ml|lbs?|oz|°[CF]?)"
+_SCALED = r"(?:%|\s(?:[KMB]|(?i:k|bn|mn|mio|mrd|thousands?|[mb]illions?)))[-)]?$"
+_SIGNED_BEHIND = r"^(?:\d+[-−–]|\(\d+\))$"
 
 
 def parse_numbers(cells: pl.Series, decimal: str) -> pl.Series:
@@ -17,9 +19,9 @@ def parse_numbers(cells: pl.Series, decimal: str) -> pl.Series:
     unread = numbers.is_null() & cells.is_not_null()
     if unread.any():
         plain = _undressed(cells, decimal, other).zip_with(unread, plain)
-        if (is_percent := cells.str.ends_with("%")).any():
-            # Is a bare 12 among percentages 12% or 1200%?
-            plain = plain.set(~is_percent & (plain != "0"), None)
+        if (is_scaled := cells.str.contains(_SCALED)).any():
+            # Is a bare 12 among percentages 12% or 1200%? And beside "5 million"?
+            plain = plain.set(~is_scaled & (plain != "0"), None)
         numbers = plain.cast(pl.Float64, strict=False)
     whole = plain.cast(pl.Int64, strict=False)
     return whole if whole.null_count() == numbers.null_count() else numbers
@@ -41,8 +43,15 @@ def are_codes(cells: pl.Series) -> bool:
     return bool(cells.str.contains(r"^0\d+$").any() or is_too_long.any())
 
 
+def doubtful_negatives(cells: pl.Series) -> pl.Series:
+    """Return the cells such as "1935-" and "(2)", unless the column is plainly one of amounts."""
+    doubtful = cells.filter(cells.str.contains(_SIGNED_BEHIND))
+    are_amounts = len(doubtful) and cells.str.contains(r"[.,%\p{Sc}]").any()
+    return doubtful.clear() if are_amounts else doubtful
+
+
 def presumed_decimal(cell: str, separator: str | None) -> str | None:
-    """Return the decimal mark of "1.234" or "1,234" if the file's separator leaves no doubt."""
+    """Return the decimal mark of "1.234" or "1,234" if the file's separator makes one likely."""
     if separator == ";":
         return "," if "," in cell else None
     return "." if separator == "," or "." in cell else None

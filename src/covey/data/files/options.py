@@ -2,10 +2,10 @@
 
 import codecs
 import shlex
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 
-_CHOICES = {"decimal": (".", ","), "date_order": ("dmy", "mdy"), "ragged": ("fill", "skip")}
+_CHOICES = {"decimal": (".", ","), "date_order": ("dmy", "mdy", "ymd"), "ragged": ("fill", "skip")}
 
 
 @dataclass(frozen=True)
@@ -27,7 +27,9 @@ class ReadOptions:
     def __post_init__(self) -> None:
         for option, choices in _CHOICES.items():
             if getattr(self, option) not in (None, *choices):
-                raise ValueError(f"Use {self.either(option)}, not {getattr(self, option)!r}.")
+                raise ValueError(
+                    f"Use {self.either(option, choices)}, not {getattr(self, option)!r}."
+                )
         if self.separator is not None and (len(self.separator) != 1 or self.separator in '"\r\n'):
             raise ValueError(
                 f"The separator must be one character, as in {self.hint('separator', ';')}, "
@@ -55,9 +57,9 @@ class ReadOptions:
             return flag
         return f"{flag} '{value}'" if value in (".", ",") else f"{flag} {shlex.quote(str(value))}"
 
-    def either(self, option: str) -> str:
-        """Spell both values of an option that has two."""
-        return " or ".join(self.hint(option, choice) for choice in _CHOICES[option])
+    def either(self, option: str, choices: Iterable[str]) -> str:
+        """Spell the values of an option to choose from."""
+        return " or ".join(self.hint(option, choice) for choice in choices)
 
     def refuse(self, form: str, *options: str) -> None:
         """Raise if one of these options, which cannot act on this form of file, was given."""

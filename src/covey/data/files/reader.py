@@ -1,7 +1,7 @@
 """Read a table from any supported file, whole or in batches."""
 
 import warnings
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from pathlib import Path
 from typing import Any, Protocol
@@ -28,7 +28,7 @@ def read_table(
     header_line: int | None = None,
     decimal: str | None = None,
     date_order: str | None = None,
-    missing: str | Sequence[str] = (),
+    missing: str | float | Sequence[str | float] = (),
     text: str | Sequence[str] = (),
     ragged: str | None = None,
     rename_duplicates: bool = False,
@@ -54,9 +54,9 @@ def read_table(
         The line of the column names, counted from 1; 0 if there is none.
     decimal : {".", ","}, optional
         The decimal mark.
-    date_order : {"dmy", "mdy"}, optional
-        Whether 03/04/2025 has its day or its month first.
-    missing : str or list of str, optional
+    date_order : {"dmy", "mdy", "ymd"}, optional
+        Whether 03/04/25 has its day, its month or its year first.
+    missing : str, number or list of them, optional
         Further spellings of a missing value.
     text : str or list of str, optional
         Columns to read as text, whatever they look like.
@@ -74,6 +74,7 @@ def read_table(
     ValueError
         If the file is damaged, ambiguous, or beyond a limit.
     """
+    marks = missing if isinstance(missing, Iterable) and not isinstance(missing, str) else [missing]
     options = ReadOptions(
         sheet=sheet,
         encoding=encoding,
@@ -81,7 +82,7 @@ def read_table(
         header_line=header_line,
         decimal=decimal,
         date_order=date_order,
-        missing=[missing] if isinstance(missing, str) else list(map(str, missing)),
+        missing=list(map(str, marks)),
         text=[text] if isinstance(text, str) else text,
         ragged=ragged,
         rename_duplicates=rename_duplicates,

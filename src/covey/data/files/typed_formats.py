@@ -88,6 +88,11 @@ class JsonFile(_ScannedFile):
             text.seek(0)
             copy.writelines(map(_strict_json, text))
         super().__init__(options)
+        if all(dtype.is_nested() for dtype in self._frame.collect_schema().dtypes()):
+            raise ValueError(
+                "Every field holds a list or an object. Save one object for each row, as pandas' "
+                "to_json(orient='records') does."
+            )
 
     def _scan(self) -> pl.LazyFrame:
         if self._is_array:
@@ -101,7 +106,7 @@ class JsonFile(_ScannedFile):
             for number, line in enumerate(lines, 1):
                 if line.strip() and not _is_json_object(line):
                     return f"Line {number} is not one whole JSON object. Correct or remove it."
-        return "A field holds lists or objects on some lines only. Give each field one type."
+        return "A field has values of types that do not go together. Give each field one type."
 
 
 def _strict_json(line: str) -> str:
