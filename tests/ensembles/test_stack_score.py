@@ -104,3 +104,10 @@ def test_the_leaderboard_ranks_prints_and_converts(name):
     assert table["against_stack"].iloc[-1] == "worse"
     lines = str(result.leaderboard).splitlines()
     assert [line.split()[0] for line in lines] == [name, "stack", "m1", "m2", "m0", "baseline"]
+
+
+def test_a_perfect_stack_is_not_certain():
+    y = np.arange(60) % 2
+    accuracy = resolve_metric("accuracy", np.arange(2))
+    score = assess(np.stack([np.eye(2)[y]] * 2, axis=1), y, metric=accuracy).score
+    assert (score.low, score.high) == pytest.approx((0.025 ** (1 / 60), 1))

@@ -162,6 +162,13 @@ def test_five_groups_decide_nothing_in_any_metric(metric):
     assert "swapping" in str(caught[-1].message)
 
 
+def test_five_rows_decide_nothing_among_thousands():
+    y = np.arange(3000) % 2
+    with pytest.warns(covey.DataWarning, match="swapping"):
+        assert compare(y, y, y ^ (np.arange(3000) % 600 == 0), "accuracy").verdict == "no_evidence"
+    assert compare(y, y, y ^ (np.arange(3000) % 300 == 0), "accuracy").verdict == "a"
+
+
 def test_a_verdict_on_ranks_ignores_the_scale_of_scores():
     worse = CHANCE + 0.25 * NOISE
     assert compare(TRUTH, CHANCE, 1e6 * worse + 1e9, "roc_auc").verdict == "a"

@@ -94,6 +94,8 @@ def corrected_score(
         if scorer.metric.reads != "anything":
             least = -np.inf if scorer.metric.name == "r2" else 0
             low, high = max(low, least), min(high, 1 if apparent.greater_is_better else np.inf)
+    if low == high:  # Every draw was perfect, which does not make the score certain.
+        low, high = apparent.low, apparent.high
     low, high = float(min(low, estimate)), float(max(high, estimate))
     return replace(apparent, estimate=estimate, low=low, high=high)
 

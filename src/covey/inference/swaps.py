@@ -15,13 +15,16 @@ from covey.resampling.seeds import derive_seed
 
 # Most leads are settled by the first batch. The others only sharpen a p-value near the threshold.
 _BATCHES = (200, 800, 3000, 12_000)
+# More units are swapped in bundles, which is as valid and far quicker. A prime, so that a period
+# in the rows does not decide which share a bundle.
+_MOST_BUNDLES = 997
 
 
 def swap_p_value(metric: Metric, rows: Rows, other: Rows, draws: Draws, miss: float) -> float:
     """Return the share of random swaps that give as large a difference, in either direction.
 
     Whatever the scheme draws whole is swapped whole. Swapping stops once it is plain on which side
-    of ``miss`` the share lies.
+    of ``miss`` the share lies, or once it has had several times the work of the resamples.
     """
     a, b = rows.predictions, other.predictions
     if metric.reads == "ranks":  # Two models' scores need not be on one scale.
@@ -29,18 +32,21 @@ def swap_p_value(metric: Metric, rows: Rows, other: Rows, draws: Draws, miss: fl
     if a.shape != b.shape:  # Only a caller's function knows what these have in common.
         return 0.0
     lead = abs(metric.score(rows.y, a, rows.weights) - metric.score(rows.y, b, rows.weights))
-    # Each unit stands twice, with either model's predictions, and a draw takes one of the two.
-    y, weights = np.concatenate([rows.y, rows.y]), np.tile(rows.weights, 2)
+    bundles = (draws.schemes[0].parts() % _MOST_BUNDLES).astype(np.int16)
+    order = np.argsort(bundles, kind="stable")
+    a, b, bundles, twice = a[order], b[order], bundles[order], np.tile(order, 2)
+    # Each bundle stands twice, with either model's predictions, and a draw takes one of the two.
+    y, weights = rows.y[twice], rows.weights[twice]
     first, second = (metric.statistic(y, np.concatenate(two), weights) for two in ((a, b), (b, a)))
-    units = draws.schemes[0].parts()
-    either = schemes.grouped(np.append(2 * units, 2 * units + 1), 1, strata=np.tile(units, 2))
+    either = schemes.grouped(np.append(2 * bundles, 2 * bundles + 1), 1, strata=np.tile(bundles, 2))
     n_swaps = n_as_large = 0
     for size in _BATCHES:
         batch = Draws([either], [derive_seed(draws.seeds[0], size)], size, draws.n_threads)
         leads = np.abs(first.replicates(batch) - second.replicates(batch))
         n_swaps += size
         n_as_large += np.count_nonzero(leads >= lead * (1 - 1e-7))
-        if abs(n_as_large / n_swaps - miss) > 3 * math.sqrt(miss * (1 - miss) / n_swaps):
+        is_plain = abs(n_as_large / n_swaps - miss) > 3 * math.sqrt(miss * (1 - miss) / n_swaps)
+        if is_plain or n_swaps > 4 * draws.n_resamples:
             break
     return n_as_large / n_swaps
 
