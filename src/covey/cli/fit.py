@@ -1,5 +1,7 @@
 """covey fit."""
 
+import difflib
+import math
 import shlex
 import sys
 from collections.abc import Iterator
@@ -13,15 +15,17 @@ from covey.auto.task import Task, infer_task
 from covey.cli import summary
 from covey.cli.models import check_output, find_label
 from covey.cli.targets import as_labels, rows_with_values
-from covey.cli.terminal import plain, say, show_json, shown_warnings, working
+from covey.cli.terminal import count, plain, say, show_json, shown_warnings, working
 from covey.data.columns import Column
 from covey.data.files.conversion import ColumnType
 from covey.data.files.names import quote
 from covey.data.files.options import ReadOptions
 from covey.data.files.reader import open_table
+from covey.inference.metrics import METRICS
 from covey.store.model_file import write_model
 
 _MOST_SUGGESTED = 10
+_OPTIONS = {"sample_weight": "--weight", "groups": "--group", "time": "--time"}
 
 
 class Roles(NamedTuple):
@@ -55,10 +59,11 @@ def run(
     """Fit, save and report. ``parameters`` are those of the estimator."""
     output = output or ("model" if data == "-" else Path(data).name.split(".")[0]) + ".covey"
     check_output(output, data)
+    _check_options(parameters["metric"], parameters["time_limit"])
     with shown_warnings() as warnings:
         with working("Reading the table"):
             X, y, cells, extras = _read(data, reading, roles)
-        guess = None if task else infer_task(y)
+        guess = None if task else _guess_task(y, parameters["metric"])
         task = guess.name if guess else task
         if task == "classification":
             y = as_labels(y, cells)
@@ -128,27 +133,73 @@ def _read(data: str, reading: ReadOptions, roles: Roles) -> _Training:
         values[features],
         values[target],
         rows.cells[target].filter(present),
-        {keyword: values[name] for keyword, name in extras.items()},
+        {role: _require_filled(values[name], _OPTIONS[role]) for role, name in extras.items()},
     )
 
 
+def _require_filled(values: pl.Series, option: str) -> pl.Series:
+    if n_absent := (values.fill_nan(None) if values.dtype.is_float() else values).null_count():
+        raise ValueError(
+            f"{option} {quote(values.name)} has no value in {n_absent:,} of "
+            f"{count(len(values), 'row')}. Fill them in, or remove those rows."
+        )
+    return values
+
+
+def _check_options(metric: str | None, time_limit: float | None) -> None:
+    if metric is not None and metric not in METRICS:
+        close = [name for name in METRICS if metric.lower() in name]
+        close = close or difflib.get_close_matches(metric.lower(), METRICS, 1)
+        remedy = f"Did you mean {close[0]}?" if close else f"Choose from {', '.join(METRICS)}."
+        raise ValueError(f"There is no metric {quote(metric)}. {remedy}")
+    if time_limit is not None and not 0 < time_limit < math.inf:
+        raise ValueError(f"--time-limit must be a positive number of seconds, not {time_limit:g}.")
+
+
+def _guess_task(y: pl.Series, metric: str | None) -> Task:
+    """Go by the target's values, unless they could be either and the metric is for quantities."""
+    guess = infer_task(y)
+    is_open = guess.name == "classification" and guess.could_be_other
+    if is_open and metric is not None and not METRICS[metric].classify:
+        return Task("regression", f"the metric is {metric}", could_be_other=False)
+    return guess
+
+
+def _check_target(y: pl.Series, classify: bool) -> None:
+    name, first = quote(y.name), quote(y[0])
+    if len(y) == 1:
+        raise ValueError(f"Only one row has a value for {name}. Add more rows to learn from.")
+    if not classify and y.dtype.is_temporal():
+        raise ValueError(
+            f"Regression needs numbers, and {name} holds times such as {first}. Make it a count, "
+            "such as the days since a start."
+        )
+    if not classify and not y.dtype.is_numeric():
+        raise ValueError(
+            f"Regression needs numbers, and {name} holds {first}. "
+            "Use --task classification, or another target."
+        )
+    if y.n_unique() == 1:
+        noun = "class" if classify else "value"
+        raise ValueError(
+            f"{name} has a single {noun}, {first}, so there is nothing to learn. Add rows of "
+            f"another {noun}, or choose another target."
+        )
+
+
 def _estimator(y: pl.Series, classify: bool, positive: str | None, given: dict[str, Any]) -> Any:
+    _check_target(y, classify)
     parameters = {name: value for name, value in given.items() if value is not None}
     if not classify:
-        if not y.dtype.is_numeric():
-            raise ValueError(
-                f"Regression needs numbers, and {quote(y.name)} holds {quote(y[0])}. "
-                "Use --task classification, or another target."
-            )
         if positive is not None:
             raise ValueError("--positive is for classes. Drop it, or use --task classification.")
         return covey.AutoRegressor(**parameters)
-    labels = y.unique().sort()
-    if len(labels) == 1:
-        raise ValueError(
-            f"{quote(y.name)} has a single class, {quote(labels[0])}, so there is nothing to "
-            "learn. Add rows of another class, or choose another target."
-        )
     if positive is not None:
+        labels = y.unique().sort()
+        if len(labels) > 2:
+            raise ValueError(
+                f"--positive is for two classes, and {quote(y.name)} has {len(labels):,}. Drop it, "
+                "or merge the other classes into one."
+            )
         parameters["pos_label"] = find_label(positive, labels.to_numpy())
     return covey.AutoClassifier(**parameters)
