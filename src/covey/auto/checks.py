@@ -14,9 +14,8 @@ from covey.data.warnings import listing
 from covey.resampling.schemes import permutation
 
 _FEWEST_ROWS = 20
-# Copies beyond those of chance, as a share of the rows: alarming in any table, and alarming in
-# one where chance gives next to none.
-_MANY_COPIES, _SOME_COPIES = 0.2, 0.05
+# A share of the rows that is suspect as copies, if it is so many times what chance gives.
+_SUSPECT_COPIES = {0.05: 100, 0.2: 4}
 _ODD_MULTIPLIER = np.uint64(0x9E3779B97F4A7C15)
 _NEARLY_ALL = 0.95
 _EXPECTED_TIES = 10  # that none of them occurs has a chance of exp(-10)
@@ -151,13 +150,13 @@ def _repeated_rows(data: TrainingData, hashes: np.ndarray) -> Iterator[Finding]:
     columns is shuffled.
     """
     n_rows, n_copies = data.n_rows, _count_copies(hashes)
-    if data.groups is not None or n_copies < _SOME_COPIES * max(n_rows, 100):
+    if data.groups is not None or n_copies < min(_SUSPECT_COPIES) * max(n_rows, 100):
         return
     shuffled = (
         column[permutation(n_rows, index)] for index, column in enumerate(_target_and_columns(data))
     )
     by_chance = _count_copies(_row_hashes(shuffled, n_rows))
-    if n_copies - by_chance >= _MANY_COPIES * n_rows or by_chance <= n_copies / 100:
+    if any(n_copies >= max(s * n_rows, times * by_chance) for s, times in _SUSPECT_COPIES.items()):
         yield Finding(
             "repeated_rows",
             (),

@@ -15,7 +15,9 @@ from covey.data.features import Features
 from covey.data.training import TrainingData
 from covey.resampling.schemes import permutation
 
-_SUSPECT_SHARE = 0.95
+# An honest column can nearly fix a quantity or a species (a diamond's size explains 0.94 of its
+# price), but seldom a yes or no.
+_SUSPECT_SHARE, _SUSPECT_SHARE_OF_TWO_CLASSES = 0.95, 0.8
 _MOST_ROWS = 10_000
 _FEWEST_PAIRS = 20
 _SPARSE_CANDIDATES = 20
@@ -23,8 +25,9 @@ _SPARSE_CANDIDATES = 20
 
 def leaking_columns(data: TrainingData, cases: np.ndarray | None) -> list[int]:
     """Return the positions of the suspects. Rows of one case do not vouch for each other."""
-    shares = explained_shares(data, cases)
-    return [index for index, share in shares.items() if share >= _SUSPECT_SHARE]
+    is_binary = data.classes is not None and len(data.classes) == 2
+    limit = _SUSPECT_SHARE_OF_TWO_CLASSES if is_binary else _SUSPECT_SHARE
+    return [index for index, share in explained_shares(data, cases).items() if share >= limit]
 
 
 def explained_shares(data: TrainingData, cases: np.ndarray | None) -> dict[int, float]:
