@@ -9,7 +9,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
 import numpy as np
-from scipy.special import ndtri
+from scipy.special import ndtri, stdtrit
 
 from covey.data.training import TrainingData
 from covey.ensembles.held_out import at, scored_rows, scorer_for, second_folds, spread_out
@@ -18,6 +18,7 @@ from covey.ensembles.weights import Combiner, blend
 from covey.inference.intervals import percentile, spread
 from covey.inference.metrics import Metric
 from covey.inference.scores import Score, Scorer
+from covey.resampling.folds import Fold
 
 _MOST_DRAWS, _FEWEST_DRAWS = 199, 20
 _DRAWN_VALUES = 400_000  # over all draws, which bounds their cost
@@ -55,10 +56,13 @@ def assess_stack(
     terms = combiner.terms(predictions, scorer.y)
     weights = combiner.solve(terms, scorer.weights)
     held_out = np.empty_like(predictions[:, 0])
-    for train, test in second_folds(data, rows, seed):
+    folds = second_folds(data, rows, seed)
+    for train, test in folds:
         unaware = combiner.solve(terms[train], at(scorer.weights, train))
         held_out[test] = blend(predictions[test], unaware)
     score = corrected_score(scorer, combiner, predictions, terms, weights)
+    if data.time is not None:
+        score = widened_by_periods(score, scorer, held_out, folds)
     leaderboard = Leaderboard.of(scorer, score, held_out, names, predictions, weights)
     return Assessment(weights, spread_out(held_out, rows, data.n_rows), score, leaderboard)
 
@@ -90,14 +94,40 @@ def corrected_score(
     else:
         of_rows = _LEFT_OUT_SPREAD * (np.array([apparent.low, apparent.high]) - apparent.estimate)
         of_weights = ndtri(scorer.request.levels) * spread(refitted - flattered)
-        low, high = estimate + np.hypot(of_rows, of_weights) * [-1, 1]
-        if scorer.metric.reads != "anything":
-            least = -np.inf if scorer.metric.name == "r2" else 0
-            low, high = max(low, least), min(high, 1 if apparent.greater_is_better else np.inf)
+        low, high = _possible(estimate + np.hypot(of_rows, of_weights) * [-1, 1], scorer.metric)
     if low == high:  # Every draw was perfect, which does not make the score certain.
         low, high = apparent.low, apparent.high
     low, high = float(min(low, estimate)), float(max(high, estimate))
     return replace(apparent, estimate=estimate, low=low, high=high)
+
+
+def widened_by_periods(
+    score: Score, scorer: Scorer, held_out: np.ndarray, periods: list[Fold]
+) -> Score:
+    """Return the score with an interval that also allows for the differences between periods.
+
+    A whole period is predicted by one model, so its errors share that model's luck, which short
+    blocks of rows cannot show. Student's interval from leaving out each period does.
+    """
+    without = [
+        scorer.metric.score(scorer.y[rest], held_out[rest], at(scorer.weights, rest))
+        for rest, _ in periods
+    ]
+    if len(without) < 3 or not np.isfinite(without).all():
+        return score
+    n_free = len(without) - 1
+    standard_error = spread(np.array(without)) * n_free / math.sqrt(len(without))
+    ends = score.estimate + stdtrit(n_free, scorer.request.levels) * standard_error
+    low, high = _possible(ends, scorer.metric)
+    return replace(score, low=min(score.low, low), high=max(score.high, high))
+
+
+def _possible(ends: np.ndarray, metric: Metric) -> tuple[float, float]:
+    """Cut an interval to the values that the metric can take."""
+    if metric.reads != "anything":
+        least = -np.inf if metric.name == "r2" else 0
+        ends = ends.clip(least, 1 if metric.greater_is_better else np.inf)
+    return float(ends[0]), float(ends[1])
 
 
 def _left_out(
