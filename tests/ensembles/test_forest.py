@@ -117,3 +117,12 @@ def test_a_sparse_table_is_not_made_dense():
     peak = tracemalloc.get_traced_memory()[1]
     tracemalloc.stop()
     assert peak < 2000 * 5000
+
+
+def test_a_warm_start_refuses_other_bins_or_outputs():
+    forest = RandomForestRegressor(1, warm_start=True).fit(X, y).set_params(n_estimators=2)
+    with pytest.raises(ValueError, match=r"the 1 column.* not 2"):
+        forest.fit(X, np.c_[y, y])
+    with pytest.raises(ValueError, match="max_bins=2047"):
+        forest.set_params(max_bins=8).fit(X, y)
+    assert len(forest) == 1

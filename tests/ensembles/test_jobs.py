@@ -1,44 +1,42 @@
 import os
-import subprocess
-import sys
+import signal
 
 import joblib
 import numpy as np
 import pandas as pd
 import pytest
+from joblib.externals.loky import get_reusable_executor
 from sklearn import config_context
 from sklearn.compose import make_column_transformer
-from sklearn.linear_model import Ridge
+from sklearn.linear_model import Ridge, SGDRegressor
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import StandardScaler
 from sklearn.utils.parallel import Parallel
 
-from covey import VotingRegressor
+from covey import BaggingRegressor, VotingRegressor
 from covey.ensembles import jobs
-
-SCRIPT = """
-import os, signal
-import numpy as np
-from sklearn.linear_model import SGDRegressor
-from covey import BaggingRegressor
-
-X = np.random.default_rng(0).normal(size=(100, 3))
-
-def predictions(n_jobs):
-    bag = BaggingRegressor(SGDRegressor(), 4, n_jobs=n_jobs, random_state=0)
-    return bag.fit(X, X[:, 0]).predict(X).tolist()
-
-assert predictions(1) == predictions(2)
-if os.fork() == 0:
-    signal.alarm(60)
-    os._exit(0 if predictions(1) == predictions(2) else 1)
-assert os.wait()[1] == 0
-"""
 
 
 @pytest.mark.skipif(not hasattr(os, "fork"), reason="needs fork")
+@pytest.mark.filterwarnings("ignore:.*fork")
 def test_processes_give_the_same_bits_and_a_fork_does_not_wait_for_them():
-    subprocess.run([sys.executable, "-c", SCRIPT], check=True, timeout=300)
+    X = np.random.default_rng(0).normal(size=(100, 3))
+
+    def predictions(n_jobs):
+        bag = BaggingRegressor(SGDRegressor(), 4, n_jobs=n_jobs, random_state=0)
+        return bag.fit(X, X[:, 0]).predict(X).tolist()
+
+    try:
+        assert predictions(1) == predictions(2)
+        if (child := os.fork()) == 0:
+            signal.alarm(60)
+            try:
+                os._exit(0 if predictions(1) == predictions(2) else 1)
+            finally:
+                os._exit(2)
+        assert os.waitpid(child, 0)[1] == 0
+    finally:
+        get_reusable_executor(reuse=True).shutdown()
 
 
 def test_short_work_stays_in_this_process():

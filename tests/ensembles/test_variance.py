@@ -1,7 +1,7 @@
 import numpy as np
 import pytest
 from scipy.stats import truncnorm
-from sklearn.dummy import DummyRegressor
+from sklearn.base import BaseEstimator, RegressorMixin
 
 from covey import (
     BaggingRegressor,
@@ -15,8 +15,17 @@ rng = np.random.default_rng(0)
 X, y = rng.normal(size=(100, 2)), rng.normal(size=100)
 
 
+class Mean(RegressorMixin, BaseEstimator):
+    def fit(self, X, y):
+        self.mean_ = y.mean()
+        return self
+
+    def predict(self, X):
+        return np.full(len(X), self.mean_)
+
+
 def test_a_bagged_mean_has_the_variance_of_a_mean():
-    bag = BaggingRegressor(DummyRegressor(), 2000, n_jobs=1, random_state=0).fit(X, y)
+    bag = BaggingRegressor(Mean(), 2000, n_jobs=1, random_state=0).fit(X, y)
     assert bag.predict_variance(X[:1])[0] == pytest.approx(y.var() / 100, rel=0.15)
 
 

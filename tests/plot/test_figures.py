@@ -80,3 +80,13 @@ def test_unsuitable_models_and_tables_are_refused():
     ]:
         with pytest.raises(ValueError, match=message):
             draw()
+
+
+def test_a_curve_is_not_drawn_for_classes_nor_a_band_without_ends():
+    x = np.arange(6.0)[:, None]
+    with pytest.raises(ValueError, match="needs a regressor"):
+        covey.plot.fitted_curve(covey.DecisionTreeClassifier().fit(x, x[:, 0] > 2), x)
+    bag = covey.BaggingRegressor(oob_score=True, random_state=0).fit(x, x[:, 0])
+    with pytest.warns(covey.DataWarning, match="infinite"):
+        legend = covey.plot.fitted_curve(bag, x).get_legend()
+    assert [text.get_text() for text in legend.get_texts()] == ["prediction"]

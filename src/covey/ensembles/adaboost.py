@@ -181,7 +181,7 @@ class AdaBoostClassifier(ClassifierMixin, AdaBoost):
         if not hasattr(self, "trees_"):
             return deque(self._staged_scores(X), maxlen=1)[0]
         features = self._encode(X)
-        sums = self.trees_.predict(features, self._threads(features))
+        sums = self.trees_.predict(features, self._threads())
         return sums / np.cumsum(self.estimator_weights_)[-1]
 
     def _logits(self, scores: np.ndarray) -> np.ndarray:

@@ -21,7 +21,7 @@ class _Averaging(Bag):
         """Return the members' mean output."""
         if hasattr(self, "trees_"):
             features = self._encode(X)
-            sums = self.trees_.predict(features, self._threads(features))
+            sums = self.trees_.predict(features, self._threads())
             sums /= len(self.trees_)
             return sums
         return np.divide(sum(self._ask(self._outputs, self._align(X))), len(self.members_))

@@ -153,9 +153,24 @@ class Bag(Copies):
             self.feature_names_in_ = names
         if classes is not None and not np.array_equal(classes, self.classes_):
             raise ValueError("warm_start needs the same classes in y as the first fit had.")
+        if hasattr(self, "trees_"):
+            self._require_same_trees(template, data)
         for name in _OUT_OF_BAG:
             self.__dict__.pop(name, None)
         return data
+
+    def _require_same_trees(self, template: Any, data: TrainingData) -> None:
+        """Raise unless new trees can share the bins and the outputs of those that are there."""
+        if template.max_bins not in ("auto", self.params_["max_bins"]):
+            raise ValueError(
+                f"warm_start keeps the first fit's max_bins={self.params_['max_bins']}. To change "
+                "it, set warm_start=False."
+            )
+        if data.classes is None and data.y[0].size != self.trees_.n_outputs:
+            raise ValueError(
+                f"warm_start needs the {self.trees_.n_outputs} column(s) in y that the first fit "
+                f"had, not {data.y[0].size}."
+            )
 
     def _plan_rows(self, data: TrainingData, n_old: int) -> Draws:
         """Return the draws of the new members, and record them if the old ones had the same."""
@@ -184,11 +199,10 @@ class Bag(Copies):
     def _fitter(self, template: Any, data: TrainingData, draws: Draws) -> Any:
         if not is_own_tree(template):
             return EstimatorFitter(template, data, draws, self.n_jobs, self._is_hard())
-        n_threads = resolve_jobs(self.n_jobs)
         binning = self.trees_.binning if hasattr(self, "trees_") else None
-        grower = template._grower(data, n_threads, binning)
+        grower = template._grower(data, resolve_jobs(self.n_jobs), binning)
         class_weight = self._class_weight(template)
-        return TreeFitter(grower, data, draws, n_threads, self._is_hard(), class_weight)
+        return TreeFitter(grower, data, draws, self._is_hard(), class_weight)
 
     def _class_weight(self, template: Any) -> Any:
         return getattr(self, "class_weight", None)

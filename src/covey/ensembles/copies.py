@@ -16,7 +16,6 @@ from covey.ensembles.members import inherit_tags, require_same_task
 from covey.trees.decision_tree import DecisionTreeClassifier, DecisionTreeRegressor
 from covey.trees.tree_set import TreeSet
 
-_ROWS_WORTH_THREADS = 64
 _VALUES_AT_ONCE = 1 << 22
 
 # Kept outside the ensembles, so that reading ``estimators_`` adds nothing to a pickle.
@@ -102,9 +101,7 @@ class Copies(TableEstimator):
         """Return new rows as the members take them."""
         return self._encode(X) if hasattr(self, "trees_") else self._align(X)
 
-    def _threads(self, features: Features) -> int:
-        if features.n_rows < _ROWS_WORTH_THREADS:
-            return 1
+    def _threads(self) -> int:
         return resolve_jobs(getattr(self, "n_jobs", None))
 
     def _row_blocks(self, n_rows: int) -> Iterator[np.ndarray]:
@@ -115,6 +112,6 @@ class Copies(TableEstimator):
 
     def _tree_outputs(self, features: Features) -> np.ndarray:
         """Return each tree's values, as (rows, outputs, trees)."""
-        leaves = self.trees_.apply(features, self._threads(features))
+        leaves = self.trees_.apply(features, self._threads())
         pairs = zip(self.trees_.trees, leaves.T, strict=True)
         return np.stack([tree.leaf_values().take(own, axis=0) for tree, own in pairs], axis=-1)

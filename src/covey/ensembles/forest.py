@@ -90,7 +90,7 @@ class Forest(Bag):
     def apply(self, X: Any) -> np.ndarray:
         """Return the leaf that each row of ``X`` ends in, as (rows, trees)."""
         features = self._encode(X)
-        return self.trees_.apply(features, self._threads(features))
+        return self.trees_.apply(features, self._threads())
 
     @property
     def feature_importances_(self) -> np.ndarray:

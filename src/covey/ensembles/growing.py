@@ -18,9 +18,6 @@ from covey.resampling.seeds import member_seed
 from covey.trees.grower import TreeGrower
 from covey.trees.tree_set import Tree
 
-# On a smaller table, a tree is grown sooner than it is handed to a thread.
-_CELLS_WORTH_THREADS = 4000
-
 LeftOut = Iterator[tuple[np.ndarray, np.ndarray]]
 """For each member in turn, the rows that it did not draw and its outputs for them."""
 
@@ -39,7 +36,6 @@ class TreeFitter:
     grower: TreeGrower
     data: TrainingData
     draws: Draws
-    n_threads: int
     hard: bool = False
     class_weight: Any = None
 
@@ -61,7 +57,7 @@ class TreeFitter:
             tree = self.grower.grow(weighted, seed, place.columns)
             return as_votes(tree) if self.hard else tree
 
-        return thread_map(grow, places, self._useful_threads())
+        return thread_map(grow, places, self.grower.n_threads)
 
     def left_out(self, trees: Sequence[Tree], places: Sequence[Place]) -> LeftOut:
         """Predict the rows that each tree did not draw."""
@@ -70,11 +66,7 @@ class TreeFitter:
             rows = np.flatnonzero(self.draws.counts(place.number, self.data.groups) == 0)
             return rows, self.grower.predict_rows(trees[place.number], rows)
 
-        return thread_map(predict, places, self._useful_threads())
-
-    def _useful_threads(self) -> int:
-        n_rows, n_columns = self.data.features.shape
-        return self.n_threads if n_rows * n_columns >= _CELLS_WORTH_THREADS else 1
+        return thread_map(predict, places, self.grower.n_threads)
 
     def _class_weighted(self, class_weight: Any, weights: np.ndarray | None) -> np.ndarray:
         assert self.data.classes is not None

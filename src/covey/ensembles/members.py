@@ -187,5 +187,7 @@ def positions(labels: Any, classes: np.ndarray) -> np.ndarray:
     found = np.searchsorted(classes, labels).clip(max=len(classes) - 1)
     if (unknown := classes[found] != labels).any():
         strays = listing([repr(label) for label in np.unique(labels[unknown]).tolist()])
-        raise ValueError(f"A member gave the labels {strays}, which are not among the classes.")
+        raise ValueError(
+            f"The labels {strays} are not among the classes. Fit on a y that has every class."
+        )
     return found

@@ -12,6 +12,7 @@ from scipy import sparse
 
 from covey.data.containers import shape_of
 from covey.data.features import Features
+from covey.data.limits import MAX_COLUMNS
 from covey.data.schema import Schema
 from covey.data.training import TrainingData
 from covey.ensembles.draws import Draws
@@ -104,7 +105,7 @@ def _fit_noise(
         max_bins=63,
     )
     draws = Draws(seed, n_units, n_units // 2, replace=False)
-    fitter = TreeFitter(tree._grower(training, n_threads), training, draws, n_threads)
+    fitter = TreeFitter(tree._grower(training, n_threads), training, draws)
     places = [Place(index, None) for index in range(_N_TREES)]
     trees = list(fitter.fit(places))
     expected = np.nan_to_num(out_of_bag(fitter.left_out(trees, places), training)[0], nan=1.0)
@@ -131,7 +132,7 @@ def _units(data: TrainingData, rows: np.ndarray) -> np.ndarray | None:
 
 def _features_of(data: TrainingData) -> Features | None:
     """Encode the table, unless it is something that only the members can read, such as texts."""
-    if len(shape_of(data.X)) != 2:
+    if len(shape := shape_of(data.X)) != 2 or shape[1] >= MAX_COLUMNS:
         return None
     try:
         return data.features

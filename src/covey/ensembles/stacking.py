@@ -55,13 +55,9 @@ _DOCS = """estimators : list of (str, estimator)
 
 
 class StackingRegressor(PredictsIntervals, RegressorMixin, Stack):
-    """The weighted mean of regressors that has the least squared error on held-out rows.
+    """The weighted mean of regressors that has the least squared error on held-out rows."""
 
-    Parameters
-    ----------
-    """
-
-    __doc__ = (__doc__ or "") + _DOCS
+    __doc__ = f"{__doc__}\n\n    Parameters\n    ----------\n    {_DOCS}"
 
     def predict(self, X: Any) -> np.ndarray:
         """Return the combined prediction for each row of ``X``."""

@@ -83,6 +83,8 @@ def fitted_curve(
     -------
     matplotlib.axes.Axes
     """
+    if hasattr(model, "classes_"):
+        raise ValueError("fitted_curve needs a regressor; for classes, use decision_boundary.")
     (x,), (name,) = _numeric_columns(X, 1, "fitted_curve")
     line = _span(x, 500, margin=0)
     table = _table_like(X, [line])
@@ -95,8 +97,9 @@ def fitted_curve(
     drawn["prediction"] = ax.plot(line, predictions, color="C0", zorder=3)[0]
     if confidence_level is not None and hasattr(model, "calibration_"):
         low, high = model.predict_interval(table, confidence_level).T
-        band = ax.fill_between(line, low, high, color="C0", alpha=0.2, linewidth=0)
-        drawn[f"{100 * confidence_level:g}% prediction interval"] = band
+        if np.isfinite(low).all():  # else the model has warned that its rows were too few
+            band = ax.fill_between(line, low, high, color="C0", alpha=0.2, linewidth=0)
+            drawn[f"{100 * confidence_level:g}% prediction interval"] = band
     add_legend(ax, list(drawn.values()), list(drawn))
     return ax
 

@@ -15,6 +15,8 @@ if TYPE_CHECKING:
     from covey.trees.decision_tree import DecisionTree
 
 _CRITERIA = {"log_loss": "entropy", "friedman_mse": "squared_error"}
+# A smaller table is binned, or a tree grown on it, sooner than work is handed to a thread.
+_CELLS_WORTH_THREADS = 4000
 
 
 class TreeGrower:
@@ -29,7 +31,7 @@ class TreeGrower:
     data : TrainingData
         The table and target. Its weights are not read; each tree is given its own.
     n_threads : int
-        For binning.
+        The most threads to use. The attribute of this name is how many the table repays.
     binning : Binning, optional
         The bins of earlier trees that the new ones are to join.
     """
@@ -45,7 +47,10 @@ class TreeGrower:
         self.settings = settings
         given = settings.max_bins
         self.max_bins = default_bins(n_rows, n_columns) if isinstance(given, str) else given
-        self.table = bin_table(data.features, self.max_bins or MAX_BINS, n_threads, binning=binning)
+        self.n_threads = n_threads if n_rows * n_columns >= _CELLS_WORTH_THREADS else 1
+        self.table = bin_table(
+            data.features, self.max_bins or MAX_BINS, self.n_threads, binning=binning
+        )
         self.informative = self.table.informative
         if data.classes is not None:
             self.n_outputs = len(data.classes)
