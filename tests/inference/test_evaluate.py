@@ -184,7 +184,7 @@ def test_a_verdict_on_ranks_ignores_the_scale_of_scores():
     ],
 )
 def test_a_perfect_score_gets_the_binomial_interval(metric, options, n_trials):
-    with pytest.warns(covey.DataWarning, match="binomial"):
+    with pytest.warns(covey.DataWarning, match=f"For {metric}: .*binomial"):
         score = evaluate(TRUTH, TRUTH, metric, **options)
     assert (score.low, score.high) == pytest.approx(
         stats.binomtest(n_trials, n_trials).proportion_ci()

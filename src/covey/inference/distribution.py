@@ -191,7 +191,7 @@ class Distribution:
             if _is_extreme(np.ravel(self.estimate)[component], values[finite]):
                 notes.append(_EXTREME)
             else:
-                notes += _too_few_notes(int(finite.sum()), levels, method)
+                notes += _too_few_notes(int(finite.sum()), levels)
             if self.n_parts < FEW_UNITS:
                 notes.append(_FEW)
             if len(ends) == 2 and is_constant(ends):
@@ -233,12 +233,11 @@ def _undefined_notes(finite: np.ndarray) -> list[str]:
     ]
 
 
-def _too_few_notes(n_resamples: int, levels: np.ndarray, method: str) -> list[str]:
+def _too_few_notes(n_resamples: int, levels: np.ndarray) -> list[str]:
     tail = min(levels.min(), 1 - levels.max())
     if (n_resamples + 1) * tail > 1 - 1e-9:
         return []
-    other = " or method='percentile'" if method == "bca" else ""
     return [
         f"{n_resamples:,} resamples are too few for this confidence level, so the interval may be "
-        f"too narrow. Use a larger n_resamples{other}."
+        "too narrow. Use a larger n_resamples."
     ]

@@ -8,10 +8,10 @@ import numpy as np
 from covey._parallel import resolve_jobs
 from covey.data.containers import as_container, column_names, shape_of
 from covey.data.vectors import read_vector, read_weights, relative_weights
+from covey.data.warnings import warn
 from covey.inference.distribution import Request
 from covey.inference.metrics import Metric, find_metric
 from covey.inference.predictions import read_predictions
-from covey.inference.result import warn_of
 from covey.inference.samples import N_RESAMPLES, read_scheme
 from covey.inference.scores import Comparison, Score, Scorer
 from covey.resampling.seeds import RandomState, resolve_seed
@@ -234,4 +234,5 @@ def _report(result: Score | Comparison) -> None:
         raise ValueError(
             f"{result.metric} is {result.estimate} on these rows, so it has no interval."
         )
-    warn_of(result.notes)
+    for note in result.notes:
+        warn(f"For {result.metric}: {note}")

@@ -1,6 +1,5 @@
 """A caller's target and predictions, checked and put in the form that the metrics read."""
 
-from collections.abc import Sequence
 from dataclasses import replace
 from typing import Any
 
@@ -19,7 +18,7 @@ def read_predictions(
     metric: Metric,
     y: np.ndarray,
     given: dict[str, np.ndarray],
-    headings: dict[str, Sequence[str] | None],
+    headings: dict[str, tuple[str, ...] | None],
     pos_label: Any,
     labels: Any,
 ) -> tuple[Metric, np.ndarray, list[np.ndarray]]:
@@ -84,7 +83,7 @@ class _Classes:
         if metric.reads == "ranks":
             self._require_both_sides()
 
-    def read(self, name: str, values: np.ndarray, heading: Sequence[str] | None) -> np.ndarray:
+    def read(self, name: str, values: np.ndarray, heading: tuple[str, ...] | None) -> np.ndarray:
         """Return predictions as class codes, or with a column for each class."""
         if name in self._guessed:
             guessed, codes = self._guessed[name]

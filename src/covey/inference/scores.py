@@ -17,8 +17,8 @@ from covey.resampling.schemes import Scheme
 Verdict = Literal["a", "b", "no_evidence"]
 
 _BINOMIAL = (
-    "{} is {:g} on these rows, so resamples cannot show its uncertainty. This is the binomial "
-    "interval for that many rows instead."
+    "Resamples cannot show the uncertainty of a score of exactly {:g}, so this is the binomial "
+    "interval instead."
 )
 _SWAPS = (
     "The bootstrap's interval excluded zero, but swapping the two models' predictions at random "
@@ -161,8 +161,9 @@ class Scorer:
         metric, rows = self.metric, self.metric.rows(self.y, predictions, self.weights)
         statistic, level = metric.build(rows), self.request.confidence_level
         estimate = float(statistic.estimate)
+        notes: tuple[str, ...]
         if exact := binomial_limits(metric, rows, self.scheme.parts(), estimate, level):
-            low, high, notes = *exact, (_BINOMIAL.format(metric.name, estimate),)
+            low, high, notes = *exact, (_BINOMIAL.format(estimate),)
         else:
             low, high, notes = self._interval(statistic)
         return Score(

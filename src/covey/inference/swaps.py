@@ -44,7 +44,7 @@ def swap_p_value(metric: Metric, rows: Rows, other: Rows, draws: Draws, miss: fl
         batch = Draws([either], [derive_seed(draws.seeds[0], size)], size, draws.n_threads)
         leads = np.abs(first.replicates(batch) - second.replicates(batch))
         n_swaps += size
-        n_as_large += np.count_nonzero(leads >= lead * (1 - 1e-7))
+        n_as_large += int(np.count_nonzero(leads >= lead * (1 - 1e-7)))
         is_plain = abs(n_as_large / n_swaps - miss) > 3 * math.sqrt(miss * (1 - miss) / n_swaps)
         if is_plain or n_swaps > 4 * draws.n_resamples:
             break
