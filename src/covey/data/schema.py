@@ -19,8 +19,9 @@ from covey.data.containers import (
     require_distinct,
 )
 from covey.data.features import Features
+from covey.data.limits import MAX_COLUMNS, MAX_LEVELS
 from covey.data.matrices import as_matrix, count_nan, has_nan
-from covey.data.warnings import listing, warn_of_counts
+from covey.data.warnings import listing, warn, warn_of_counts
 
 _FLOAT_TYPES = (np.dtype(np.float64), np.dtype(np.float32))
 _NEW_GAPS = "Values are missing in columns that were complete in training"
@@ -176,7 +177,7 @@ class Schema:
         positions = [c["index"] for c in plain["typed"]] + plain["incomplete"] + plain["empty"]
         if not (
             type(n_columns) is int
-            and n_columns > 0
+            and 0 < n_columns <= MAX_COLUMNS
             and (names is None or list(map(type, names)).count(str) == len(names) == n_columns)
             and all(type(index) is int and 0 <= index < n_columns for index in positions)
         ):
@@ -196,6 +197,11 @@ def infer_features(X: Any, categorical_features: Any = "from_dtype") -> Features
     """Infer the schema of a training table, and encode the table with it."""
     table = as_table(X)
     names, (n_rows, n_columns) = column_names(table), table.shape
+    if n_columns > MAX_COLUMNS:
+        raise ValueError(
+            f"X has {n_columns:,} columns, and the limit is {MAX_COLUMNS:,}. Select or hash them "
+            "into fewer."
+        )
     chosen = _chosen_categories(categorical_features, names, n_columns)
     if isinstance(table, Features):
         if chosen and not table.schema.n_categories[list(chosen)].all():
@@ -231,6 +237,12 @@ def _infer_columns(
                 cells = Cells("number", np.full(len(cells.values), np.nan))
             column = Column.infer(name, cells)
             values = column.encode(cells)
+        if len(column.categories) > MAX_LEVELS:
+            warn(
+                f"Column {name!r} has {len(column.categories):,} categories. Trees tell the "
+                f"{MAX_LEVELS:,} most frequent apart, and treat the others as missing. If it is an "
+                "identifier, drop it."
+            )
         yield column, values
 
 

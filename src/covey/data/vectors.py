@@ -10,6 +10,7 @@ from scipy import sparse
 from covey.data.cells import Cells, factorize, read_cells, without_categories
 from covey.data.columns import parse_text, to_floats
 from covey.data.containers import iter_columns, shape_of, take_rows
+from covey.data.limits import MAX_CLASSES
 from covey.data.warnings import warn
 
 # Whole-number labels in a range this short are counted, which is far quicker than sorting.
@@ -163,6 +164,11 @@ def encode_classes(y: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         raise ValueError(
             "Unknown label type: continuous. y holds fractions, which are no classes; "
             "use a regressor, or convert the labels to text."
+        )
+    if len(classes) > MAX_CLASSES:
+        raise ValueError(
+            f"The target has {len(classes):,} classes, and the limit is {MAX_CLASSES:,}. Check "
+            "that it is no identifier or quantity, or merge the rare classes."
         )
     return classes, codes
 
