@@ -12,7 +12,9 @@ BUILD_INPUTS := CMakeLists.txt $(shell find cpp) $(shell find src -name __init__
 # The processes that test_process.py starts would load the ordinary kernel.
 KERNEL_TESTS := tests/kernel --ignore=tests/kernel/test_process.py tests/trees tests/resampling \
     tests/inference/test_named.py tests/inference/test_metrics.py \
-    tests/store/test_model_file.py::test_forged_files_are_refused_or_do_not_crash
+    tests/store/test_model_file.py::test_forged_files_are_refused_or_do_not_crash \
+    tests/data/files/test_reader.py::test_any_text_gives_a_table_or_a_value_error \
+    tests/data/files/test_reader.py::test_a_damaged_parquet_file_is_refused_or_has_all_its_rows
 SITE_PACKAGES = $(shell $(BIN)/python -c 'import site; print(site.getsitepackages()[0])')
 
 .PHONY: demo test lint format sanitize check-packages clean

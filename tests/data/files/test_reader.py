@@ -454,13 +454,21 @@ def test_the_short_cut_for_plain_numbers_changes_nothing(cells, separator):
         assert outcome() == expected
 
 
-def test_a_damaged_parquet_file_is_refused_or_read():
+def test_a_parquet_file_that_makes_polars_panic_loses_no_rows_silently():
+    data = parquet(pl.DataFrame({"x": [1, 2, None] * 19}))
+    # The footer counts the rows of the file, of the column and of the row group, as 2 x 57.
+    at = data.rindex(bytes([0x16, 2 * 57])) + 1
+    with pytest.raises(ValueError, match="damaged"):
+        read(data[:at] + bytes([2 * 60]) + data[at + 1 :])
+
+
+def test_a_damaged_parquet_file_is_refused_or_has_all_its_rows():
     data, rng, n_refused = parquet(pl.concat([TABLE] * 20)), random.Random(0), 0
     for _ in range(4 * int(os.environ.get("COVEY_FUZZ_ROUNDS", 12))):
         damaged, at = bytearray(data), rng.randrange(4, len(data) - 12)
         damaged[at : at + 4] = rng.randbytes(4)
         try:
-            read(bytes(damaged))
+            assert read(bytes(damaged)).height == 60
         except ValueError:
             n_refused += 1
     assert n_refused

@@ -40,6 +40,9 @@ class _ScannedFile:
             for cells in self._frame.collect_batches(chunk_size=BATCH_CELLS // len(self.names)):
                 yield Rows(cells, pl.int_range(first, first + cells.height, eager=True))
                 first += cells.height
+            # After a panic in one of its threads, polars ends the batches as if all were well.
+            if first - 1 != self._frame.select(pl.len()).collect().item():
+                raise ValueError(self._fault())
             if first == 1:
                 yield Rows(self._frame.clear().collect(), pl.Series(dtype=pl.Int64))
 
