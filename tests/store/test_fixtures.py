@@ -4,11 +4,13 @@ from pathlib import Path
 import numpy as np
 import polars as pl
 import pytest
+from sklearn.base import is_classifier
 
 import covey
 from covey.store.archive import FORMAT_VERSION
 from covey.store.kinds import BY_NAME
-from tests.store.models import ESTIMATORS, answers
+from tests.store import outsider
+from tests.store.models import ESTIMATORS, answers, table
 
 FIXTURES = Path(__file__).parent / "fixtures"
 
@@ -21,6 +23,63 @@ def test_files_of_every_version_still_give_their_answers(path):
             np.testing.assert_allclose(found[method], recorded, rtol=1e-9, atol=1e-12)
         else:
             assert found[method].tolist() == recorded
+
+
+def assert_outsider_agrees(path, rows, expected):
+    model, rows = outsider.read(path), rows.to_dicts()
+    found = np.array([outsider.outputs(model, row) for row in rows])
+    if model.classes is None:
+        np.testing.assert_allclose(found[:, 0], expected["predict"])
+    else:
+        np.testing.assert_array_equal(model.classes[found.argmax(axis=1)], expected["predict"])
+        np.testing.assert_allclose(found, expected.get("predict_proba", found))
+    asked = {"predict_interval": outsider.interval, "predict_set": outsider.prediction_set}
+    for method in asked.keys() & expected.keys():
+        np.testing.assert_allclose([asked[method](model, r, 0.9) for r in rows], expected[method])
+
+
+@pytest.mark.parametrize("name", [name for name in ESTIMATORS if not name.startswith("Auto")])
+def test_the_documented_format_gives_the_recorded_answers(name):
+    path = FIXTURES / "version_1" / f"{name}.covey"
+    recorded = json.loads(path.with_suffix(".json").read_text())
+    assert_outsider_agrees(path, pl.read_parquet(path.with_name("rows.parquet")), recorded)
+
+
+@pytest.mark.parametrize(
+    "model",
+    [
+        covey.GradientBoostingClassifier(n_estimators=5, categorical_method="target"),
+        covey.GradientBoostingRegressor(n_estimators=5, loss="poisson", grow_policy="symmetric"),
+        covey.BaggingRegressor(n_estimators=20, max_features=4, oob_score=True),
+    ],
+    ids=["target statistics", "log link", "drawn columns and uneven noise"],
+)
+def test_the_documented_format_covers_what_the_fixtures_lack(model, tmp_path):
+    X, y = table(300, seed=0)
+    X = X.with_columns(shop=pl.Series(np.round(y * 4).astype(str)))
+    model.set_params(random_state=0).fit(
+        X, y.clip(0, 2).round() if is_classifier(model) else np.exp(y)
+    )
+    covey.save(model, tmp_path / "model")
+    assert_outsider_agrees(tmp_path / "model", X[:10], answers(model, X[:10]))
+
+
+def test_the_documented_generator_gives_a_bags_draws():
+    def mix(seed, index):
+        z = (seed + (index + 1) * 0x9E3779B97F4A7C15) % 2**64
+        z = (z ^ z >> 30) * 0xBF58476D1CE4E5B9 % 2**64
+        z = (z ^ z >> 27) * 0x94D049BB133111EB % 2**64
+        return z ^ z >> 31
+
+    path, member = FIXTURES / "version_1" / "RandomForestRegressor.covey", 3
+    draws, rows = outsider.read(path).draws, []
+    stream = mix(mix(draws.seed ^ 0x636F766579, member), 0)
+    for draw in range(draws.n_draws):
+        if draw % 4 == 0:
+            word = mix(stream, draw // 4)
+        row, word = divmod(word * draws.n_units, 2**64)
+        rows.append(row)
+    assert covey.load(path).estimators_samples_[member].tolist() == sorted(rows)
 
 
 def test_every_estimator_has_a_fixture():

@@ -1,12 +1,15 @@
 import contextlib
 import copy
 import datetime as dt
+import errno
 import hashlib
 import json
 import os
 import random
 import re
+import signal
 import sys
+import warnings
 import zipfile
 from functools import cache
 
@@ -51,8 +54,8 @@ def entries_of(path):
         return {name: archive.read(name) for name in archive.namelist()}
 
 
-def write_entries(path, entries):
-    with zipfile.ZipFile(path, "w", zipfile.ZIP_DEFLATED) as archive:
+def write_entries(path, entries, compression=zipfile.ZIP_DEFLATED):
+    with zipfile.ZipFile(path, "w", compression) as archive:
         for name, data in entries.items():
             archive.writestr(name, data)
 
@@ -236,6 +239,44 @@ def test_a_failed_save_leaves_the_old_file(path, monkeypatch):
     assert [file.read_bytes() for file in path.parent.iterdir()] == [b"old"]
 
 
+@pytest.mark.skipif(not hasattr(os, "fork"), reason="needs fork")
+@pytest.mark.parametrize("fate", ["killed", "disk full"])
+def test_a_save_that_ends_halfway_leaves_the_old_model(fate, path):
+    resource = pytest.importorskip("resource")
+    covey.save(covey.DecisionTreeRegressor(max_depth=1).fit(X, Y), path)
+    old, larger = path.read_bytes(), covey.RandomForestRegressor(20, n_jobs=1).fit(X, Y)
+    with warnings.catch_warnings(action="ignore"):  # other libraries warn of their threads
+        child = os.fork()
+    if child == 0:
+        try:
+            if fate == "killed":
+                signal.signal(signal.SIGXFSZ, lambda *_: os.kill(os.getpid(), signal.SIGKILL))
+            resource.setrlimit(resource.RLIMIT_FSIZE, (2000, 2000))
+            covey.save(larger, path)
+        except OSError as error:
+            os._exit(error.errno)
+        finally:
+            os._exit(0)
+    status = os.waitstatus_to_exitcode(os.waitpid(child, 0)[1])
+    assert status == (-signal.SIGKILL if fate == "killed" else errno.EFBIG)
+    assert path.read_bytes() == old
+
+
+def test_a_member_of_another_version_is_not_blamed_on_the_file(path, monkeypatch):
+    covey.save(covey.VotingRegressor([("ridge", Ridge())]).fit(X, Y), path)
+    monkeypatch.setattr(Ridge, "__setstate__", lambda self, state: state["since renamed"])
+    with pytest.raises(ValueError, match=r"Ridge cannot be loaded.*version of its library"):
+        covey.load(path, True)
+
+
+def test_a_file_cut_after_a_zipped_member_says_so(path):
+    covey.save(covey.VotingRegressor([("ridge", Ridge())]).fit(X, Y), path)
+    write_entries(path, entries_of(path), zipfile.ZIP_STORED)
+    path.write_bytes(path.read_bytes()[:-100])
+    with pytest.raises(ValueError, match="cut short"):
+        covey.load(path, True)
+
+
 @pytest.mark.parametrize("share", [0, 0.001, 0.01, 0.4, 0.999])
 def test_a_cut_file_says_so(share, path):
     covey.save(fitted("DecisionTreeRegressor"), path)
@@ -264,6 +305,9 @@ def test_altered_newer_and_other_files_say_so(path):
             covey.load(path)
     write_with_checksums(path, entries, json.loads(manifest.replace(b"DecisionTree", b"Future")))
     with pytest.raises(ValueError, match=r"'FutureRegressor'.*newer"):
+        covey.load(path)
+    write_with_checksums(path, entries, json.loads(manifest.replace(b"ccp_alpha", b"pruning")))
+    with pytest.raises(ValueError, match=r"parameter 'pruning'.*newer"):
         covey.load(path)
     path.write_text("a,b\n1,2\n")
     with pytest.raises(ValueError, match="not a covey model"):

@@ -11,7 +11,7 @@ from covey.data.files.atomic import check_writable
 from covey.data.files.conversion import ColumnType
 from covey.data.files.names import fold, quote, quote_all
 from covey.data.files.reader import TableFile, stored_types
-from covey.store.foreign import UntrustedError
+from covey.store.errors import UntrustedError
 from covey.store.model_file import ModelFile, read_model
 
 

@@ -9,6 +9,7 @@ from typing import IO, Any
 
 import covey
 from covey.data.files.source import MAX_PACKING_RATIO, ZIP_ERRORS, is_packed_too_tightly
+from covey.store.errors import DamagedError, NewerError
 
 FORMAT_VERSION = 1
 MAX_UNPACKED_BYTES = 32 << 30
@@ -16,15 +17,6 @@ MAX_UNPACKED_BYTES = 32 << 30
 _MANIFEST, _CHECKSUM = "manifest.json", "manifest.sha256"
 # Parsed JSON takes about this many times the memory of its text.
 _JSON_GROWTH = 20
-
-
-class DamagedError(ValueError):
-    """The content of a model file is not what was saved."""
-
-    def __init__(self, fault: str) -> None:
-        super().__init__(
-            f"The model file was altered or damaged: {fault.rstrip('.')}. Copy or save it again."
-        )
 
 
 def write_archive(file: IO[bytes], content: dict[str, Any], parts: Sequence[bytes]) -> None:
@@ -56,17 +48,18 @@ def write_archive(file: IO[bytes], content: dict[str, Any], parts: Sequence[byte
 def read_archive(path: Path) -> tuple[dict[str, Any], list[bytes]]:
     """Return the manifest and the parts, or say why the file is no whole model of our version."""
     with path.open("rb") as file:
+        # A zip starts with the name of its first entry, and ends with the list of them all.
         start = file.read(30 + len(_MANIFEST))
+        starts_well = b"PK\x03\x04".startswith(start[:4]) and _MANIFEST.encode().startswith(
+            start[30:]
+        )
         if not zipfile.is_zipfile(file):
-            if not start:
-                raise ValueError("The model file is empty: it was cut short. Copy it again.")
-            if start[:4] == b"PK\x03\x04"[: len(start)] and _MANIFEST.encode().startswith(
-                start[30:]
-            ):
-                raise ValueError("The model file is cut short. Copy or save it again.")
-            raise _not_a_model()
+            raise _cut_short() if starts_well else _not_a_model()
         try:
             with zipfile.ZipFile(file) as archive:
+                if not {_MANIFEST, _CHECKSUM} & set(archive.namelist()):
+                    # In a cut file, this is the list of a member that is itself a zip.
+                    raise _cut_short() if starts_well else _not_a_model()
                 check_size(archive, path.stat().st_size)
                 return _read_entries(archive)
         except ZIP_ERRORS as error:
@@ -97,8 +90,6 @@ def _is_bomb(archive: zipfile.ZipFile, packed: int) -> bool:
 
 
 def _read_entries(archive: zipfile.ZipFile) -> tuple[dict[str, Any], list[bytes]]:
-    if not {_MANIFEST, _CHECKSUM} & set(archive.namelist()):
-        raise _not_a_model()
     text = _read(archive, _MANIFEST)
     try:
         manifest = json.loads(text)
@@ -109,10 +100,7 @@ def _read_entries(archive: zipfile.ZipFile) -> tuple[dict[str, Any], list[bytes]
     # The version comes first, since a later one may keep its checksums in another way.
     version = manifest.get("format_version")
     if type(version) is int and version > FORMAT_VERSION:
-        raise ValueError(
-            f"The model file has format version {version}, and so comes from a newer covey: this "
-            f"one reads up to version {FORMAT_VERSION}. Upgrade covey."
-        )
+        raise NewerError(f"format version {version}")
     if _read(archive, _CHECKSUM) != _digest(text).encode():
         raise DamagedError("its manifest does not match its checksum")
     if version != FORMAT_VERSION or not isinstance(manifest.get("parts"), list):
@@ -134,6 +122,10 @@ def _read(archive: zipfile.ZipFile, name: str) -> bytes:
 
 def _digest(data: bytes) -> str:
     return hashlib.sha256(data).hexdigest()
+
+
+def _cut_short() -> ValueError:
+    return ValueError("The model file is cut short. Copy or save it again.")
 
 
 def _not_a_model() -> ValueError:

@@ -1,5 +1,6 @@
 """What every estimator stores: its parameters and, once it is fitted, its columns and classes."""
 
+import inspect
 from collections.abc import Callable
 from typing import Any
 
@@ -7,6 +8,7 @@ import numpy as np
 
 from covey.data.estimator import TableEstimator
 from covey.data.schema import Schema
+from covey.store.errors import NewerError
 from covey.store.kind import Fields, Kind, require, typed
 
 SCHEMA = Kind("Schema", Schema, Schema.to_dict, Schema.from_dict)
@@ -33,7 +35,10 @@ def estimator_kinds(
 
     def kind(cls: type[TableEstimator]) -> Kind:
         def build(fields: Fields) -> TableEstimator:
-            model = cls(**typed(fields, "parameters", dict))
+            parameters = typed(fields, "parameters", dict)
+            if unknown := sorted(parameters.keys() - inspect.signature(cls).parameters.keys()):
+                raise NewerError(f"a {cls.__name__} with the parameter {unknown[0]!r}")
+            model = cls(**parameters)
             if "columns" in fields:
                 _restore_table(model, fields)
                 restore(model, fields)

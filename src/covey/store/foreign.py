@@ -8,19 +8,9 @@ from types import ModuleType
 from typing import Any
 
 from covey.store.archive import check_size
+from covey.store.errors import RefusedError, UntrustedError
 
 Trusted = bool | str | type | Iterable[str | type] | None
-
-
-class UntrustedError(ValueError):
-    """A model file holds types that the caller has not vouched for."""
-
-    def __init__(self, types: list[str]) -> None:
-        self.types = types
-        super().__init__(
-            f"The model has members from other libraries, whose code would run on the file's "
-            f"content. If you trust whoever made it, pass trusted={types}."
-        )
 
 
 def dump(member: Any) -> bytes:
@@ -52,7 +42,14 @@ def require_trust(members: Iterable[bytes], trusted: Trusted) -> None:
 
 def load(data: bytes) -> Any:
     """Return the object. `require_trust` must have passed it."""
-    return _skops("Loading them").loads(data, trusted=_types_in(data))
+    types = _types_in(data)
+    try:
+        return _skops("Loading them").loads(data, trusted=types)
+    except Exception as error:
+        raise RefusedError(
+            f"The model's {types[0]} cannot be loaded ({error}). Install the version of its "
+            "library with which the model was saved."
+        ) from error
 
 
 def type_name(kind: type) -> str:

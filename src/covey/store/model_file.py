@@ -9,7 +9,8 @@ from sklearn.utils.validation import check_is_fitted
 from covey.data.files.atomic import replacing
 from covey.data.files.source import existing_file
 from covey.store import foreign, parameters
-from covey.store.archive import DamagedError, read_archive, write_archive
+from covey.store.archive import read_archive, write_archive
+from covey.store.errors import DamagedError, NewerError, RefusedError
 from covey.store.foreign import Trusted
 from covey.store.kind import require
 from covey.store.kinds import BY_CLASS, BY_NAME
@@ -91,15 +92,11 @@ def read_model(path: str | os.PathLike[str], trusted: Trusted) -> ModelFile:
         require(hasattr(model, "predict"), "it holds no estimator")
         check_is_fitted(model)
         return ModelFile(model, dict(manifest["training"]), str(manifest["covey_version"]))
-    except (foreign.UntrustedError, _UnknownKindError, ImportError):
+    except (RefusedError, ImportError, MemoryError):
         raise
     except Exception as error:
         fault = str(error) if type(error) is ValueError else f"{type(error).__name__}: {error}"
         raise DamagedError(fault) from error
-
-
-class _UnknownKindError(ValueError):
-    """A later release may add kinds of model without changing the format."""
 
 
 class _ObjectWriter:
@@ -140,10 +137,7 @@ class _ObjectReader:
             elif one["kind"] in BY_NAME:
                 self._built.append(BY_NAME[one["kind"]].build(fields))
             else:
-                raise _UnknownKindError(
-                    f"The model file holds a {one['kind']!r}, which this covey does not know, and "
-                    "so comes from a newer one. Upgrade covey."
-                )
+                raise NewerError(f"a {one['kind']!r}")
         return self._built[-1]
 
     def _get(self, number: int) -> Any:

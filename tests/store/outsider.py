@@ -1,0 +1,149 @@
+"""A reader of model files that follows docs/model-format.md, and uses nothing of covey."""
+
+import json
+import zipfile
+from types import SimpleNamespace
+
+import numpy as np
+from scipy.special import expit, softmax
+
+
+def read(path):
+    with zipfile.ZipFile(path) as archive:
+        entries = {name: archive.read(name) for name in archive.namelist()}
+    objects = []
+
+    def value(plain):
+        if isinstance(plain, list):
+            return list(map(value, plain))
+        if not isinstance(plain, dict):
+            return plain
+        [(tag, content)] = plain.items()
+        if tag == "array":
+            part = entries[f"parts/{content['part']}"]
+            return np.frombuffer(part, content["dtype"]).reshape(content["shape"])
+        if tag == "items":
+            return np.array(value(content["values"]), object)
+        if tag == "object":
+            return objects[content]
+        return {"dict": dict, "float": float}.get(tag, list)(value(content))
+
+    for one in json.loads(entries["manifest.json"])["objects"]:
+        fields = {name: value(plain) for name, plain in one["fields"].items()}
+        objects.append(SimpleNamespace(**fields | {"kind": one["kind"]}))
+    return objects[-1]
+
+
+def encode(schema, row):
+    typed = {column["index"]: column for column in schema.typed}
+
+    def number(cell, column):
+        if cell is None or cell != cell:
+            return None
+        if column.get("kind") == "category":
+            return column["categories"].index(cell) if cell in column["categories"] else None
+        if column.get("kind") == "datetime":
+            return int(np.datetime64(cell, column["unit"]).astype(np.int64))
+        return cell
+
+    return [number(row[name], typed.get(at, {})) for at, name in enumerate(schema.names)]
+
+
+def bins_of(trees, values):
+    edges = [trees.float_edges.tolist(), trees.integer_edges.tolist()]
+    for kind, n_bins, value in zip(
+        trees.column_kinds, trees.column_bins.tolist(), values, strict=True
+    ):
+        if kind == 2:
+            yield 0 if value is None or value + 1 >= n_bins else value + 1
+        else:
+            own, edges[kind] = edges[kind][: n_bins - 2], edges[kind][n_bins - 2 :]
+            yield 0 if value is None else 1 + sum(edge < value for edge in own)
+
+
+def leaf_of(flags, columns, thresholds, categories, bins):
+    split = 0
+    while flags:
+        flag, bin_, threshold = flags[split], bins[columns[split]], thresholds[split]
+        right = flag & 1
+        if flag & 2:
+            start = sum(n for n, f in zip(thresholds[:split], flags, strict=False) if f & 2)
+            right ^= bin_ in categories[start : start + threshold]
+        elif bin_:
+            right = bin_ > threshold
+        are_splits = [bool(f & bit) for f in flags for bit in (4, 8)]
+        child = 2 * split + right
+        if not are_splits[child]:
+            return are_splits[:child].count(False)
+        split = 1 + sum(are_splits[:child])
+    return 0
+
+
+def each_tree(trees, values):
+    """Return each tree's outputs for one row."""
+    bins, n_outputs = list(bins_of(trees, values)), int(trees.n_outputs[0])
+    names = ["flags", "columns", "thresholds", "categories", "values", "value_rows"]
+    ends = trees.lengths.astype(int).cumsum(axis=0)[:-1].T
+    arrays = [np.split(getattr(trees, name), at) for name, at in zip(names, ends, strict=False)]
+    outputs = np.zeros((len(trees.lengths), n_outputs))
+    for index, (*splits, leaves, shared) in enumerate(zip(*arrays, strict=True)):
+        leaf = leaf_of(*(array.tolist() for array in splits), bins)
+        found = leaves[shared[leaf] if len(shared) else leaf]
+        outputs[index, slice(None) if len(found) == n_outputs else [index % n_outputs]] = found
+    return outputs
+
+
+def boosted(model, row):
+    values = encode(model.columns, row)
+    if model.statistics:
+        for column, means in zip(model.statistics.columns, model.statistics.means, strict=True):
+            values[column], *others = means[:, -1 if values[column] is None else values[column]]
+            values += others
+    raw = model.start + each_tree(model.trees, values).sum(axis=0)
+    if model.loss.kind == "LogLoss":
+        return softmax(raw) if len(raw) > 1 else expit([-raw[0], raw[0]])
+    return np.exp(raw) if model.loss.kind == "Tweedie" else raw
+
+
+def adaboosted(model, row):
+    each, weights = each_tree(model.trees, encode(model.columns, row)), model.estimator_weights
+    if model.classes is not None:
+        return softmax(each.sum(axis=0) / weights.sum() / (len(model.classes) - 1))
+    order = each[:, 0].argsort()
+    return each[order[(weights[order].cumsum() >= weights.sum() / 2).argmax()]]
+
+
+def outputs(model, row):
+    """Return a row's predictions, or its probability of each class."""
+    if model.kind.startswith("GradientBoosting"):
+        return boosted(model, row)
+    if model.kind.startswith("AdaBoost"):
+        return adaboosted(model, row)
+    if hasattr(model, "trees"):
+        return each_tree(model.trees, encode(model.columns, row)).mean(axis=0)
+    each = np.array([outputs(member, row) for member in model.members.values()])
+    if model.parameters.get("voting") == "hard":
+        each = np.eye(len(model.classes))[each.argmax(axis=1)]
+    return np.average(
+        each, 0, model.weights[model.weights > 0] if hasattr(model, "weights") else None
+    )
+
+
+def bound(ranks, level):
+    return min(ranks.scores[ranks.levels >= level * (1 - 1e-12)], default=np.inf)
+
+
+def interval(model, row, level):
+    [prediction], noise, scale = outputs(model, row), model.calibration.noise, 1
+    if noise:
+        values = encode(noise.schema, row) if noise.schema else []
+        scale = (each_tree(noise.trees, [*values, prediction]).mean() + 0.05) ** noise.power
+    return prediction + scale * bound(model.calibration.calibration.ranks, level) * np.array(
+        [-1, 1]
+    )
+
+
+def prediction_set(model, row, level):
+    probabilities = outputs(model, row)
+    chosen = -probabilities <= [bound(ranks, level) for ranks in model.calibration.ranks]
+    return chosen if chosen.any() else np.arange(len(chosen)) == probabilities.argmax()
