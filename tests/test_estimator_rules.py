@@ -1,9 +1,11 @@
 """Rules that hold for every estimator. A line in MODELS puts another one under all of them."""
 
+import io
 import os
 import pickle
 import signal
 import warnings
+from functools import reduce
 
 import joblib
 import numpy as np
@@ -14,14 +16,16 @@ import pytest
 from scipy import sparse
 from sklearn.base import clone, is_classifier
 from sklearn.exceptions import NotFittedError
-from sklearn.model_selection import GridSearchCV
+from sklearn.model_selection import GridSearchCV, TimeSeriesSplit
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import StandardScaler
 from sklearn.utils.estimator_checks import check_estimator
 
 import covey
+from covey.auto.recipe import EFFORTS
 from covey.ensembles import stack_score
 from covey.trees.tree_set import TreeSet
+from tests.store.models import ESTIMATORS, answers
 
 
 def members(tree):
@@ -29,6 +33,8 @@ def members(tree):
 
 
 MODELS = [
+    covey.DecisionTreeRegressor(random_state=0),
+    covey.DecisionTreeClassifier(random_state=0),
     covey.RandomForestRegressor(10, random_state=0),
     covey.RandomForestClassifier(10, random_state=0),
     covey.ExtraTreesRegressor(10, random_state=0),
@@ -43,7 +49,14 @@ MODELS = [
     covey.VotingClassifier(members(covey.DecisionTreeClassifier), voting="soft"),
     covey.StackingRegressor(members(covey.DecisionTreeRegressor), cv=3),
     covey.StackingClassifier(members(covey.DecisionTreeClassifier), cv=3),
+    covey.AutoRegressor(effort="fast", random_state=0),
+    covey.AutoClassifier(effort="fast", random_state=0),
 ]
+
+# Auto's doubts about these artificial tables are tested in tests/auto.
+pytestmark = pytest.mark.filterwarnings(
+    "ignore:Likely leak|Nothing can be learnt|Values are far outside|.* repeat an earlier row"
+)
 
 RELATIVE_WEIGHTS = "Weights are scaled to a mean of 1, and draws and folds count rows, not weight."
 EXPECTED_FAILURES = {
@@ -66,8 +79,10 @@ def each(condition=lambda model: True):
 
 
 @pytest.fixture(autouse=True)
-def few_draws(monkeypatch):
-    """These tests fit hundreds of stacks, and read none of their scores."""
+def coarse_stacks(monkeypatch):
+    """These tests fit hundreds of stacks, so each is made coarse."""
+    coarse = EFFORTS["fast"]._replace(n_folds=3, learning_rate=0.7, n_trees=40)
+    monkeypatch.setitem(EFFORTS, "fast", coarse)
     monkeypatch.setattr(stack_score, "_MOST_DRAWS", stack_score._FEWEST_DRAWS)
 
 
@@ -87,7 +102,11 @@ def skill(model, table=NEW, y=NEW_Y):
     return model.score(table, target(model, y))
 
 
-@each()
+def test_every_public_estimator_is_listed():
+    assert sorted(map(name_of, MODELS)) == ESTIMATORS
+
+
+@each(lambda model: "effort" not in model.get_params())  # Auto's are in tests/auto
 @pytest.mark.filterwarnings("ignore")
 def test_scikit_learns_checks(model):
     check_estimator(model, expected_failed_checks=EXPECTED_FAILURES)
@@ -236,8 +255,152 @@ def test_labels_come_back_as_given_even_for_a_class_of_one_row(model):
 
 
 @each()
-def test_thirty_rows_are_enough(model):
-    assert skill(fit(model, X[:30], Y[:30])) > 0.6
+def test_thirty_rows_are_enough_at_the_defaults(model):
+    needed = [model.estimators] if hasattr(model, "estimators") else []
+    default = type(model)(*needed)
+    if "random_state" in default.get_params():
+        default.set_params(random_state=0)
+    assert skill(fit(default, X[:30], Y[:30])) > 0.6
+
+
+@each()
+def test_one_new_row_in_a_file_is_read_with_the_stored_types(model):
+    table = FRAME.assign(a=np.array(["01234", "1234", "NA", None])[np.digitize(Y, [-2, 0, 2])])
+    fitted = fit(model, table)
+    for cell, value in [("01234", "01234"), ("NA", "NA"), ("", None)]:
+        row = covey.read_table(io.BytesIO(f"a,b,c\n{cell},1,2\n".encode()), model=fitted)
+        same = pd.DataFrame({"a": [value], "b": 1.0, "c": 2.0})
+        np.testing.assert_array_equal(output(fitted, row), output(fitted, same))
+
+
+def with_held_out_rows(model):
+    """Return a model that scores itself, or None if it cannot."""
+    if "oob_score" in model.get_params():
+        return clone(model).set_params(n_estimators=40, bootstrap=True, oob_score=True)
+    return model if "cv" in model.get_params() else None
+
+
+def is_bag(model):
+    return "oob_score" in model.get_params()
+
+
+@each(is_bag)
+def test_rows_that_are_never_out_of_bag_are_not_scored(model):
+    bag = with_held_out_rows(model).set_params(n_estimators=5)
+    with pytest.warns(UserWarning, match="out of bag"):
+        bag.fit(X, target(model) if is_classifier(model) else Y + 100)
+    held_out = bag.oob_decision_function_[:, 0] if is_classifier(model) else bag.oob_prediction_
+    always_drawn = reduce(np.intersect1d, bag.estimators_samples_)
+    np.testing.assert_array_equal(np.flatnonzero(np.isnan(held_out)), always_drawn)
+    assert bag.oob_score_ > 0.8
+
+
+@each(is_bag)
+def test_pasting_is_scored_on_the_rows_left_out(model):
+    bag = fit(with_held_out_rows(model).set_params(bootstrap=False, max_samples=0.5))
+    assert bag.oob_score_ == pytest.approx(skill(bag), abs=0.04)
+
+
+@each(is_bag)
+def test_a_common_weight_does_not_multiply_the_draws(model):
+    bag = clone(model).set_params(bootstrap=True, max_samples=0.8)
+    heavy = fit(bag, sample_weight=np.full(400, 100))
+    assert len(heavy.estimators_samples_[0]) == 320
+    np.testing.assert_array_equal(output(heavy), output(fit(bag)))
+
+
+@each(with_held_out_rows)
+def test_held_out_scores_ignore_units_and_rows_of_no_weight(model):
+    model = with_held_out_rows(model)
+    plain = fit(model).cv_score_
+    table, y = np.r_[X, 50 * NEW], np.r_[Y, -1e3 * NEW_Y]
+    assert fit(model, table, y, sample_weight=np.repeat([1e-9, 0], 400)).cv_score_ == plain
+    moved = fit(model, X * 1e-40, Y * 1e20).cv_score_
+    unit = 1e20 if plain.metric == "rmse" else 1
+    assert moved.estimate / unit == pytest.approx(plain.estimate, rel=0.05)
+
+
+@each(lambda model: is_classifier(model) and with_held_out_rows(model))
+def test_groups_keep_repeated_rows_from_flattering_the_score(model):
+    groups, flips = np.tile(np.arange(100), 4), np.random.default_rng(1).normal(size=100)
+    fitted = fit(with_held_out_rows(model), X[groups], flips[groups], groups=groups)
+    held_out = (
+        fitted.oob_decision_function_ if is_bag(model) else fitted.oof_predictions_.mean(axis=1)
+    )
+    assert 0.35 < np.mean(held_out.argmax(axis=1) == (flips[groups] > 0)) < 0.65
+
+
+@each(lambda model: is_classifier(model) and with_held_out_rows(model))
+def test_prediction_sets_cover_a_rare_class(model):
+    rng = np.random.default_rng(2)
+    y = rng.random(6000) < 0.05
+    table = rng.normal(size=(6000, 3)) + y[:, None]
+    sets = clone(with_held_out_rows(model)).fit(table[:2000], y[:2000]).predict_set(table[2000:])
+    assert sets[y[2000:], 1].mean() > 0.82
+    assert sets[~y[2000:], 0].mean() > 0.87
+
+
+@each(is_bag)
+def test_a_rows_variance_is_not_negative_and_ignores_its_batch(model):
+    bag = fit(clone(model).set_params(bootstrap=True))
+    variances = bag.predict_variance(NEW)
+    assert variances.min() >= 0
+    np.testing.assert_allclose(bag.predict_variance(NEW[7:8]), variances[7:8], rtol=1e-9)
+
+
+@each(lambda model: "cv" in model.get_params())
+def test_time_ordered_folds_score_the_rows_that_they_reach(model):
+    fitted = fit(clone(model).set_params(cv=TimeSeriesSplit(3)))
+    unscored = np.isnan(fitted.oof_predictions_).reshape(400, -1).any(axis=1)
+    np.testing.assert_array_equal(np.flatnonzero(unscored), np.arange(100))
+    assert skill(fitted) > 0.85
+
+
+def random_table(rng):
+    """Return columns of every kind with gaps, a target, and weights of which some are zero."""
+    n_rows = rng.integers(60, 200)
+    signal = rng.normal(size=(4, n_rows))
+    columns = {
+        "number": np.round(signal[0], rng.integers(4)),
+        "text": np.round(signal[1] * rng.integers(1, 6)).astype(str),
+        "day": (signal[2] * 1e7).astype("datetime64[s]").astype("datetime64[ms]"),
+        "id": 2**60 + rng.integers(9, size=n_rows),
+        "flag": signal[3] > 0,
+    }
+    table = pl.DataFrame(columns).select(
+        pl.when(pl.Series(rng.random(n_rows) > 0.1)).then(pl.col(name)) for name in columns
+    )
+    return table, rng.normal(size=4) @ signal, rng.integers(4, size=n_rows) * 1.0
+
+
+@each()
+@pytest.mark.parametrize("seed", range(2))
+@pytest.mark.filterwarnings("ignore::covey.DataWarning")
+def test_no_irrelevant_change_to_a_random_table_changes_an_answer(model, seed, tmp_path):
+    """Change the units, container, column order, weights and threads at once; save and load."""
+    rng = np.random.default_rng([seed, MODELS.index(model)])
+    model = with_held_out_rows(model) or model
+    table, y, weights = random_table(rng)
+    expected = answers(fit(model, table, y, sample_weight=weights), table)
+
+    # Powers of two leave every rounding as it was.
+    column_unit, weight_unit = 2.0 ** rng.integers(-100, 100, size=2)
+    containers = [pl.DataFrame.to_arrow, lambda t: t.to_pandas(use_pyarrow_extension_array=True)]
+    train_in, predict_in = rng.permutation(containers)
+    changed = table.with_columns(
+        pl.col("number") * column_unit, pl.col("day").dt.cast_time_unit("ns")
+    )
+    kept = weights > 0
+    threads = {"n_jobs": 1} if "n_jobs" in model.get_params() else {}
+    other = fit(
+        clone(model).set_params(**threads),
+        train_in(changed.filter(kept)),
+        y[kept],
+        sample_weight=weights[kept] * weight_unit,
+    )
+    covey.save(other, tmp_path / "model")
+    shuffled = predict_in(changed.select(*rng.permutation(table.columns), spare=1))
+    np.testing.assert_equal(answers(covey.load(tmp_path / "model"), shuffled), expected)
 
 
 @each(lambda model: "n_jobs" in model.get_params())
