@@ -59,12 +59,19 @@ class Table:
         return Split(frame.iloc[n_test:], y[n_test:], frame.iloc[:n_test], y[:n_test])
 
     def loss(self, model: Any, X: pd.DataFrame, y: np.ndarray) -> float:
-        """Return a fitted model's RMSE, or its log loss with the probabilities clipped."""
+        """Return the loss of a fitted model, which need not know every class."""
         if self.is_regression:
-            return float(np.sqrt(np.mean((model.predict(X) - y) ** 2)))
-        is_true_class = y[:, None] == np.asarray(model.classes_)
-        probability = (model.predict_proba(X) * is_true_class).sum(axis=1)
-        return float(-np.log(probability.clip(LEAST_PROBABILITY)).mean())
+            return self.loss_of(model.predict(X), y)
+        known = np.asarray(model.classes_, np.intp)
+        probabilities = np.zeros((len(y), max(y.max(), known.max()) + 1))
+        probabilities[:, known] = model.predict_proba(X)
+        return self.loss_of(probabilities, y)
+
+    def loss_of(self, predictions: np.ndarray, y: np.ndarray) -> float:
+        """Return the RMSE, or the log loss with the probabilities clipped."""
+        if self.is_regression:
+            return float(np.sqrt(np.mean((predictions - y) ** 2)))
+        return float(-np.log(predictions[np.arange(len(y)), y].clip(LEAST_PROBABILITY)).mean())
 
 
 def suite(name: str) -> list[Table]:

@@ -17,7 +17,6 @@ from sklearn.utils.estimator_checks import parametrize_with_checks
 from covey import AutoClassifier, AutoRegressor, DataWarning, DecisionTreeRegressor
 from covey.auto.members import Booster
 from covey.auto.recipe import EFFORTS, Effort
-from covey.ensembles.stack_score import assess_stack
 
 
 def base(n_rows, seed=0):
@@ -41,8 +40,9 @@ def classifier(**parameters):
 @pytest.fixture(scope="module", autouse=True)
 def _faster():
     """Coarsen the fast effort for the sake of time. The other two are tested as they are."""
+    coarse = {"trial_rate": 0.4, "final_rate": 0.3, "n_trees": 60}
     with pytest.MonkeyPatch.context() as patch:
-        patch.setitem(EFFORTS, "fast", EFFORTS["fast"]._replace(learning_rate=0.4, n_trees=60))
+        patch.setitem(EFFORTS, "fast", EFFORTS["fast"]._replace(**coarse))
         yield
 
 
@@ -61,7 +61,7 @@ def fitted():
 )
 def test_scikit_learns_checks(estimator, check, monkeypatch):
     # The checks fit some 200 times, so each fit is made coarse.
-    monkeypatch.setitem(EFFORTS, "fast", Effort(4, n_folds=2, learning_rate=0.7, n_trees=40))
+    monkeypatch.setitem(EFFORTS, "fast", Effort(0, 2, 0.7, None, 0.7, n_trees=40, n_networks=1))
     monkeypatch.setattr("covey.ensembles.stack_score._MOST_DRAWS", 20)
     monkeypatch.setattr("covey.auto.ridge._PENALTIES", [1.0])
     check(estimator)
@@ -229,25 +229,9 @@ def test_an_extra_tree_model_shares_the_schema_and_so_sees_no_new_levels():
     regressor(extra_estimators=[("tree", DecisionTreeRegressor())]).fit(names, Y[:60])
 
 
-def test_effort_and_time_limit_set_the_members(fitted):
+def test_more_effort_tries_more_members(fitted):
     best = regressor(effort="best", cv=2).fit(X[:60], Y[:60])
-    hurried = regressor(effort="best", time_limit=1e-9).fit(X, Y)
-    assert len(hurried.member_names_) == 1 < len(fitted.member_names_) < len(best.member_names_)
-    assert hurried.score(NEW_X, NEW_Y) > 0.95
-
-
-def test_past_the_deadline_the_folds_models_stand_in(monkeypatch):
-    now = [0.0]
-
-    def assess_slowly(*arguments):
-        now[0] += 100
-        return assess_stack(*arguments)
-
-    monkeypatch.setattr("covey.auto.base.assess_stack", assess_slowly)
-    monkeypatch.setattr("time.monotonic", lambda: now[0])
-    model = regressor(time_limit=50).fit(X, X[:, 0] * X[:, 1])
-    assert max(map(len, model.members_.values())) == 5
-    assert model.score(NEW_X, NEW_X[:, 0] * NEW_X[:, 1]) > 0.7
+    assert set(fitted.member_names_) < set(best.member_names_)
 
 
 def test_the_positive_class_decides_the_score():

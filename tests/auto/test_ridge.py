@@ -61,7 +61,7 @@ def test_of_many_sparse_columns_the_telling_ones_are_kept():
 
 
 def test_arrays_that_do_not_fit_together_are_refused():
-    model = Ridge(8).fit(prepare(X, NOISE), seed=0).model
+    model = Ridge(8).fit(prepare(X, NOISE), seed=0).model.curves
     for damage in ({"knots": model.knots[1:]}, {"starts": model.starts[::-1]}):
         with pytest.raises(ValueError, match="do not fit together"):
             replace(model, **damage)

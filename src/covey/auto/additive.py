@@ -4,7 +4,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 
 import numpy as np
-from scipy.special import softmax
+from scipy.sparse import csr_array
 
 from covey.data.columns import to_floats
 from covey.data.features import Features
@@ -14,8 +14,8 @@ from covey.data.features import Features
 class AdditiveModel:
     """An intercept plus, for each column, a broken line that is flat beyond its ends.
 
-    The knots of a category are its codes, so there the line is just a look-up table. There is one
-    output for regression, and one logit for each class.
+    The knots of a category are its codes, so there the line is just a look-up table. The outputs
+    are raw scores, or the inputs of a kernel or a network.
 
     Attributes
     ----------
@@ -49,18 +49,33 @@ class AdditiveModel:
             and self.columns.min(initial=0) == self.starts[0] == 0
             and self.starts[-1] == n_knots
             and (np.diff(self.starts) > 0).all()
+            and np.isfinite(self.knots).all()
         ):
             raise ValueError("The arrays of the additive model do not fit together.")
 
-    def outputs(self, features: Features) -> np.ndarray:
-        """Return the predictions, or the probability of each class."""
-        total = np.tile(self.intercept, (features.n_rows, 1))
+    @property
+    def n_outputs(self) -> int:
+        """The number of sums."""
+        return len(self.intercept)
+
+    def raw(self, features: Features) -> np.ndarray:
+        """Return the sums, as (rows, outputs)."""
+        # A value lies between two knots, so each row is a sparse mixture of the rows of effects.
+        shape = features.n_rows, len(self.columns), 2
+        places, shares = np.empty(shape, np.intp), np.empty(shape)
         for curve, values in enumerate(float_columns(features, self.columns)):
-            span = slice(*self.starts[curve : curve + 2])
-            total += interpolate(
-                values, self.knots[span], self.effects[span], self.missing_effects[curve]
-            )
-        return total[:, 0] if total.shape[1] == 1 else softmax(total, axis=1)
+            first, end = self.starts[curve : curve + 2]
+            position = np.interp(values, self.knots[first:end], np.arange(first, end))
+            position[np.isnan(values) | np.isnan(position)] = len(self.knots) + curve
+            places[:, curve, 0], places[:, curve, 1] = position, np.ceil(position)
+            shares[:, curve, 1] = position - places[:, curve, 0]
+        shares[..., 0] = 1 - shares[..., 1]
+        effects = np.vstack([self.effects, self.missing_effects])
+        row_starts = np.arange(features.n_rows + 1) * 2 * len(self.columns)
+        mixtures = csr_array(
+            (shares.ravel(), places.ravel(), row_starts), shape=(features.n_rows, len(effects))
+        )
+        return mixtures @ effects + self.intercept
 
 
 def interpolate(

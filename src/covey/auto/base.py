@@ -4,6 +4,7 @@ import math
 import numbers
 import time as clock
 from dataclasses import dataclass, replace
+from functools import partial
 from itertools import compress
 from typing import Any, ClassVar, Self
 
@@ -11,10 +12,14 @@ import numpy as np
 from threadpoolctl import threadpool_limits
 
 from covey._parallel import resolve_jobs
-from covey.auto.cross_validation import CrossValidation, shared_folds
+from covey.auto.cross_validation import CrossValidation, Trial, enough_folds, shared_folds
+from covey.auto.dates import with_date_parts
 from covey.auto.members import Guest, Learner, Rows, predict
+from covey.auto.metric_weights import MetricCombiner
 from covey.auto.recipe import EFFORTS, recipe
 from covey.auto.reports import Reporting
+from covey.auto.sharpening import sharpen_stack, sharpened
+from covey.auto.time_limit import run_in_time
 from covey.data.estimator import atomic_fit
 from covey.data.parameters import NONE, Rule, instance_of, one_of, real
 from covey.data.training import TrainingData
@@ -27,6 +32,8 @@ from covey.ensembles.stack_score import assess_stack
 from covey.ensembles.weights import Combiner
 from covey.inference.metrics import Metric
 from covey.resampling.seeds import RandomState, resolve_seed
+
+_USABLE_TIME = 0.97  # of the limit: a fit that is told to stop takes a moment to do so
 
 
 @dataclass(kw_only=True, eq=False, repr=False)
@@ -73,29 +80,45 @@ class Auto(Reporting):
         -------
         self
         """
-        deadline = clock.monotonic() + (self.time_limit or math.inf)
+        deadline = clock.monotonic() + _USABLE_TIME * (self.time_limit or math.inf)
         seed, n_threads = resolve_seed(self.random_state), resolve_jobs(self.n_jobs)
         data = self._prepare(X, y, sample_weight, groups, time)
-        metric, combiner = self._objective(data)
+        weigh = partial(self._weigh, *self._objective(data))
         learners = self._learners(data)
-        validation = self._plan(data, seed, n_threads, deadline)
-        data = validation.data
-        self._inspect(data)
+        validation = self._plan(data, seed, n_threads)
+        self._inspect(validation.data)
         # The matrices are small: BLAS's threads would only fight ours, and change the rounding.
         with threadpool_limits(1, "blas"), counts_ignored(bool(self.extra_estimators)):
-            trials = validation.run(learners)
-            names = tuple(trials)
-            held_out = np.stack([trial.held_out for trial in trials.values()], axis=1)
-            stack = assess_stack(held_out, names, data, metric, combiner, seed, n_threads)
-            self._judge(data, stack, metric, seed, n_threads)
-            chosen = {name: trials[name] for name in compress(names, stack.weights)}
-            self.members_ = validation.final_models(learners, chosen)
-            self._calibrate(data, stack.held_out, seed, n_threads)
+            if self.time_limit is None:
+                weigh(validation, trials := validation.run(learners))
+            else:
+                trials = run_in_time(validation, learners, partial(weigh, validation), deadline)
+            chosen = {name: trials[name] for name in compress(self.member_names_, self.weights_)}
+            self.members_ = validation.final_models(learners, chosen, deadline)
+        self.params_ = {"cv": len(validation.folds), "random_state": seed}
+        return self
+
+    def _weigh(
+        self,
+        metric: Metric,
+        combiner: Combiner,
+        validation: CrossValidation,
+        trials: dict[str, Trial],
+    ) -> None:
+        """Learn all that follows from the members' held-out predictions."""
+        data, seed, n_threads = validation.data, validation.seed, validation.n_threads
+        names, held_out = tuple(trials), np.stack([t.held_out for t in trials.values()], axis=1)
+        if callable(self.metric):
+            combiner = MetricCombiner(combiner.loss, metric=metric)
+        arguments = held_out, names, data, metric, combiner, seed, n_threads
+        stack = assess_stack(*arguments)
+        if data.classes is not None:
+            stack, self.sharpness_ = sharpen_stack(stack, *arguments)
+        self._judge(data, stack, metric, seed, n_threads)
+        self._calibrate(data, stack.held_out, seed, n_threads)
         self.member_names_, self.weights_ = names, stack.weights
         self.cv_score_, self.leaderboard_ = stack.score, stack.leaderboard
         self.oof_predictions_ = spread_out(held_out, data.kept, data.n_given)
-        self.params_ = {"cv": len(validation.folds), "random_state": seed}
-        return self
 
     def __sklearn_tags__(self) -> Any:
         extras = self.extra_estimators if isinstance(self.extra_estimators, list | tuple) else ()
@@ -106,19 +129,19 @@ class Auto(Reporting):
         """Return the metric to report, and the loss that the weights minimise on its behalf."""
         raise NotImplementedError
 
-    def _plan(
-        self, data: TrainingData, seed: int, n_threads: int, deadline: float
-    ) -> CrossValidation:
+    def _plan(self, data: TrainingData, seed: int, n_threads: int) -> CrossValidation:
         is_auto = isinstance(self.cv, str) and self.cv == "auto"
         cv = EFFORTS[self.effort].n_folds if is_auto else self.cv
         folds, is_number = shared_folds(cv, data, seed), isinstance(cv, numbers.Integral)
+        if is_auto:
+            folds = enough_folds(folds, data.n_rows)
         if not is_number and runs_forward(folds):
             data = replace(data, time=np.arange(data.n_rows))
         is_random = is_number and data.time is None
-        return CrossValidation(data, folds, is_random, seed, n_threads, deadline, self.verbose)
+        return CrossValidation(data, folds, is_random, seed, n_threads, self.verbose)
 
     def _learners(self, data: TrainingData) -> dict[str, Learner]:
-        learners = recipe(EFFORTS[self.effort], data)
+        learners = recipe(EFFORTS[self.effort], data, for_median=self.metric == "mae")
         for item in self.extra_estimators or ():
             if not (isinstance(item, list | tuple) and len(item) == 2 and isinstance(item[0], str)):
                 raise ValueError(f"extra_estimators must hold (name, estimator), not {item!r}.")
@@ -135,7 +158,7 @@ class Auto(Reporting):
     def _blend(self, X: Any) -> np.ndarray:
         """Return the weighted mean of the members' outputs, each the mean of its models'."""
         features = self._read(X)
-        rows = Rows(features, features.table)
+        rows = Rows(with_date_parts(features), features.table)
         classes = getattr(self, "classes_", None)
         weights = dict(zip(self.member_names_, self.weights_, strict=True))
         shares = [
@@ -148,4 +171,5 @@ class Auto(Reporting):
             return share[0] * predict(share[1], rows, classes)
 
         with counts_ignored(bool(self.extra_estimators)):
-            return np.asarray(sum(ask_members(ask, shares, rows.features, self.n_jobs)))
+            blended = np.asarray(sum(ask_members(ask, shares, rows.features, self.n_jobs)))
+        return blended if classes is None else sharpened(blended, self.sharpness_)

@@ -3,15 +3,19 @@
 import math
 import numbers
 import time
-from collections.abc import Callable, Iterable, Sequence
-from dataclasses import dataclass
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import suppress
+from dataclasses import dataclass, replace
+from functools import cached_property
 from itertools import chain, groupby
 from typing import Any, NamedTuple, TypeVar
 
 import numpy as np
 
+from covey._deadline import finishing_by, is_overdue
 from covey._parallel import thread_map
-from covey.auto.members import Fitted, Forest, Guest, Learner, Rows, predict
+from covey.auto.dates import with_date_parts
+from covey.auto.members import Fitted, Forest, Guest, Learner, NoTimeError, Rows, predict
 from covey.data.training import TrainingData
 from covey.ensembles.jobs import reporting
 from covey.ensembles.out_of_fold import folds_for
@@ -20,12 +24,20 @@ from covey.resampling.seeds import member_seed
 
 Result = TypeVar("Result")
 
+_SHARE_A_MEMBER = 0.6  # of the time that is left, so that those after it get a turn
+_ROWS_TO_SCORE = 50_000
+_REFIT_COST = 1.3  # at least, in fits of one fold
+
 
 class Trial(NamedTuple):
-    """A member's fits, and its prediction for each row; NaN in rows that it did not hold out."""
+    """A member's fits, and its prediction for each row; NaN in rows that it did not hold out.
+
+    ``seconds`` is the time that its slowest fit took.
+    """
 
     fits: tuple[Fitted, ...]
     held_out: np.ndarray
+    seconds: float
 
 
 class _Job(NamedTuple):
@@ -34,6 +46,16 @@ class _Job(NamedTuple):
     position: int
     learner: Learner
     fold: int | None = None
+    deadline: float = math.inf
+
+
+class _Part(NamedTuple):
+    """What one job adds to a trial."""
+
+    fit: Fitted
+    fold: int | None
+    outputs: np.ndarray
+    seconds: float
 
 
 def shared_folds(cv: Any, data: TrainingData, seed: int) -> list[Fold]:
@@ -48,12 +70,17 @@ def shared_folds(cv: Any, data: TrainingData, seed: int) -> list[Fold]:
     return folds_for(cv, data)
 
 
+def enough_folds(folds: list[Fold], n_rows: int) -> list[Fold]:
+    """Return the last few folds of a long table: more held-out rows would tell nothing new."""
+    return folds[-math.ceil(len(folds) * _ROWS_TO_SCORE / n_rows) :]
+
+
 @dataclass(frozen=True)
 class CrossValidation:
     """One table and its folds.
 
     If the folds are merely random, ``out_of_bag`` lets a forest hold rows out by itself, in one
-    fit. After ``deadline``, only the first member is still fitted.
+    fit. Every ``end`` is a moment on the clock of `time.monotonic`.
     """
 
     data: TrainingData
@@ -61,89 +88,131 @@ class CrossValidation:
     out_of_bag: bool
     seed: int
     n_threads: int
-    deadline: float
     verbose: int
 
     def run(self, learners: dict[str, Learner]) -> dict[str, Trial]:
-        """Return the trial of each member that finished all its fits."""
+        """Return each member's trial. All the fits share one queue, so no thread waits."""
+        jobs = [job for member in enumerate(learners.values()) for job in self._jobs(*member)]
+
+        def hold_out(job: _Job, n_threads: int) -> _Part | None:
+            part = self._hold_out(job, n_threads)
+            if part is None or job.fold is None:
+                return part
+            return part._replace(fit=part.fit._replace(model=None))  # it will be fitted again
+
+        results = reporting(self._map(hold_out, jobs), len(jobs), "Fitting members", self.verbose)
+        members = groupby(zip(jobs, results, strict=True), lambda pair: pair[0].position)
+        trials = [self._joined([part for _, part in pairs if part]) for _, pairs in members]
+        return dict(zip(learners, trials, strict=True))
+
+    def run_until(self, end: float, position: int, learner: Learner) -> Trial | None:
+        """Return one member's trial, with its fits cut short where they exceed their share.
+
+        A member that cannot fit all folds by ``end`` has none. The first member always has one,
+        if only of a single fold.
+        """
+        jobs, start = self._jobs(position, learner), time.monotonic()
+        n_abreast = 1 if isinstance(learner, Guest) else self._n_abreast(len(jobs))
+        a_turn = _SHARE_A_MEMBER * (end - start) / math.ceil(len(jobs) / n_abreast)
         jobs = [
-            _Job(position, learner, fold)
-            for position, learner in enumerate(learners.values())
-            for fold in ([None] if self._needs_no_folds(learner) else range(len(self.folds)))
+            job._replace(deadline=start + a_turn * (1 + index // n_abreast))
+            for index, job in enumerate(jobs)
         ]
-        results = zip(jobs, self._map(self._hold_out, jobs, "Fitting members"), strict=True)
-        names, trials = list(learners), {}
-        for position, pairs in groupby(results, lambda pair: pair[0].position):
-            parts = [part for _, part in pairs]
-            if all(parts):
-                trials[names[position]] = self._joined([part for part in parts if part])
-        return trials
+        parts: list[_Part] = []
+
+        def hold_out(job: _Job, n_threads: int) -> None:
+            is_needed = position == 0 and job.fold == 0
+            expected = min((part.seconds for part in parts), default=0)
+            if is_needed or time.monotonic() + expected < end:
+                parts.extend(filter(None, [self._hold_out(job, n_threads)]))
+
+        list(self._map(hold_out, jobs))
+        if position > 0 and len(parts) < len(jobs):
+            return None
+        return self._joined(sorted(parts, key=lambda part: part.fold or 0))
 
     def final_models(
-        self, learners: dict[str, Learner], trials: dict[str, Trial]
+        self, learners: dict[str, Learner], trials: dict[str, Trial], end: float
     ) -> dict[str, tuple[Any, ...]]:
         """Return for each trial the models whose mean is to predict.
 
-        That is one model of all the rows. Past the deadline it is the folds' models, unless they
-        would lack the latest rows.
+        That is one model of all the rows. If it is not finished by ``end``, it is the folds'
+        models or, where they run forward in time, the latest of them.
         """
-        jobs = {
-            name: _Job(position, learner.settled([fit.tuned for fit in trials[name].fits]))
-            for position, (name, learner) in enumerate(learners.items())
-            if name in trials and not self._needs_no_folds(learner)
-        }
-        refits = self._map(self._refit, list(jobs.values()), "Fitting on all rows")
-        fits = {name: trial.fits for name, trial in trials.items()}
-        fits |= {name: (refit,) for name, refit in zip(jobs, refits, strict=True) if refit}
+        names = list(learners)
+        # The slowest go first, so that the threads finish together.
+        by_cost = sorted(trials, key=lambda name: -trials[name].seconds)
+        jobs = [
+            _Job(names.index(name), learners[name].settled([f.tuned for f in trials[name].fits]))
+            for name in by_cost
+            if not self._needs_no_folds(learners[name])
+        ]
+        jobs.sort(key=lambda job: isinstance(job.learner, Guest))
+
+        def refit(job: _Job, n_threads: int) -> Fitted | None:
+            if time.monotonic() + _REFIT_COST * trials[names[job.position]].seconds >= end:
+                return None
+            with finishing_by(end), suppress(NoTimeError):
+                fit = job.learner.fit(*self._inputs(job), n_threads)
+                return None if is_overdue() else fit
+            return None
+
+        stand_ins = slice(None) if self.data.time is None else slice(-1, None)
+        fits = {name: trial.fits[stand_ins] for name, trial in trials.items()}
+        refits = reporting(self._map(refit, jobs), len(jobs), "Fitting on all rows", self.verbose)
+        fits |= {names[job.position]: (fit,) for job, fit in zip(jobs, refits, strict=True) if fit}
         return {name: tuple(fit.model for fit in own) for name, own in fits.items()}
 
-    def _map(
-        self, function: Callable[[_Job, int], Result], jobs: list[_Job], what: str
-    ) -> Iterable[Result]:
+    @cached_property
+    def _encoded(self) -> TrainingData:
+        return replace(self.data, X=with_date_parts(self.data.features))
+
+    def _jobs(self, position: int, learner: Learner) -> list[_Job]:
+        folds = [None] if self._needs_no_folds(learner) else range(len(self.folds))
+        return [_Job(position, learner, fold) for fold in folds]
+
+    def _n_abreast(self, n_jobs: int) -> int:
+        """Return how many fits run at once. A long table's few take all the threads in turn."""
+        return max(1, min(self.n_threads, len(self.folds), n_jobs))
+
+    def _map(self, function: Callable[[_Job, int], Result], jobs: list[_Job]) -> Iterator[Result]:
         """Run our own jobs side by side, then those of guests, which may not be thread-safe."""
         own = [job for job in jobs if not isinstance(job.learner, Guest)]
-        n_outer = max(1, min(self.n_threads, len(self.folds), len(own)))
-        results = chain(
+        n_outer = self._n_abreast(len(own))
+        return chain(
             thread_map(lambda job: function(job, self.n_threads // n_outer), own, n_outer),
             (function(job, 1) for job in jobs[len(own) :]),
         )
-        return reporting(results, len(jobs), what, self.verbose)
 
     def _needs_no_folds(self, learner: Learner) -> bool:
         return self.out_of_bag and isinstance(learner, Forest)
 
-    def _is_too_late(self, job: _Job) -> bool:
-        return job.position > 0 and time.monotonic() > self.deadline
-
     def _inputs(self, job: _Job) -> tuple[TrainingData, int]:
-        data = self.data.encoded() if job.learner.reads_features() else self.data
+        data = self._encoded if job.learner.reads_features() else self.data
         return data, member_seed(self.seed, job.position, 0 if job.fold is None else job.fold + 1)
 
-    def _refit(self, job: _Job, n_threads: int) -> Fitted | None:
-        if self._is_too_late(job) and self.data.time is None:
+    def _hold_out(self, job: _Job, n_threads: int) -> _Part | None:
+        start, (data, seed) = time.monotonic(), self._inputs(job)
+        try:
+            with finishing_by(job.deadline):
+                if job.fold is None:
+                    assert isinstance(job.learner, Forest)
+                    fit, outputs = job.learner.fit_out_of_bag(data, seed, n_threads)
+                else:
+                    train, test = self.folds[job.fold]
+                    fit = job.learner.fit(data.take(train), seed, n_threads)
+                    rows = Rows(self._encoded.features, data.X).take(test)
+                    outputs = predict(fit.model, rows, data.classes)
+        except NoTimeError:
             return None
-        return job.learner.fit(*self._inputs(job), n_threads)
+        return _Part(fit, job.fold, outputs, time.monotonic() - start)
 
-    def _hold_out(self, job: _Job, n_threads: int) -> tuple[Fitted, np.ndarray] | None:
-        if self._is_too_late(job):
-            return None
-        data, seed = self._inputs(job)
-        if job.fold is None:
-            assert isinstance(job.learner, Forest)
-            return job.learner.fit_out_of_bag(data, seed, n_threads)
-        train, test = self.folds[job.fold]
-        fit = job.learner.fit(data.take(train), seed, n_threads)
-        outputs = predict(fit.model, Rows(self.data.features, data.X).take(test), data.classes)
-        if self.deadline == math.inf:  # then it can never stand in for the final model
-            fit = fit._replace(model=None)
-        return fit, outputs
-
-    def _joined(self, parts: list[tuple[Fitted, np.ndarray]]) -> Trial:
-        fits, outputs = zip(*parts, strict=True)
-        if self.out_of_bag and len(parts) == 1:
-            return Trial(fits, outputs[0])
-        rows = np.concatenate([fold.test for fold in self.folds])
-        totals = np.zeros((self.data.n_rows, *outputs[0].shape[1:]))
-        np.add.at(totals, rows, np.concatenate(outputs))
+    def _joined(self, parts: list[_Part]) -> Trial:
+        fits, seconds = tuple(part.fit for part in parts), max(part.seconds for part in parts)
+        if parts[0].fold is None:
+            return Trial(fits, parts[0].outputs, seconds)
+        rows = np.concatenate([self.folds[part.fold or 0].test for part in parts])
+        totals = np.zeros((self.data.n_rows, *parts[0].outputs.shape[1:]))
+        np.add.at(totals, rows, np.concatenate([part.outputs for part in parts]))
         times_scored = np.bincount(rows, minlength=len(totals))
-        return Trial(fits, (totals.T / np.where(times_scored, times_scored, np.nan)).T)
+        return Trial(fits, (totals.T / np.where(times_scored, times_scored, np.nan)).T, seconds)

@@ -20,10 +20,11 @@ _SHARED_DOCS = """
     effort : {{"fast", "balanced", "best"}}, default="balanced"
         How many members are tried, and how finely they are fitted.
     time_limit : float, optional
-        Seconds after which no new fit starts. The first member is always fitted.
+        Seconds within which the fit ends, with the members that there was time for.
     {parameters}
     cv : "auto", int, "loo", splitter or list of (train, test), default="auto"
-        The folds. "auto" is 5 shuffled folds, or 8 at the best effort.
+        The folds. "auto" is 5 shuffled folds, or 8 at the best effort. Beyond 60,000 rows only
+        as many are run as it takes to score 50,000.
     extra_estimators : list of (str, estimator), optional
         Any library's estimators, to compete for weight. They get ``X`` as it was given.
     n_jobs : int, optional
@@ -62,8 +63,9 @@ class AutoRegressor(PredictsIntervals, RegressorMixin, Auto):
 
     __doc__ = (__doc__ or "") + _SHARED_DOCS.format(
         parameters="""metric : {"rmse", "mae", "r2"} or callable, default="rmse"
-        The score to report. The weights minimise absolute error for "mae", else squared error. A
-        callable is ``f(y, predictions)``, and needs the attribute ``greater_is_better``.""",
+        The score to report. The weights minimise absolute error for "mae", follow a callable, and
+        else minimise squared error. A callable is ``f(y, predictions)``, and needs the
+        attribute ``greater_is_better``.""",
         attributes="""oof_predictions_ : ndarray of shape (n_rows, n_members)
         The members' held-out predictions; NaN in rows that have none. Not in a model file.""",
     )
@@ -86,13 +88,15 @@ class AutoClassifier(PredictsSets, ClassifierMixin, Auto):
     __doc__ = (__doc__ or "") + _SHARED_DOCS.format(
         parameters="""metric : str or callable, default="log_loss"
         The score to report: any that `covey.evaluate` has for classes. The weights minimise the
-        Brier score for "brier", else log loss. A callable is ``f(labels, probabilities)``, with
-        only the positive class's column if there are two, and needs the attribute
-        ``greater_is_better``.
+        Brier score for "brier", follow a callable, and else minimise log loss. A callable is
+        ``f(labels, probabilities)``, with only the positive class's column if there are two, and
+        needs the attribute ``greater_is_better``.
     pos_label : label, optional
         Which of two classes precision, recall and the like are about; by default the rarer.""",
         attributes="""oof_predictions_ : ndarray of shape (n_rows, n_members, n_classes)
         The members' held-out probabilities; NaN in rows that have none. Not in a model file.
+    sharpness_ : float
+        The power that calibrates the weighted mean of the probabilities; 1 leaves it as it is.
     classes_ : ndarray
         The labels, in order.
     pos_label_ : label or None

@@ -8,14 +8,22 @@ from typing import Any, NamedTuple
 import numpy as np
 from sklearn.base import clone
 
-from covey.auto.additive import AdditiveModel
+from covey._deadline import seconds_left
+from covey.auto.smooth import SmoothModel
 from covey.data.containers import take_rows
 from covey.data.estimator import TableEstimator
 from covey.data.features import Features
 from covey.data.training import TrainingData
 from covey.ensembles.members import fit_member, outputs
+from covey.resampling.schemes import permutation
 
-_MORE_ROUNDS = 1.25
+_MORE_ROUNDS = 1.15
+_TRIAL_TREES = 4
+_FEWEST_TREES = 30  # with fewer, some rows would never be left out
+
+
+class NoTimeError(Exception):
+    """A fit could give nothing useful before its deadline."""
 
 
 class Fitted(NamedTuple):
@@ -29,7 +37,7 @@ class Learner:
     """A way to fit one member. Whatever it tunes, it tunes within the rows that it is given."""
 
     def fit(self, data: TrainingData, seed: int, n_threads: int) -> Fitted:
-        """Fit an `AdditiveModel` or an estimator."""
+        """Fit a `SmoothModel` or an estimator."""
         raise NotImplementedError
 
     def settled(self, tuned: Sequence[float]) -> "Learner":
@@ -49,32 +57,66 @@ class Forest(Learner):
 
     def fit(self, data: TrainingData, seed: int, n_threads: int) -> Fitted:
         """Fit a copy of the template."""
-        return Fitted(_fit_trees(self.template, data, seed, n_threads))
+        return Fitted(_fit_trees(self._affordable(data, n_threads), data, seed, n_threads))
 
     def fit_out_of_bag(
         self, data: TrainingData, seed: int, n_threads: int
     ) -> tuple[Fitted, np.ndarray]:
         """Fit a copy, and predict each row from the trees that did not see it."""
-        model = clone(self.template).set_params(random_state=seed, n_jobs=n_threads)
+        model = self._affordable(data, n_threads).set_params(random_state=seed, n_jobs=n_threads)
         held_out = model._fit_out_of_bag(data)
         return Fitted(model.set_params(n_jobs=1)), held_out
+
+    def _affordable(self, data: TrainingData, n_threads: int) -> Any:
+        """Return a copy with as many trees as there is time for, to judge by a few."""
+        forest, n_trees = clone(self.template), self.template.n_estimators
+        if (before := seconds_left()) == math.inf:
+            return forest
+        forest.set_params(n_estimators=_TRIAL_TREES * n_threads, n_jobs=n_threads, random_state=0)
+        forest._fit_out_of_bag(data)
+        left = seconds_left()
+        if n_trees * (before - left) > forest.n_estimators * left:
+            n_trees = int(forest.n_estimators * left / (before - left)) if left > 0 else 0
+            if n_trees < _FEWEST_TREES:
+                raise NoTimeError
+        return clone(self.template).set_params(n_estimators=n_trees)
 
 
 @dataclass(frozen=True)
 class Booster(Learner):
-    """Gradient boosting, whose number of rounds is tuned by early stopping."""
+    """Gradient boosting, whose number of rounds is tuned by early stopping.
+
+    The best number of rounds is about inversely proportional to the learning rate. So the template
+    finds the distance in long steps, with some rows set aside. A fold's model then goes it again
+    on all the fold's rows at ``fold_rate``, if that is given, and the final one at ``final_rate``.
+    """
 
     template: Any
+    fold_rate: float | None = None
+    final_rate: float | None = None
 
     def fit(self, data: TrainingData, seed: int, n_threads: int) -> Fitted:
-        """Fit a copy of the template, which sets its own validation rows aside."""
+        """Fit a copy of the template, and give the distance that it found."""
+        before = seconds_left()
         model = _fit_trees(self.template, data, seed, n_threads)
-        return Fitted(model, model.n_iter_)
+        distance = model.n_iter_ * model.learning_rate
+        if self.fold_rate is not None:
+            cost = _MORE_ROUNDS * model.learning_rate / self.fold_rate
+            if before == math.inf or cost * (before - seconds_left()) < seconds_left():
+                model = _fit_trees(self._going(distance, self.fold_rate), data, seed, n_threads)
+        return Fitted(model, distance)
 
     def settled(self, tuned: Sequence[float]) -> Learner:
-        """Return a booster that sets no rows aside, and runs longer since it has more of them."""
-        rounds = max(1, round(_MORE_ROUNDS * float(np.mean(tuned))))
-        return Booster(clone(self.template).set_params(n_estimators=rounds, early_stopping=False))
+        """Return a booster that sets no rows aside."""
+        rate = self.final_rate or self.template.learning_rate
+        return Booster(self._going(_MORE_ROUNDS * float(np.mean(tuned)), rate))
+
+    def _going(self, distance: float, rate: float) -> Any:
+        """Return a template that goes a little further: more rows and short steps delay overfit."""
+        rounds = max(1, round(_MORE_ROUNDS * distance / rate))
+        return clone(self.template).set_params(
+            n_estimators=rounds, learning_rate=rate, early_stopping=False
+        )
 
 
 def _fit_trees(template: Any, data: TrainingData, seed: int, n_threads: int) -> Any:
@@ -118,7 +160,19 @@ class Rows(NamedTuple):
 
 def predict(model: Any, rows: Rows, classes: np.ndarray | None) -> np.ndarray:
     """Return a model's predictions, or its probability for each of ``classes``."""
-    if isinstance(model, AdditiveModel):
+    if isinstance(model, SmoothModel):
         return model.outputs(rows.features)
     shares_schema = getattr(model, "schema_", None) == rows.features.schema
     return outputs(model, rows.features if shares_schema else rows.table, classes)
+
+
+def at_most(n_rows: int, data: TrainingData, seed: int) -> TrainingData:
+    """Return the data, or a random sample of it if it has more rows."""
+    if data.n_rows <= n_rows:
+        return data
+    return data.take(np.sort(permutation(data.n_rows, seed)[:n_rows]))
+
+
+def row_weights(data: TrainingData) -> np.ndarray:
+    """Return the weights as an array, even if they are all equal."""
+    return np.ones(data.n_rows) if data.weights is None else data.weights

@@ -1,11 +1,14 @@
-"""Which members are tried at each level of effort, in the order that they are fitted."""
+"""Which members are tried on a table at each level of effort, in the order that they are fitted."""
 
+from dataclasses import dataclass
 from typing import Any, NamedTuple
 
 import numpy as np
 from scipy.special import entr
 
+from covey.auto.kernel import Kernel
 from covey.auto.members import Booster, Forest, Learner
+from covey.auto.network import Network
 from covey.auto.ridge import Ridge
 from covey.data.training import TrainingData
 from covey.ensembles.boosting.estimators import (
@@ -21,107 +24,151 @@ from covey.ensembles.forest import (
 
 
 class Effort(NamedTuple):
-    """An amount of work: how many of the members are tried, and how finely."""
+    """An amount of work: which members are tried, and how finely.
 
-    n_members: int
+    A booster finds its rounds at ``trial_rate``, is scored at ``fold_rate`` (if None, as it came
+    out of that trial) and is fitted on all rows at ``final_rate``.
+    """
+
+    level: int
     n_folds: int
-    learning_rate: float
+    trial_rate: float
+    fold_rate: float | None
+    final_rate: float
     n_trees: int
+    n_networks: int
 
 
 EFFORTS = {
-    "fast": Effort(n_members=4, n_folds=5, learning_rate=0.1, n_trees=100),
-    "balanced": Effort(n_members=7, n_folds=5, learning_rate=0.05, n_trees=200),
-    "best": Effort(n_members=8, n_folds=8, learning_rate=0.025, n_trees=400),
+    "fast": Effort(0, 5, 0.15, None, 0.05, n_trees=100, n_networks=1),
+    "balanced": Effort(1, 5, 0.15, 0.08, 0.025, n_trees=200, n_networks=2),
+    "best": Effort(2, 8, 0.1, 0.05, 0.0125, n_trees=500, n_networks=3),
 }
 
-# A forest's trees stay about this small on long tables, where boosters do the fine work.
-_MOST_LEAVES = 4000
-# On wide tables its splits try this many columns, or the square root of their number.
-_COLUMNS_A_SPLIT = 100
-# Above this many rows, boosters take longer steps so as to finish within their rounds.
-_ROWS_AT_FULL_FINENESS = 20_000
+_SHORT_ROWS = 1600  # up to here, or twice as many at the best effort, a kernel is worth its time
+_FINE_ROWS = 20_000  # beyond, boosters take longer steps, and do not miss the rows set aside
+_LONG_ROWS = 200_000  # beyond, only large boosted trees and networks still gain from the rows
 _MANY_CLASSES = 8
+_MANY_COLUMNS = 200
+_MOST_LEAVES = 4000  # of a forest's tree: on long tables, boosters do the fine work
+_COLUMNS_A_SPLIT = 100  # of a forest on a wide table, or the square root of their number
 _LEAST_GAIN = 3e-4  # in log loss, as a share of the baseline's
-_TARGET_STATISTICS: dict[str, Any] = {"categorical_method": "target", "categorical_smoothing": 3.0}
+_EXTRA_TREES = ExtraTreesRegressor, ExtraTreesClassifier
+_RANDOM_FORESTS = RandomForestRegressor, RandomForestClassifier
+_RANDOM_CUTS: dict[str, Any] = {
+    "splitter": "random",
+    "categorical_method": "target",
+    "categorical_smoothing": 3.0,
+}
 
 
-def recipe(effort: Effort, data: TrainingData) -> dict[str, Learner]:
-    """Return the members by name, the most useful first. The very first is cheap and safe."""
-    leaf_rows = 1 + data.n_rows // _MOST_LEAVES
-    n_columns = data.features.shape[1]
-    most_columns = max(_COLUMNS_A_SPLIT, n_columns**0.5) / n_columns
-    members = {
-        "splines": Ridge(n_waves=8),
-        "leafwise_boosting": _booster(
-            effort, data, max_leaf_nodes=24, max_features=0.5, min_samples_leaf=8
-        ),
-        "symmetric_boosting": _booster(
-            effort, data, pace=1.5, grow_policy="symmetric", max_depth=6, max_features=0.25
-        ),
-        "extra_trees": _forest(
-            effort,
-            ExtraTreesRegressor if data.classes is None else ExtraTreesClassifier,
-            max_features=min(0.6, most_columns),
-            max_samples=0.75,
-            min_samples_leaf=leaf_rows,
-        ),
-        "linear": Ridge(n_waves=0),
-        "shallow_boosting": _booster(
-            effort,
-            data,
-            grow_policy="depthwise",
-            max_depth=4,
-            max_features=0.4,
-            min_samples_leaf=5,
-            **_TARGET_STATISTICS,
-        ),
-        "random_forest": _forest(
-            effort,
-            RandomForestRegressor if data.classes is None else RandomForestClassifier,
-            max_features=min(0.3, most_columns),
-            min_samples_leaf=2 * leaf_rows + 1,
-        ),
-        "random_boosting": _booster(
-            effort,
-            data,
-            max_leaf_nodes=32,
-            max_features=0.7,
-            splitter="random",
-            min_samples_leaf=3,
-            **_TARGET_STATISTICS,
-        ),
+def recipe(effort: Effort, data: TrainingData, for_median: bool = False) -> dict[str, Learner]:
+    """Return the members by name, the most useful first. The very first is cheap and safe.
+
+    ``for_median`` adds a member that minimises absolute error.
+    """
+    n_rows, trees, skewed = data.n_rows, _Trees(effort, data), is_skewed(data)
+    is_long, many = n_rows > _LONG_ROWS, trees.n_classes >= _MANY_CLASSES
+    is_short, n_nets = n_rows <= _SHORT_ROWS, effort.n_networks
+    n_steps = 400 * n_nets * (5 if is_long else 1)
+    large: dict[str, Any] = {"max_leaf_nodes": trees.n_leaves, "max_features": 0.4}
+    deep: dict[str, Any] = {
+        "max_leaf_nodes": 2 * trees.n_leaves,
+        "max_features": 0.6,
+        "l2_regularization": 1.0,
     }
-    return dict(list(members.items())[: effort.n_members])
-
-
-def _forest(effort: Effort, estimator: Any, **settings: Any) -> Forest:
-    return Forest(estimator(n_estimators=effort.n_trees, **settings))
-
-
-def _booster(
-    effort: Effort, data: TrainingData, pace: float = 1, min_samples_leaf: int = 1, **settings: Any
-) -> Booster:
-    haste = min(3, max(1, data.n_rows / _ROWS_AT_FULL_FINENESS) ** 0.25)
-    rate = effort.learning_rate * pace * haste
-    shared: dict[str, Any] = {
-        "n_estimators": round(150 / effort.learning_rate),
-        "learning_rate": rate,
-        "early_stopping": True,
-        "validation_fraction": 0.15,
-        "n_iter_no_change": max(20, round(2 / rate)),
-        "subsample": 0.8,
-        "l2_regularization": 3.0,
-        "min_samples_leaf": min(min_samples_leaf, 1 + data.n_rows // 20),
-        "categorical_method": "split",
-        "categorical_smoothing": 10.0,
+    small: dict[str, Any] = {"max_leaf_nodes": 6, "max_features": 0.7}
+    symmetric: dict[str, Any] = {"grow_policy": "symmetric", "max_features": 0.2}
+    if effort.level > 0:
+        symmetric |= {"max_depth": 8, "l2_regularization": 1.0}
+    # Each member has the least level of effort at which it is tried, and whether it suits.
+    members: dict[str, tuple[int, bool, Learner]] = {
+        "splines": (0, True, Ridge(2 if many else 8, multiplicative=skewed)),
+        "median_boosting": (0, for_median, trees.booster(20, loss="absolute_error", **large)),
+        "leafwise_boosting": (0, True, trees.booster(6, **large)),
+        "symmetric_boosting": (int(is_long), not many, trees.booster(1, **symmetric)),
+        "extra_trees": (0, not is_long, trees.forest(_EXTRA_TREES, 0.7, max_samples=0.75)),
+        "network": (int(not many), True, Network(n_nets, n_steps, 10, multiplicative=skewed)),
+        "linear": (int(not is_short), not is_long, Ridge(0)),
+        "kernel": (1 if is_short else 2, n_rows <= 2 * _SHORT_ROWS, Kernel(300)),
+        "random_forest": (1, not is_long, trees.forest(_RANDOM_FORESTS, 0.3)),
+        "poisson_boosting": (1, skewed, trees.booster(5, loss="poisson", **large)),
+        "shallow_boosting": (1 + many, not is_long, trees.booster(5, 1.5, **small, **_RANDOM_CUTS)),
+        "deep_boosting": (2, not many, trees.booster(2, **deep, **_RANDOM_CUTS)),
+        "smooth_network": (2, not is_long, Network(n_nets, n_steps, 2)),
     }
-    if data.classes is None:
-        return Booster(GradientBoostingRegressor(**shared | settings))
-    if len(data.classes) >= _MANY_CLASSES:
-        # Each class has its own trees, with little curvature for the penalty to be set against.
-        shared |= {"l2_regularization": 12 / len(data.classes), "max_features_per_tree": 0.35}
-    # Where classes are separable the loss falls for ever, by amounts that no longer matter.
-    totals = np.bincount(data.y, data.weights)
-    tol = _LEAST_GAIN * float(entr(totals / totals.sum()).sum())
-    return Booster(GradientBoostingClassifier(tol=tol, **shared | settings))
+    return {
+        name: learner
+        for name, (level, suits, learner) in members.items()
+        if suits and level <= effort.level
+    }
+
+
+def is_skewed(data: TrainingData) -> bool:
+    """Tell whether the target is an amount with a long upper tail, as when its causes multiply."""
+    if data.classes is not None or data.y.min() < 0 or data.y.std() <= 0.1 * data.y.mean():
+        return False
+    return bool(np.mean(((data.y - data.y.mean()) / data.y.std()) ** 3) > 1)
+
+
+@dataclass(frozen=True)
+class _Trees:
+    """Makes the tree members, with the settings that follow from the effort and the table."""
+
+    effort: Effort
+    data: TrainingData
+
+    @property
+    def n_classes(self) -> int:
+        return 0 if self.data.classes is None else len(self.data.classes)
+
+    @property
+    def n_leaves(self) -> int:
+        """The size of a large boosted tree. One that knows a single class of many needs less."""
+        least = 8 if self.n_classes >= _MANY_CLASSES else 24
+        return round(min(255, max(least, self.data.n_rows**0.5 / 6)))
+
+    def forest(self, kinds: tuple[type, type], column_share: float, **settings: Any) -> Forest:
+        n_columns = self.data.features.shape[1]
+        settings |= {
+            "n_estimators": self.effort.n_trees,
+            "max_features": min(column_share, max(_COLUMNS_A_SPLIT, n_columns**0.5) / n_columns),
+            "min_samples_leaf": 1 + self.data.n_rows // _MOST_LEAVES,
+        }
+        if self.n_classes and kinds is _RANDOM_FORESTS:
+            settings["criterion"] = "entropy"
+        return Forest(kinds[self.n_classes > 0](**settings))
+
+    def booster(self, leaf_rows: int, pace: float = 1, **settings: Any) -> Booster:
+        effort, (n_rows, n_columns) = self.effort, self.data.features.shape
+        trial_rate, many = pace * effort.trial_rate, self.n_classes >= _MANY_CLASSES
+        haste = max(1, n_rows / _FINE_ROWS) ** 0.5 * (3 if many else 1)
+        shared: dict[str, Any] = {
+            "n_estimators": round((60 if n_rows > _LONG_ROWS else 120) / effort.trial_rate),
+            "learning_rate": trial_rate,
+            "early_stopping": True,
+            "validation_fraction": 0.15 if n_rows <= _FINE_ROWS else 0.1,
+            "n_iter_no_change": max(10, round(3 / effort.trial_rate)),
+            "subsample": 0.8,
+            "l2_regularization": 3.0,
+            "min_samples_leaf": min(leaf_rows, 1 + n_rows // 20),
+            "categorical_method": "split",
+            "categorical_smoothing": 10.0,
+        }
+        if many or (n_columns > _MANY_COLUMNS and not self.data.features.is_sparse):
+            # Searching the bins is then most of the work.
+            shared["max_bins"] = min(255, max(31, n_rows // 40))
+        if many:
+            # Each class has its own trees, with little curvature for the penalty to be set against.
+            shared |= {"l2_regularization": 12 / self.n_classes, "max_features_per_tree": 0.3}
+            settings = settings | {"max_features": 1.0}
+        if self.n_classes:
+            # Where classes are separable the loss falls for ever, by amounts that no longer matter.
+            totals = np.bincount(self.data.y, self.data.weights)
+            shared["tol"] = _LEAST_GAIN * float(entr(totals / totals.sum()).sum())
+        estimator = GradientBoostingClassifier if self.n_classes else GradientBoostingRegressor
+        return Booster(
+            estimator(**shared | settings),
+            fold_rate=effort.fold_rate and pace * effort.fold_rate if haste == 1 else None,
+            final_rate=min(trial_rate, pace * haste * effort.final_rate),
+        )

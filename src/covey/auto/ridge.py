@@ -1,4 +1,4 @@
-"""Fitting an additive model under a ridge penalty that is chosen on held-out rows."""
+"""Fitting a linear model of some terms under a ridge penalty that is chosen on held-out rows."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
@@ -7,11 +7,13 @@ import numpy as np
 from scipy.optimize import minimize
 from scipy.sparse import csr_array
 
-from covey.auto.members import Fitted, Learner
+from covey._deadline import is_overdue
+from covey.auto.links import Link
+from covey.auto.members import Fitted, Learner, at_most, row_weights
+from covey.auto.smooth import SmoothModel
 from covey.auto.splines import Design
 from covey.data.training import TrainingData
-from covey.resampling.folds import holdout
-from covey.resampling.schemes import permutation
+from covey.ensembles.boosting.splits import inner_holdout
 
 _PENALTIES = 1024 / 4.0 ** np.arange(11)
 _DEFAULT_PENALTY = 4.0  # for a table too small to set rows aside
@@ -20,39 +22,52 @@ _MOST_STEPS = 60
 _USEFUL_GAIN = 0.002
 
 
-@dataclass(frozen=True)
-class Ridge(Learner):
-    """Least squares or logistic regression, on splines with up to ``n_waves`` bends."""
+@dataclass(frozen=True, kw_only=True)
+class Penalised(Learner):
+    """A learner that tunes a ridge penalty, unless it is given one."""
 
-    n_waves: int
     penalty: float | None = None
 
     def settled(self, tuned: Sequence[float]) -> Learner:
         """Return the learner with the geometric mean of the folds' penalties."""
         return replace(self, penalty=float(np.exp(np.log(tuned).mean())))
 
-    def fit(self, data: TrainingData, seed: int, n_threads: int = 1) -> Fitted:
-        """Choose the penalty on a quarter of the rows, unless it is set; then fit on them all."""
-        if data.n_rows > _MOST_ROWS:
-            data = data.take(np.sort(permutation(data.n_rows, seed)[:_MOST_ROWS]))
-        if data.classes is None:
-            centre, spread = data.y.mean(), data.y.std() or 1.0
-            targets, codes = ((data.y - centre) / spread)[:, None], None
-        else:
-            centre, spread = 0.0, 1.0
-            targets, codes = 1.0 * (data.y[:, None] == np.arange(len(data.classes))), data.y
-        design = Design(data.features, targets, self.n_waves)
-        weights = np.ones(data.n_rows) if data.weights is None else data.weights
-        whole = _Problem(design.dense, design.one_hot, targets, weights)
+    def solve(
+        self, data: TrainingData, link: Link, dense: np.ndarray, one_hot: csr_array, seed: int
+    ) -> tuple[np.ndarray, np.ndarray, float]:
+        """Return the intercept, the coefficients of all the terms, and the penalty.
+
+        The centred ``dense`` terms are rotated to their principal axes. That changes neither the
+        penalty nor the model, and lets a first-order solver converge however correlated they are.
+        """
+        axes = np.linalg.eigh(dense.T @ dense)[1]
+        whole = _Problem(link, dense @ axes, one_hot, link.targets(data), row_weights(data))
         penalty, start = self.penalty or _DEFAULT_PENALTY, whole.constant()
         if self.penalty is None:
-            train, test = holdout(data.n_rows, 0.25, seed=seed, classes=codes, groups=data.groups)
+            train, test = inner_holdout(data, 0.25, seed)
             if len(test):
                 penalty, start = _best_penalty(whole.take(train), whole.take(test))
         # Solved twice, since the scaling of the steps is right only near the solution.
-        coefficients = whole.solve(penalty, whole.solve(penalty, start))
-        model = design.model(*whole.split(coefficients * spread))
-        return Fitted(replace(model, intercept=model.intercept + centre), penalty)
+        intercept, rotated, levels = whole.split(whole.solve(penalty, whole.solve(penalty, start)))
+        return intercept, np.vstack([axes @ rotated, levels]), penalty
+
+
+@dataclass(frozen=True)
+class Ridge(Penalised):
+    """Least squares, Poisson or logistic regression, on splines with up to ``n_waves`` bends."""
+
+    n_waves: int
+    multiplicative: bool = False
+
+    def fit(self, data: TrainingData, seed: int, n_threads: int = 1) -> Fitted:
+        """Choose the penalty on a quarter of the rows, unless it is set; then fit on them all."""
+        data = at_most(_MOST_ROWS, data, seed)
+        link = Link.of(data, self.multiplicative)
+        design = Design(data.features, link.targets(data), self.n_waves)
+        intercept, coefficients, penalty = self.solve(
+            data, link, design.dense, design.one_hot, seed
+        )
+        return Fitted(SmoothModel(design.model(intercept, coefficients), None, link), penalty)
 
 
 def _best_penalty(train: "_Problem", test: "_Problem") -> tuple[float, np.ndarray]:
@@ -63,7 +78,8 @@ def _best_penalty(train: "_Problem", test: "_Problem") -> tuple[float, np.ndarra
         coefficients = train.solve(penalty, coefficients)
         path.append((penalty, coefficients))
         losses.append(test.loss(coefficients)[0])
-        if len(losses) > 3 and min(losses[-2:]) > (1 - _USEFUL_GAIN) * min(losses[:-2]):
+        is_level = len(losses) > 3 and min(losses[-2:]) > (1 - _USEFUL_GAIN) * min(losses[:-2])
+        if is_level or is_overdue():
             break
     return path[np.argmin(losses)]
 
@@ -72,62 +88,70 @@ class _Problem:
     """Rows to fit. Coefficients are (terms, outputs): the intercept, dense terms, one-hot terms."""
 
     def __init__(
-        self, dense: np.ndarray, one_hot: csr_array, targets: np.ndarray, weights: np.ndarray
+        self,
+        link: Link,
+        dense: np.ndarray,
+        one_hot: csr_array,
+        targets: np.ndarray,
+        weights: np.ndarray,
     ) -> None:
-        self.dense, self.one_hot, self.targets, self.weights = dense, one_hot, targets, weights
-        self.one_hot_transposed = one_hot.T
-        self.is_regression = targets.shape[1] == 1
+        self.link, self.dense, self.one_hot, self.weights = link, dense, one_hot, weights
+        self.targets, self.one_hot_transposed = np.ascontiguousarray(targets.T), one_hot.T
         self.term_sizes = np.concatenate(
             [[weights.sum()], weights @ np.square(dense), self.one_hot_transposed @ weights]
         )
 
     def take(self, rows: np.ndarray) -> "_Problem":
-        return _Problem(
-            self.dense[rows], self.one_hot[rows], self.targets[rows], self.weights[rows]
-        )
+        terms = self.dense[rows], self.one_hot[rows]
+        return _Problem(self.link, *terms, self.targets.T[rows], self.weights[rows])
 
     def split(self, coefficients: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
         end = 1 + self.dense.shape[1]
         return coefficients[0], coefficients[1:end], coefficients[end:]
 
     def constant(self) -> np.ndarray:
-        coefficients = np.zeros((len(self.term_sizes), self.targets.shape[1]))
-        if not self.is_regression:
-            coefficients[0] = np.log(self.weights @ self.targets + 0.5)
+        coefficients = np.zeros((len(self.term_sizes), len(self.targets)))
+        coefficients[0] = self.link.constant(self.targets.T, self.weights)
         return coefficients
 
     def loss(self, coefficients: np.ndarray) -> tuple[float, np.ndarray]:
-        """Return the weighted sum of the rows' losses, and each row's prediction."""
+        """Return the weighted sum of the rows' losses, and each row's expected targets."""
         intercept, dense, one_hot = self.split(coefficients)
-        # Outputs by rows: sums over the few outputs then run along contiguous memory.
         raw = dense.T @ self.dense.T + (self.one_hot @ one_hot).T + intercept[:, None]
-        if self.is_regression:
-            return np.square(raw[0] - self.targets[:, 0]) @ self.weights / 2, raw
-        raw -= raw.max(axis=0)
-        odds = np.exp(raw)
-        totals = odds.sum(axis=0)
-        return (np.log(totals) - (raw * self.targets.T).sum(axis=0)) @ self.weights, odds / totals
+        losses, means = self.link.losses(raw, self.targets)
+        return losses @ self.weights, means
 
     def solve(self, penalty: float, start: np.ndarray) -> np.ndarray:
         """Minimise the penalised loss by L-BFGS, with each coefficient scaled by its curvature."""
         penalties = np.full((len(start), 1), penalty)
         penalties[0] = 0
-        fitted = self.loss(start)[1]
-        curvature = 1.0 if self.is_regression else (fitted * (1 - fitted)).mean(axis=1) + 1e-3
+        curvature = 1.0
+        if self.link.name == "softmax":
+            fitted = self.loss(start)[1]
+            curvature = (fitted * (1 - fitted)).mean(axis=1) + 1e-3
         scales = 1 / np.sqrt(self.term_sizes[:, None] * curvature + penalties)
 
         def objective(step: np.ndarray) -> tuple[float, np.ndarray]:
             coefficients = start + scales * step.reshape(start.shape)
-            loss, predictions = self.loss(coefficients)
-            errors = (predictions - self.targets.T) * self.weights
+            loss, means = self.loss(coefficients)
+            errors = (means - self.targets) * self.weights
             gradient = np.vstack(
                 [errors.sum(axis=1), (errors @ self.dense).T, self.one_hot_transposed @ errors.T]
             )
             pull = penalties * coefficients
             return loss + np.vdot(pull, coefficients) / 2, (scales * (gradient + pull)).ravel()
 
-        options = {"maxiter": _MOST_STEPS, "ftol": 1e-5}
         step = minimize(
-            objective, np.zeros(start.size), jac=True, method="L-BFGS-B", options=options
+            objective,
+            np.zeros(start.size),
+            jac=True,
+            method="L-BFGS-B",
+            callback=_stop_if_overdue,
+            options={"maxiter": _MOST_STEPS, "ftol": 1e-5},
         )
         return start + scales * step.x.reshape(start.shape)
+
+
+def _stop_if_overdue(_: np.ndarray) -> None:
+    if is_overdue():
+        raise StopIteration

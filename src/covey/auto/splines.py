@@ -12,6 +12,8 @@ _N_KNOTS = 25
 # Decomposing the design takes the square of its width for each row, so the width is bounded.
 _MOST_TERMS = 300
 _MOST_SPARSE_CANDIDATES = 5000
+_MOST_COMPACT_LEVELS = 300
+_FARTHEST = 5.0  # in standard deviations
 
 
 class Spline(NamedTuple):
@@ -23,31 +25,42 @@ class Spline(NamedTuple):
 
 
 class Design:
-    """A training table as centred terms, of which a ridge penalty gives smooth curves.
+    """A training table as terms, of which a ridge penalty gives smooth curves.
 
-    The splines' terms are rotated to their principal axes. That changes neither the penalty nor
-    the model, and lets a first-order solver converge however correlated the columns are.
+    ``dense`` has the centred terms of the ordered columns, and ``one_hot`` those of the categories.
+    A ``compact`` design is for models that mix all terms: its rare levels share one term, so that
+    it is narrow, and its straight lines level off, so that no outlier dominates.
     """
 
-    def __init__(self, features: Features, targets: np.ndarray, n_waves: int) -> None:
+    def __init__(
+        self, features: Features, targets: np.ndarray, n_waves: int, compact: bool = False
+    ) -> None:
         self.ordered = _ordered_columns(features, targets)
         n_waves = min(n_waves, _MOST_TERMS // max(1, len(self.ordered)) - 1)
         self.splines, blocks = [], [np.empty((features.n_rows, 0))]
         for values in float_columns(features, self.ordered):
-            self.splines.append(_spline(values, n_waves))
+            self.splines.append(_spline(values, n_waves, _FARTHEST if compact else np.inf))
             blocks.append(interpolate(values, *self.splines[-1]))
-        terms = np.hstack(blocks)
-        self.centre = terms.mean(axis=0)
-        terms -= self.centre
-        self.axes = np.linalg.eigh(terms.T @ terms)[1]
-        self.dense = terms @ self.axes
+        self.dense = np.hstack(blocks)
+        self.centre = self.dense.mean(axis=0)
+        self.dense -= self.centre
         self.categorical = np.flatnonzero(features.schema.n_categories)
         self.n_levels = features.schema.n_categories[self.categorical]
+        if compact:
+            self.n_levels = _commonest_levels(self.n_levels)
         self.one_hot = _one_hot(features, self.categorical, self.n_levels)
 
-    def model(self, intercept: np.ndarray, dense: np.ndarray, one_hot: np.ndarray) -> AdditiveModel:
-        """Fold the coefficients of the terms into one curve for each column."""
-        coefficients = self.axes @ dense
+    def all_terms(self, dtype: type) -> np.ndarray:
+        """Return the terms of a compact design as one array, the dense ones first."""
+        return np.hstack([self.dense, self.one_hot.astype(dtype).toarray()], dtype=dtype)
+
+    def widths(self) -> np.ndarray:
+        """Return the number of terms of each column, in the order of `all_terms`."""
+        return np.array([*(len(s.if_missing) for s in self.splines), *self.n_levels + 1], np.intp)
+
+    def model(self, intercept: np.ndarray, coefficients: np.ndarray) -> AdditiveModel:
+        """Fold the coefficients of all terms, as (terms, outputs), into a curve for each column."""
+        coefficients, one_hot = np.split(coefficients, [len(self.centre)])
         intercept = intercept - self.centre @ coefficients
         knots, effects = [np.empty(0)], [coefficients[:0]]
         missing_effects = [coefficients[:0]]
@@ -66,12 +79,19 @@ class Design:
             np.concatenate([self.ordered, self.categorical]),
             np.cumsum([len(part) for part in knots]),
             np.concatenate(knots),
-            np.vstack(effects),
-            np.vstack(missing_effects),
+            np.vstack(effects, dtype=one_hot.dtype),
+            np.vstack(missing_effects, dtype=one_hot.dtype),
         )
 
 
-def _spline(values: np.ndarray, n_waves: int) -> Spline:
+def _commonest_levels(n_levels: np.ndarray) -> np.ndarray:
+    """Cap the numbers of levels alike. Codes go by frequency, so the last term takes the rare."""
+    caps = np.arange(2, _MOST_COMPACT_LEVELS // 3)
+    affordable = np.minimum(n_levels, caps[:, None]).sum(axis=1) <= _MOST_COMPACT_LEVELS
+    return np.minimum(n_levels, caps[affordable].max(initial=2))
+
+
+def _spline(values: np.ndarray, n_waves: int, farthest: float) -> Spline:
     """Return a straight line, cosines of the value's rank, and a flag for missing if needed.
 
     Cosines that shrink with their frequency are the eigenvectors of a roughness penalty, so one
@@ -85,7 +105,8 @@ def _spline(values: np.ndarray, n_waves: int) -> Spline:
     ranks = (np.searchsorted(finite, knots) + np.searchsorted(finite, knots, "right")) / 2
     frequencies = np.arange(1, min(n_waves + 1, len(knots) if len(knots) > 2 else 0))
     waves = np.cos(np.pi * np.outer(ranks / len(finite), frequencies))
-    line = (line - line[0]) / np.interp(finite, knots, line).std()
+    along = np.interp(finite, knots, line)
+    line = np.clip((line - along.mean()) / along.std(), -farthest, farthest)
     heights = np.column_stack([line, waves / frequencies])
     average = interpolate(finite, knots, heights, 0).mean(axis=0)
     if np.isnan(values).any():
@@ -122,7 +143,7 @@ def _one_hot(features: Features, columns: np.ndarray, n_levels: np.ndarray) -> s
     starts = np.concatenate([[0], np.cumsum(n_levels + 1)])
     terms = np.empty((features.n_rows, len(columns)), np.intp)
     for position, column in enumerate(columns):
-        codes = features.column(column)
+        codes = np.minimum(features.column(column), n_levels[position] - 1)
         terms[:, position] = starts[position] + np.where(codes < 0, n_levels[position], codes)
     row_starts = np.arange(features.n_rows + 1) * len(columns)
     return sparse.csr_array(

@@ -5,7 +5,11 @@ from typing import Any
 import numpy as np
 
 from covey.auto.additive import AdditiveModel
+from covey.auto.dates import widened
 from covey.auto.estimators import AutoClassifier, AutoRegressor
+from covey.auto.links import Link
+from covey.auto.sharpening import POWERS
+from covey.auto.smooth import KernelHead, NetworkHead, SmoothModel
 from covey.ensembles.leaderboard import Leaderboard
 from covey.store.auto_reports import describe_reports, restore_reports
 from covey.store.estimator import estimator_kinds, optional, restore_optional
@@ -14,11 +18,13 @@ from covey.store.summaries import CALIBRATION
 from covey.store.tree_models import n_classes
 
 _ADDITIVE_ARRAYS = ("intercept", "columns", "starts", "knots", "effects", "missing_effects")
+_KERNEL_ARRAYS = ("landmarks", "coefficients", "intercept")
+_NETWORK_ARRAYS = ("hidden", "hidden_bias", "output", "output_bias")
 
 
 def _describe(auto: Any) -> Fields:
     learnt = ("member_names", "weights", "members", "params", "leaderboard")
-    return optional(auto, *learnt, "calibration", "pos_label") | describe_reports(auto)
+    return optional(auto, *learnt, "calibration", "pos_label", "sharpness") | describe_reports(auto)
 
 
 def _restore(auto: Any, fields: Fields) -> None:
@@ -35,19 +41,30 @@ def _restore(auto: Any, fields: Fields) -> None:
     auto.leaderboard_ = typed(fields, "leaderboard", Leaderboard)
     auto.cv_score_ = auto.leaderboard_.stack
     restore_optional(auto, fields, calibration=CALIBRATION, pos_label=object)
+    if n_classes(auto):
+        auto.sharpness_ = typed(fields, "sharpness", float)
+        require(POWERS[0] <= auto.sharpness_ <= POWERS[1], "the sharpness is out of range")
     restore_reports(auto, fields)
 
 
 def _check_member(auto: Any, model: Any) -> None:
-    if isinstance(model, AdditiveModel):
-        has_columns = (model.columns < auto.schema_.n_columns).all()
-        has_outputs = len(model.intercept) == (n_classes(auto) or 1)
-        require(has_columns and has_outputs, "an additive model has other columns or outputs")
+    if isinstance(model, SmoothModel):
+        has_columns = (model.curves.columns < widened(auto.schema_).n_columns).all()
+        has_outputs = model.n_outputs == (n_classes(auto) or 1)
+        require(has_columns and has_outputs, "a smooth model has other columns or outputs")
     else:
         require_estimators([model])
 
 
 KINDS = [
     record("AdditiveModel", AdditiveModel, dict.fromkeys(_ADDITIVE_ARRAYS, np.ndarray)),
+    record("KernelHead", KernelHead, dict.fromkeys(_KERNEL_ARRAYS, np.ndarray)),
+    record("NetworkHead", NetworkHead, dict.fromkeys(_NETWORK_ARRAYS, np.ndarray)),
+    record("Link", Link, {"name": str, "centre": float, "scale": float, "ceiling": float}),
+    record(
+        "SmoothModel",
+        SmoothModel,
+        {"curves": AdditiveModel, "head": KernelHead | NetworkHead | None, "link": Link},
+    ),
     *estimator_kinds((AutoClassifier, AutoRegressor), _describe, _restore),
 ]

@@ -5,6 +5,7 @@ from typing import Any
 
 import numpy as np
 
+from covey._deadline import is_overdue
 from covey._parallel import kernel_pool
 from covey.data.training import TrainingData
 from covey.ensembles.boosting.rounds import Booster, Problem, bin_problem
@@ -98,6 +99,8 @@ class Trainer:
             if watch is not None:
                 curve.add(watch())
             if settings.early_stopping and curve.n_rounds >= curve.best + settings.n_iter_no_change:
+                break
+            if is_overdue():
                 break
         if settings.early_stopping:
             del booster.trees[curve.best * len(booster.start) :]

@@ -1,0 +1,51 @@
+"""The parts of a date that come round again, which no cut of the time axis can find."""
+
+from dataclasses import replace
+
+import numpy as np
+
+from covey.data.cells import MISSING
+from covey.data.features import Features
+from covey.data.schema import Schema
+
+_N_PARTS = 4
+_TICKS_A_DAY = {"us": 86_400 * 10**6, "ns": 86_400 * 10**9}
+
+
+def with_date_parts(features: Features) -> Features:
+    """Append to a table, for each date: the day of the year, month and week, and the hour.
+
+    The result depends on the schema alone, so a model needs to store nothing about it.
+    """
+    schema = features.schema
+    parts = [
+        part
+        for index, column in sorted(schema.typed.items())
+        if column.unit is not None
+        for part in _parts(features.column(index), _TICKS_A_DAY[column.unit])
+    ]
+    if not parts:
+        return features
+    return Features(widened(schema), (*map(features.column, range(schema.n_columns)), *parts))
+
+
+def widened(schema: Schema) -> Schema:
+    """Return the schema of a table with its dates' parts."""
+    n_dates = sum(column.unit is not None for column in schema.typed.values())
+    return replace(schema, n_columns=schema.n_columns + _N_PARTS * n_dates, names=None)
+
+
+def _parts(instants: np.ndarray, ticks_a_day: int) -> np.ndarray:
+    days, ticks = np.divmod(instants, ticks_a_day)
+    dates = days.astype("datetime64[D]")
+    parts = np.array(
+        [
+            (dates - dates.astype("datetime64[Y]")).astype(np.int64),
+            (dates - dates.astype("datetime64[M]")).astype(np.int64),
+            (days + 3) % 7,  # 1970 began on a Thursday
+            ticks / ticks_a_day * 24,
+        ],
+        np.float32,
+    )
+    parts[:, instants == MISSING] = np.nan
+    return parts

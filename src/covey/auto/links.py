@@ -1,0 +1,82 @@
+"""How the raw scores of a smooth model become predictions, and the loss that they are fitted to."""
+
+from dataclasses import dataclass
+from typing import Self
+
+import numpy as np
+from scipy.special import softmax
+
+from covey.data.training import TrainingData
+
+
+@dataclass(frozen=True)
+class Link:
+    """A canonical link, so that the loss's gradient is always the mean less the target.
+
+    Attributes
+    ----------
+    name : {"identity", "log", "softmax"}
+        With the squared, the Poisson and the log loss. The first two both estimate the mean.
+    centre, scale : float
+        A numeric target is fitted as ``(y - centre) / scale``.
+    ceiling : float
+        The greatest raw score under "log", where extrapolating would soon overflow.
+    """
+
+    name: str
+    centre: float = 0.0
+    scale: float = 1.0
+    ceiling: float = 0.0
+
+    def __post_init__(self) -> None:
+        if self.name not in ("identity", "log", "softmax"):
+            raise ValueError(f"There is no link named {self.name!r}.")
+
+    @classmethod
+    def of(cls, data: TrainingData, multiplicative: bool = False) -> Self:
+        """Return the link for a target, which must not be negative if ``multiplicative``."""
+        if data.classes is not None:
+            return cls("softmax")
+        mean = float(data.y.mean())
+        if multiplicative and mean > 0:
+            return cls("log", 0.0, mean, float(np.log(2 * data.y.max() / mean)))
+        return cls("identity", mean, float(data.y.std()) or 1.0)
+
+    def targets(self, data: TrainingData) -> np.ndarray:
+        """Return what `means` should come close to, as (rows, outputs)."""
+        if data.classes is None:
+            return ((data.y - self.centre) / self.scale)[:, None]
+        return 1.0 * (data.y[:, None] == np.arange(len(data.classes)))
+
+    def constant(self, targets: np.ndarray, weights: np.ndarray) -> np.ndarray:
+        """Return the raw scores to start from."""
+        if self.name == "identity":
+            return weights @ targets / weights.sum()
+        return np.log((weights @ targets + 0.5) / weights.sum())
+
+    def means(self, raw: np.ndarray) -> np.ndarray:
+        """Return the expected targets for raw scores of shape (..., outputs, rows)."""
+        if self.name == "softmax":
+            return softmax(raw, axis=-2)
+        return np.exp(np.minimum(raw, self.ceiling)) if self.name == "log" else raw
+
+    def losses(self, raw: np.ndarray, targets: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        """Return each row's loss, which is 0 if it is met exactly, and the `means`.
+
+        Arrays are (outputs, rows): sums over the few outputs then run along contiguous memory.
+        """
+        if self.name == "identity":
+            return np.square(raw[0] - targets[0]) / 2, raw
+        if self.name == "log":
+            means, exact = self.means(raw), np.log(np.maximum(targets[0], 1e-30))
+            beyond = np.maximum(raw[0] - self.ceiling, 0)  # where the loss goes on as a line
+            return means[0] * (1 + beyond) - targets[0] * (1 + raw[0] - exact), means
+        raw = raw - raw.max(axis=0)
+        odds = np.exp(raw)
+        totals = odds.sum(axis=0)
+        return np.log(totals) - (raw * targets).sum(axis=0), odds / totals
+
+    def predictions(self, raw: np.ndarray) -> np.ndarray:
+        """Turn (rows, outputs) into predictions in the target's units, or into probabilities."""
+        means = self.means(raw.T).T
+        return means if self.name == "softmax" else self.centre + self.scale * means[:, 0]

@@ -1,0 +1,118 @@
+"""The fitted members that are not trees, as plain arrays."""
+
+from dataclasses import dataclass
+
+import numpy as np
+from scipy.spatial.distance import cdist
+
+from covey.auto.additive import AdditiveModel
+from covey.auto.links import Link
+from covey.data.features import Features
+
+_ROWS_A_BLOCK = 4096
+
+
+@dataclass(frozen=True, eq=False)
+class KernelHead:
+    """Scores a point by its similarity to each of some landmarks.
+
+    Attributes
+    ----------
+    landmarks : ndarray of shape (landmarks, inputs)
+    coefficients : ndarray of shape (landmarks, outputs)
+    intercept : ndarray of shape (outputs,)
+    """
+
+    landmarks: np.ndarray
+    coefficients: np.ndarray
+    intercept: np.ndarray
+
+    def __post_init__(self) -> None:
+        shapes = self.coefficients.shape, self.intercept.ndim
+        if self.landmarks.ndim != 2 or shapes != ((len(self.landmarks), self.intercept.size), 1):
+            raise ValueError("The arrays of the kernel model do not fit together.")
+
+    @property
+    def shape(self) -> tuple[int, int]:
+        """The numbers of inputs and of outputs."""
+        return self.landmarks.shape[1], len(self.intercept)
+
+    def raw(self, points: np.ndarray) -> np.ndarray:
+        """Return the raw scores, as (rows, outputs)."""
+        return similarities(points, self.landmarks) @ self.coefficients + self.intercept
+
+
+def similarities(points: np.ndarray, landmarks: np.ndarray) -> np.ndarray:
+    """Return the Matérn kernel of order 3/2 for each pair."""
+    distances = cdist(points, landmarks)
+    return (1 + distances) * np.exp(-distances)
+
+
+@dataclass(frozen=True, eq=False)
+class NetworkHead:
+    """The mean of several small networks, from their first layers' sums onwards.
+
+    Attributes
+    ----------
+    hidden : ndarray of shape (networks, width, width)
+    hidden_bias : ndarray of shape (networks, width, 1)
+    output : ndarray of shape (networks, outputs, width)
+    output_bias : ndarray of shape (networks, outputs, 1)
+    """
+
+    hidden: np.ndarray
+    hidden_bias: np.ndarray
+    output: np.ndarray
+    output_bias: np.ndarray
+
+    def __post_init__(self) -> None:
+        n, outputs, width = self.output.shape if self.output.ndim == 3 else (0, 0, 0)
+        shapes = [(n, width, width), (n, width, 1), (n, outputs, width), (n, outputs, 1)]
+        if not self.output.size or [array.shape for array in vars(self).values()] != shapes:
+            raise ValueError("The arrays of the network do not fit together.")
+
+    @property
+    def shape(self) -> tuple[int, int]:
+        """The numbers of inputs and of outputs."""
+        return self.hidden_bias.size, self.output.shape[1]
+
+    def layers(self, sums: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+        """Turn (inputs, rows) into each layer's values, as (networks, units, rows)."""
+        first = np.maximum(sums, 0).reshape(*self.hidden.shape[:2], sums.shape[1])
+        second = self.hidden @ first
+        second += self.hidden_bias
+        np.maximum(second, 0, out=second)
+        return first, second, self.output @ second + self.output_bias
+
+    def raw(self, sums: np.ndarray) -> np.ndarray:
+        """Return the raw scores, as (rows, outputs)."""
+        return self.layers(sums.T)[-1].mean(axis=0).T
+
+
+@dataclass(frozen=True, eq=False)
+class SmoothModel:
+    """Curves of the columns, whose sums go through a head, if any, and then through a link."""
+
+    curves: AdditiveModel
+    head: KernelHead | NetworkHead | None
+    link: Link
+
+    def __post_init__(self) -> None:
+        if self.head is not None and self.head.shape[0] != self.curves.n_outputs:
+            raise ValueError("The curves of the smooth model do not fit its head.")
+        if (self.n_outputs > 1) != (self.link.name == "softmax"):
+            raise ValueError("The outputs of the smooth model do not fit its link.")
+
+    @property
+    def n_outputs(self) -> int:
+        """The number of classes, or 1."""
+        return self.curves.n_outputs if self.head is None else self.head.shape[1]
+
+    def outputs(self, features: Features) -> np.ndarray:
+        """Return the predictions, or the probability of each class."""
+        raw = np.empty((features.n_rows, self.n_outputs))
+        for start in range(0, features.n_rows, _ROWS_A_BLOCK):
+            block = slice(start, start + _ROWS_A_BLOCK)
+            sums = self.curves.raw(features.take(block))
+            raw[block] = sums if self.head is None else self.head.raw(sums)
+        return self.link.predictions(raw)

@@ -1,0 +1,38 @@
+"""Sharing out a limited time among the members, their stack and their final fits."""
+
+import time
+from collections.abc import Callable
+
+from covey.auto.cross_validation import CrossValidation, Trial
+from covey.auto.members import Learner
+from covey.ensembles.jobs import reporting
+
+_SHARE_FOR_TRIALS = 0.7  # the rest is for the fits on all rows
+_WEIGHING_A_MEMBER = 0.5  # what one more member adds, in weighings of the first alone
+
+
+def run_in_time(
+    validation: CrossValidation,
+    learners: dict[str, Learner],
+    weigh: Callable[[dict[str, Trial]], None],
+    deadline: float,
+) -> dict[str, Trial]:
+    """Try the members in order while there is time, ``weigh`` them, and return their trials.
+
+    The first member is weighed at once. From then on there is a usable model, and it is known
+    how much time to keep for weighing the rest.
+    """
+    start, trials, weighing = time.monotonic(), dict[str, Trial](), 0.0
+    members = reporting(learners.items(), len(learners), "Fitting members", validation.verbose)
+    for position, (name, learner) in enumerate(members):
+        spare = deadline - start - weighing * (1 + _WEIGHING_A_MEMBER * len(trials))
+        trial = validation.run_until(start + _SHARE_FOR_TRIALS * spare, position, learner)
+        if trial is not None:
+            trials[name] = trial
+        if position == 0:
+            before = time.monotonic()
+            weigh(trials)
+            weighing = time.monotonic() - before
+    if len(trials) > 1:
+        weigh(trials)
+    return trials

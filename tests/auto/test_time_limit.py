@@ -1,0 +1,83 @@
+"""The clock here is a fake one, which only work moves."""
+
+import numpy as np
+import pytest
+from numpy.testing import assert_array_equal
+from sklearn.datasets import make_friedman1
+from sklearn.linear_model import LinearRegression
+
+from covey import AutoClassifier, AutoRegressor
+from covey.auto import base, network, ridge
+from covey.ensembles.boosting.rounds import Booster
+from covey.trees.grower import TreeGrower
+
+TABLE, TARGET = make_friedman1(1200, n_features=6, noise=0.5, random_state=0)
+X, Y, NEW_X, NEW_Y = TABLE[:200], TARGET[:200], TABLE[200:], TARGET[200:]
+COSTS = [
+    (Booster, "add_round", 0.05),
+    (TreeGrower, "grow", 0.02),
+    (network, "_backpropagate", 0.02),
+    (ridge._Problem, "loss", 0.01),
+    (base, "assess_stack", 1.0),
+    (LinearRegression, "fit", 40.0),
+]
+
+
+@pytest.fixture
+def clock(monkeypatch):
+    now = [0.0]
+
+    def charged(function, seconds):
+        def call(*arguments, **keywords):
+            now[0] += seconds
+            return function(*arguments, **keywords)
+
+        return call
+
+    for owner, name, seconds in COSTS:
+        monkeypatch.setattr(owner, name, charged(getattr(owner, name), seconds))
+    monkeypatch.setattr("time.monotonic", lambda: now[0])
+    return now
+
+
+def regressor(**parameters):
+    return AutoRegressor(random_state=0, n_jobs=1, **parameters)
+
+
+@pytest.mark.parametrize("time", [None, np.arange(200)])
+@pytest.mark.parametrize("limit", [5, 20, 80])
+def test_the_limit_is_kept_and_the_model_is_usable(clock, limit, time):
+    model = regressor(time_limit=limit).fit(X, Y, time=time)
+    assert 0.4 * limit < clock[0] <= 1.1 * limit
+    assert model.score(NEW_X, NEW_Y) > (0.5 if limit < 80 else 0.8)
+    assert np.isfinite(model.predict_interval(NEW_X)).all()
+
+
+def test_no_time_at_all_still_gives_a_model(clock):
+    model = AutoClassifier(time_limit=1e-9, random_state=0, n_jobs=1).fit(X, Y > 14)
+    assert model.member_names_ == ("splines",)
+    assert np.isnan(model.oof_predictions_).any()  # one fold was enough
+    assert model.score(NEW_X, NEW_Y > 14) > 0.7
+
+
+def test_a_limit_that_is_never_felt_changes_nothing(clock):
+    free, limited = (regressor(effort="fast", time_limit=t).fit(X, Y) for t in (None, 1e6))
+    assert_array_equal(limited.predict_interval(NEW_X), free.predict_interval(NEW_X))
+
+
+def test_an_extra_estimator_that_is_too_slow_is_left_out(clock):
+    extras = [("slow", LinearRegression())]
+    model = regressor(effort="fast", time_limit=250, extra_estimators=extras).fit(X, Y)
+    assert "slow" not in model.member_names_
+    assert clock[0] <= 250
+
+
+def test_with_no_time_to_fit_all_rows_the_folds_models_stand_in(clock, monkeypatch):
+    def use_up(self, learners, trials, end, final_models=base.CrossValidation.final_models):
+        clock[0] = end
+        return final_models(self, learners, trials, end)
+
+    monkeypatch.setattr(base.CrossValidation, "final_models", use_up)
+    model = regressor(effort="fast", time_limit=1e6).fit(X, Y)
+    assert len(model.members_["splines"]) == 5
+    assert model.score(NEW_X, NEW_Y) > 0.8
