@@ -8,10 +8,10 @@ from typing import Any
 import numpy as np
 
 
-def booster(name: str, n_jobs: int, depth: int | None = None) -> Any:
-    """Return a classifier of 100 trees with 255 bins: of 63 leaves, or else of the given depth."""
+def booster(name: str, n_jobs: int, depth: int | None = None, n_trees: int = 100) -> Any:
+    """Return a classifier with 255 bins, whose trees are of 63 leaves, or else of the given depth."""
     # XGBoost has no least number of rows in a leaf, so all three limit the hessian instead.
-    shared = {"n_estimators": 100, "learning_rate": 0.1, "min_child_weight": 1.0}
+    shared = {"n_estimators": n_trees, "learning_rate": 0.1, "min_child_weight": 1.0}
     shared |= {"n_jobs": n_jobs, "random_state": 0}
     if name == "covey":
         return import_module("covey").GradientBoostingClassifier(
@@ -54,11 +54,11 @@ def forest(name: str, n_jobs: int, classify: bool) -> Any:
 
 
 def median_seconds(calls: dict[str, Callable[[], Any]], n_runs: int) -> dict[str, float]:
-    """Time the calls in turn, ``n_runs`` times. One that takes over half a minute runs once."""
+    """Time the calls in turn, ``n_runs`` times. One that takes over 15 seconds runs once."""
     seconds: dict[str, list[float]] = {name: [] for name in calls}
     for _ in range(n_runs):
         for name, call in calls.items():
-            if max(seconds[name], default=0) > 30:
+            if max(seconds[name], default=0) > 15:
                 continue
             time.sleep(0.05)  # The last contender's idle threads may still be spinning.
             start = time.perf_counter()

@@ -52,9 +52,10 @@ def race_fits(
 
 
 def boosting_fit(
-    work: str, make: Callable[[], Data], depth: int | None, n_jobs: int, n_runs: int
+    work: str, make: Callable[[], Data], n_jobs: int, n_runs: int, **shape: int
 ) -> None:
-    race_fits(work, {name: booster(name, n_jobs, depth) for name in BOOSTERS}, make(), n_runs)
+    models = {name: booster(name, n_jobs, **shape) for name in BOOSTERS}
+    race_fits(f"Boosting fit, {work}", models, make(), n_runs)
 
 
 def boosting_predict(n_jobs: int, n_runs: int) -> None:
@@ -92,19 +93,22 @@ def forests(classify: bool, n_jobs: int, n_runs: int) -> None:
     report(f"Forest in memory, beside that pickle, {task}", sizes, losses, "MB")
 
 
-def fit_case(work: str, make: Callable[[], Data], depth: int | None = None) -> Callable[..., None]:
-    return partial(boosting_fit, f"Boosting fit, {work}", make, depth)
+def fit_case(work: str, make: Callable[[], Data], **shape: int) -> Callable[..., None]:
+    return partial(boosting_fit, work, make, **shape)
 
 
 CASES = {
     "boosting": fit_case("500,000 × 28", partial(synthetic.dense, 500_000)),
-    "depth": fit_case("500,000 × 28, depth 6", partial(synthetic.dense, 500_000), 6),
+    "depth": fit_case("500,000 × 28, depth 6", partial(synthetic.dense, 500_000), depth=6),
     "wide": fit_case("50,000 × 500", partial(synthetic.dense, 50_000, 500, n_test=50_000)),
     "classes": fit_case("100,000 × 28, 7 classes", partial(synthetic.dense, 100_000, n_classes=7)),
     "mixed": fit_case("500,000 × 28, 20% missing, categories", partial(synthetic.mixed, 500_000)),
     "small": fit_case("2,000 × 28", partial(synthetic.dense, 2_000)),
+    # The peers take minutes for 100 trees here. With 10, binning counts for more of covey's time.
     "sparse": fit_case(
-        "sparse 200,000 × 5,000 at 0.5%", partial(synthetic.mostly_zero, 200_000, 5_000, 0.005)
+        "sparse 200,000 × 5,000 at 0.5%, 10 trees",
+        partial(synthetic.mostly_zero, 200_000, 5_000, 0.005),
+        n_trees=10,
     ),
     "predict": boosting_predict,
     "forest-classifier": partial(forests, True),

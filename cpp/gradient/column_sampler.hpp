@@ -15,10 +15,18 @@ class ColumnSampler {
   using Flags = std::vector<uint8_t>;  // One for each column.
 
   ColumnSampler(const BinnedTable& table, const GradientOptions& options)
-      : table_(table), options_(options) {}
+      : table_(table), options_(options) {
+    for (uint32_t index : table.informative) {
+      const BinnedColumn& column = table.columns[index];
+      const bool fills_a_leaf = column.entries.size >= options.limits.min_leaf_rows;
+      if (!column.is_sparse() || fills_a_leaf) usable_.push_back(index);
+    }
+  }
+
+  const std::vector<uint32_t>& usable() const { return usable_; }
 
   void start_tree(Random& random) {
-    of_tree_ = table_.informative;
+    of_tree_ = usable_;
     draw(of_tree_, options_.share_per_tree, random, in_tree_);
   }
   const Flags& in_tree() const { return in_tree_; }
@@ -60,7 +68,7 @@ class ColumnSampler {
 
   const BinnedTable& table_;
   const GradientOptions& options_;
-  std::vector<uint32_t> of_tree_, candidates_;
+  std::vector<uint32_t> usable_, of_tree_, candidates_;
   Flags in_tree_;
 };
 

@@ -69,11 +69,18 @@ class CutFinder {
       return sums;
     };
     const Scores scores = score(nodes, n_nodes, sums_of, false, terms);
-    // A level's cost lowers a gain but never cancels it, in case no other column has any.
-    const double gain =
-        std::max(scores.gain - terms.level_cost * static_cast<double>(n - 2), 1e-3 * scores.gain);
+    if (scores.gain == 0) return;
+    // Chance gains less where a cut sets only a few levels apart, so such a cut is charged less.
+    const double unit = scores.gain / scores.largest, levels = static_cast<double>(n);
+    const double charge = terms.level_cost * (levels - 2) * 2 / levels;
+    double gain = 0;
+    size_t cut = 0;
+    for (size_t i = scores.cuts.first; i < scores.cuts.last; ++i) {
+      const auto left = static_cast<double>(i + 1);
+      const double net = unit * scores.gains[i] - charge * std::sqrt(left * (levels - left));
+      if (net > gain) gain = net, cut = i;
+    }
     if (!best.loses_to(gain, terms.column)) return;
-    const size_t cut = scores.best_cut();
     best.gain = gain;
     best.rule.column = terms.column;
     best.rule.split_categories(order_.data(), n, cut + 1,

@@ -14,18 +14,37 @@ namespace covey {
 
 class HistogramBuilder {
  public:
-  HistogramBuilder(const BinnedTable& table, Pool& pool)
-      : table_(table), pool_(pool), first_bin_(table.columns.size()), slots_(pool.size()) {
+  // Only `columns`, which ascend, get room in a histogram.
+  HistogramBuilder(const BinnedTable& table, const std::vector<uint32_t>& columns, Pool& pool)
+      : table_(table),
+        pool_(pool),
+        first_bin_(table.columns.size()),
+        members_(table.tiles.size()),
+        slots_(pool.size()) {
     for (const Tile& tile : table.tiles) {
       n_slots_ = std::max(n_slots_, tile.n_slots);
       n_lanes_ += tile.width;
       for (const Tile::Member& member : tile.members) {
+        if (!std::binary_search(columns.begin(), columns.end(), member.column)) continue;
         first_bin_[member.column] = n_bins_;
         n_bins_ += table.binning->n_bins(member.column);
       }
     }
   }
 
+  // Frees all histograms. The next ones are filled only for the columns that are `in_use`.
+  void begin_tree(const std::vector<uint8_t>& in_use) {
+    free_.clear();
+    for (const auto& histogram : all_) free_.push_back(histogram.get());
+    for (size_t tile = 0; tile < members_.size(); ++tile) {
+      members_[tile].clear();
+      for (const Tile::Member& member : table_.tiles[tile].members) {
+        if (in_use[member.column]) members_[tile].push_back(member);
+      }
+    }
+  }
+
+  const std::vector<Tile::Member>& members(size_t tile) const { return members_[tile]; }
   size_t n_bins() const { return n_bins_; }
   Cumulative of(Histogram* histogram, uint32_t column) const {
     return histogram->part(first_bin_[column], table_.binning->n_bins(column));
@@ -47,19 +66,15 @@ class HistogramBuilder {
     if (histogram != nullptr) free_.push_back(histogram);
     histogram = nullptr;
   }
-  void release_all() {
-    free_.clear();
-    for (const auto& histogram : all_) free_.push_back(histogram.get());
-  }
   bool is_over_budget() const {
     return (all_.size() - free_.size()) * n_bins_ * Histogram::kBytesPerBin > kBudgetBytes;
   }
 
-  // Fills `histogram` for the columns that are `in_use`, and calls ready(column, tile, thread) for
-  // each while its sums are still in the cache.
+  // Fills `histogram`, and calls ready(column, tile, thread) for each column while its sums are
+  // still in the cache.
   template <class Ready>
-  void build(Rows rows, const Word* words, const Sums& total, const std::vector<uint8_t>& in_use,
-             Histogram* histogram, const Ready& ready) {
+  void build(Rows rows, const Word* words, const Sums& total, Histogram* histogram,
+             const Ready& ready) {
     const size_t n_tiles = table_.tiles.size(), n_parts = count_parts(rows.size);
     std::vector<Histogram*> other_parts(n_parts - 1);
     if (n_parts > 1) {
@@ -67,7 +82,7 @@ class HistogramBuilder {
       pool_.run(n_tiles * n_parts, [&](size_t task, int thread) {
         const size_t part = task / n_tiles;
         const size_t begin = part * rows.size / n_parts, end = (part + 1) * rows.size / n_parts;
-        fill(table_.tiles[task % n_tiles], {rows.data + begin, end - begin}, words, in_use,
+        fill(task % n_tiles, {rows.data + begin, end - begin}, words,
              part == 0 ? histogram : other_parts[part - 1], thread, [](uint32_t) {});
       });
     }
@@ -79,8 +94,7 @@ class HistogramBuilder {
         if (stored.is_sparse()) sums.add_zeros(stored.zero_bin, total);
         ready(column, tile, thread);
       };
-      fill(table_.tiles[tile], n_parts > 1 ? Rows{nullptr, 0} : rows, words, in_use, histogram,
-           thread, finish);
+      fill(tile, n_parts > 1 ? Rows{nullptr, 0} : rows, words, histogram, thread, finish);
     };
     pool_.run(n_tiles, finish_tile, rows.size * n_lanes_ + 4 * n_bins_ > kCyclesWorthSharing);
     for (Histogram*& part : other_parts) release(part);
@@ -100,10 +114,10 @@ class HistogramBuilder {
 
   // Sums the rows, if there are any, and then calls done(column) for each column in use.
   template <class Done>
-  void fill(const Tile& tile, Rows rows, const Word* words, const std::vector<uint8_t>& in_use,
-            Histogram* histogram, int thread, const Done& done) {
-    const auto is_in_use = [&](const Tile::Member& member) { return in_use[member.column] != 0; };
-    if (std::none_of(tile.members.begin(), tile.members.end(), is_in_use)) return;
+  void fill(size_t index, Rows rows, const Word* words, Histogram* histogram, int thread,
+            const Done& done) {
+    const Tile& tile = table_.tiles[index];
+    if (members_[index].empty()) return;
     if (slots_[thread].empty()) slots_[thread].resize(n_slots_);
     Word* slots = slots_[thread].data();
     const size_t stretch = tile.most_entries <= kRowsPerFlush ? rows.size : kRowsPerFlush;
@@ -112,12 +126,8 @@ class HistogramBuilder {
       const size_t n = std::min(stretch, rows.size - begin);
       if (n > 0) add_rows(tile, {rows.data + begin, n}, words, slots);
       vectorized([&] {
-        for (const Tile::Member& member : tile.members) {
+        for (const Tile::Member& member : members_[index]) {
           const Cumulative sums = of(histogram, member.column);
-          if (!is_in_use(member)) {
-            std::fill_n(slots + member.first_slot, sums.size, 0);
-            continue;
-          }
           if (begin > 0) {
             sums.take<true>(slots + member.first_slot);
           } else if (n > 0) {
@@ -126,15 +136,17 @@ class HistogramBuilder {
           if (begin + n == rows.size) done(member.column);
         }
       });
-      // A bundle's first slot collects the rows where all its columns are zero.
-      for (size_t lane = 0; lane < tile.width; ++lane) slots[lane * tile.lane_slots] = 0;
       begin += n;
     } while (begin < rows.size);
+    // What was not taken: columns not in use, and a bundle's slot for the rows where all are zero.
+    if (members_[index].size() < tile.members.size()) std::fill_n(slots, tile.n_slots, 0);
+    for (size_t lane = 0; lane < tile.width; ++lane) slots[lane * tile.lane_slots] = 0;
   }
 
   const BinnedTable& table_;
   Pool& pool_;
   std::vector<size_t> first_bin_;
+  std::vector<std::vector<Tile::Member>> members_;  // Of each tile, those in use.
   size_t n_bins_ = 0, n_slots_ = 0, n_lanes_ = 0;
   std::vector<std::vector<Word>> slots_;  // For each thread; all zero between tiles.
   std::vector<std::unique_ptr<Histogram>> all_;

@@ -40,6 +40,8 @@ struct Objective {
   double min_hessian;
   uint32_t min_rows;
   double own_score;
+  // No side is scored with less, or a hessian that was rounded down would make a large gain.
+  double row_hessian;
 
   // The cuts that leave both sides large enough, when `moved` goes from the left to the right.
   Cuts allowed(const Cumulative& sums, const Sums& moved) const {
@@ -81,10 +83,12 @@ struct Objective {
                     ScoreSides score_sides) const {
     const Sums all = total;
     const double own = own_score * (1 + 1e-13);  // Rounding alone must not make a gain.
+    const auto floored = [least = row_hessian](double h) { return h > least ? h : least; };
     int64_t largest = 0;
     for (size_t bin = cuts.first; bin < cuts.last; ++bin) {
       const double g = sums.gradient[bin] - moved.gradient, h = sums.hessian[bin] - moved.hessian;
-      const double gain = score_sides(g, h, all.gradient - g, all.hessian - h) - own;
+      const double gain =
+          score_sides(g, floored(h), all.gradient - g, floored(all.hessian - h)) - own;
       gains[bin] = gain > 0 ? gain : 0;
       largest = std::max(largest, bits_of(gains[bin]));
     }

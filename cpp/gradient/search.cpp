@@ -6,8 +6,8 @@ GradientSearch::GradientSearch(const BinnedTable& table, const GradientOptions& 
     : table_(table),
       options_(options),
       pool_(pool),
-      histograms_(table, pool),
       sampler_(table, options),
+      histograms_(table, sampler_.usable(), pool),
       words_(table.n_rows) {
   uint32_t most_bins = 1;
   for (uint32_t column : table.informative) {
@@ -20,7 +20,7 @@ void GradientSearch::begin_tree(Derivatives derivatives, uint64_t seed) {
   derivatives_ = derivatives;
   random_ = Random(seed);
   sampler_.start_tree(random_);
-  histograms_.release_all();
+  histograms_.begin_tree(sampler_.in_tree());
   states_.clear();
   level_path_.clear();
 }
@@ -29,10 +29,11 @@ void GradientSearch::start(Node& root) {
   State& state = states_.emplace_back();
   state.penalties = options_.penalties;
   state.scale = find_scale(derivatives_, root.rows, 0, pool_);
-  const auto [total, squares] =
+  const auto [total, squares, row_hessian] =
       quantize(derivatives_, root.rows, state.scale, static_cast<uint32_t>(random_.next()),
                words_.data(), pool_);
   state.total = total;
+  state.row_hessian = row_hessian;
   const double spread = squares - total.gradient * total.gradient / total.count;
   level_cost_ = options_.category_cost * spread / total.hessian * state.scale.gain_step();
   if (root.may_split) build(root, nullptr);
@@ -47,10 +48,14 @@ Objective GradientSearch::objective_of(const State& state) const {
   };
   const Penalties in_steps{own.l1 / scale.gradient_step, own.l2 / scale.hessian_step,
                            bound(own.low), bound(own.high)};
-  const double gradient = state.total.gradient, hessian = state.total.hessian;
-  return {in_steps, state.total, options_.min_hessian / scale.hessian_step,
+  const double gradient = state.total.gradient,
+               hessian = std::max(state.total.hessian, state.row_hessian);
+  return {in_steps,
+          state.total,
+          options_.min_hessian / scale.hessian_step,
           static_cast<uint32_t>(options_.limits.min_leaf_rows),
-          in_steps.score(gradient, hessian, in_steps.value(gradient, hessian))};
+          in_steps.score(gradient, hessian, in_steps.value(gradient, hessian)),
+          state.row_hessian};
 }
 
 // The best of many random splits gains about ten times the variance of a row's gradient, over its
@@ -84,7 +89,9 @@ bool GradientSearch::refine(Node& node) {
     return false;
   }
   state.scale = finer;
-  state.total = quantize(derivatives_, node.rows, finer, 0, words_.data(), pool_).total;
+  const Quantized again = quantize(derivatives_, node.rows, finer, 0, words_.data(), pool_);
+  state.total = again.total;
+  state.row_hessian = again.row_hessian;
   build(node, nullptr);
   return true;
 }
@@ -166,8 +173,7 @@ void GradientSearch::build(Node& node, Node* sibling) {
       try_column(quests_[i], &one, 1, column, tile, thread);
     }
   };
-  histograms_.build(node.rows, words_.data(), state.total, sampler_.in_tree(), state.histogram,
-                    ready);
+  histograms_.build(node.rows, words_.data(), state.total, state.histogram, ready);
   for (size_t i = 0; i < n_quests; ++i) {
     State& searched = states_[quests_[i].node->id];
     adopt(*quests_[i].node, best_of(quests_[i]));
@@ -187,6 +193,14 @@ void GradientSearch::open_quest(Quest& quest, Node* node, const std::vector<uint
 void GradientSearch::try_column(Quest& quest, const NodeColumn* nodes, size_t n_nodes,
                                 uint32_t column, size_t tile, int thread) {
   if (!(*quest.columns)[column]) return;
+  // In most nodes, most sparse columns have too few entries to fill a leaf.
+  if (const BinnedColumn& stored = table_.columns[column]; stored.is_sparse()) {
+    const auto has_enough = [&](const NodeColumn& node) {
+      return node.objective->total.count - node.sums.in_bin(stored.zero_bin).count >=
+             node.objective->min_rows;
+    };
+    if (std::none_of(nodes, nodes + n_nodes, has_enough)) return;
+  }
   const ColumnTerms terms{column,
                           options_.direction(column),
                           options_.random_thresholds,
@@ -232,7 +246,7 @@ double GradientSearch::search_level(const std::vector<Node*>& level) {
   open_quest(quest, level[0], level_path_);
   const auto search_tile = [&](size_t tile, int thread) {
     std::vector<NodeColumn> nodes(level.size());
-    for (const Tile::Member& member : table_.tiles[tile].members) {
+    for (const Tile::Member& member : histograms_.members(tile)) {
       for (size_t i = 0; i < level.size(); ++i) {
         const State& state = states_[level[i]->id];
         nodes[i] = {histograms_.of(state.histogram, member.column), &objectives[i],

@@ -29,6 +29,7 @@ class GradientSearch {
   struct State {
     Scale scale;
     Sums total;
+    double row_hessian = 0;
     Penalties penalties;  // In the loss's own units.
     Histogram* histogram = nullptr;
     std::vector<uint32_t> path;  // The columns split on above, if interactions are limited.
@@ -62,8 +63,8 @@ class GradientSearch {
   const BinnedTable& table_;
   const GradientOptions& options_;
   Pool& pool_;
-  HistogramBuilder histograms_;
   ColumnSampler sampler_;
+  HistogramBuilder histograms_;
   Buffer<Word> words_;
   std::vector<CutFinder> finders_;
   Quest quests_[2];

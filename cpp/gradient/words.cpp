@@ -60,6 +60,7 @@ Quantized quantize(Derivatives derivatives, Rows rows, const Scale& scale, uint3
   const auto quantize_block = [=, centre = scale.centre](size_t n, auto row_at) {
     constexpr int32_t kLift = 1 << 13;  // Makes truncation round down.
     Word sum = 0, squares = 0;
+    uint32_t n_weighing = 0;
     for (size_t i = 0; i < n; ++i) {
       const size_t row = row_at(i);
       // Multiples of the golden ratio spread evenly over (0, 1).
@@ -72,14 +73,18 @@ Quantized quantize(Derivatives derivatives, Rows rows, const Scale& scale, uint3
       sum += words[row] = static_cast<Word>(static_cast<uint32_t>(gradient)) << kGradientShift |
                           static_cast<uint32_t>(hessian << kHessianShift | 1);
       squares += static_cast<uint32_t>(gradient * gradient);
+      n_weighing += hessian > 0;
     }
-    return std::pair<Word, Word>(sum, squares);
+    return Quantized{{gradient_of(sum), hessian_of(sum), count_of(sum)},
+                     static_cast<double>(squares),
+                     static_cast<double>(n_weighing)};
   };
   Quantized result;
-  for (const auto& [sum, squares] : map_blocks<std::pair<Word, Word>>(rows, pool, quantize_block)) {
-    result.total = result.total + Sums{gradient_of(sum), hessian_of(sum), count_of(sum)};
-    result.squares += static_cast<double>(squares);
+  for (const Quantized& block : map_blocks<Quantized>(rows, pool, quantize_block)) {
+    result = {result.total + block.total, result.squares + block.squares,
+              result.row_hessian + block.row_hessian};
   }
+  result.row_hessian /= result.total.count;
   return result;
 }
 

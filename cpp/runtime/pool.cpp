@@ -11,21 +11,31 @@ namespace {
 // A tree's jobs follow each other within microseconds, and waking a sleeper takes tens of them.
 constexpr std::chrono::microseconds kSpinTime{500};
 
-// Polls `ready` for a while. Yielding between polls gives a busy neighbour its turn at a moment
-// when this thread holds no task.
-template <class Condition>
-bool spin_until(const Condition& ready) {
+// A wait this much longer than the caller's own work means that a worker lost its core mid-task.
+constexpr std::chrono::microseconds kStall{500};
+
+template <class Condition, class Pause>
+bool spin_until(const Condition& ready, const Pause& pause) {
   const auto deadline = std::chrono::steady_clock::now() + kSpinTime;
   do {
     for (int poll = 0; poll < 4096; ++poll) {
       if (ready()) return true;
     }
-    std::this_thread::yield();
+    pause();
   } while (std::chrono::steady_clock::now() < deadline);
   return false;
 }
 
 }  // namespace
+
+template <class Step>
+void Pool::attempt(const Step& step) {
+  try {
+    if (!failed_.raised) step();
+  } catch (...) {
+    if (!failed_.raised.exchange(true)) error_ = std::current_exception();
+  }
+}
 
 void Pool::close() {
   {
@@ -38,6 +48,9 @@ void Pool::close() {
 }
 
 void Pool::share(size_t n_tasks, const void* task, Call call) {
+  size_t first = 0;
+  for (; first < n_tasks && Clock::now() < alone_until_; ++first) call(task, first, 0);
+  if (first == n_tasks) return;
   try {
     while (!closing_ && workers_.size() + 1 < std::min<size_t>(n_threads_, n_tasks)) {
       workers_.emplace_back(&Pool::serve, this, static_cast<int>(workers_.size()) + 1);
@@ -48,15 +61,25 @@ void Pool::share(size_t n_tasks, const void* task, Call call) {
   task_ = task;
   call_ = call;
   n_tasks_ = n_tasks;
-  unfinished_ = n_tasks;
-  unclaimed_ = n_tasks;
+  unfinished_ = n_tasks - first;
+  unclaimed_ = n_tasks - first;
   if (sleepers_ > 0) {
     std::lock_guard<std::mutex> lock(mutex_);
     wake_.notify_all();
   }
+  const Clock::time_point started = Clock::now();
   claim_tasks(0);
-  while (!spin_until([&] { return unfinished_ == 0; })) {
-    std::this_thread::sleep_for(std::chrono::microseconds(50));
+  const Clock::time_point idle = Clock::now();
+  if (!spin_until([&] { return unfinished_ == 0; }, [] {})) {
+    while (unfinished_ > 0) {
+      std::this_thread::sleep_for(std::chrono::microseconds(20));
+      attempt(check_interrupt);
+    }
+    // Working alone for ten times as long as each stall bounds what a busy machine can cost.
+    const Clock::duration waited = Clock::now() - idle;
+    if (waited > kStall + 2 * (idle - started)) {
+      alone_until_ = idle + std::min<Clock::duration>(11 * waited, std::chrono::milliseconds(200));
+    }
   }
   if (failed_.raised) {
     failed_.raised = false;
@@ -69,11 +92,7 @@ void Pool::claim_tasks(int thread) {
   while (left > 0) {
     if (!unclaimed_.compare_exchange_weak(left, left - 1)) continue;
     // The job cannot end while a task of it is claimed, so its fields are safe to read.
-    try {
-      if (!failed_.raised) call_(task_, n_tasks_ - left, thread);
-    } catch (...) {
-      if (!failed_.raised.exchange(true)) error_ = std::current_exception();
-    }
+    attempt([&] { call_(task_, n_tasks_ - left, thread); });
     --unfinished_;
     left = unclaimed_;
   }
@@ -83,7 +102,8 @@ void Pool::serve(int thread) {
   watched_flag = &failed_;
   const auto called = [&] { return unclaimed_ > 0 || closing_; };
   while (!closing_) {
-    if (!spin_until(called)) {
+    // Yielding gives a busy neighbour its turn at a moment when this thread holds no task.
+    if (!spin_until(called, [] { std::this_thread::yield(); })) {
       std::unique_lock<std::mutex> lock(mutex_);
       ++sleepers_;
       wake_.wait(lock, called);

@@ -2,6 +2,7 @@
 #pragma once
 
 #include <atomic>
+#include <chrono>
 #include <condition_variable>
 #include <cstddef>
 #include <cstdint>
@@ -48,9 +49,12 @@ class Pool {
   }
 
  private:
+  using Clock = std::chrono::steady_clock;
   using Call = void (*)(const void*, size_t, int);
 
   void share(size_t n_tasks, const void* task, Call call);
+  template <class Step>
+  void attempt(const Step& step);
   void claim_tasks(int thread);
   void serve(int thread);
 
@@ -59,6 +63,7 @@ class Pool {
   const void* task_ = nullptr;
   Call call_ = nullptr;
   size_t n_tasks_ = 0;
+  Clock::time_point alone_until_;
   std::exception_ptr error_;
   std::mutex mutex_;
   std::condition_variable wake_;

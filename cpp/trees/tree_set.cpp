@@ -111,7 +111,7 @@ void TreeSet::for_each_block(const RawTable& raw, int n_threads, const Use& use)
     const BinBlock<Bin> block = rooms[thread]->first.load(begin, end);
     LeafFinder& finder = rooms[thread]->second;
     for (size_t index = 0; index < trees.size(); ++index) {
-      if (index % 64 == 63) check_interrupt();
+      if (!small_trees || index % 64 == 63) check_interrupt();
       vectorized([&] {
         finder.find(*trees[index], block,
                     [&](const auto* leaves) { use(index, begin, end - begin, leaves); });

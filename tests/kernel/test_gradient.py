@@ -188,7 +188,7 @@ def test_one_huge_row_does_not_round_the_others_to_nothing(policy, l2, other):
 
 
 @pytest.mark.parametrize("policy", POLICIES)
-@pytest.mark.parametrize("weight", [1e3, 1e7, 1e9])
+@pytest.mark.parametrize("weight", [1e3, 1e4, 1e7, 1e9])
 def test_light_rows_are_learnt_beside_a_heavy_one(policy, weight):
     X = np.random.default_rng(0).normal(size=(400, 3))
     y, weights = X @ [2, 1, 0], np.append(weight, np.ones(399))
