@@ -1,110 +1,99 @@
-"""How the engine's time follows threads, a busy neighbour and rows; and its histogram's rate.
+"""What ten times the rows costs in reading, fitting and predicting.
 
-python -m benchmarks.scaling
-
-Linux only, since it pins a process to a core and reads peak memory from /proc.
+Run ``python -m benchmarks.scaling`` on Linux or macOS. It takes about a minute, and prints a
+Markdown table of CPU seconds and of the peak memory above that of a tiny run of the same step.
 """
 
-import multiprocessing
-import os
+import resource
+import sys
+import tempfile
 import time
-from collections.abc import Callable, Iterator
-from contextlib import contextmanager
-from functools import partial
+from concurrent.futures import ProcessPoolExecutor
+from multiprocessing import get_context
 from pathlib import Path
-from typing import Any
 
 import numpy as np
+import polars as pl
 
 import covey
-from benchmarks import synthetic
-from benchmarks.accuracy import print_row
-from benchmarks.contenders import booster, forest, median_seconds
-from benchmarks.synthetic import Data
+from covey.cli.app import run
 
-SPAWN = multiprocessing.get_context("spawn")
+TINY, SMALL, LARGE = 500, 50_000, 500_000
+N_COLUMNS = 20
 
 
-def spin(started: Any) -> None:
-    os.sched_setaffinity(0, {max(os.sched_getaffinity(0))})
-    started.set()
-    while True:
-        pass
+def write_table(folder: Path, n_rows: int) -> None:
+    rng = np.random.default_rng(0)
+    X = rng.normal(size=(n_rows, N_COLUMNS))
+    y = X[:, 0] * X[:, 1] + np.sin(X[:, 2]) + rng.normal(size=n_rows)
+    table = pl.DataFrame(X.round(5)).with_columns(y=y.round(5))
+    table.write_csv(folder / f"{n_rows}.csv")
+    table.write_parquet(folder / f"{n_rows}.parquet")
 
 
-@contextmanager
-def busy_neighbour() -> Iterator[None]:
-    started = SPAWN.Event()
-    process = SPAWN.Process(target=spin, args=(started,), daemon=True)
-    process.start()
-    started.wait()
-    try:
-        yield
-    finally:
-        process.kill()
-        process.join()
+def read_csv(stem: Path) -> None:
+    covey.read_table(f"{stem}.csv")
 
 
-def threads(work: str, make: Callable[[int], Any], data: Data, n_runs: int) -> None:
-    fits = {str(n_jobs): partial(make(n_jobs).fit, data.X, data.y) for n_jobs in (1, 2)}
-    one, two = median_seconds(fits, n_runs).values()
-    with busy_neighbour():
-        crowded = median_seconds({"2": fits["2"]}, n_runs)["2"]
-    print_row(work, f"{one:.3g} s", f"{two:.3g} s", f"{one / two:.2f}×", f"{crowded / one:.2f}")
+def fit_booster(stem: Path) -> None:
+    table = covey.read_table(f"{stem}.parquet")
+    model = covey.GradientBoostingRegressor(n_estimators=100, n_jobs=1, random_state=0)
+    covey.save(model.fit(table.drop("y"), table["y"]), f"{stem}.covey")
 
 
-def megabytes(field: str) -> float:
-    lines = Path("/proc/self/status").read_text().splitlines()
-    return next(int(line.split()[1]) for line in lines if line.startswith(field)) * 1024 / 1e6
+def fit_forest(stem: Path) -> None:
+    table = covey.read_table(f"{stem}.parquet")
+    model = covey.RandomForestRegressor(5, max_features=0.3, n_jobs=1, random_state=0)
+    model.fit(table.drop("y"), table["y"])
 
 
-def measure_fit(name: str, n_rows: int, n_runs: int) -> tuple[float, float]:
-    """Return a fit's seconds, and its peak memory beyond what the process held before it."""
-    data, model = synthetic.dense(n_rows, n_test=0), booster(name, 2)
-    Path("/proc/self/clear_refs").write_text("5")  # Resets the peak.
-    before, start = megabytes("VmRSS"), time.perf_counter()
-    model.fit(data.X, data.y)
-    seconds, peak = [time.perf_counter() - start], megabytes("VmHWM") - before
-    for _ in range(n_runs - 1):
-        seconds.append(median_seconds({name: partial(model.fit, data.X, data.y)}, 1)[name])
-    return float(np.median(seconds)), peak
+def predict_csv(stem: Path) -> None:
+    run(["predict", f"{stem.parent / str(SMALL)}.covey", f"{stem}.csv", "-o", f"{stem}.out.csv"])
 
 
-def nanoseconds_per_update() -> float:
-    """Time stumps on two widths of table. The extra columns add only histogram work."""
-    n_rows, n_rounds, widths = 100_000, 200, (28, 140)
-    seconds = []
-    for n_columns in widths:
-        data = synthetic.dense(n_rows, n_columns, n_test=0)
-        stumps = partial(covey.GradientBoostingClassifier, max_depth=1, n_jobs=1)
-        fits = {
-            str(n): partial(stumps(n_estimators=n).fit, data.X, data.y) for n in (1, 1 + n_rounds)
-        }
-        binning, both = median_seconds(fits, 3).values()
-        seconds.append(both - binning)
-    return 1e9 * (seconds[1] - seconds[0]) / (n_rounds * n_rows * (widths[1] - widths[0]))
+def predict_parquet(stem: Path) -> None:
+    model = f"{stem.parent / str(SMALL)}.covey"
+    run(["predict", model, f"{stem}.parquet", "-o", f"{stem}.out.parquet"])
+
+
+STEPS = {
+    "`read_table`, CSV": read_csv,
+    "Boosting, 100 trees": fit_booster,
+    "Random forest, 5 trees": fit_forest,
+    "`covey predict`, CSV": predict_csv,
+    "`covey predict`, Parquet": predict_parquet,
+}
+
+
+def peak_megabytes() -> float:
+    peak = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss
+    return peak / 2 ** (20 if sys.platform == "darwin" else 10)
+
+
+def measure(step: str, folder: Path) -> list[str]:
+    """Run a step on ever more rows, so that each run sets the process's peak."""
+    STEPS[step](folder / str(TINY))
+    floor, seconds, megabytes = peak_megabytes(), [], []
+    for n_rows in (SMALL, LARGE):
+        start = time.process_time()
+        STEPS[step](folder / str(n_rows))
+        seconds.append(time.process_time() - start)
+        megabytes.append(peak_megabytes() - floor)
+    return [f"{a:.{d}f} → {b:.{d}f} (×{b / a:.1f})" for d, (a, b) in [(2, seconds), (0, megabytes)]]
 
 
 def main() -> None:
-    boosting, bagging = partial(booster, "covey"), partial(forest, "covey", classify=True)
-    print_row("Fit", "One thread", "Two", "Speed-up", "Two beside a busy core / one")
-    print_row("---", *["---:"] * 4)
-    threads("Boosting, 500,000 × 28", boosting, synthetic.dense(500_000), 3)
-    threads("Boosting, 50,000 × 500", boosting, synthetic.dense(50_000, 500, n_test=0), 1)
-    threads("Forest, 100,000 × 28", bagging, synthetic.dense(100_000), 3)
-    for n_rows in (2_000, 200):
-        threads(f"Boosting, {n_rows:,} × 28", boosting, synthetic.dense(n_rows), 15)
-        threads(f"Forest, {n_rows:,} × 28", bagging, synthetic.dense(n_rows), 15)
-
-    print()
-    print_row("Boosting fit, 28 columns", "Seconds", "Peak MB beyond the input")
-    print_row("---", "---:", "---:")
-    for case in [("covey", 500_000, 5), ("covey", 5_000_000, 1), ("LightGBM", 5_000_000, 1)]:
-        with SPAWN.Pool(1) as fresh_process:
-            seconds, peak = fresh_process.apply(measure_fit, case)
-        print_row(f"{case[0]}, {case[1]:,} rows", f"{seconds:.3g}", f"{peak:.0f}")
-
-    print(f"\nOne histogram update takes {nanoseconds_per_update():.2f} ns.")
+    print(f"| {SMALL:,} → {LARGE:,} rows | CPU s | Peak MB |\n| --- | --- | --- |")
+    # Every job gets a process of its own, since a peak cannot be reset.
+    with (
+        tempfile.TemporaryDirectory() as folder,
+        ProcessPoolExecutor(1, get_context("spawn"), max_tasks_per_child=1) as pool,
+    ):
+        for n_rows in (TINY, SMALL, LARGE):
+            pool.submit(write_table, Path(folder), n_rows).result()
+        for step in STEPS:
+            cells = pool.submit(measure, step, Path(folder)).result()
+            print(f"| {' | '.join([step, *cells])} |", flush=True)
 
 
 if __name__ == "__main__":

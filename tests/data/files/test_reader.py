@@ -381,9 +381,11 @@ def test_batches_agree_on_a_style_that_only_a_late_row_shows(monkeypatch):
         (b'{"x": 1}\n{"x": \n', "Line 2 is not one whole JSON object"),
         (b'{"x": {"0": 1, "1": 2}, "y": {"0": 3, "1": 4}}', "one object for each row"),
         (b"x," * 100_001, "limit is 100,000"),
+        (b"title\n" + b"x," * 100_001, "limit is 100,000"),
+        (b"".join(b'{"%d": 1}\n' % n for n in range(10_001)), "10,000 different field names"),
         (b"x\n" + b"1" * (33 << 20), "longer than 16 MB"),
     ],
-    ids=range(10),
+    ids=range(12),
 )
 def test_unreadable_files(content, message):
     with pytest.raises(ValueError, match=message):

@@ -163,7 +163,7 @@ class Converter:
         style = shown or notation.presume(cell, self._separator)
         if style is None:
             self._ask(readings, row, lines)
-        if not shown and notation is NUMBERS and self._separator in ("\t", "|"):
+        if not shown and notation is NUMBERS and self._separator not in (",", ";"):
             warn(
                 f"Column {quote(name)}: {quote(cell)} was read as a fraction. If the point marks "
                 f"thousands, use {self._options.hint('decimal', ',')}."

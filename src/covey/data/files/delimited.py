@@ -73,7 +73,7 @@ class DelimitedFile:
 
     def _sample(self, head: str, separator: str) -> list[Record]:
         lines = [_undecorated(line) for line in io.StringIO(head, newline="")]
-        check_width(max((line.count(separator) + 1 for line in lines[:1]), default=0))
+        check_width(max((line.count(separator) + 1 for line in lines), default=0))
         reader = csv.reader(lines, delimiter=separator, skipinitialspace=True)
         sample, line = [], self._first_line
         try:

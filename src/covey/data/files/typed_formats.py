@@ -14,7 +14,10 @@ from covey.data.files.names import check_width, distinct_names
 from covey.data.files.options import ReadOptions
 
 BATCH_CELLS = 2_000_000
+# polars gives every row every field, and takes time in proportion even to find them.
+MAX_JSON_NAMES = 10_000
 
+_AS_RECORDS = "Save one object for each row, as pandas' to_json(orient='records') does, or use CSV."
 _STRING_OR_CONSTANT = re.compile(r'("(?:[^"\\]|\\.)*+"?)|NaN|-?Infinity')
 
 
@@ -89,13 +92,18 @@ class JsonFile(_ScannedFile):
         ):
             self._is_array = re.match(r"\s*((```|//).*\s+)?\[", text.read(1024)) is not None
             text.seek(0)
-            copy.writelines(map(_strict_json, text))
+            names: set[str] = set()
+            while lines := list(map(_strict_json, text.readlines(1 << 22))):
+                names.update(_field_names(lines))
+                if len(names) > MAX_JSON_NAMES:
+                    raise ValueError(
+                        f"Its objects have more than {MAX_JSON_NAMES:,} different field names, "
+                        f"which is the limit. {_AS_RECORDS}"
+                    )
+                copy.writelines(lines)
         super().__init__(options)
         if all(dtype.is_nested() for dtype in self._frame.collect_schema().dtypes()):
-            raise ValueError(
-                "Every field holds a list or an object. Save one object for each row, as pandas' "
-                "to_json(orient='records') does."
-            )
+            raise ValueError(f"Every field holds a list or an object. {_AS_RECORDS}")
 
     def _scan(self) -> pl.LazyFrame:
         if self._is_array:
@@ -119,6 +127,11 @@ def _strict_json(line: str) -> str:
     if "NaN" in line or "Infinity" in line:
         return _STRING_OR_CONSTANT.sub(lambda match: match[1] or f'"{match[0]}"', line)
     return line
+
+
+def _field_names(lines: list[str]) -> list[str]:
+    found = pl.Series(lines).str.extract_all(r'"(?:[^"\\]|\\.)*"\s*:')
+    return found.explode().drop_nulls().unique().to_list()
 
 
 def _is_json_object(line: str) -> bool:
