@@ -35,6 +35,8 @@ def read(path):
 
 
 def encode(schema, row):
+    if isinstance(row, list):  # Auto has done it for its models
+        return row.copy()
     typed = {column["index"]: column for column in schema.typed}
 
     def number(cell, column):
@@ -113,8 +115,53 @@ def adaboosted(model, row):
     return each[order[(weights[order].cumsum() >= weights.sum() / 2).argmax()]]
 
 
+def headed(head, x):
+    if head.kind == "KernelHead":
+        distances = np.linalg.norm(head.landmarks - x, axis=1)
+        return head.intercept + (1 + distances) * np.exp(-distances) @ head.coefficients
+    inputs = x.clip(0).reshape(len(head.hidden), -1, 1)
+    hidden = (head.hidden @ inputs + head.hidden_bias).clip(0)
+    return (head.output @ hidden + head.output_bias).mean(axis=0)[:, 0]
+
+
+def smooth(model, values):
+    curves, link = model.curves, model.link
+    raw = curves.intercept.astype(float)
+    for curve, column in enumerate(curves.columns):
+        span = slice(*curves.starts[curve : curve + 2])
+        if values[column] is None:
+            raw += curves.missing_effects[curve]
+        else:
+            raw += [
+                np.interp(values[column], curves.knots[span], e) for e in curves.effects[span].T
+            ]
+    raw = headed(model.head, raw) if model.head else raw
+    if link.name == "softmax":
+        return softmax(raw)
+    return link.centre + link.scale * (
+        np.exp(raw.clip(max=link.ceiling)) if link.name == "log" else raw
+    )
+
+
+def automatic(model, row):
+    values = encode(model.columns, row)
+    for column in model.columns.typed:
+        if column["kind"] == "datetime":
+            day = row[model.columns.names[column["index"]]].timetuple()
+            values += [day.tm_yday - 1, day.tm_mday - 1, day.tm_wday, day.tm_hour + day.tm_min / 60]
+    each = [
+        np.mean([outputs(one, values) for one in models], 0) for models in model.members.values()
+    ]
+    blend = model.weights[model.weights > 0] @ each
+    return blend if model.classes is None else softmax(model.sharpness * np.log(blend))
+
+
 def outputs(model, row):
     """Return a row's predictions, or its probability of each class."""
+    if model.kind == "SmoothModel":
+        return smooth(model, row)
+    if model.kind.startswith("Auto"):
+        return automatic(model, row)
     if model.kind.startswith("GradientBoosting"):
         return boosted(model, row)
     if model.kind.startswith("AdaBoost"):

@@ -1,4 +1,5 @@
 import json
+from functools import partial
 from pathlib import Path
 
 import numpy as np
@@ -27,18 +28,19 @@ def test_files_of_every_version_still_give_their_answers(path):
 
 def assert_outsider_agrees(path, rows, expected):
     model, rows = outsider.read(path), rows.to_dicts()
+    assert_close = partial(np.testing.assert_allclose, rtol=1e-5)  # some members are float32
     found = np.array([outsider.outputs(model, row) for row in rows])
     if model.classes is None:
-        np.testing.assert_allclose(found[:, 0], expected["predict"])
+        assert_close(found[:, 0], expected["predict"])
     else:
         np.testing.assert_array_equal(model.classes[found.argmax(axis=1)], expected["predict"])
-        np.testing.assert_allclose(found, expected.get("predict_proba", found))
+        assert_close(found, expected.get("predict_proba", found))
     asked = {"predict_interval": outsider.interval, "predict_set": outsider.prediction_set}
     for method in asked.keys() & expected.keys():
-        np.testing.assert_allclose([asked[method](model, r, 0.9) for r in rows], expected[method])
+        assert_close([asked[method](model, r, 0.9) for r in rows], expected[method])
 
 
-@pytest.mark.parametrize("name", [name for name in ESTIMATORS if not name.startswith("Auto")])
+@pytest.mark.parametrize("name", ESTIMATORS)
 def test_the_documented_format_gives_the_recorded_answers(name):
     path = FIXTURES / "version_1" / f"{name}.covey"
     recorded = json.loads(path.with_suffix(".json").read_text())

@@ -1,6 +1,6 @@
 """What a model knows of one column, and how new cells are put in that column's terms."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import cached_property
 from typing import get_args
 
@@ -38,7 +38,8 @@ class Column:
         What a datetime counts since 1970 UTC: "us", or "ns" if training instants were that fine.
     """
 
-    name: str
+    # A schema compares the names, and one that was derived without them equals its stored copy.
+    name: str = field(compare=False)
     kind: Kind = "number"
     categories: tuple[Level, ...] = ()
     unit: str | None = None

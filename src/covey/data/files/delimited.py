@@ -75,7 +75,8 @@ class DelimitedFile:
         lines = [_undecorated(line) for line in io.StringIO(head, newline="")]
         check_width(max((line.count(separator) + 1 for line in lines), default=0))
         reader = csv.reader(lines, delimiter=separator, skipinitialspace=True)
-        sample, line = [], self._first_line
+        sample: list[Record] = []
+        line = self._first_line
         try:
             for cells in reader:
                 if len(sample) == layout.SAMPLE_ROWS:
