@@ -3,6 +3,7 @@
 #include <nanobind/stl/vector.h>
 
 #include <cmath>
+#include <string_view>
 
 #include "python/tables.hpp"
 #include "trees/partition.hpp"
@@ -133,6 +134,40 @@ void predict(const TreeSet& trees, const HeldTable& table, const Output<double, 
   trees.predict(table.raw, sums.data(), n_threads);
 }
 
+// An array of one row, through the buffer protocol: several times quicker to open than an ndarray.
+class RowView {
+ public:
+  RowView(nb::handle array, int flags)
+      : is_open_(PyObject_GetBuffer(array.ptr(), &view_, flags) == 0) {
+    if (!is_open_) PyErr_Clear();
+  }
+  RowView(const RowView&) = delete;
+  ~RowView() {
+    if (is_open_) PyBuffer_Release(&view_);
+  }
+
+  bool holds(size_t n, std::string_view format) const {
+    return is_open_ && view_.ndim == 2 && view_.shape[0] == 1 &&
+           static_cast<size_t>(view_.shape[1]) == n && view_.format == format;
+  }
+  char* data() const { return static_cast<char*>(view_.buf); }
+  ptrdiff_t stride() const { return view_.strides[1]; }
+
+ private:
+  Py_buffer view_;
+  bool is_open_;
+};
+
+bool predict_complete_row(const TreeSet& trees, nb::handle matrix, nb::handle out) {
+  const RowView row(matrix, PyBUF_RECORDS_RO), sums(out, PyBUF_RECORDS | PyBUF_C_CONTIGUOUS);
+  const size_t n_columns = trees.binning->columns.size();
+  const bool is_single = row.holds(n_columns, "f");
+  if (!(is_single || row.holds(n_columns, "d")) || !sums.holds(trees.n_outputs, "d")) return false;
+  return trees.predict_complete_row(
+      {row.data(), row.stride(), is_single ? ValueType::kFloat32 : ValueType::kFloat64},
+      reinterpret_cast<double*>(sums.data()));
+}
+
 void apply(const TreeSet& trees, const HeldTable& table, const Output<int32_t, 2>& leaves,
            int n_threads) {
   require(leaves.shape(0) == table.raw.n_rows && leaves.shape(1) == trees.trees.size(),
@@ -167,6 +202,7 @@ void bind_trees(nb::module_& module) {
       .def(nb::init<std::shared_ptr<const Binning>, std::vector<std::shared_ptr<const Tree>>,
                     size_t>())
       .def("predict", &predict, "table"_a, "sums"_a.noconvert(), "n_threads"_a, Unlocked())
+      .def("predict_complete_row", &predict_complete_row)
       .def("apply", &apply, "table"_a, "leaves"_a.noconvert(), "n_threads"_a, Unlocked());
 }
 

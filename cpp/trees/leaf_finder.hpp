@@ -21,16 +21,23 @@ struct BinBlock {
   const Bin* column(size_t index) const { return bins + place_of_column[index] * stride; }
 };
 
-// Follows one row down one tree.
-template <class Bin>
-uint32_t walk_row(const Tree& tree, const BinBlock<Bin>& block, size_t row) {
-  Child node{!tree.splits.empty(), 0, 0};
-  while (node.is_split) {
-    const Split split = tree.splits[node.split];
-    node = child_of(split, node.split,
-                    tree.goes_right(split, node.split, block.column(split.column())[row]));
+// Follows one row down kTrees trees in step, so that their loads overlap. A tree that has reached
+// its leaf repeats its last step. Each tree must have a split.
+template <size_t kTrees>
+void walk_row(const Tree* const* trees, const uint16_t* bins, const uint32_t* place_of_column,
+              uint32_t* leaves) {
+  uint32_t numbers[kTrees] = {};
+  for (uint32_t any_going = 1; any_going != 0;) {
+    any_going = 0;
+    for (size_t i = 0; i < kTrees; ++i) {
+      const Split split = trees[i]->splits[numbers[i]];
+      const uint16_t bin = bins[place_of_column[split.column()]];
+      const Child child = child_of(split, numbers[i], trees[i]->goes_right(split, numbers[i], bin));
+      numbers[i] += (child.split - numbers[i]) * child.is_split;
+      leaves[i] = child.leaf;
+      any_going |= child.is_split;
+    }
   }
-  return node.leaf;
 }
 
 class LeafFinder {

@@ -89,15 +89,6 @@ class TreeSet::Block {
 
 template <class Bin, class Use>
 void TreeSet::for_each_block(const RawTable& raw, int n_threads, const Use& use) const {
-  if (raw.n_rows == 1) {
-    Block<Bin> room(*this, raw, 1);
-    const BinBlock<Bin> block = room.load(0, 1);
-    for (size_t index = 0; index < trees.size(); ++index) {
-      const uint32_t leaf = walk_row(*trees[index], block, 0);
-      use(index, 0, 1, &leaf);
-    }
-    return;
-  }
   // Small trees want the block in the L1 cache. Large ones must be fetched again for each block,
   // and want many rows to share that cost. The odd 64 spread the columns over the cache's sets.
   const bool small_trees = n_splits_ < 128 * trees.size();
@@ -120,34 +111,81 @@ void TreeSet::for_each_block(const RawTable& raw, int n_threads, const Use& use)
   });
 }
 
+template <class KeyOf, class Use>
+void TreeSet::for_one_row(const KeyOf& key_of, const Use& use) const {
+  std::vector<uint16_t> bins(used_columns_.size());
+  for (size_t place = 0; place < bins.size(); ++place) {
+    bins[place] = binning->bin(used_columns_[place], key_of(used_columns_[place]));
+  }
+  constexpr size_t kTogether = 4;
+  for (size_t first = 0; first < trees.size(); first += kTogether) {
+    const size_t n = std::min(kTogether, trees.size() - first);
+    const Tree* group[kTogether];
+    uint32_t leaves[kTogether] = {};
+    size_t n_with_splits = 0;
+    for (size_t i = 0; i < n; ++i)
+      n_with_splits += !(group[i] = trees[first + i].get())->splits.empty();
+    if (n_with_splits == kTogether) {
+      walk_row<kTogether>(group, bins.data(), place_of_column_.data(), leaves);
+    }
+    for (size_t i = 0; i < n; ++i) {
+      if (n_with_splits < kTogether && !group[i]->splits.empty()) {
+        walk_row<1>(group + i, bins.data(), place_of_column_.data(), leaves + i);
+      }
+      use(first + i, 0, 1, leaves + i);
+    }
+  }
+}
+
 // Calls use(tree number, first row, number of rows, their leaves); for any row, in the trees'
 // order.
 template <class Use>
 void TreeSet::for_each_tree(const RawTable& raw, int n_threads, const Use& use) const {
   binning->check(raw);
-  if (is_narrow_) {
+  if (raw.n_rows == 1 && !raw.is_sparse()) {
+    for_one_row([&](uint32_t column) { return raw.columns[column].key(0); }, use);
+  } else if (is_narrow_) {
     for_each_block<uint8_t>(raw, n_threads, use);
   } else {
     for_each_block<uint16_t>(raw, n_threads, use);
   }
 }
 
+template <class Leaf>
+void TreeSet::add_values(size_t index, size_t n_rows, const Leaf* leaves,
+                         double* __restrict sums) const {
+  const Tree& tree = *trees[index];
+  const size_t step = n_outputs;
+  if (tree.n_outputs == 1 && tree.value_rows.empty()) {
+    const double* values = tree.values.data();
+    if (step > 1) sums += index % step;
+    for (size_t row = 0; row < n_rows; ++row) sums[row * step] += values[leaves[row]];
+    return;
+  }
+  for (size_t row = 0; row < n_rows; ++row) {
+    const double* value = tree.value(leaves[row]);
+    for (size_t k = 0; k < tree.n_outputs; ++k) sums[row * step + k] += value[k];
+  }
+}
+
 void TreeSet::predict(const RawTable& raw, double* sums, int n_threads) const {
   for_each_tree(raw, n_threads, [&](size_t index, size_t first, size_t n, const auto* leaves) {
-    const Tree& tree = *trees[index];
-    const size_t step = n_outputs;
-    double* __restrict sum = sums + first * step;
-    if (tree.n_outputs == 1 && tree.value_rows.empty()) {
-      const double* values = tree.values.data();
-      if (step > 1) sum += index % step;
-      for (size_t row = 0; row < n; ++row) sum[row * step] += values[leaves[row]];
-      return;
-    }
-    for (size_t row = 0; row < n; ++row) {
-      const double* value = tree.value(leaves[row]);
-      for (size_t k = 0; k < tree.n_outputs; ++k) sum[row * step + k] += value[k];
-    }
+    add_values(index, n, leaves, sums + first * n_outputs);
   });
+}
+
+bool TreeSet::predict_complete_row(const RawColumn& row, double* sums) const {
+  for (size_t column = 0; column < binning->columns.size(); ++column) {
+    if (binning->columns[column].kind != ColumnKind::kFloat || row.key(column) == kMissing)
+      return false;
+  }
+  vectorized([&] {
+    for_one_row([&](uint32_t column) { return row.key(column); },
+                [&](size_t index, size_t, size_t, const uint32_t* leaf) {
+                  add_values(index, 1, leaf, sums);
+                });
+  });
+  return true;
 }
 
 void TreeSet::apply(const RawTable& raw, int32_t* all_leaves, int n_threads) const {

@@ -59,6 +59,10 @@ class TreeSet:
         """Add the trees' values to ``sums``, one tree after another."""
         self._compiled.predict(raw_table(features), sums, n_threads)
 
+    def add_row_to(self, sums: np.ndarray, row: np.ndarray) -> bool:
+        """Add the values for one complete row of floats. For any other array, return False."""
+        return self._compiled.predict_complete_row(row, sums)
+
     def apply(self, features: Features, n_threads: int) -> np.ndarray:
         """Return each row's leaf in each tree, as a row of that tree's ``leaf_values()``."""
         leaves = np.empty((features.n_rows, len(self)), np.int32)

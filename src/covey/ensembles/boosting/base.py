@@ -236,6 +236,11 @@ class GradientBoosting(TableEstimator):
         return features if self.statistics_ is None else self.statistics_.encode(features)
 
     def _raw(self, X: Any) -> np.ndarray:
+        # A server asks for one row at a time, and encoding it would cost as much as the trees do.
+        if type(X) is np.ndarray and "trees_" in self.__dict__ and not self.schema_.typed:
+            raw = self.start_[None].copy()
+            if self.trees_.add_row_to(raw, X):
+                return raw
         features = self._tree_features(X)
         raw = self.start_[None].repeat(features.n_rows, axis=0)
         self.trees_.add_to(raw, features, 1 if len(raw) == 1 else resolve_jobs(self.n_jobs))

@@ -1,0 +1,111 @@
+"""How the engine's time follows threads, a busy neighbour and rows; and its histogram's rate.
+
+python -m benchmarks.engine_scaling
+
+Linux only, since it pins a process to a core and reads peak memory from /proc.
+"""
+
+import multiprocessing
+import os
+import time
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from functools import partial
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+import covey
+from benchmarks import synthetic
+from benchmarks.accuracy import print_row
+from benchmarks.contenders import booster, forest, median_seconds
+from benchmarks.synthetic import Data
+
+SPAWN = multiprocessing.get_context("spawn")
+
+
+def spin(started: Any) -> None:
+    os.sched_setaffinity(0, {max(os.sched_getaffinity(0))})
+    started.set()
+    while True:
+        pass
+
+
+@contextmanager
+def busy_neighbour() -> Iterator[None]:
+    started = SPAWN.Event()
+    process = SPAWN.Process(target=spin, args=(started,), daemon=True)
+    process.start()
+    started.wait()
+    try:
+        yield
+    finally:
+        process.kill()
+        process.join()
+
+
+def threads(work: str, make: Callable[[int], Any], data: Data, n_runs: int) -> None:
+    fits = {str(n_jobs): partial(make(n_jobs).fit, data.X, data.y) for n_jobs in (1, 2)}
+    one, two = median_seconds(fits, n_runs).values()
+    with busy_neighbour():
+        crowded = median_seconds({"2": fits["2"]}, n_runs)["2"]
+    print_row(work, f"{one:.3g} s", f"{two:.3g} s", f"{one / two:.2f}×", f"{crowded / one:.2f}")
+
+
+def megabytes(field: str) -> float:
+    lines = Path("/proc/self/status").read_text().splitlines()
+    return next(int(line.split()[1]) for line in lines if line.startswith(field)) * 1024 / 1e6
+
+
+def measure_fit(name: str, n_rows: int, n_runs: int) -> tuple[float, float]:
+    """Return a fit's seconds, and its peak memory beyond what the process held before it."""
+    data, model = synthetic.dense(n_rows, n_test=0), booster(name, 2)
+    Path("/proc/self/clear_refs").write_text("5")  # Resets the peak.
+    before, start = megabytes("VmRSS"), time.perf_counter()
+    model.fit(data.X, data.y)
+    seconds, peak = [time.perf_counter() - start], megabytes("VmHWM") - before
+    for _ in range(n_runs - 1):
+        seconds.append(median_seconds({name: partial(model.fit, data.X, data.y)}, 1)[name])
+    return float(np.median(seconds)), peak
+
+
+def nanoseconds_per_update() -> float:
+    """Time stumps on two widths of table. The extra columns add only histogram work."""
+    n_rows, n_rounds, widths = 100_000, 200, (28, 140)
+    seconds = []
+    for n_columns in widths:
+        data = synthetic.dense(n_rows, n_columns, n_test=0)
+        stumps = partial(covey.GradientBoostingClassifier, max_depth=1, n_jobs=1)
+        fits = {
+            str(n): partial(stumps(n_estimators=n).fit, data.X, data.y) for n in (1, 1 + n_rounds)
+        }
+        binning, both = median_seconds(fits, 3).values()
+        seconds.append(both - binning)
+    return 1e9 * (seconds[1] - seconds[0]) / (n_rounds * n_rows * (widths[1] - widths[0]))
+
+
+def main() -> None:
+    boosting, bagging = partial(booster, "covey"), partial(forest, "covey", classify=True)
+    print_row("Fit", "One thread", "Two", "Speed-up", "Two beside a busy core / one")
+    print_row("---", *["---:"] * 4)
+    threads("Boosting, 500,000 × 28", boosting, synthetic.dense(500_000), 3)
+    threads("Boosting, 50,000 × 500", boosting, synthetic.dense(50_000, 500, n_test=0), 1)
+    threads("Forest, 100,000 × 28", bagging, synthetic.dense(100_000), 3)
+    for n_rows in (2_000, 200):
+        threads(f"Boosting, {n_rows:,} × 28", boosting, synthetic.dense(n_rows), 15)
+        threads(f"Forest, {n_rows:,} × 28", bagging, synthetic.dense(n_rows), 15)
+
+    print()
+    print_row("Boosting fit, 28 columns", "Seconds", "Peak MB beyond the input")
+    print_row("---", "---:", "---:")
+    for case in [("covey", 500_000, 5), ("covey", 5_000_000, 1), ("LightGBM", 5_000_000, 1)]:
+        with SPAWN.Pool(1) as fresh_process:
+            seconds, peak = fresh_process.apply(measure_fit, case)
+        print_row(f"{case[0]}, {case[1]:,} rows", f"{seconds:.3g}", f"{peak:.0f}")
+
+    print(f"\nOne histogram update takes {nanoseconds_per_update():.2f} ns.")
+
+
+if __name__ == "__main__":
+    main()
