@@ -251,7 +251,7 @@ def test_new_values_are_missing_and_counted():
 def test_only_newly_missing_numbers_are_counted(hold, n_rows):
     schema = Schema.infer(np.array([[NAN, 1, 1], [1, 1, 1]]))
     schema.encode(hold(np.tile([NAN, np.inf, -1e300], (n_rows, 1))))
-    with pytest.warns(DataWarning, match=f"training: {n_rows} in 'x2'.$"):
+    with pytest.warns(DataWarning, match=f"training: {n_rows:,} in 'x2'.$"):
         schema.encode(hold(np.tile([NAN, 1, NAN], (n_rows, 1))))
 
 
