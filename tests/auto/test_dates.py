@@ -3,7 +3,7 @@ import pandas as pd
 import pytest
 from numpy.testing import assert_allclose
 
-from covey import AutoRegressor
+from covey import AutoRegressor, GradientBoostingRegressor
 from covey.auto.dates import with_date_parts
 from covey.data.schema import infer_features
 
@@ -23,3 +23,10 @@ def test_weekends_are_foreseen():
     y = 5.0 * (days["day"].dt.day_of_week >= 5) + np.random.default_rng(0).normal(size=400)
     model = AutoRegressor(effort="fast", random_state=0).fit(days[:300], y[:300])
     assert model.score(days[300:], y[300:]) > 0.7
+
+
+def test_an_extra_estimator_sees_the_users_columns_only():
+    days = pd.DataFrame({"day": pd.date_range("2023", periods=60)})
+    rising = GradientBoostingRegressor(n_estimators=5, monotonic_cst={"day": 1})
+    model = AutoRegressor(effort="fast", cv=2, extra_estimators=[("rising", rising)])
+    assert model.fit(days, np.arange(60)).member_names_[-1] == "rising"

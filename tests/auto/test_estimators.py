@@ -223,7 +223,7 @@ def test_an_extra_estimator_gets_the_frame_and_can_win():
     assert_allclose(model.predict(frame[["c", "b", "a"]]), y, atol=1e-9)
 
 
-@pytest.mark.filterwarnings("error")
+@pytest.mark.filterwarnings("error", "ignore:Likely ID")
 def test_an_extra_tree_model_shares_the_schema_and_so_sees_no_new_levels():
     names = np.arange(60).astype(str)[:, None]
     regressor(extra_estimators=[("tree", DecisionTreeRegressor())]).fit(names, Y[:60])

@@ -3,7 +3,7 @@ import pytest
 from scipy.special import softmax
 from sklearn.metrics import log_loss
 
-from covey.auto.sharpening import best_power, sharpen_stack, sharpened
+from covey.auto.sharpening import best_power, sharpened, sharpener
 from covey.data.training import prepare
 from covey.ensembles.stack_score import assess_stack
 from covey.ensembles.weights import Combiner
@@ -18,7 +18,7 @@ def calibrate(probabilities, y):
     data = prepare(np.zeros((len(y), 1)), y, classify=True)
     metric = resolve_metric("log_loss", data.classes)
     arguments = probabilities[:, None], ("only",), data, metric, Combiner("log"), 0, 1
-    return sharpen_stack(assess_stack(*arguments), *arguments)
+    return assess_stack(*arguments, sharpener), best_power(probabilities, y, None)
 
 
 @pytest.mark.parametrize("power", [0.6, 1, 2])

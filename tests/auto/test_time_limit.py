@@ -57,7 +57,7 @@ def test_no_time_at_all_still_gives_a_model(clock):
     model = AutoClassifier(time_limit=1e-9, random_state=0, n_jobs=1).fit(X, Y > 14)
     assert model.member_names_ == ("splines",)
     assert np.isnan(model.oof_predictions_).any()  # one fold was enough
-    assert model.score(NEW_X, NEW_Y > 14) > 0.7
+    assert model.score(NEW_X, NEW_Y > 14) > 0.75
 
 
 def test_a_limit_that_is_never_felt_changes_nothing(clock):
@@ -79,5 +79,5 @@ def test_with_no_time_to_fit_all_rows_the_folds_models_stand_in(clock, monkeypat
 
     monkeypatch.setattr(base.CrossValidation, "final_models", use_up)
     model = regressor(effort="fast", time_limit=1e6).fit(X, Y)
-    assert len(model.members_["splines"]) == 5
+    assert len(model.members_["splines"]) == 4
     assert model.score(NEW_X, NEW_Y) > 0.8

@@ -18,18 +18,18 @@ from covey.auto.members import Guest, Learner, Rows, predict
 from covey.auto.metric_weights import MetricCombiner
 from covey.auto.recipe import EFFORTS, recipe
 from covey.auto.reports import Reporting
-from covey.auto.sharpening import sharpen_stack, sharpened
-from covey.auto.time_limit import run_in_time
+from covey.auto.sharpening import best_power, sharpened, sharpener
+from covey.auto.time_limit import affordable_folds, run_in_time
 from covey.data.estimator import atomic_fit
 from covey.data.parameters import NONE, Rule, instance_of, one_of, real
 from covey.data.training import TrainingData
 from covey.data.warnings import counts_ignored
-from covey.ensembles.held_out import spread_out
+from covey.ensembles.held_out import at, scored_rows, spread_out
 from covey.ensembles.jobs import ask_members
 from covey.ensembles.members import ESTIMATOR, inherit_tags, require_same_task, require_weights
 from covey.ensembles.out_of_fold import runs_forward
 from covey.ensembles.stack_score import assess_stack
-from covey.ensembles.weights import Combiner
+from covey.ensembles.weights import Combiner, blend
 from covey.inference.metrics import Metric
 from covey.resampling.seeds import RandomState, resolve_seed
 
@@ -110,10 +110,12 @@ class Auto(Reporting):
         names, held_out = tuple(trials), np.stack([t.held_out for t in trials.values()], axis=1)
         if callable(self.metric):
             combiner = MetricCombiner(combiner.loss, metric=metric)
-        arguments = held_out, names, data, metric, combiner, seed, n_threads
-        stack = assess_stack(*arguments)
+        calibrator = None if data.classes is None else sharpener
+        stack = assess_stack(held_out, names, data, metric, combiner, seed, n_threads, calibrator)
         if data.classes is not None:
-            stack, self.sharpness_ = sharpen_stack(stack, *arguments)
+            rows = scored_rows(held_out)
+            blended = blend(held_out[rows], stack.weights)
+            self.sharpness_ = best_power(blended, data.y[rows], at(data.weights, rows))
         self._judge(data, stack, metric, seed, n_threads)
         self._calibrate(data, stack.held_out, seed, n_threads)
         self.member_names_, self.weights_ = names, stack.weights
@@ -134,7 +136,9 @@ class Auto(Reporting):
         cv = EFFORTS[self.effort].n_folds if is_auto else self.cv
         folds, is_number = shared_folds(cv, data, seed), isinstance(cv, numbers.Integral)
         if is_auto:
-            folds = enough_folds(folds, data.n_rows)
+            limit = self.time_limit
+            affordable = math.inf if limit is None else affordable_folds(data, limit * n_threads)
+            folds = enough_folds(folds, data.n_rows, affordable)
         if not is_number and runs_forward(folds):
             data = replace(data, time=np.arange(data.n_rows))
         is_random = is_number and data.time is None

@@ -70,9 +70,9 @@ def shared_folds(cv: Any, data: TrainingData, seed: int) -> list[Fold]:
     return folds_for(cv, data)
 
 
-def enough_folds(folds: list[Fold], n_rows: int) -> list[Fold]:
-    """Return the last few folds of a long table: more held-out rows would tell nothing new."""
-    return folds[-math.ceil(len(folds) * _ROWS_TO_SCORE / n_rows) :]
+def enough_folds(folds: list[Fold], n_rows: int, affordable: float = math.inf) -> list[Fold]:
+    """Return the last few folds, if there is no time for more or they would tell nothing new."""
+    return folds[-math.ceil(min(affordable, len(folds) * _ROWS_TO_SCORE / n_rows)) :]
 
 
 @dataclass(frozen=True)
@@ -142,11 +142,13 @@ class CrossValidation:
         names = list(learners)
         # The slowest go first, so that the threads finish together.
         by_cost = sorted(trials, key=lambda name: -trials[name].seconds)
-        jobs = [
-            _Job(names.index(name), learners[name].settled([f.tuned for f in trials[name].fits]))
-            for name in by_cost
-            if not self._needs_no_folds(learners[name])
-        ]
+        by_cost = [name for name in by_cost if not self._needs_no_folds(learners[name])]
+        seconds = [trials[name].seconds for name in by_cost]
+        a_pass = max([*seconds, sum(seconds) / self._n_abreast(len(seconds)), 1e-9])
+        n_fits, jobs = (end - time.monotonic()) / (_REFIT_COST * a_pass), []
+        for name in by_cost:
+            learner = learners[name].within(n_fits).settled([f.tuned for f in trials[name].fits])
+            jobs.append(_Job(names.index(name), learner))
         jobs.sort(key=lambda job: isinstance(job.learner, Guest))
 
         def refit(job: _Job, n_threads: int) -> Fitted | None:
@@ -188,7 +190,9 @@ class CrossValidation:
         return self.out_of_bag and isinstance(learner, Forest)
 
     def _inputs(self, job: _Job) -> tuple[TrainingData, int]:
-        data = self._encoded if job.learner.reads_features() else self.data
+        data = self._encoded
+        if isinstance(job.learner, Guest):  # whose settings may count or name the user's columns
+            data = self.data.encoded() if job.learner.reads_features() else self.data
         return data, member_seed(self.seed, job.position, 0 if job.fold is None else job.fold + 1)
 
     def _hold_out(self, job: _Job, n_threads: int) -> _Part | None:

@@ -32,7 +32,9 @@ def with_date_parts(features: Features) -> Features:
 def widened(schema: Schema) -> Schema:
     """Return the schema of a table with its dates' parts."""
     n_dates = sum(column.unit is not None for column in schema.typed.values())
-    return replace(schema, n_columns=schema.n_columns + _N_PARTS * n_dates, names=None)
+    unnamed = {index: replace(column, name=f"x{index}") for index, column in schema.typed.items()}
+    n_columns = schema.n_columns + _N_PARTS * n_dates
+    return replace(schema, n_columns=n_columns, names=None, typed=unnamed)
 
 
 def _parts(instants: np.ndarray, ticks_a_day: int) -> np.ndarray:

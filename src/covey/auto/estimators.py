@@ -23,8 +23,8 @@ _SHARED_DOCS = """
         Seconds within which the fit ends, with the members that there was time for.
     {parameters}
     cv : "auto", int, "loo", splitter or list of (train, test), default="auto"
-        The folds. "auto" is 5 shuffled folds, or 8 at the best effort. Beyond 60,000 rows only
-        as many are run as it takes to score 50,000.
+        The folds. "auto" is 4, 5 or 8 shuffled folds, by effort. Of those it runs only as many as
+        it takes to score 50,000 rows, and as ``time_limit`` is likely to allow.
     extra_estimators : list of (str, estimator), optional
         Any library's estimators, to compete for weight. They get ``X`` as it was given.
     n_jobs : int, optional

@@ -76,6 +76,13 @@ class Link:
         totals = odds.sum(axis=0)
         return np.log(totals) - (raw * targets).sum(axis=0), odds / totals
 
+    def least_gain(self, baseline: float) -> float:
+        """Return the fall in loss that is too small to work for, given a constant's loss.
+
+        Where classes are separable the loss falls for ever, by amounts that no longer matter.
+        """
+        return 2e-3 * baseline if self.name == "softmax" else 0.0
+
     def predictions(self, raw: np.ndarray) -> np.ndarray:
         """Turn (rows, outputs) into predictions in the target's units, or into probabilities."""
         means = self.means(raw.T).T

@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -44,9 +44,9 @@ class Learner:
         """Return the learner for all the rows, given what was tuned in each fold."""
         return self
 
-    def reads_features(self) -> bool:
-        """Tell whether it takes the table as encoded for all members, and not the user's own."""
-        return True
+    def within(self, n_fits: float) -> "Learner":
+        """Return a learner whose final fit is no finer than the time of so many folds allows."""
+        return self
 
 
 @dataclass(frozen=True)
@@ -110,6 +110,12 @@ class Booster(Learner):
         """Return a booster that sets no rows aside."""
         rate = self.final_rate or self.template.learning_rate
         return Booster(self._going(_MORE_ROUNDS * float(np.mean(tuned)), rate))
+
+    def within(self, n_fits: float) -> Learner:
+        """Return a booster with longer final steps, if its own would take too long."""
+        longest = self.template.learning_rate
+        affordable = _MORE_ROUNDS**2 * longest / max(n_fits, 1)
+        return replace(self, final_rate=min(longest, max(self.final_rate or longest, affordable)))
 
     def _going(self, distance: float, rate: float) -> Any:
         """Return a template that goes a little further: more rows and short steps delay overfit."""

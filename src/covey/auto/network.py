@@ -59,7 +59,7 @@ class Network(Learner):
             train, test = inner_holdout(data, min(0.15, _MOST_CHECKED_ROWS / data.n_rows), seed)
             checked = rows.take(test if len(test) else train)
             path = self._descend(layout, start, link, rows.take(train), seed)
-            n_steps, best = _best_of(path, lambda vector: layout.loss(vector, link, checked))
+            n_steps, best = _best_of(path, lambda vector: layout.loss(vector, link, checked), link)
         else:
             n_steps, best = deque(self._descend(layout, start, link, rows, seed), 1).pop()
         first, bias, head = layout.split(best)
@@ -95,12 +95,15 @@ class Network(Learner):
                     return
 
 
-def _best_of(path: Iterator[_Checkpoint], loss_of: Callable[[np.ndarray], float]) -> _Checkpoint:
+def _best_of(
+    path: Iterator[_Checkpoint], loss_of: Callable[[np.ndarray], float], link: Link
+) -> _Checkpoint:
     best, waited = next(path), 0
     least = loss_of(best[1])
+    least_gain = link.least_gain(least)
     for checkpoint in path:
         waited += 1
-        if (loss := loss_of(checkpoint[1])) < least:
+        if (loss := loss_of(checkpoint[1])) < least - least_gain:
             best, least, waited = checkpoint, loss, 0
         if waited > max(_PATIENCE, best[0] // _STEPS_A_FURTHER_CHECK):
             break

@@ -40,7 +40,7 @@ class Effort(NamedTuple):
 
 
 EFFORTS = {
-    "fast": Effort(0, 5, 0.15, None, 0.05, n_trees=100, n_networks=1),
+    "fast": Effort(0, 4, 0.2, None, 0.08, n_trees=70, n_networks=1),
     "balanced": Effort(1, 5, 0.15, 0.08, 0.025, n_trees=200, n_networks=2),
     "best": Effort(2, 8, 0.1, 0.05, 0.0125, n_trees=500, n_networks=3),
 }
@@ -52,7 +52,7 @@ _MANY_CLASSES = 8
 _MANY_COLUMNS = 200
 _MOST_LEAVES = 4000  # of a forest's tree: on long tables, boosters do the fine work
 _COLUMNS_A_SPLIT = 100  # of a forest on a wide table, or the square root of their number
-_LEAST_GAIN = 3e-4  # in log loss, as a share of the baseline's
+_LEAST_GAIN = 3e-4  # in log loss, as a share of the baseline's; or one row's share, if more
 _EXTRA_TREES = ExtraTreesRegressor, ExtraTreesClassifier
 _RANDOM_FORESTS = RandomForestRegressor, RandomForestClassifier
 _RANDOM_CUTS: dict[str, Any] = {
@@ -165,7 +165,7 @@ class _Trees:
         if self.n_classes:
             # Where classes are separable the loss falls for ever, by amounts that no longer matter.
             totals = np.bincount(self.data.y, self.data.weights)
-            shared["tol"] = _LEAST_GAIN * float(entr(totals / totals.sum()).sum())
+            shared["tol"] = max(_LEAST_GAIN, 1 / n_rows) * float(entr(totals / totals.sum()).sum())
         estimator = GradientBoostingClassifier if self.n_classes else GradientBoostingRegressor
         return Booster(
             estimator(**shared | settings),

@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
+from itertools import count
 
 import numpy as np
 from scipy.optimize import minimize
@@ -16,9 +17,9 @@ from covey.data.training import TrainingData
 from covey.ensembles.boosting.splits import inner_holdout
 
 _PENALTIES = 1024 / 4.0 ** np.arange(11)
-_DEFAULT_PENALTY = 4.0  # for a table too small to set rows aside
+_DEFAULT_PENALTY = 4.0  # for a table too small to set rows aside, or with no time to choose
 _MOST_ROWS = 50_000  # a few hundred coefficients gain little from more
-_MOST_STEPS = 60
+_FEWEST_STEPS, _MOST_STEPS = 4, 60
 _USEFUL_GAIN = 0.002
 
 
@@ -73,14 +74,18 @@ class Ridge(Penalised):
 def _best_penalty(train: "_Problem", test: "_Problem") -> tuple[float, np.ndarray]:
     """Relax the penalty until the held-out loss has twice failed to fall by a useful amount."""
     coefficients = train.constant()
+    least_gain = test.link.least_gain(test.loss(coefficients)[0])
     path, losses = [], []
     for penalty in _PENALTIES:
         coefficients = train.solve(penalty, coefficients)
         path.append((penalty, coefficients))
         losses.append(test.loss(coefficients)[0])
-        is_level = len(losses) > 3 and min(losses[-2:]) > (1 - _USEFUL_GAIN) * min(losses[:-2])
-        if is_level or is_overdue():
+        before = min(losses[:-2], default=np.inf)
+        is_level = min(losses[-2:]) > min((1 - _USEFUL_GAIN) * before, before - least_gain)
+        if len(losses) > 3 and is_level:
             break
+        if is_overdue():
+            return min(path[np.argmin(losses)][0], _DEFAULT_PENALTY), coefficients
     return path[np.argmin(losses)]
 
 
@@ -141,17 +146,17 @@ class _Problem:
             pull = penalties * coefficients
             return loss + np.vdot(pull, coefficients) / 2, (scales * (gradient + pull)).ravel()
 
+        def stop_if_overdue(_: np.ndarray) -> None:
+            if next(n_steps) >= _FEWEST_STEPS and is_overdue():
+                raise StopIteration
+
+        n_steps = count(1)
         step = minimize(
             objective,
             np.zeros(start.size),
             jac=True,
             method="L-BFGS-B",
-            callback=_stop_if_overdue,
+            callback=stop_if_overdue,
             options={"maxiter": _MOST_STEPS, "ftol": 1e-5},
         )
         return start + scales * step.x.reshape(start.shape)
-
-
-def _stop_if_overdue(_: np.ndarray) -> None:
-    if is_overdue():
-        raise StopIteration

@@ -5,8 +5,9 @@ the weights on them, and score the rows that were not drawn.
 """
 
 import math
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
+from typing import Any
 
 import numpy as np
 from scipy.special import ndtri, stdtrit
@@ -25,6 +26,9 @@ _DRAWN_VALUES = 400_000  # over all draws, which bounds their cost
 _STEPS_A_DRAW = 4
 # A draw leaves out 1/e of the rows, whose score so varies by this many standard errors.
 _LEFT_OUT_SPREAD = math.sqrt(math.e - 1)
+
+# Given a blend, its targets and the rows' weights, it returns a function that mends such blends.
+Calibrator = Callable[[np.ndarray, np.ndarray, Any], Callable[[np.ndarray], np.ndarray]]
 
 
 @dataclass(frozen=True, eq=False)
@@ -49,22 +53,46 @@ def assess_stack(
     combiner: Combiner,
     seed: int,
     n_threads: int = 1,
+    calibrator: Calibrator | None = None,
 ) -> Assessment:
-    """Weigh and score ``predictions``, (rows, members[, classes]) with NaN in unscored rows."""
+    """Weigh and score ``predictions``, (rows, members[, classes]) with NaN in unscored rows.
+
+    A ``calibrator`` is cross-fitted along with the weights, and the scores are of its output.
+    """
     rows = scored_rows(predictions)
     predictions, scorer = predictions[rows], scorer_for(metric, data, rows, seed, n_threads)
     terms = combiner.terms(predictions, scorer.y)
     weights = combiner.solve(terms, scorer.weights)
-    held_out = np.empty_like(predictions[:, 0])
+    plain, held_out = np.empty((2, *predictions[:, 0].shape))
     folds = second_folds(data, rows, seed)
     for train, test in folds:
         unaware = combiner.solve(terms[train], at(scorer.weights, train))
-        held_out[test] = blend(predictions[test], unaware)
+        held_out[test] = plain[test] = blend(predictions[test], unaware)
+        if calibrator is not None:
+            known = blend(predictions[train], unaware), scorer.y[train], at(scorer.weights, train)
+            held_out[test] = calibrator(*known)(plain[test])
     score = corrected_score(scorer, combiner, predictions, terms, weights)
+    if calibrator is not None:
+        before, after = (metric.score(scorer.y, one, scorer.weights) for one in (plain, held_out))
+        score = _moved(score, metric, before, after)
     if data.time is not None:
         score = widened_by_periods(score, scorer, held_out, folds)
     leaderboard = Leaderboard.of(scorer, score, held_out, names, predictions, weights)
     return Assessment(weights, spread_out(held_out, rows, data.n_rows), score, leaderboard)
+
+
+def _moved(score: Score, metric: Metric, before: float, after: float) -> Score:
+    """Change a score as calibration changed the cross-fitted one, but never beyond perfection."""
+    values = np.array([score.estimate, score.low, score.high])
+    perfect = 1.0 if metric.greater_is_better else 0.0
+    if not np.isfinite(after - before):
+        return score
+    if metric.reads == "anything":
+        values += after - before
+    elif before != perfect:
+        values += (values - perfect) * (after - before) / (before - perfect)
+    estimate, low, high = values.tolist()
+    return replace(score, estimate=estimate, low=low, high=high)
 
 
 def corrected_score(
