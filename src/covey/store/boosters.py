@@ -33,6 +33,7 @@ def _restore(booster: Any, fields: Fields) -> None:
     booster.seed_, booster.params_ = typed(fields, "seed", int), typed(fields, "params", dict)
     booster.train_score_ = floats(fields, "train_score", None)
     booster.validation_score_ = floats(fields, "validation_score", None)
+    booster._record_terms()
 
 
 def _n_tree_columns(booster: Any) -> int:

@@ -74,6 +74,17 @@ def test_only_the_allowed_columns_interact(policy, constraint, pairs):
     assert found == pairs
 
 
+def test_constraints_may_come_in_pandas_containers():
+    frame = pd.DataFrame(X, columns=list("abcd"))
+    plain = {"monotonic_cst": [0, 0, 0, 1], "interaction_cst": [[0, 1], [1, 2, 3]]}
+    named = {
+        "monotonic_cst": pd.Series([1, 0, 0, 0], list("dcba")),
+        "interaction_cst": [range(2), frame.columns[1:]],
+    }
+    a, b = (GradientBoostingRegressor(n_estimators=5, **k).fit(frame, WAVY) for k in (plain, named))
+    np.testing.assert_array_equal(a.predict(frame), b.predict(frame))
+
+
 def test_pairwise_trees_cannot_learn_three_columns_at_once():
     corners = np.tile(np.indices((2, 2, 2)).reshape(3, -1).T, (30, 1))
     signs = (-1) ** corners[:8].sum(axis=1)
@@ -91,6 +102,9 @@ def test_pairwise_trees_cannot_learn_three_columns_at_once():
         ({"monotonic_cst": {"z": 1}}, "'z', which X does not have"),
         ({"monotonic_cst": {"kind": 1}}, "categories have no order"),
         ({"monotonic_cst": {"x": 1}}, "more than two classes"),
+        ({"monotonic_cst": [[1], 0]}, "-1, 0 or 1"),
+        ({"interaction_cst": [[True, False]]}, "names the column True"),
+        ({"interaction_cst": ["kind", "x"]}, "list of lists"),
         ({"interaction_cst": [0, 1]}, "list of lists"),
         ({"interaction_cst": [[0, 2]]}, "position below 2"),
     ],

@@ -152,6 +152,37 @@ def test_quantiles_never_cross_and_cover():
     np.testing.assert_allclose(below, [0.9, 0.1, 0.5], atol=0.08)
 
 
+def test_several_quantiles_are_scored_by_the_pinball_loss_that_they_explain():
+    model = GradientBoostingRegressor(loss="quantile", quantile=[0.8, 0.3], n_estimators=10)
+    table, y, levels = X[:N], MEAN[:N] + REAL, np.array([0.8, 0.3])
+    fitted, constant = (
+        np.maximum(levels * errors, (levels - 1) * errors).sum(axis=0)
+        for errors in (
+            y[:, None] - model.fit(table, y).predict(table),
+            y[:, None] - np.quantile(y, levels),
+        )
+    )
+    assert model.score(table, y) == pytest.approx(np.mean(1 - fitted / constant))
+
+
+def pseudo_huber(y, raw):
+    scale = np.hypot(1, raw - y)
+    return (raw - y) / scale, scale**-3
+
+
+@pytest.mark.parametrize(
+    ("function", "link"),
+    [
+        (lambda y, raw: (np.sign(raw - y), 1), float),
+        (pseudo_huber, float),
+        (lambda y, raw: (1 - y * np.exp(-raw), y * np.exp(-raw)), np.exp),
+    ],
+)
+def test_a_callers_loss_starts_near_a_target_far_from_zero(function, link):
+    (start,) = Custom(function, losses.SquaredError()).start(500 + REAL, None)
+    assert link(start) == pytest.approx(500, abs=0.3)
+
+
 def test_one_quantile_is_flat_unless_it_is_in_a_list():
     for quantile, shape in [(0.3, (3000,)), ([0.3], (3000, 1))]:
         model = GradientBoostingRegressor(loss="quantile", quantile=quantile, n_estimators=2)

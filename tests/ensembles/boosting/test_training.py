@@ -3,12 +3,19 @@
 import numpy as np
 import pandas as pd
 import pytest
+from sklearn import config_context
 from sklearn.base import clone
-from sklearn.metrics import log_loss, mean_absolute_error, mean_squared_error, roc_auc_score
+from sklearn.metrics import (
+    f1_score,
+    log_loss,
+    mean_absolute_error,
+    mean_squared_error,
+    roc_auc_score,
+)
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import StandardScaler
 
-from covey import GradientBoostingClassifier, GradientBoostingRegressor
+from covey import GradientBoostingClassifier, GradientBoostingRegressor, load, save
 from covey.data.training import prepare
 from covey.ensembles.boosting.splits import inner_holdout
 
@@ -59,6 +66,23 @@ def test_any_metric_can_be_watched_with_weights():
     model.fit(X, Y > 0, X_val=NEW, y_val=NEW_Y > 0)
     area = roc_auc_score(NEW_Y > 0, model.decision_function(NEW))
     assert model.validation_score_[model.n_iter_] == pytest.approx(area)
+
+
+def test_no_patience_is_spent_until_a_metric_of_labels_moves():
+    model = GradientBoostingClassifier(scoring="f1", n_iter_no_change=10, learning_rate=0.02)
+    model.set_params(n_estimators=200).fit(X, Y > 3, X_val=NEW, y_val=NEW_Y > 3)
+    assert not model.validation_score_[:12].any()
+    assert f1_score(NEW_Y > 3, model.predict(NEW)) > 0.5
+    assert len(model.validation_score_) == 1 + model.n_iter_ + 10
+
+
+def test_a_pipeline_can_transform_the_validation_rows():
+    with config_context(enable_metadata_routing=True):
+        model = regressor().set_fit_request(X_val=True, y_val=True)
+        pipeline = make_pipeline(StandardScaler(), model, transform_input=["X_val"])
+        pipeline.fit(X + 50, Y, X_val=NEW + 50, y_val=NEW_Y)
+    error = mean_squared_error(NEW_Y, pipeline.predict(NEW + 50))
+    assert model.validation_score_.max() == pytest.approx(-error / 2)
 
 
 def test_validation_rows_may_lack_a_class_and_order_their_columns_otherwise():
@@ -134,6 +158,16 @@ def test_a_warm_start_equals_one_longer_fit(model):
     np.testing.assert_array_equal(parts.validation_score_, whole.validation_score_)
 
 
+def test_a_loaded_model_can_be_warm_started_on_its_own_terms(tmp_path):
+    model = regressor(n_estimators=3, monotonic_cst={"x": 1}, interaction_cst=[("x", "level")])
+    save(model.fit(FRAME, Y), tmp_path / "model.covey")
+    loaded = load(tmp_path / "model.covey").set_params(n_estimators=6, warm_start=True)
+    whole = model.set_params(n_estimators=6).fit(FRAME, Y)
+    np.testing.assert_array_equal(loaded.fit(FRAME, Y).predict(FRAME), whole.predict(FRAME))
+    with pytest.raises(ValueError, match="cannot change monotonic_cst"):
+        loaded.set_params(monotonic_cst=None).fit(FRAME, Y)
+
+
 def test_a_warm_start_keeps_what_auto_became_and_takes_other_rows():
     model = GradientBoostingRegressor(warm_start=True, categorical_method="split", random_state=0)
     before, n_rounds, chosen = model.fit(FRAME, Y).predict(FRAME), model.n_iter_, model.params_
@@ -150,7 +184,11 @@ def test_a_warm_start_keeps_what_auto_became_and_takes_other_rows():
         ({"n_estimators": 4}, "at least 5"),
         ({"n_estimators": "auto"}, "at least 5"),
         ({"loss": "absolute_error"}, "cannot change loss"),
-        ({"max_bins": 20}, "cannot change loss, max_bins"),
+        ({"max_bins": 20}, "cannot change max_bins"),
+        ({"monotonic_cst": {"x": -1}}, "cannot change monotonic_cst"),
+        ({"interaction_cst": "no_interactions"}, "cannot change interaction_cst"),
+        ({"categorical_features": ["x", "level"]}, "cannot change categorical_features"),
+        ({"scoring": "r2"}, "cannot change scoring"),
         ({"categorical_method": "split"}, "categorical_method"),
         ({"categorical_smoothing": 1.0}, "would change the target statistics"),
     ],
@@ -168,6 +206,8 @@ def test_a_warm_start_that_cannot_follow_leaves_the_model_alone(change, message)
     [
         ({}, {"X_val": NEW}, "given together"),
         ({}, {"X_val": NEW, "y_val": np.arange(600) % 3}, r"not fitted on: \[2\]"),
+        ({}, {"X_val": NEW[:, :2], "y_val": NEW_Y > 0}, "X_val and y_val: X has 2 features"),
+        ({"scoring": "roc_auc"}, {"X_val": NEW, "y_val": [0] * 600}, "scoring is undefined"),
         ({"validation_fraction": 0.3}, {"X_val": NEW, "y_val": NEW_Y > 0}, "not both"),
         ({"validation_fraction": 600}, {}, "leaves none of the 600 rows"),
         ({"scoring": "rmse"}, {}, "not a metric for classification"),

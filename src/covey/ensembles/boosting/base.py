@@ -4,6 +4,7 @@ from collections.abc import Callable, Iterator
 from dataclasses import asdict, dataclass, replace
 from typing import Any, ClassVar, Self
 
+import joblib
 import numpy as np
 
 from covey._parallel import resolve_jobs
@@ -134,7 +135,7 @@ class GradientBoosting(TableEstimator):
             data = self._prepare(X, y, sample_weight, groups, class_weight=self._class_weight)
             self.seed_ = resolve_seed(self.random_state)
         else:
-            data = self._read_further("y", X, y, sample_weight, groups)
+            data = self._read_further(X, y, sample_weight, groups)
         validation = self._read_validation(X_val, y_val, sample_weight_val)
         given = self._given_settings(earlier, validation is not None)
         problem = self._pose(data, given)
@@ -148,7 +149,7 @@ class GradientBoosting(TableEstimator):
     def _class_weight(self) -> Any:
         return getattr(self, "class_weight", None)
 
-    def _read_further(self, name: str, *arguments: Any) -> TrainingData:
+    def _read_further(self, *arguments: Any) -> TrainingData:
         """Read rows in the terms of the columns and classes that are already fixed."""
         classes = getattr(self, "classes_", None)
         data = prepare(*arguments, classify=classes is not None)
@@ -157,7 +158,7 @@ class GradientBoosting(TableEstimator):
             return data
         codes = {label: code for code, label in enumerate(classes.tolist())}
         if unknown := [label for label in data.classes.tolist() if label not in codes]:
-            raise ValueError(f"{name} has classes that the model was not fitted on: {unknown}.")
+            raise ValueError(f"y has classes that the model was not fitted on: {unknown}.")
         recoded = np.array([codes[label] for label in data.classes.tolist()], np.int32)[data.y]
         data = replace(data, y=recoded, classes=classes)
         return prepare(data, None, classify=True, class_weight=self._class_weight)
@@ -169,8 +170,11 @@ class GradientBoosting(TableEstimator):
             raise ValueError("X_val and y_val must be given together.")
         if not is_auto(self.validation_fraction):
             raise ValueError("Give either validation_fraction or X_val, not both.")
-        data = self._read_further("y_val", X, y, weights)
-        self._make_loss(data)
+        try:
+            data = self._read_further(X, y, weights)
+            self._make_loss(data)
+        except ValueError as error:
+            raise ValueError(f"In the rows of X_val and y_val: {error}") from None
         return data
 
     def _given_settings(self, earlier: Boosted | None, has_validation: bool) -> dict[str, Any]:
@@ -196,6 +200,16 @@ class GradientBoosting(TableEstimator):
         self.start_, self.trees_ = boosted.start, boosted.trees
         self.statistics_ = boosted.statistics
         self.train_score_, self.validation_score_ = boosted.train_scores, boosted.validation_scores
+        self._record_terms()
+
+    def _record_terms(self) -> None:
+        self._terms_ = self._terms()
+
+    def _terms(self) -> dict[str, str]:
+        """Digest the parameters outside `params_` that the trees and the history depend on."""
+        names = ("categorical_features", "monotonic_cst", "interaction_cst")
+        digests = {name: joblib.hash(getattr(self, name)) for name in names}
+        return digests | {"scoring": "callable" if callable(self.scoring) else self.scoring}
 
     def _earlier_fit(self) -> Boosted | None:
         """Return what a warm start builds on, if it can."""
@@ -206,12 +220,14 @@ class GradientBoosting(TableEstimator):
                 f"warm_start needs n_estimators of at least {self.n_iter_}, the rounds so far, "
                 f"not {self.n_estimators!r}."
             )
-        if not (
-            self._make_loss().is_like(self.loss_)
-            and self.max_bins in ("auto", self.params_["max_bins"])
-            and self.categorical_method in ("auto", self.params_["categorical_method"])
-        ):
-            raise ValueError("warm_start cannot change loss, max_bins or categorical_method.")
+        is_kept = {name: term == self._terms_[name] for name, term in self._terms().items()}
+        is_kept["loss"] = self._make_loss().is_like(self.loss_)
+        for name in ("max_bins", "categorical_method"):
+            is_kept[name] = getattr(self, name) in ("auto", self.params_[name])
+        if changed := [name for name in is_kept if not is_kept[name]]:
+            raise ValueError(
+                f"warm_start cannot change {' or '.join(changed)}. Turn it off to fit anew."
+            )
         history = self.train_score_, self.validation_score_
         settings = Settings(**self.params_)
         return Boosted(settings, self.start_, self.trees_, self.statistics_, *history)

@@ -1,6 +1,7 @@
 """Reads ``monotonic_cst`` and ``interaction_cst``."""
 
 import numbers
+from collections.abc import Collection
 from itertools import combinations
 from typing import Any
 
@@ -13,19 +14,20 @@ def read_directions(given: Any, schema: Schema) -> np.ndarray | None:
     """Return -1, 0 or 1 for each column; None if no column is constrained."""
     if given is None:
         return None
-    if isinstance(given, dict):
-        by_position = {_position(key, schema, "monotonic_cst"): given[key] for key in given}
+    if hasattr(given, "items"):  # A dict, or a pandas Series.
+        by_position = {_position(key, schema, "monotonic_cst"): to for key, to in given.items()}
         given = [by_position.get(index, 0) for index in range(schema.n_columns)]
-    directions = np.asarray(given)
-    if directions.shape != (schema.n_columns,) or not set(directions.tolist()) <= {-1, 0, 1}:
+    directions = np.asarray(given, object)
+    if directions.shape != (schema.n_columns,) or any(to not in (-1, 0, 1) for to in directions):
         raise ValueError(
             f"monotonic_cst must have -1, 0 or 1 for each of the {schema.n_columns} columns, or be "
             f"a dict from columns to those, not {given!r}."
         )
+    directions = directions.astype(np.int8)
     for index in np.flatnonzero(directions * schema.n_categories).tolist():
         name = schema.column(index).name
         raise ValueError(f"monotonic_cst cannot apply to {name!r}: its categories have no order.")
-    return directions.astype(np.int8) if directions.any() else None
+    return directions if directions.any() else None
 
 
 def read_interactions(given: Any, schema: Schema) -> list[set[int]]:
@@ -36,7 +38,7 @@ def read_interactions(given: Any, schema: Schema) -> list[set[int]]:
     if isinstance(given, str):
         size = min(schema.n_columns, {"no_interactions": 1, "pairwise": 2}[given])
         return [set(columns) for columns in combinations(everything, size)]
-    if not all(isinstance(columns, list | tuple | set | np.ndarray) for columns in given):
+    if not all(isinstance(each, Collection) and not isinstance(each, str) for each in given):
         raise ValueError(f"interaction_cst must be a list of lists of columns, not {given!r}.")
     sets = [{_position(key, schema, "interaction_cst") for key in columns} for columns in given]
     return [*sets, set(everything).difference(*sets)]
@@ -45,7 +47,8 @@ def read_interactions(given: Any, schema: Schema) -> list[set[int]]:
 def _position(key: Any, schema: Schema, parameter: str) -> int:
     if isinstance(key, str) and key in (schema.names or ()):
         return (schema.names or ()).index(key)
-    if isinstance(key, numbers.Integral) and 0 <= int(key) < schema.n_columns:
+    is_position = isinstance(key, numbers.Integral) and not isinstance(key, bool)
+    if is_position and 0 <= int(key) < schema.n_columns:
         return int(key)
     raise ValueError(
         f"{parameter} names the column {key!r}, which X does not have. Give a name, or a position "

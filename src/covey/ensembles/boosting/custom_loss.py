@@ -40,14 +40,26 @@ class Custom(Loss):
         return both.reshape(2, len(y), -1).transpose(0, 2, 1)
 
     def start(self, y: np.ndarray, weights: np.ndarray | None) -> np.ndarray:
+        # 0 suits a loss with a link of its own. A robust loss is too flat to lead away from there.
+        constant, first_slope, slope = self._descend(np.zeros(self.n_scores), y, weights)
+        if slope <= 1e-6 * first_slope:
+            return constant
+        other, _, other_slope = self._descend(self.link.start(y, weights), y, weights)
+        return other if other_slope < slope else constant
+
+    def _descend(
+        self, constant: np.ndarray, y: np.ndarray, weights: np.ndarray | None
+    ) -> tuple[np.ndarray, float, float]:
+        """Return where Newton's method leads, and the size of the gradient before and after."""
+
         def mean_derivatives(constant: np.ndarray) -> np.ndarray:
             with np.errstate(all="ignore"):
                 both = self._call(y, np.repeat(constant[:, None], len(y), axis=1))
                 return np.average(both, axis=2, weights=weights)
 
-        # Newton's method from 0, with each step halved until it flattens the gradient.
-        constant, damping = np.zeros(self.n_scores), 1.0
+        # Each step is halved until it flattens the gradient.
         gradient, hessian = mean_derivatives(constant)
+        first_slope, damping = np.abs(gradient).sum(), 1.0
         for _ in range(40):
             if not (hessian > 0).all():
                 break
@@ -59,7 +71,7 @@ class Custom(Loss):
                 constant, (gradient, hessian), damping = tried, found, 1.0
             else:
                 damping /= 2
-        return constant
+        return constant, first_slope, np.abs(gradient).sum()
 
     def follow(self, y: np.ndarray, start: np.ndarray) -> Callable[[np.ndarray], np.ndarray]:
         # The gradient is integrated along each round's short step, so losses are 0 at the start.

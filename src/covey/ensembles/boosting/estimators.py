@@ -6,6 +6,7 @@ from typing import Any, ClassVar
 
 import numpy as np
 from sklearn.base import ClassifierMixin, RegressorMixin
+from sklearn.metrics import d2_pinball_score
 
 from covey.data.parameters import CALLABLE, NONE, Rule, one_of, real
 from covey.data.training import TrainingData
@@ -77,6 +78,7 @@ _SHARED_DOCS = """n_estimators : int or "auto", default="auto"
         "auto" does unless ``n_estimators`` is given without ``X_val`` or any of the three settings
         after ``scoring``. If they are all left alone, a table of up to 50,000 rows is instead
         cross-validated, to choose the kind of tree and the rounds, and then fitted whole.
+        False switches those three settings off.
     scoring : str or callable, default="loss"
         What the held-out rows are scored by: the loss, or a metric of `covey.evaluate`.
     validation_fraction : float, int or "auto", default="auto"
@@ -87,7 +89,7 @@ _SHARED_DOCS = """n_estimators : int or "auto", default="auto"
         The least gain in score that counts (0).
     warm_start : bool, default=False
         Whether a new fit adds rounds to the last one, up to ``n_estimators``. Each "auto" stays
-        what it became.
+        what it became, and so does the seed.
     n_jobs : int, optional
         The number of threads; by default all usable cores. The model does not depend on it.
     random_state : int, Generator or None, default=None
@@ -185,6 +187,17 @@ class GradientBoostingRegressor(RegressorMixin, GradientBoosting):
     def staged_predict(self, X: Any) -> Iterator[np.ndarray]:
         """Yield what `predict` would return after each round."""
         return (self.loss_.predict(raw) for raw in self._staged_raw(X))
+
+    def score(self, X: Any, y: Any, sample_weight: Any = None) -> float:
+        """Return R², or for a list of quantiles the mean share of their pinball loss explained."""
+        self._require_fitted()
+        if not (isinstance(self.loss_, losses.Pinball) and self.loss_.as_columns):
+            return super().score(X, y, sample_weight)
+        shares = [
+            d2_pinball_score(y, column, sample_weight=sample_weight, alpha=level)
+            for level, column in zip(self.loss_.levels, self.predict(X).T, strict=True)
+        ]
+        return float(np.mean(shares))
 
 
 @dataclass(kw_only=True, eq=False, repr=False)

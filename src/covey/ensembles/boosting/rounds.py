@@ -1,5 +1,6 @@
 """The boosting rounds."""
 
+from collections import defaultdict
 from dataclasses import dataclass
 
 import numpy as np
@@ -178,8 +179,13 @@ class Booster:
             share_per_tree=settings.max_features_per_tree,
             share_per_split=settings.max_features,
             directions=self._directions,
-            interactions=[
-                np.flatnonzero(np.isin(sources, list(columns))).tolist()
-                for columns in self.problem.interactions
-            ],
+            interactions=_with_encoded_columns(self.problem.interactions, sources),
         )
+
+
+def _with_encoded_columns(sets: list[set[int]], sources: np.ndarray) -> list[list[int]]:
+    """Turn sets of the caller's columns into sorted lists of the columns that were made of them."""
+    made_of = defaultdict(list)
+    for column, source in enumerate(sources.tolist() if sets else ()):
+        made_of[source].append(column)
+    return [sorted(column for source in each for column in made_of[source]) for each in sets]

@@ -1,5 +1,6 @@
 """Scores a booster as it grows, and keeps track of its best round."""
 
+import math
 from collections.abc import Callable
 from dataclasses import dataclass, field
 
@@ -25,6 +26,10 @@ class Scoring:
         # Rounds can be compared only on one loss, so a loss that adapts is held as it starts.
         raw = np.broadcast_to(self._start, (loss.n_scores, data.n_rows))
         self._loss = loss.at_round(data.y, raw, np.arange(data.n_rows))
+
+    def new_curve(self, tol: float, scores: list[float], best: int = 1) -> "Curve":
+        """Return a curve for these scores to go on."""
+        return Curve(tol, scores, best, is_asleep=self._metric is not None)
 
     def of_rows(self, data: TrainingData, rows: np.ndarray) -> Callable[[np.ndarray], float]:
         """Return a function that scores these rows' raw scores, round after round."""
@@ -72,17 +77,33 @@ class Curve:
     """A score before any tree and after each round, and the best round so far.
 
     A model keeps at least one round, so the score before any tree never counts as the best.
+    A metric of labels stands still until the first prediction changes class, which for a rare class
+    takes many rounds. Until then the curve `is_asleep`, and no patience is spent.
     """
 
     tol: float
     scores: list[float] = field(default_factory=list)
     best: int = 1
+    is_asleep: bool = False
+    _last_asleep: int = 0
 
     def add(self, score: float) -> None:
         """Record the next score, which is the best only if it gains more than ``tol``."""
         self.scores.append(score)
+        self.is_asleep &= score == self.scores[0]
+        if self.is_asleep:
+            self._last_asleep = self.n_rounds
+        if self.n_rounds == self.best and math.isnan(score):
+            raise ValueError(
+                "scoring is undefined on the held-out rows, which may be too few or lack a class. "
+                "Hold out more rows, or use scoring='loss'."
+            )
         if self.n_rounds > self.best and score > self.best_score + self.tol:
             self.best = self.n_rounds
+
+    def has_stalled(self, patience: int) -> bool:
+        """Tell whether so many rounds have passed without a gain."""
+        return self.n_rounds >= max(self.best, self._last_asleep) + patience
 
     @property
     def n_rounds(self) -> int:

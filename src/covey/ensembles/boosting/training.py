@@ -11,7 +11,7 @@ from covey.data.training import TrainingData
 from covey.ensembles.boosting.rounds import Booster, Problem, bin_problem
 from covey.ensembles.boosting.settings import USUAL_ROUNDS, Settings
 from covey.ensembles.boosting.splits import inner_holdout
-from covey.ensembles.boosting.stopping import Curve, Scoring, Watch, watch_rows, watch_table
+from covey.ensembles.boosting.stopping import Scoring, Watch, watch_rows, watch_table
 from covey.ensembles.boosting.target_statistics import TargetStatistics, are_equal
 from covey.ensembles.boosting.trials import choose_by_trials, suits_trials
 from covey.ensembles.jobs import reporting
@@ -89,16 +89,17 @@ class Trainer:
         watch_training = watch_rows(booster, booster.rows[::step], self.scoring)
         train_scores, validation_scores = self._scores_before(first)
         train_scores.append(watch_training())
-        curve = Curve(settings.tol, validation_scores, best=max(first, 1))
+        curve = self.scoring.new_curve(settings.tol, validation_scores, best=max(first, 1))
         if watch is not None:
             curve.add(watch())
         rounds = range(first, settings.n_estimators)
-        for _ in reporting(rounds, len(rounds), "Boosting", self.verbose):
+        label = f"Boosting, {'up to ' if settings.early_stopping else ''}{len(rounds):,} rounds"
+        for _ in reporting(rounds, len(rounds), label, self.verbose):
             booster.add_round()
             train_scores.append(watch_training())
             if watch is not None:
                 curve.add(watch())
-            if settings.early_stopping and curve.n_rounds >= curve.best + settings.n_iter_no_change:
+            if settings.early_stopping and curve.has_stalled(settings.n_iter_no_change):
                 break
             if is_overdue():
                 break
@@ -117,5 +118,6 @@ def _require_same_statistics(old: TargetStatistics | None, new: TargetStatistics
     if not are_equal(old, new):
         raise ValueError(
             "warm_start would change the target statistics that the trees so far were grown on. "
-            "Fit on the same rows with the same settings, or use categorical_method='split'."
+            "Fit on the same rows with the same settings, or make the first fit with "
+            "categorical_method='split'."
         )

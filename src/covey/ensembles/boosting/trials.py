@@ -55,7 +55,7 @@ def choose_by_trials(
         trial = replace(problem, settings=settings)
         with closing(_cross_validate(trial, folds, scoring, n_threads)) as scores:
             first = next(scores)
-            curve = Curve(max(settings.tol, _LEAST_GAIN * abs(first)), [first])
+            curve = scoring.new_curve(max(settings.tol, _LEAST_GAIN * abs(first)), [first])
             for score in reporting(scores, most_rounds, label, verbose):
                 curve.add(score)
                 if curve.n_rounds == most_rounds or _is_over(curve, leader, settings):
@@ -67,7 +67,7 @@ def choose_by_trials(
 
 def _is_over(curve: Curve, leader: Curve | None, settings: Settings) -> bool:
     patience = settings.n_iter_no_change
-    if curve.n_rounds >= curve.best + max(patience, curve.best // 4):
+    if curve.has_stalled(max(patience, curve.best // 4)):
         return True
     if leader is None or curve.n_rounds < _CHALLENGE * leader.best + patience:
         return False
