@@ -8,10 +8,15 @@ from typing import Any
 import numpy as np
 
 
-def booster(name: str, n_jobs: int, depth: int | None = None, n_trees: int = 100) -> Any:
-    """Return a classifier with 255 bins, whose trees are of 63 leaves, or else of the given depth."""
+def booster(
+    name: str, n_jobs: int, depth: int | None = None, n_trees: int = 100, n_classes: int = 2
+) -> Any:
+    """Return a classifier with 255 bins, whose trees have 63 leaves or else the given depth."""
+    # The peers inflate a softmax's hessian, which the same factor on these settings undoes.
+    inflation = {"covey": 1.0, "XGBoost": 2.0}.get(name, n_classes / (n_classes - 1))
+    factor = inflation if n_classes > 2 else 1.0
     # XGBoost has no least number of rows in a leaf, so all three limit the hessian instead.
-    shared = {"n_estimators": n_trees, "learning_rate": 0.1, "min_child_weight": 1.0}
+    shared = {"n_estimators": n_trees, "learning_rate": 0.1 * factor, "min_child_weight": factor}
     shared |= {"n_jobs": n_jobs, "random_state": 0}
     if name == "covey":
         return import_module("covey").GradientBoostingClassifier(
@@ -27,6 +32,7 @@ def booster(name: str, n_jobs: int, depth: int | None = None, n_trees: int = 100
             grow_policy="depthwise" if depth else "lossguide",
             max_leaves=0 if depth else 63,
             max_depth=depth or 0,
+            reg_lambda=factor,
             max_bin=255,
             enable_categorical=True,
             **shared,
@@ -35,7 +41,7 @@ def booster(name: str, n_jobs: int, depth: int | None = None, n_trees: int = 100
         num_leaves=2**depth if depth else 63,
         max_depth=depth or -1,
         min_child_samples=1,
-        reg_lambda=1.0,
+        reg_lambda=factor,
         use_quantized_grad=name == "quantized LightGBM",
         verbose=-1,
         **shared,

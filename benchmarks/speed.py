@@ -27,7 +27,7 @@ def report(
     unit: str = "s",
     every: bool = False,
 ) -> None:
-    """Print covey beside the best peer, or beside ``every`` one."""
+    """Print covey beside the quickest peer and the peers' least loss, or beside ``every`` one."""
     peers = sorted(figures.keys() - {"covey"}, key=figures.__getitem__)
     for peer in peers if every else peers[:1]:
         print_row(
@@ -37,7 +37,7 @@ def report(
             f"{figures[peer]:.3g} {unit}",
             f"**{figures[peer] / figures['covey']:.1f}×**",
             f"{losses['covey']:.4f}",
-            f"{losses[peer]:.4f}",
+            f"{losses[peer] if every else min(losses[name] for name in peers):.4f}",
         )
 
 
@@ -64,18 +64,29 @@ def boosting_predict(n_jobs: int, n_runs: int) -> None:
         names = ["covey", "LightGBM", "XGBoost"]
         models = {name: booster(name, n_jobs, depth).fit(data.X, data.y) for name in names}
         losses = {name: data.loss(model) for name, model in models.items()}
-        # The peers' own interfaces are quicker than their scikit-learn ones.
-        predictors = {
-            "covey": models["covey"].predict_proba,
-            "LightGBM": models["LightGBM"].booster_.predict,
-            "XGBoost": models["XGBoost"].get_booster().inplace_predict,
+        calls = {
+            name: partial(predict, data.X_test)
+            for name, predict in predictors(models, n_jobs).items()
         }
-        calls = {name: partial(predict, data.X_test) for name, predict in predictors.items()}
         report(f"Boosting predict, 200,000 rows, {shape}", median_seconds(calls, n_runs), losses)
         rows = [data.X_test[index : index + 1] for index in range(2000)]
-        calls = {name: lambda f=f, rows=rows: [*map(f, rows)] for name, f in predictors.items()}
+        calls = {
+            name: lambda predict=predict, rows=rows: [*map(predict, rows)]
+            for name, predict in predictors(models, 1).items()
+        }
         each = {name: 1e6 * s / len(rows) for name, s in median_seconds(calls, n_runs).items()}
         report(f"Boosting predict, one row, {shape}", each, losses, "µs")
+
+
+def predictors(models: dict[str, Any], n_jobs: int) -> dict[str, Callable[[Any], Any]]:
+    """Return each library's quickest call, which for the peers is not the scikit-learn one."""
+    xgboost = models["XGBoost"].get_booster()
+    xgboost.set_param({"nthread": n_jobs})
+    return {
+        "covey": models["covey"].set_params(n_jobs=n_jobs).predict_proba,
+        "LightGBM": partial(models["LightGBM"].booster_.predict, num_threads=n_jobs),
+        "XGBoost": partial(xgboost.inplace_predict, validate_features=False),
+    }
 
 
 def forests(classify: bool, n_jobs: int, n_runs: int) -> None:
@@ -101,10 +112,12 @@ CASES = {
     "boosting": fit_case("500,000 × 28", partial(synthetic.dense, 500_000)),
     "depth": fit_case("500,000 × 28, depth 6", partial(synthetic.dense, 500_000), depth=6),
     "wide": fit_case("50,000 × 500", partial(synthetic.dense, 50_000, 500, n_test=50_000)),
-    "classes": fit_case("100,000 × 28, 7 classes", partial(synthetic.dense, 100_000, n_classes=7)),
+    "classes": fit_case(
+        "100,000 × 28, 7 classes", partial(synthetic.dense, 100_000, n_classes=7), n_classes=7
+    ),
     "mixed": fit_case("500,000 × 28, 20% missing, categories", partial(synthetic.mixed, 500_000)),
     "small": fit_case("2,000 × 28", partial(synthetic.dense, 2_000)),
-    # The peers take minutes for 100 trees here. With 10, binning counts for more of covey's time.
+    # The peers take minutes for 100 trees here. With 10, binning is more of everyone's time.
     "sparse": fit_case(
         "sparse 200,000 × 5,000 at 0.5%, 10 trees",
         partial(synthetic.mostly_zero, 200_000, 5_000, 0.005),
@@ -125,7 +138,7 @@ def main() -> None:
     parser.add_argument("--runs", type=int, default=3)
     options = parser.parse_args()
     warnings.filterwarnings("ignore", "X does not have valid feature names")
-    print_row("Work", "covey", "Peer", "Its figure", "Ratio", "covey's loss", "Its loss")
+    print_row("Work", "covey", "Peer", "Its figure", "Ratio", "covey's loss", "Peer's loss")
     print_row("---", "---:", "---", *["---:"] * 4)
     for case in options.cases:
         CASES[case](options.jobs, options.runs)

@@ -32,6 +32,7 @@ struct ColumnTerms {
   uint64_t seed;
   double smoothing;   // Rows at the node's mean that join each level before levels are ordered.
   double level_cost;  // What each level past the second gains by chance alone.
+  bool is_root;
 };
 
 // One thread's scratch space.
@@ -80,6 +81,8 @@ class CutFinder {
       const double net = unit * scores.gains[i] - charge * std::sqrt(left * (levels - left));
       if (net > gain) gain = net, cut = i;
     }
+    // A root that stayed whole would stall the fit, so there the charge only puts a cut last.
+    if (gain == 0 && terms.is_root) gain = 1e-3 * scores.gain, cut = scores.best_cut();
     if (!best.loses_to(gain, terms.column)) return;
     best.gain = gain;
     best.rule.column = terms.column;

@@ -28,16 +28,20 @@ void GradientSearch::begin_tree(Derivatives derivatives, uint64_t seed) {
 void GradientSearch::start(Node& root) {
   State& state = states_.emplace_back();
   state.penalties = options_.penalties;
-  state.scale = find_scale(derivatives_, root.rows, 0, pool_);
-  const auto [total, squares, row_hessian] =
-      quantize(derivatives_, root.rows, state.scale, static_cast<uint32_t>(random_.next()),
-               words_.data(), pool_);
-  state.total = total;
-  state.row_hessian = row_hessian;
-  const double spread = squares - total.gradient * total.gradient / total.count;
-  level_cost_ = options_.category_cost * spread / total.hessian * state.scale.gain_step();
+  rescale(root, find_scale(derivatives_, root.rows, 0, pool_), random_.next());
   if (root.may_split) build(root, nullptr);
   settle(root);
+}
+
+void GradientSearch::rescale(const Node& node, const Scale& scale, uint64_t dither) {
+  const auto [total, squares, n_weighing] =
+      quantize(derivatives_, node.rows, scale, static_cast<uint32_t>(dither), words_.data(), pool_);
+  State& state = states_[node.id];
+  state.scale = scale;
+  state.total = total;
+  state.row_hessian = static_cast<double>(n_weighing) / total.count;
+  const double spread = squares - total.gradient * total.gradient / total.count;
+  state.level_cost = options_.category_cost * spread / total.hessian * scale.gain_step();
 }
 
 Objective GradientSearch::objective_of(const State& state) const {
@@ -88,10 +92,7 @@ bool GradientSearch::refine(Node& node) {
       4 * finer.hessian_step > state.scale.hessian_step) {
     return false;
   }
-  state.scale = finer;
-  const Quantized again = quantize(derivatives_, node.rows, finer, 0, words_.data(), pool_);
-  state.total = again.total;
-  state.row_hessian = again.row_hessian;
+  rescale(node, finer, 0);
   build(node, nullptr);
   return true;
 }
@@ -186,6 +187,7 @@ void GradientSearch::open_quest(Quest& quest, Node* node, const std::vector<uint
   quest.objective = objective_of(states_[node->id]);
   quest.columns = &sampler_.for_split(path, random_, quest.room);
   quest.seed = random_.next();
+  quest.level_cost = states_[node->id].level_cost;
   quest.by_tile.resize(table_.tiles.size() + 1);
   for (Proposal& proposal : quest.by_tile) proposal.gain = 0;
 }
@@ -206,7 +208,8 @@ void GradientSearch::try_column(Quest& quest, const NodeColumn* nodes, size_t n_
                           options_.random_thresholds,
                           quest.seed + column,
                           options_.category_smoothing,
-                          level_cost_};
+                          quest.level_cost,
+                          quest.node->id == 0};
   if (table_.binning->is_categorical(column)) {
     finders_[thread].try_categories(nodes, n_nodes, terms, quest.by_tile[tile]);
   } else {
@@ -244,6 +247,9 @@ double GradientSearch::search_level(const std::vector<Node*>& level) {
   for (const Node* node : level) objectives.push_back(objective_of(states_[node->id]));
   Quest& quest = quests_[0];
   open_quest(quest, level[0], level_path_);
+  for (const Node* node : level) {
+    quest.level_cost = std::min(quest.level_cost, states_[node->id].level_cost);
+  }
   const auto search_tile = [&](size_t tile, int thread) {
     std::vector<NodeColumn> nodes(level.size());
     for (const Tile::Member& member : histograms_.members(tile)) {

@@ -29,8 +29,9 @@ class GradientSearch {
   struct State {
     Scale scale;
     Sums total;
-    double row_hessian = 0;
-    Penalties penalties;  // In the loss's own units.
+    double row_hessian = 0;  // A typical row's, in steps, if that is less than one.
+    double level_cost = 0;   // What each level of a category gains by chance.
+    Penalties penalties;     // In the loss's own units.
     Histogram* histogram = nullptr;
     std::vector<uint32_t> path;  // The columns split on above, if interactions are limited.
     Sums left;                   // The left side of the proposed split.
@@ -45,9 +46,11 @@ class GradientSearch {
     const ColumnSampler::Flags* columns;
     ColumnSampler::Flags room;
     uint64_t seed;
+    double level_cost;
     std::vector<Proposal> by_tile;
   };
 
+  void rescale(const Node& node, const Scale& scale, uint64_t dither);
   Objective objective_of(const State& state) const;
   double rounding_gain(const State& state) const;
   bool refine(Node& node);
@@ -73,7 +76,6 @@ class GradientSearch {
   Random random_{0};
   std::vector<State> states_;
   std::vector<uint32_t> level_path_;
-  double level_cost_ = 0;
 };
 
 }  // namespace covey

@@ -77,14 +77,13 @@ Quantized quantize(Derivatives derivatives, Rows rows, const Scale& scale, uint3
     }
     return Quantized{{gradient_of(sum), hessian_of(sum), count_of(sum)},
                      static_cast<double>(squares),
-                     static_cast<double>(n_weighing)};
+                     n_weighing};
   };
   Quantized result;
   for (const Quantized& block : map_blocks<Quantized>(rows, pool, quantize_block)) {
     result = {result.total + block.total, result.squares + block.squares,
-              result.row_hessian + block.row_hessian};
+              result.n_weighing + block.n_weighing};
   }
-  result.row_hessian /= result.total.count;
   return result;
 }
 

@@ -67,9 +67,8 @@ Scale find_scale(Derivatives derivatives, Rows rows, double centre, Pool& pool);
 
 struct Quantized {
   Sums total;
-  double squares = 0;  // Of the gradient lane.
-  // The share of rows whose hessian lane is not 0, which is a typical hessian if that is below 1.
-  double row_hessian = 0;
+  double squares = 0;       // Of the gradient lane.
+  uint32_t n_weighing = 0;  // The rows whose hessian lane is not 0.
 };
 
 // Writes words[row] for each row. Rounding is dithered, so that values below a step still count.

@@ -236,3 +236,13 @@ def test_rows_that_agree_all_take_one_step(policy, gradient, hessian, step):
     ones = np.ones(len(table.y))
     steps = kernel_steps(table, gradient * ones, hessian * ones, **POLICIES[policy])
     assert_array_equal(steps, step)
+
+
+@pytest.mark.parametrize("policy", POLICIES)
+def test_an_outlier_in_one_level_does_not_hide_the_other_levels(policy):
+    levels = np.arange(500) % 8
+    y = (levels < 3).astype(float)
+    y[7] = 1000
+    model = GradientBoostingRegressor(n_estimators=100, categorical_features=[0])
+    model.set_params(grow_policy=policy).fit(levels[:, None], y)
+    assert model.predict(np.arange(7)[:, None]) == pytest.approx([1, 1, 1, 0, 0, 0, 0], abs=0.01)
