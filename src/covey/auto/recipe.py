@@ -93,7 +93,7 @@ def recipe(effort: Effort, data: TrainingData, for_median: bool = False) -> dict
         "kernel": (1 if is_short else 2, n_rows <= 2 * _SHORT_ROWS, Kernel(300)),
         "random_forest": (1, not is_long, trees.forest(_RANDOM_FORESTS, 0.3)),
         "poisson_boosting": (1, skewed, trees.booster(5, loss="poisson", **large)),
-        "shallow_boosting": (1 + many, not is_long, trees.booster(5, 1.5, **small, **_RANDOM_CUTS)),
+        "shallow_boosting": (2, not is_long, trees.booster(5, 1.5, **small, **_RANDOM_CUTS)),
         "deep_boosting": (2, not many, trees.booster(2, **deep, **_RANDOM_CUTS)),
         "smooth_network": (2, not is_long, Network(n_nets, n_steps, 2)),
     }
