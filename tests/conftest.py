@@ -1,8 +1,34 @@
 import os
 
+import pytest
 from hypothesis import settings
 
 os.environ.setdefault("MPLBACKEND", "Agg")
 
 settings.register_profile("covey", derandomize=True, deadline=None, max_examples=25, database=None)
 settings.load_profile("covey")
+
+
+@pytest.fixture(scope="session")
+def cluster():
+    """Two worker processes on loopback. They are slow to start, so all tests share them."""
+    from distributed import LocalCluster
+
+    with LocalCluster(
+        n_workers=2,
+        threads_per_worker=1,
+        host="127.0.0.1",
+        dashboard_address=None,
+        memory_limit=None,
+    ) as cluster:
+        yield cluster
+
+
+@pytest.fixture
+def client(cluster):
+    """A client of the shared cluster, which is Dask's default for the length of one test."""
+    from distributed import Client
+
+    with Client(cluster) as client:
+        client.wait_for_workers(2)
+        yield client
