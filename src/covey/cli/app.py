@@ -69,6 +69,7 @@ def _covey(
 @app.command()
 @shared.reads_table
 def fit(
+    context: typer.Context,
     data: shared.Data,
     *,
     target: Annotated[str, shared.column("The column to predict.")],
@@ -80,6 +81,9 @@ def fit(
             metavar="MODEL",
             help="Where to save; by default, DATA's name + .covey.",
         ),
+    ] = None,
+    report: Annotated[
+        str | None, typer.Option(metavar="FILE", help="Also write a report, as one HTML page.")
     ] = None,
     task: Annotated[Task | None, typer.Option(help="Overrule the guess from the target.")] = None,
     positive: shared.Positive = None,
@@ -105,6 +109,8 @@ def fit(
         reading,
         Roles(target, weight, group, time, drop or []),
         output=output,
+        report=report,
+        arguments=context.obj or [],
         task=task.value if task else None,
         positive=positive,
         as_json=as_json,
@@ -264,7 +270,7 @@ def main() -> None:
 def run(arguments: list[str]) -> int:
     """Run one command, and return its exit status."""
     try:
-        app(arguments, prog_name="covey")
+        app(arguments, prog_name="covey", obj=arguments)
     except SystemExit as stop:
         return int(stop.code or 0)
     except MemoryError:

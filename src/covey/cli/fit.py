@@ -2,6 +2,7 @@
 
 import difflib
 import math
+import os
 import shlex
 import sys
 from collections.abc import Iterator
@@ -22,6 +23,7 @@ from covey.data.files.names import quote
 from covey.data.files.options import ReadOptions
 from covey.data.files.reader import open_table
 from covey.inference.metrics import METRICS
+from covey.report.origin import Origin
 from covey.store.model_file import write_model
 
 _MOST_SUGGESTED = 10
@@ -43,6 +45,7 @@ class _Training(NamedTuple):
     y: pl.Series
     target_cells: pl.Series
     extras: dict[str, pl.Series]
+    left_out: dict[str, str]
 
 
 def run(
@@ -51,18 +54,22 @@ def run(
     roles: Roles,
     *,
     output: str | None,
+    report: str | None,
+    arguments: list[str],
     task: str | None,
     positive: str | None,
     as_json: bool,
     **parameters: Any,
 ) -> None:
-    """Fit, save and report. ``parameters`` are those of the estimator."""
+    """Fit, save and report. ``parameters`` are the estimator's, and ``arguments`` as typed."""
     output = output or ("model" if data == "-" else Path(data).name.split(".")[0]) + ".covey"
     check_output(output, data)
+    if report is not None:
+        _check_report(report, output, data)
     _check_options(parameters["metric"], parameters["time_limit"])
     with shown_warnings() as warnings:
         with working("Reading the table"):
-            X, y, cells, extras = _read(data, reading, roles)
+            X, y, cells, extras, left_out = _read(data, reading, roles)
         guess = None if task else _guess_task(y, parameters["metric"])
         task = guess.name if guess else task
         if task == "classification":
@@ -76,15 +83,39 @@ def run(
             "warnings": warnings,
         }
         write_model(model.set_params(verbose=0), output, training)
+        if report is not None:
+            command = shlex.join(["covey", *arguments])
+            _write_report(model, X, y, report, Origin(command, left_out, tuple(warnings)), output)
     if as_json:
-        show_json(summary.as_dict(model, training) | {"model": output})
+        show_json(summary.as_dict(model, training) | {"model": output, "report": report})
         return
     summary.show_task(model, training, *_hints(model, guess, roles))
     summary.show_scores(model)
     say()
     if suspects := [name for found in model.findings_ for name in found.columns]:
         _suggest_dropping(list(dict.fromkeys(suspects)))
+    if report is not None:
+        say(f"The report is in {report}.")
     say(f"Saved to {output}. Next: ", plain(f"covey predict {shlex.quote(output)} FILE", "cyan"))
+
+
+def _check_report(report: str, output: str, data: str) -> None:
+    check_output(report, data, option="--report")
+    if os.path.realpath(report) == os.path.realpath(output):
+        raise ValueError(f"The report would replace the model, {output}. Give it another name.")
+
+
+def _write_report(
+    model: Any, X: pl.DataFrame, y: pl.Series, path: str, origin: Origin, saved_as: str
+) -> None:
+    from covey.report.writer import write_page
+
+    try:
+        with working("Writing the report"):
+            write_page(model, X, y, path, origin)
+    except BaseException:
+        say(f"The model is saved in {saved_as}, but the report was not written.", stderr=True)
+        raise
 
 
 def _hints(model: Any, guess: Task | None, roles: Roles) -> Iterator[str]:
@@ -134,7 +165,13 @@ def _read(data: str, reading: ReadOptions, roles: Roles) -> _Training:
         values[target],
         rows.cells[target].filter(present),
         {role: _require_filled(values[name], _OPTIONS[role]) for role, name in extras.items()},
+        {name: _why_unused(name, extras) for name in table.names if name in unused - {target}},
     )
+
+
+def _why_unused(name: str, extras: dict[str, str]) -> str:
+    roles = [_OPTIONS[role] for role, column in extras.items() if column == name]
+    return f"Given as {roles[0]}" if roles else "Dropped with --drop"
 
 
 def _require_filled(values: pl.Series, option: str) -> pl.Series:

@@ -29,12 +29,14 @@ def open_model(path: str, trust: list[str] | None) -> ModelFile:
         raise ValueError(f"{path}: {error}") from None
 
 
-def check_output(path: str, *inputs: str) -> None:
+def check_output(path: str, *inputs: str, option: str = "-o") -> None:
     """Raise before any work is done if the result could not or should not be written."""
     check_writable(path)
     for name in inputs:
         if os.path.isfile(path) and os.path.isfile(name) and os.path.samefile(path, name):
-            raise ValueError(f"Writing to {path} would replace an input. Give -o another name.")
+            raise ValueError(
+                f"Writing to {path} would replace an input. Give {option} another name."
+            )
 
 
 def feature_types(

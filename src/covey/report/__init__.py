@@ -1,0 +1,1 @@
+"""One HTML page on how good a model is, and why."""
