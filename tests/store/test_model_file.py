@@ -28,7 +28,7 @@ from tests.store.models import ESTIMATORS, answers, fitted, table
 
 pytestmark = pytest.mark.filterwarnings("ignore::UserWarning")
 
-PER_TRAINING_ROW = {"oof_predictions_", "oob_prediction_", "oob_decision_function_"}
+PER_TRAINING_ROW = {"oof_predictions_", "oob_prediction_", "oob_decision_function_", "held_out_"}
 NEW_ROWS = table(20, seed=1)[0]
 X = np.random.default_rng(0).normal(size=(60, 2))
 Y = X @ [2, 1]

@@ -19,6 +19,7 @@ from covey.data.containers import (
     shape_of,
 )
 from covey.data.features import Features
+from covey.data.fingerprint import Fingerprint, row_hashes
 from covey.data.parameters import CLASS_WEIGHT, N_JOBS, RANDOM_STATE, VERBOSE, Rule
 from covey.data.schema import Schema
 from covey.data.training import TrainingData, prepare
@@ -67,6 +68,8 @@ class TableEstimator(BaseEstimator):
         Their names, if they had any.
     classes_ : ndarray
         A classifier's labels, in order.
+    fingerprint_ : Fingerprint
+        By which the training rows are recognised, if ``X`` was a table.
     """
 
     _rules: ClassVar[dict[str, Rule]] = {
@@ -129,7 +132,15 @@ class TableEstimator(BaseEstimator):
             self._set_columns(names, shape[1])
         if data.classes is not None:
             self.classes_ = data.classes
+        if not isinstance(X, TrainingData):  # else the ensemble that passed it has done so
+            self._remember(data, sample_weight=sample_weight, groups=groups, time=time)
         return data
+
+    def _remember(self, data: TrainingData, **arguments: Any) -> None:
+        """Record the rows' fingerprint, and which of the fit's other ``arguments`` were given."""
+        if (hashes := row_hashes(data)) is not None:
+            roles = tuple(name for name, values in arguments.items() if values is not None)
+            self.fingerprint_ = Fingerprint.of(hashes, roles, vars(self).get("fingerprint_"))
 
     def _set_schema(self, schema: Schema) -> None:
         """Record the training columns, after a fit or when a model is rebuilt from its parts."""

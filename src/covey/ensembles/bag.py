@@ -30,6 +30,7 @@ _OUT_OF_BAG = (
     "oob_decision_function_",
     "cv_score_",
     "calibration_",
+    "held_out_",
 )
 
 

@@ -1,13 +1,31 @@
 """Held-out predictions, with NaN in the rows that have none: scoring them and handing them out."""
 
+from dataclasses import dataclass, replace
+from typing import Self
+
 import numpy as np
 
+from covey.data.fingerprint import row_hashes
 from covey.data.training import TrainingData
 from covey.inference.metrics import Metric
 from covey.inference.scores import Scorer, scheme_for
 from covey.resampling.folds import Fold, make_folds
 
 _DRAWN_ROWS = 3_000_000  # over all resamples of one score
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class HeldOut:
+    """A model's own held-out predictions, with the rows' hashes and the fit's data less ``X``."""
+
+    predictions: np.ndarray
+    hashes: np.ndarray | None
+    data: TrainingData
+
+    @classmethod
+    def of(cls, data: TrainingData, predictions: np.ndarray) -> Self:
+        """Keep the predictions for the rows of ``data``, and let go of the table."""
+        return cls(predictions, row_hashes(data), replace(data, X=None))
 
 
 def scored_rows(predictions: np.ndarray) -> np.ndarray:

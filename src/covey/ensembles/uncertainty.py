@@ -7,7 +7,7 @@ import numpy as np
 
 from covey._parallel import resolve_jobs
 from covey.data.training import TrainingData
-from covey.ensembles.held_out import at, scored_rows
+from covey.ensembles.held_out import HeldOut, at, scored_rows
 from covey.ensembles.noise import AdaptiveIntervals
 from covey.inference.conformal import SetCalibration
 
@@ -35,6 +35,7 @@ class PredictsIntervals(_Calibrated):
         self, data: TrainingData, held_out: np.ndarray, seed: int, n_threads: int
     ) -> None:
         if held_out.ndim == 1:
+            self.held_out_ = HeldOut.of(data, held_out)
             self.calibration_ = AdaptiveIntervals.fit(data, held_out, seed, n_threads)
 
     def predict_interval(self, X: Any, confidence_level: float = 0.9) -> np.ndarray:
@@ -68,7 +69,7 @@ class PredictsSets(_Calibrated):
     def _calibrate(
         self, data: TrainingData, held_out: np.ndarray, seed: int, n_threads: int
     ) -> None:
-        rows = scored_rows(held_out)
+        rows, self.held_out_ = scored_rows(held_out), HeldOut.of(data, held_out)
         self.calibration_ = SetCalibration.fit(held_out[rows], data.y[rows], at(data.weights, rows))
 
     def predict_set(self, X: Any, confidence_level: float = 0.9) -> np.ndarray:

@@ -55,6 +55,8 @@ class _Voting(NamedEnsemble):
         if self.prefit:
             y = np.zeros(shape_of(as_container(X))[0])
         data = self._prepare(X, y, sample_weight, encode=False)
+        if self.prefit:  # the members learnt from other rows than these
+            vars(self).pop("fingerprint_", None)
         self._keep(self._fit_members(members, data))
         return self
 

@@ -7,6 +7,7 @@ from typing import Any
 import numpy as np
 
 from covey.data.estimator import TableEstimator
+from covey.data.fingerprint import Fingerprint
 from covey.data.schema import Schema
 from covey.store.errors import NewerError
 from covey.store.kind import Fields, Kind, require, typed
@@ -30,7 +31,7 @@ def estimator_kinds(
         fields = {"parameters": model.get_params(deep=False)}
         if is_fitted(model):
             fields |= {"columns": _columns(model), "classes": getattr(model, "classes_", None)}
-            fields |= describe(model)
+            fields |= describe(model) | optional(model, "fingerprint")
         return fields
 
     def kind(cls: type[TableEstimator]) -> Kind:
@@ -42,6 +43,7 @@ def estimator_kinds(
             if "columns" in fields:
                 _restore_table(model, fields)
                 restore(model, fields)
+                restore_optional(model, fields, fingerprint=Fingerprint)
             return model
 
         return Kind(cls.__name__, cls, describe_all, build)

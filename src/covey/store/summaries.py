@@ -1,7 +1,8 @@
-"""What a model keeps of its held-out predictions: scores, and the ranks behind its intervals."""
+"""What a model keeps of its rows: a fingerprint, scores, and the ranks behind its intervals."""
 
 import numpy as np
 
+from covey.data.fingerprint import Fingerprint
 from covey.data.schema import Schema
 from covey.ensembles.leaderboard import Entry, Leaderboard
 from covey.ensembles.noise import AdaptiveIntervals, NoiseForest
@@ -15,6 +16,20 @@ CALIBRATION = AdaptiveIntervals | SetCalibration
 _INTERVAL = {"metric": str, "estimate": NUMBER, "low": NUMBER, "high": NUMBER}
 
 KINDS = [
+    record(
+        "Fingerprint",
+        Fingerprint,
+        {
+            "n_rows": int,
+            "digest": int | None,
+            "order": int,
+            "sample": np.ndarray,
+            "limit": int,
+            "repeat_share": float,
+            "roles": tuple,
+        },
+        check=lambda kept: kept.sample.dtype == np.uint32 and kept.limit >= 0,
+    ),
     record(
         "Score",
         Score,

@@ -136,6 +136,7 @@ class GradientBoosting(TableEstimator):
             self.seed_ = resolve_seed(self.random_state)
         else:
             data = self._read_further(X, y, sample_weight, groups)
+            self._remember(data, sample_weight=sample_weight, groups=groups)
         validation = self._read_validation(X_val, y_val, sample_weight_val)
         given = self._given_settings(earlier, validation is not None)
         problem = self._pose(data, given)
