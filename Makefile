@@ -17,13 +17,12 @@ KERNEL_TESTS := tests/kernel --ignore=tests/kernel/test_process.py tests/trees t
     tests/data/files/test_reader.py::test_a_damaged_parquet_file_is_refused_or_has_all_its_rows
 SITE_PACKAGES = $(shell $(BIN)/python -c 'import site; print(site.getsitepackages()[0])')
 
-.PHONY: demo test lint format sanitize check-packages clean
-.NOTPARALLEL:
+.PHONY: demo test lint format docs sanitize sanitized-kernel check-packages clean
 
 demo: .venv/built
 	$(BIN)/covey fit examples/penguins.csv --target body_mass_g
 
-test: .venv/built .venv/dev-tools
+test: .venv/dev-tools
 	OMP_NUM_THREADS=1 $(BIN)/pytest -q --numprocesses=auto --maxprocesses=8 $(TESTS)
 
 lint: .venv/dev-tools
@@ -36,13 +35,23 @@ format: .venv/dev-tools
 	$(BIN)/ruff format .
 	find cpp -type f -name '*.[ch]pp' -exec $(BIN)/clang-format -i {} +
 
+docs: .venv/dev-tools
+	NO_MKDOCS_2_WARNING=1 PATH="$(CURDIR)/$(BIN):$$PATH" mkdocs build
+	@echo "The manual is at build/site/index.html"
+
+# Without pip, so that `make -j` can compile it while pip installs.
+sanitized-kernel: .venv/build-tools
+	$(BIN)/cmake -S . -B build/sanitized/objects -G Ninja --log-level=WARNING \
+	    -DCMAKE_BUILD_TYPE=RelWithDebInfo -DCOVEY_SANITIZE=ON \
+	    -DCMAKE_MAKE_PROGRAM="$(CURDIR)/$(BIN)/ninja" -DPython_EXECUTABLE="$(CURDIR)/$(BIN)/python" \
+	    -Dnanobind_DIR="$$($(BIN)/python -m nanobind --cmake_dir)"
+	$(BIN)/cmake --build build/sanitized/objects -- --quiet
+	rm -rf build/sanitized/site && cp -R src build/sanitized/site
+	$(BIN)/cmake --install build/sanitized/objects --prefix build/sanitized/site
+
 # For GCC on Linux. Python is not instrumented, so the sanitizer must be loaded before it; and -S
 # leaves out the editable install's import hook, which would load the ordinary kernel.
-sanitize: .venv/dev-tools
-	$(BUILD) --no-deps --upgrade --target build/sanitized/site . \
-	    --config-settings=build-dir=build/sanitized/objects \
-	    --config-settings=cmake.build-type=RelWithDebInfo \
-	    --config-settings=cmake.define.COVEY_SANITIZE=ON
+sanitize: sanitized-kernel .venv/dev-tools
 	LD_PRELOAD="$$($(CXX) -print-file-name=libasan.so) $$($(CXX) -print-file-name=libstdc++.so)" \
 	ASAN_OPTIONS=detect_leaks=0 UBSAN_OPTIONS=print_stacktrace=1 OMP_NUM_THREADS=1 \
 	PYTHONPATH=build/sanitized/site:$(SITE_PACKAGES) \
@@ -66,6 +75,7 @@ clean:
 	$(BUILD) --editable .
 	@touch $@
 
-.venv/dev-tools: pyproject.toml | .venv/built
+.venv/dev-tools: .venv/build-tools $(BUILD_INPUTS)
+	@echo "Building covey, with the tools to work on it. The first time, this takes a few minutes."
 	$(BUILD) --editable '.[dev]'
-	@touch $@
+	@touch $@ .venv/built
