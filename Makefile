@@ -23,7 +23,7 @@ demo: .venv/built
 	$(BIN)/covey fit examples/penguins.csv --target body_mass_g
 
 test: .venv/dev-tools
-	OMP_NUM_THREADS=1 $(BIN)/pytest -q --numprocesses=auto --maxprocesses=8 $(TESTS)
+	OMP_NUM_THREADS=1 $(BIN)/pytest -q --numprocesses=auto --maxprocesses=8 --dist=loadgroup $(TESTS)
 
 lint: .venv/dev-tools
 	$(BIN)/ruff check .
