@@ -212,3 +212,14 @@ def leaf_quantiles(
     pool: Pool,
 ) -> np.ndarray: ...
 def restore_monotonicity(tree: Tree, directions: Sequence[int]) -> Tree: ...
+
+# cpp/python/explain.cpp
+
+def shapley_values(
+    trees: TreeSet,
+    table: RawTable,
+    sources: np.ndarray,
+    base: np.ndarray,
+    values: np.ndarray,
+    n_threads: int,
+) -> None: ...

@@ -37,6 +37,12 @@ def widened(schema: Schema) -> Schema:
     return replace(schema, n_columns=n_columns, names=None, typed=unnamed)
 
 
+def date_sources(schema: Schema) -> np.ndarray:
+    """Return for each column of the `widened` table the one that it comes from."""
+    dates = sorted(index for index, column in schema.typed.items() if column.unit is not None)
+    return np.append(np.arange(schema.n_columns), np.repeat(dates, _N_PARTS)).astype(np.intp)
+
+
 def _parts(instants: np.ndarray, ticks_a_day: int) -> np.ndarray:
     days, ticks = np.divmod(instants, ticks_a_day)
     dates = days.astype("datetime64[D]")

@@ -69,6 +69,19 @@ class TreeSet:
         self._compiled.apply(raw_table(features), leaves, n_threads)
         return leaves
 
+    def shapley_values(
+        self, features: Features, sources: np.ndarray, n_sources: int, n_threads: int
+    ) -> tuple[np.ndarray, np.ndarray]:
+        """Return the expected sums, and what each source adds as (rows, sources, outputs).
+
+        ``sources`` gives for each column the one that it was made from.
+        """
+        base = np.zeros(self.n_outputs)
+        values = np.empty((features.n_rows, n_sources, self.n_outputs))
+        table, sources = raw_table(features), sources.astype(np.uint32)
+        _kernel.shapley_values(self._compiled, table, sources, base, values, n_threads)
+        return base, values
+
     def importances(self, tree_weights: np.ndarray | None = None) -> np.ndarray:
         """Return each column's share of the splits' gain.
 

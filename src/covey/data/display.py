@@ -1,0 +1,58 @@
+"""Rows of text as a table, for a terminal or a notebook. The first row is the header."""
+
+import unicodedata
+from collections.abc import Sequence
+from html import escape
+
+Rows = Sequence[Sequence[str]]
+
+# Styles stand in the tags: a style sheet would reach the notebook's other outputs too.
+_CELL = "padding:0.15em 0.6em;border:0;overflow-wrap:anywhere;text-align:"
+_RULE = "border-bottom:1px solid rgba(128,128,128,0.5)"
+
+
+def text_table(rows: Rows) -> str:
+    """Align the first column to the left, and the others to the right."""
+    widths = [max(map(_width, column)) for column in zip(*rows, strict=True)]
+
+    def line(row: Sequence[str]) -> str:
+        gaps = [" " * (width - _width(cell)) for cell, width in zip(row, widths, strict=True)]
+        rest = (gap + cell for gap, cell in zip(gaps[1:], row[1:], strict=True))
+        return "  ".join([row[0] + gaps[0], *rest]).rstrip()
+
+    return "\n".join(map(line, rows))
+
+
+def _width(text: str) -> int:
+    """Count the cells of a terminal that a text takes."""
+    visible = (letter for letter in text if not unicodedata.combining(letter))
+    return sum(1 + (unicodedata.east_asian_width(letter) in "WF") for letter in visible)
+
+
+def html_table(rows: Rows, title: str = "", notes: Sequence[str] = (), n_left: int = 1) -> str:
+    """Return a table in which all text is escaped, with ``n_left`` columns aligned to the left."""
+
+    def line(row: Sequence[str], tag: str, extra: str = "") -> str:
+        sides = ("left" if at < n_left else "right;white-space:nowrap" for at in range(len(row)))
+        cells = (
+            f'<{tag} style="{_CELL}{side};{extra}">{escape(text)}</{tag}>'
+            for side, text in zip(sides, row, strict=True)
+        )
+        return f"<tr>{''.join(cells)}</tr>"
+
+    body = "".join(line(row, "td") for row in rows[1:])
+    # The classes keep Jupyter's MathJax from reading a name such as $a$ as a formula.
+    return (
+        '<div class="tex2jax_ignore mathjax_ignore" style="overflow-x:auto">'
+        f"{html_line(title)}"
+        '<table style="border-collapse:collapse;margin:0.3em 0;font-variant-numeric:tabular-nums">'
+        f"<thead>{line(rows[0], 'th', _RULE)}</thead><tbody>{body}</tbody></table>"
+        f"{''.join(map(html_line, notes))}</div>"
+    )
+
+
+def html_line(text: str) -> str:
+    """Return a line of escaped text, or nothing for no text."""
+    return (
+        f'<div style="margin:0.3em 0;overflow-wrap:anywhere">{escape(text)}</div>' if text else ""
+    )

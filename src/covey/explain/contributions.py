@@ -1,0 +1,227 @@
+"""Shapley values: each column's share in how far a row's prediction is from the usual one."""
+
+from dataclasses import dataclass
+from functools import partial
+from typing import Any
+
+import numpy as np
+
+from covey._parallel import resolve_jobs
+from covey.data.columns import is_missing
+from covey.data.features import Features
+from covey.data.parameters import integer
+from covey.ensembles.members import holding_out
+from covey.explain.parts import Part, TreeSum, has_raw_scores
+from covey.explain.probe import Probe
+from covey.explain.sampling import sampled_values
+from covey.explain.text import Tabular, decoded, output_names, value_texts
+from covey.resampling.seeds import RandomState, resolve_seed
+from covey.trees.tree_set import TreeSet
+
+_FEWEST_AS_BACKGROUND = 20
+_MOST_PRINTED = 30
+_METHODS = {
+    "tree": "Exact Shapley values (TreeSHAP)",
+    "sampling": "Shapley values, estimated by sampling against background rows",
+    "mixed": "Shapley values: exact for the trees, and estimated by sampling for the other members",
+}
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Contributions(Tabular):
+    """What each column adds to each row's output. It prints as a summary.
+
+    ``base + values.sum(axis=1)`` is ``output``, up to rounding, by any method.
+
+    Attributes
+    ----------
+    values : ndarray of shape (n_rows, n_columns) or (n_rows, n_columns, n_outputs)
+        The contributions. More than two classes, or several targets or quantiles, add an axis.
+    base : float or ndarray of shape (n_outputs,)
+        The output when no column is known.
+    output : ndarray of shape (n_rows,) or (n_rows, n_outputs)
+        What is explained.
+    scale : {"prediction", "probability", "raw score", "vote"}
+        What that is. Raw scores are a booster's or AdaBoost's, before they become predictions. The
+        vote of a classifier with no probabilities is 1 for the class that it predicts, else 0.
+    columns : tuple of str
+        The columns' names, in the model's order.
+    classes : ndarray or None
+        The classes that the outputs are for; of two, just the second.
+    method : {"tree", "sampling", "mixed"}
+        Exact TreeSHAP; an estimate against background rows; or the sum of both, member by member.
+    standard_error : ndarray or None
+        The noise that sampling left in each of ``values``; None if they are exact.
+    """
+
+    values: np.ndarray
+    base: Any
+    output: np.ndarray
+    scale: str
+    columns: tuple[str, ...]
+    classes: np.ndarray | None
+    method: str
+    standard_error: np.ndarray | None
+    _features: Features
+
+    def to_dict(self) -> dict[str, list[Any]]:
+        """Return the values by column, ready for a data frame; for several outputs, as name_key."""
+        table = {}
+        for name, values in zip(self.columns, self.values.swapaxes(0, 1), strict=True):
+            if values.ndim == 1:
+                table[name] = values.tolist()
+            else:
+                names = output_names(name, self.classes, values.shape[1])
+                table.update(zip(names, values.T.tolist(), strict=True))
+        return table
+
+    def cells(self) -> list[list[str]]:
+        """Return the largest columns as rows of text, after a header."""
+        flat = self.values.swapaxes(0, 1).reshape(len(self.columns), -1)
+        sizes = np.abs(flat).mean(axis=1)
+        order = np.argsort(-sizes, kind="stable")[:_MOST_PRINTED].tolist()
+        if flat.shape[1] == 1:
+            rows = ([self.columns[j], self._cell_text(0, j), f"{flat[j, 0]:+.4g}"] for j in order)
+            return [["column", "value", "contribution"], *rows]
+        figures = np.column_stack([sizes, flat.min(axis=1), flat.max(axis=1)])
+        rows = ([self.columns[j], *(f"{x:z.4g}" for x in figures[j])] for j in order)
+        return [["column", "mean size", "least", "greatest"], *rows]
+
+    def _cell_text(self, row: int, column: int) -> str:
+        cell = self._features.take(slice(row, row + 1)).column(column)
+        if is_missing(cell)[0]:
+            return "(missing)"
+        return value_texts(decoded(self._features.schema.column(column), cell))[0]
+
+    def _title(self) -> str:
+        n_rows, is_single = len(self.values), self.values.ndim == 2
+        what = self.scale
+        if self.classes is not None:
+            what += f" of {self.classes.tolist()[0]!r}" if is_single else " of each class"
+        rows = "1 row" if n_rows == 1 else f"{n_rows:,} rows"
+        base = f", from a base of {self.base:.6g}" if is_single else ""
+        return f"Contributions to the {what} for {rows}{base}"
+
+    def _footnotes(self) -> tuple[str, ...]:
+        n_more = len(self.columns) - _MOST_PRINTED
+        return (*[f"and {n_more:,} more columns"] * (n_more > 0), f"{_METHODS[self.method]}.")
+
+
+def contributions(
+    model: Any,
+    X: Any,
+    *,
+    background: Any = None,
+    n_samples: int = 64,
+    n_jobs: int | None = None,
+    random_state: RandomState = 0,
+) -> Contributions:
+    """Share out each row's prediction among its columns, by their Shapley values.
+
+    Sums of covey's trees are explained exactly, against their training rows. Any other model, or
+    member of a weighted mean, is explained by sampling against the rows of ``X``. The result's
+    ``method`` tells which was done.
+
+    Parameters
+    ----------
+    model : fitted estimator
+        Of covey or any other library.
+    X : table
+        The rows to explain.
+    background : table, optional
+        The rows to compare with. If given, the whole model is explained by sampling against them,
+        trees too. Sampling needs it if ``X`` has fewer than 20 rows.
+    n_samples : int, default=64
+        How many background rows sampling starts from. Each costs two predictions for each cell of
+        ``X``, and four times as many halve the noise.
+    n_jobs : int, optional
+        The threads that explain trees; by default every core. The result does not depend on it.
+    random_state : int, Generator or None, default=0
+        Seeds the sampling.
+
+    Returns
+    -------
+    Contributions
+        With ``values`` and ``base``, which add up to each row's ``output``.
+    """
+    integer(2).check("n_samples", n_samples)
+    probe, n_threads, seed = Probe.of(model, X), resolve_jobs(n_jobs), resolve_seed(random_state)
+    classes, n_columns = probe.classes, probe.features.shape[1]
+    whole = Part(model, np.arange(n_columns), classes, has_raw_scores(model))
+    exact, others = _plan(whole) if background is None else ([], [whole])
+    reference = _read_background(probe, background) if others else probe
+    output = whole.outputs(probe.table)
+    values, errors = np.zeros((probe.n_rows, n_columns, output.shape[1])), None
+    base: Any = whole.constant() if exact else 0.0
+    with holding_out():
+        if others:
+            rest = partial(_sum_of, others)
+            start, values, errors = sampled_values(rest, probe, reference, n_samples, seed)
+            base += start
+        for part, tree_sum in exact:
+            features, sources = part.tree_columns(probe.table)
+            start, added = _tree_values(tree_sum, features, sources, n_columns, n_threads)
+            base += start
+            values += added
+    if output.shape[1] == 1:
+        values, base, output = values[..., 0], float(base[0]), output[:, 0]
+        errors = None if errors is None else errors[..., 0]
+    return Contributions(
+        values,
+        base,
+        output,
+        _scale(whole),
+        tuple(probe.names),
+        classes[1:] if classes is not None and len(classes) == 2 else classes,
+        "tree" if not others else "mixed" if exact else "sampling",
+        errors,
+        probe.features.take(np.arange(probe.n_rows)),  # a copy, as the caller's may change
+    )
+
+
+def _plan(whole: Part) -> tuple[list[tuple[Part, TreeSum]], list[Part]]:
+    """Return the parts that are sums of trees, and the others."""
+    found = [(part, part.tree_sum()) for part in whole.split()]
+    exact = [(part, tree_sum) for part, tree_sum in found if tree_sum is not None]
+    return exact, [part for part, tree_sum in found if tree_sum is None] if exact else [whole]
+
+
+def _sum_of(parts: list[Part], table: Any) -> np.ndarray:
+    return np.asarray(sum(part.outputs(table) for part in parts))
+
+
+def _read_background(probe: Probe, background: Any) -> Probe:
+    if background is not None:
+        try:
+            return Probe.of(probe.model, background)
+        except ValueError as error:
+            raise ValueError(f"In background: {error}") from None
+    if probe.n_rows < _FEWEST_AS_BACKGROUND:
+        raise ValueError(
+            f"This {type(probe.model).__name__} is not just a sum of trees, so its predictions are "
+            f"compared with those of other rows, and X has only {probe.n_rows}. Pass typical rows, "
+            "such as the training table, as background=."
+        )
+    return probe
+
+
+def _tree_values(
+    tree_sum: TreeSum, features: Features, sources: np.ndarray, n_columns: int, n_threads: int
+) -> tuple[np.ndarray, np.ndarray]:
+    """Return the base and the values of a sum of trees."""
+    trees, start, readout = tree_sum
+    if readout.shape == (2, 1):  # which halves the work for two classes
+        narrow = (
+            tree.with_distinct_values(tree.distinct_values() @ readout) for tree in trees.trees
+        )
+        trees, readout = TreeSet(trees.binning, narrow, 1), np.eye(1)
+    base, values = trees.shapley_values(features, sources, n_columns, n_threads)
+    return (start + base) @ readout, values @ readout
+
+
+def _scale(whole: Part) -> str:
+    if whole.is_raw:
+        return "raw score"
+    if whole.classes is None:
+        return "prediction"
+    return "probability" if hasattr(whole.model, "predict_proba") else "vote"

@@ -1,0 +1,160 @@
+"""A fitted model with a table, ready to be asked about many variations of its rows."""
+
+import numbers
+from collections.abc import Iterator
+from dataclasses import dataclass
+from typing import Any, Self
+
+import numpy as np
+from sklearn.utils.validation import check_is_fitted
+
+from covey.data.containers import align_columns, as_table, take_rows
+from covey.data.estimator import TableEstimator
+from covey.data.features import Features
+from covey.data.schema import Schema, infer_features
+from covey.data.warnings import listing
+from covey.ensembles.members import holding_out, outputs
+from covey.ensembles.named import NamedEnsemble
+from covey.explain.tables import appended, spliced
+from covey.resampling.schemes import permutation
+
+_CELLS_A_CALL = 1 << 21
+_ROWS_A_CALL = 1 << 15
+
+
+@dataclass(frozen=True, eq=False)
+class Probe:
+    """Asks a model for its outputs on rows that are spliced together from a table's.
+
+    Attributes
+    ----------
+    model : estimator
+        A fitted model of any library.
+    table : object
+        The rows as the model takes them: `features` itself wherever it can, so that they are
+        encoded only once.
+    features : Features
+        The same rows, encoded.
+    """
+
+    model: Any
+    table: Any
+    features: Features
+
+    @classmethod
+    def of(cls, model: Any, X: Any) -> Self:
+        """Check a model and a table, and keep the model's columns in its order."""
+        require_model(model)
+        table, owner = as_table(X), type(model).__name__
+        if table.shape[0] == 0:
+            raise ValueError("The table has no rows, so there is nothing to explain.")
+        if (schema := _shared_schema(model)) is not None:
+            features = schema.encode(table, owner)
+            return cls(model, features, features)
+        if hasattr(model, "n_features_in_"):
+            names = getattr(model, "feature_names_in_", None)
+            table = align_columns(table, names, model.n_features_in_, owner)
+        return cls._unencoded(model, table)
+
+    @classmethod
+    def _unencoded(cls, model: Any, table: Any) -> Self:
+        with holding_out():
+            return cls(model, table, infer_features(table))
+
+    @property
+    def n_rows(self) -> int:
+        """The number of rows."""
+        return self.features.n_rows
+
+    @property
+    def classes(self) -> np.ndarray | None:
+        """A classifier's labels."""
+        return np.asarray(self.model.classes_) if hasattr(self.model, "classes_") else None
+
+    @property
+    def names(self) -> list[str]:
+        """The columns' names; ``x0``, ``x1``, ... if they have none."""
+        known = getattr(self.model, "feature_names_in_", self.features.schema.names)
+        n_columns = self.features.shape[1]
+        return [f"x{j}" for j in range(n_columns)] if known is None else list(map(str, known))
+
+    def position(self, column: Any) -> int:
+        """Find a column by its name or its position."""
+        names = self.names
+        if isinstance(column, str) and column in names:
+            return names.index(column)
+        is_number = isinstance(column, numbers.Integral) and not isinstance(column, bool)
+        if is_number and 0 <= int(column) < len(names):
+            return int(column)
+        raise ValueError(
+            f"The model has no column {column!r}. Give a position below {len(names)}, or one of "
+            f"{listing(list(map(repr, names)), 10)}."
+        )
+
+    def take(self, rows: np.ndarray) -> Self:
+        """Return the probe of some of the rows."""
+        features = self.features.take(rows)
+        table = features if self.table is self.features else take_rows(self.table, rows)
+        return type(self)(self.model, table, features)
+
+    def followed_by(self, more: Any) -> Self:
+        """Return the probe of these rows and further ones, which are in the form of `table`."""
+        table = appended(self.table, more)
+        if self.table is self.features:
+            return type(self)(self.model, table, table)
+        return self._unencoded(self.model, table)
+
+    def outputs(self, table: Any) -> np.ndarray:
+        """Return the predictions, or each class's probability, as (rows, outputs)."""
+        values = outputs(self.model, table, self.classes)
+        return values.reshape(len(values), -1)
+
+    def variations(
+        self, rows: np.ndarray, donors: np.ndarray, turns: np.ndarray, steps: Any = 0
+    ) -> Iterator[tuple[np.ndarray, Any]]:
+        """Yield `spliced` tables of a bounded size, each after its own part of ``rows``."""
+        steps, size = np.broadcast_to(steps, rows.shape), self.rows_a_call()
+        for start in range(0, len(rows), size):
+            part = slice(start, start + size)
+            yield rows[part], spliced(self.table, rows[part], donors[part], turns, steps[part])
+
+    def rows_a_call(self) -> int:
+        """Return how many rows are enough to hide the cost of a call, and still fit in memory."""
+        n_rows, width = self.features.shape
+        if self.features.is_sparse:
+            width = self.features.values.nnz // n_rows + 1
+        return int(np.clip(_CELLS_A_CALL // width, 1, _ROWS_A_CALL))
+
+    def turns_of(self, columns: list[int]) -> np.ndarray:
+        """Return the turns under which just these columns are the donor's, at step 0."""
+        turns = np.ones(self.features.shape[1], np.intp)
+        turns[columns] = 0
+        return turns
+
+
+def require_model(model: Any) -> None:
+    """Raise unless it is a fitted estimator."""
+    if isinstance(model, type) or not hasattr(model, "predict"):
+        raise TypeError(f"model must be a fitted estimator with a predict method, not {model!r}.")
+    if isinstance(model, TableEstimator):
+        model._require_fitted()
+    elif hasattr(model, "__sklearn_tags__"):
+        check_is_fitted(model)
+
+
+def sample_of(n_rows: int, most: int | None, seed: int) -> np.ndarray:
+    """Return the numbers of all rows, or of ``most`` at random, in ascending order."""
+    if most is None or n_rows <= most:
+        return np.arange(n_rows)
+    return np.sort(permutation(n_rows, seed)[:most]).astype(np.intp)
+
+
+def _shared_schema(model: Any) -> Schema | None:
+    """Return the schema under which all parts of a model encode a table, if there is one."""
+    if not isinstance(model, TableEstimator) or getattr(model, "extra_estimators", None):
+        return None
+    if isinstance(model, NamedEnsemble) and not getattr(model, "passthrough", False):
+        first, *others = map(_shared_schema, model.estimators_)
+        is_whole = first is not None and first.n_columns == getattr(model, "n_features_in_", None)
+        return first if is_whole and all(other == first for other in others) else None
+    return getattr(model, "schema_", None)

@@ -1,0 +1,80 @@
+"""Shapley values of any function of a row, estimated along random orders of its columns."""
+
+from collections.abc import Callable
+from typing import Any
+
+import numpy as np
+
+from covey.data.features import Features
+from covey.explain.probe import Probe, sample_of
+from covey.explain.tables import differ
+from covey.inference.statistic import unit_of
+from covey.resampling.schemes import permutation
+from covey.resampling.seeds import derive_seed
+
+Function = Callable[[Any], np.ndarray]
+
+_BACKGROUND, _ORDERS = range(2)
+_MOST_CANDIDATES = 5000
+
+
+def sampled_values(
+    function: Function, probe: Probe, background: Probe, n_samples: int, seed: int
+) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+    """Return the base, the values as (rows, columns, outputs), and their standard errors.
+
+    A sample starts from a background row and turns it into the explained row, a column at a time:
+    once in a random order, and once in its reverse. Each column is credited with the change that it
+    brings (Strumbelj and Kononenko, 2014), so the credits add up to the whole change. All rows get
+    the same samples, so that no row's values depend on the others.
+    """
+    starts = background.take(_representatives(function, background, n_samples, seed))
+    both, at_start = probe.followed_by(starts.table), function(starts.table)
+    cells, n_columns = _columns(both.features), both.features.shape[1]
+    mean, squares = np.zeros((2, probe.n_rows, n_columns, at_start.shape[1]))
+    unit = unit_of(at_start)  # keeps the squares in range
+    for sample, output in enumerate(at_start):
+        start = probe.n_rows + sample
+        differs = np.column_stack([differ(c[: probe.n_rows], c[start]) for c in cells])
+        order = permutation(n_columns, derive_seed(seed, _ORDERS), sample).astype(np.intp)
+        walks = (_walk(function, both, start, output, differs, o) for o in (order, order[::-1]))
+        deviation = sum(walks) / 2 - mean
+        mean += deviation / (sample + 1)
+        squares += (deviation / unit) ** 2 * (sample / (sample + 1))
+    n = len(at_start)
+    return at_start.mean(axis=0), mean, unit * np.sqrt(squares / (n * (n - 1)))
+
+
+def _walk(
+    function: Function,
+    both: Probe,
+    start: int,
+    at_start: np.ndarray,
+    differs: np.ndarray,
+    order: np.ndarray,
+) -> np.ndarray:
+    """Return the change that each column brings to each row. Equal cells are not asked about."""
+    changes = np.zeros((*differs.shape, len(at_start)))
+    rows, steps = np.nonzero(differs[:, order])
+    if len(rows):
+        tables = both.variations(np.full_like(rows, start), rows, np.argsort(order), steps)
+        after = np.concatenate([function(table) for _, table in tables])
+        before = np.roll(after, 1, axis=0)
+        before[np.diff(rows, prepend=-1) > 0] = at_start
+        changes[rows, order[steps]] = after - before
+    return changes
+
+
+def _representatives(function: Function, background: Probe, n: int, seed: int) -> np.ndarray:
+    """Choose rows evenly over the range of the outputs; or all rows, each as often as any other."""
+    if background.n_rows <= n:
+        return np.tile(np.arange(background.n_rows), -(-n // background.n_rows))
+    rows = sample_of(background.n_rows, max(_MOST_CANDIDATES, n), derive_seed(seed, _BACKGROUND))
+    outputs = function(background.take(rows).table)
+    ranked = rows[np.lexsort((outputs.max(axis=1), outputs.argmax(axis=1)))]
+    return ranked[(2 * np.arange(n) + 1) * len(rows) // (2 * n)]
+
+
+def _columns(features: Features) -> Any:
+    values = features.values.toarray() if features.is_sparse else features.values
+    return values if isinstance(values, tuple) else values.T

@@ -1,0 +1,125 @@
+"""How much a score worsens when columns are shuffled, and how far that can be trusted."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+from scipy import stats
+
+from covey.data.training import TrainingData
+from covey.explain.probe import Probe
+from covey.explain.tables import differ
+from covey.inference.distribution import Distribution, Request
+from covey.inference.metrics import Metric
+from covey.inference.statistic import Draws, OfSums, Statistic, unit_of
+from covey.resampling import schemes
+from covey.resampling.seeds import derive_seed
+
+_SHUFFLES, _PARTS, _RESAMPLES = range(3)
+_N_RESAMPLES = 1999
+_MOST_PARTS = 2000
+_MOST_PARTS_FOR_A_CALLABLE = 40  # each costs two calls a repeat
+
+
+@dataclass(frozen=True, eq=False)
+class Shuffling:
+    """Scores a table with some columns shuffled. Every set of columns gets the same shuffles.
+
+    ``predict(rows, table)`` gives the outputs for a table whose rows stand for the given ones.
+    """
+
+    probe: Probe
+    data: TrainingData
+    predict: Callable[[np.ndarray, object], np.ndarray]
+    unshuffled: np.ndarray
+    metric: Metric
+    n_repeats: int
+    confidence_level: float
+    seed: int
+    n_threads: int
+
+    @cached_property
+    def baseline(self) -> Statistic:
+        """The score of the rows as they are."""
+        return self._statistic(self.unshuffled)
+
+    def loss_without(self, columns: list[int]) -> tuple[float, float, float]:
+        """Return by how much the score worsens, and the limits of its interval.
+
+        A row counts twice: as the one that is predicted, and as the one that lends its values to
+        another. Resampling the rows' losses alone would miss the second, and cover about 80% for
+        95%. So the jackknife measures both influences, and their sums are resampled.
+        """
+        changes, influence = [], np.zeros(self._n_parts)
+        for donors, shuffled in zip(self._donors, self._predictions(columns), strict=True):
+            if np.array_equal(shuffled, self.unshuffled):
+                changes.append(0.0)
+                continue
+            score = self._statistic(shuffled)
+            changes.append(float(score.estimate - self.baseline.estimate))
+            influence += self._influence(score, self._parts) - self._baseline_influence
+            influence += self._influence(score, self._parts[donors])
+        sign = -1 if self.metric.greater_is_better else 1
+        estimate = sign * float(np.mean(changes)) + 0.0
+        below, above = self._margins(sign * influence / self.n_repeats)
+        return estimate, estimate + below, estimate + above
+
+    def _predictions(self, columns: list[int]) -> np.ndarray:
+        """Predict each shuffle, as (repeats, rows, outputs). Unchanged rows are not asked again."""
+        changed = np.zeros(self._donors.shape, bool)
+        for cells in map(self.probe.features.column, columns):
+            changed |= differ(cells[self._donors], cells)
+        each = np.repeat(self.unshuffled[None], self.n_repeats, axis=0)
+        if changed.any():
+            rows, donors = np.nonzero(changed)[1], self._donors[changed]
+            tables = self.probe.variations(rows, donors, self.probe.turns_of(columns))
+            each[changed] = np.concatenate([self.predict(*pair) for pair in tables])
+        return each
+
+    def _statistic(self, outputs: np.ndarray) -> Statistic:
+        is_flat = self.data.classes is None and outputs.shape[1] == 1
+        predictions = outputs[:, 0] if is_flat else outputs
+        return self.metric.statistic(self.data.y, predictions, self.data.weights)
+
+    def _influence(self, score: Statistic, parts: np.ndarray) -> np.ndarray:
+        without = score.without_each(parts, 0)
+        return (self._n_parts - 1) * (without.mean() - without)
+
+    def _margins(self, influence: np.ndarray) -> tuple[float, float]:
+        """Return the BCa interval of the influences' mean, which is zero."""
+        n = self._n_parts
+        if not np.isfinite(influence).all():
+            return -np.inf, np.inf
+        if not influence.any():
+            return 0.0, 0.0
+        unit = unit_of(influence)
+        mean = OfSums([influence / unit], lambda sums: sums[1] / sums[0])
+        seeds = [derive_seed(self.seed, _RESAMPLES)]
+        draws = Draws([schemes.plain(n)], seeds, _N_RESAMPLES, self.n_threads)
+        limits = Distribution.of(mean, draws).limits(Request("bca", self.confidence_level))
+        # The bootstrap of a few parts is too narrow by this much (Hesterberg, 2015).
+        level = (1 + self.confidence_level) / 2
+        stretch = unit * np.sqrt(n / (n - 1)) * stats.t.ppf(level, n - 1) / stats.norm.ppf(level)
+        return stretch * limits.low, stretch * limits.high
+
+    @cached_property
+    def _donors(self) -> np.ndarray:
+        n_rows, seed = self.data.n_rows, derive_seed(self.seed, _SHUFFLES)
+        return np.array([schemes.permutation(n_rows, seed, k) for k in range(self.n_repeats)], int)
+
+    @cached_property
+    def _parts(self) -> np.ndarray:
+        """Number what is resampled whole: rows or groups, merged at random if they are many."""
+        units = np.arange(self.data.n_rows) if self.data.groups is None else self.data.groups
+        most = _MOST_PARTS_FOR_A_CALLABLE if self.metric.reads == "anything" else _MOST_PARTS
+        order = schemes.permutation(int(units.max()) + 1, derive_seed(self.seed, _PARTS))
+        return order.astype(np.intp)[units] % most
+
+    @cached_property
+    def _n_parts(self) -> int:
+        return int(self._parts.max()) + 1
+
+    @cached_property
+    def _baseline_influence(self) -> np.ndarray:
+        return self._influence(self.baseline, self._parts)

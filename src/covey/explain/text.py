@@ -1,0 +1,57 @@
+"""Explanations as tables of text."""
+
+import numpy as np
+
+from covey.data.columns import Column
+from covey.data.display import html_table, text_table
+
+
+class Tabular:
+    """A result that prints as a table under a title, in a terminal or a notebook."""
+
+    def cells(self) -> list[list[str]]:
+        """Return the table as rows of text, after its header."""
+        raise NotImplementedError
+
+    def _title(self) -> str:
+        raise NotImplementedError
+
+    def _footnotes(self) -> tuple[str, ...]:
+        return ()
+
+    def __repr__(self) -> str:
+        return "\n".join([self._title(), text_table(self.cells()), *self._footnotes()])
+
+    def _repr_html_(self) -> str:
+        return html_table(self.cells(), self._title(), self._footnotes())
+
+
+def output_names(stem: str, classes: np.ndarray | None, n_outputs: int) -> list[str]:
+    """Name a column for each class or output, unless there is just one."""
+    if classes is None and n_outputs == 1:
+        return [stem]
+    return [f"{stem}_{key}" for key in (range(n_outputs) if classes is None else classes)]
+
+
+def decoded(about: Column, points: np.ndarray) -> np.ndarray:
+    """Undo the encoding of values that are present."""
+    if about.kind == "category":
+        return np.array(about.categories, object)[points]
+    if about.kind == "datetime":
+        return points.astype(f"M8[{about.unit}]")
+    if about.kind == "duration":
+        return (points.astype(np.float64) * 1e6).round().astype(np.int64).astype("m8[us]")
+    return points.astype({"boolean": bool, "number": np.float64}.get(about.kind, np.int64))
+
+
+def value_texts(values: np.ndarray) -> list[str]:
+    """Spell a column's values, with no more digits than it takes to tell them apart."""
+    if values.dtype.kind == "M":
+        return np.datetime_as_string(values, unit="auto").tolist()
+    if values.dtype.kind == "f":
+        for digits in (6, 10, 17):
+            texts = [f"{value:.{digits}g}" for value in values]
+            if len(set(texts)) == len(np.unique(values)):
+                break
+        return texts
+    return list(map(str, values.tolist()))
