@@ -3,6 +3,8 @@
 #include <algorithm>
 #include <array>
 
+#include "trees/deal_by_eights.hpp"
+
 namespace covey {
 namespace {
 
@@ -10,9 +12,25 @@ constexpr size_t kRowsWorthSharing = 16384;
 
 // Writes each row to both sides and advances one of them, so there is no branch to mispredict.
 // `left` may be `rows`.
-template <class GoesRight>
-size_t deal(const Row* rows, size_t n, Row* left, Row* right, GoesRight goes_right) {
+template <class BinOf, class GoesRight>
+size_t deal(const Row* rows, size_t n, Row* left, Row* right, BinOf bin_of, GoesRight goes_right) {
   size_t n_right = 0, i = 0;
+#ifdef COVEY_AVX2
+  // Fetching a batch's bins first lets their cache misses overlap, and the rest be vectorised.
+  constexpr size_t kBatch = 256;
+  while (n - i >= 16 && avx2_enabled.load(std::memory_order_relaxed)) {
+    const size_t size = std::min(kBatch, (n - i) / 8 * 8);
+    decltype(bin_of(0)) bins[kBatch];
+    for (size_t eight = 0; eight < size; eight += 8) {
+      for (size_t k = eight; k < eight + 8; ++k) bins[k] = bin_of(rows[i + k]);
+    }
+    uint8_t sides[kBatch];
+    for (size_t k = 0; k < size; ++k) sides[k] = goes_right(bins[k]);
+    n_right += deal_by_eights(rows + i, sides, size, left + i - n_right, right + n_right);
+    i += size;
+  }
+#endif
+  const auto side_of = [=](Row row) -> size_t { return goes_right(bin_of(row)); };
   const auto place = [&](Row row, size_t is_right) {
     left[i++ - n_right] = row;
     right[n_right] = row;
@@ -21,10 +39,10 @@ size_t deal(const Row* rows, size_t n, Row* left, Row* right, GoesRight goes_rig
   // Four rows are read before any is written, so that their loads do not wait for the stores.
   while (i + 4 <= n) {
     const Row a = rows[i], b = rows[i + 1], c = rows[i + 2], d = rows[i + 3];
-    const size_t sides[] = {goes_right(a), goes_right(b), goes_right(c), goes_right(d)};
+    const size_t sides[] = {side_of(a), side_of(b), side_of(c), side_of(d)};
     place(a, sides[0]), place(b, sides[1]), place(c, sides[2]), place(d, sides[3]);
   }
-  while (i < n) place(rows[i], goes_right(rows[i]));
+  while (i < n) place(rows[i], side_of(rows[i]));
   return n - n_right;
 }
 
@@ -41,17 +59,17 @@ size_t deal_dense(const BinnedTable& table, const Rule& rule, const Row* rows, s
     if (!rule.categorical) {
       const auto threshold = static_cast<Bin>(rule.threshold);
       const Bin missing_right = rule.missing_right;
-      return deal(rows, n, left, right,
-                  [=](Row row) { return above(bin_of(row), threshold, missing_right); });
+      return deal(rows, n, left, right, bin_of,
+                  [=](Bin bin) { return above(bin, threshold, missing_right); });
     }
     const size_t n_bins = table.binning->n_bins(rule.column);
     if (n * 64 < n_bins) {
-      return deal(rows, n, left, right, [&](Row row) { return rule.goes_right(bin_of(row)); });
+      return deal(rows, n, left, right, bin_of, [&](Bin bin) { return rule.goes_right(bin); });
     }
     std::array<uint8_t, size_t{1} << 8 * sizeof(Bin)> side;
     std::fill_n(side.begin(), n_bins, rule.missing_right);
     for (uint16_t bin : rule.categories) side[bin] = !rule.missing_right;
-    return deal(rows, n, left, right, [&side, bin_of](Row row) { return side[bin_of(row)]; });
+    return deal(rows, n, left, right, bin_of, [&side](Bin bin) { return side[bin]; });
   });
 }
 
