@@ -48,7 +48,7 @@ std::vector<Row> sample_one_side(Rows rows, double top_share, double other_share
     size_t at = begin;
     for (size_t i = begin; i < end; ++i) {
       kept[at] = rows[i];
-      at += (size_of(rows[i]) > threshold) | is_drawn(seed, rows[i], chance);
+      at += int{size_of(rows[i]) > threshold} | int{is_drawn(seed, rows[i], chance)};
     }
     n_kept[begin / kBlock] = at - begin;
     const double factors[] = {1 / chance, 1};

@@ -169,7 +169,7 @@ class ImpuritySearch {
       ranked_.clear();
       for (size_t i = 0; i < n; ++i) {
         const double relative = mean(i) / largest;
-        ranked_.emplace_back(relative == relative ? std::lround(relative * 1e9) : 0, order[i]);
+        ranked_.emplace_back(relative == relative ? std::llround(relative * 1e9) : 0, order[i]);
       }
       std::sort(ranked_.begin(), ranked_.end());
       for (size_t i = 0; i < n; ++i) order[i] = ranked_[i].second;
@@ -204,7 +204,7 @@ class ImpuritySearch {
   Random random_;
   Slots slots_;
   std::vector<double> left_;
-  std::vector<std::pair<long, uint16_t>> ranked_;
+  std::vector<std::pair<long long, uint16_t>> ranked_;
 };
 
 }  // namespace
