@@ -16,6 +16,7 @@ from typing import Any, NamedTuple
 import numpy as np
 import pandas as pd
 
+import covey
 from benchmarks.tables import Split, Table, suite
 
 
@@ -130,7 +131,7 @@ def main() -> None:
     if not tables or any(spec.partition(":")[0] not in MODELS for spec in options.models):
         parser.error("unknown table or model")
     recorded = [name for name in options.recorded if all(name in t.recorded for t in tables)]
-    warnings.filterwarnings("ignore", "Categories not seen|Values are missing")
+    warnings.simplefilter("ignore", covey.DataWarning)
 
     columns = [*options.models, *(f"recorded {name}" for name in recorded)]
     results: dict[str, list[Result]] = {column: [] for column in columns}

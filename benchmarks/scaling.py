@@ -78,7 +78,7 @@ def measure(step: str, folder: Path) -> list[str]:
         start = time.process_time()
         STEPS[step](folder / str(n_rows))
         seconds.append(time.process_time() - start)
-        megabytes.append(peak_megabytes() - floor)
+        megabytes.append(max(peak_megabytes() - floor, 1))
     return [f"{a:.{d}f} → {b:.{d}f} (×{b / a:.1f})" for d, (a, b) in [(2, seconds), (0, megabytes)]]
 
 

@@ -9,6 +9,7 @@ import pickle
 import warnings
 from collections.abc import Callable
 from functools import partial
+from statistics import fmean
 from typing import Any
 
 from benchmarks import synthetic
@@ -41,21 +42,31 @@ def report(
         )
 
 
-def race_fits(
-    work: str, models: dict[str, Any], data: Data, n_runs: int, every: bool = False
-) -> dict[str, float]:
+def race(
+    models: dict[str, Any], data: Data, n_runs: int
+) -> tuple[dict[str, float], dict[str, float]]:
+    """Fit the models in turn, and return their seconds and their losses."""
     fits = {name: partial(model.fit, data.X, data.y) for name, model in models.items()}
     seconds = median_seconds(fits, n_runs)
-    losses = {name: data.loss(model) for name, model in models.items()}
-    report(work, seconds, losses, every=every)
-    return losses
+    return seconds, {name: data.loss(model) for name, model in models.items()}
 
 
 def boosting_fit(
     work: str, make: Callable[[], Data], n_jobs: int, n_runs: int, **shape: int
 ) -> None:
     models = {name: booster(name, n_jobs, **shape) for name in BOOSTERS}
-    race_fits(f"Boosting fit, {work}", models, make(), n_runs)
+    report(f"Boosting fit, {work}", *race(models, make(), n_runs))
+
+
+def small_fits(n_jobs: int, n_runs: int) -> None:
+    """Take the mean of ten tables, since on one so small the losses differ by 1% by chance."""
+    models = {name: booster(name, n_jobs) for name in BOOSTERS}
+    races = [race(models, synthetic.dense(2_000, seed=seed), n_runs) for seed in range(10)]
+    seconds, losses = (
+        {name: fmean(table[name] for table in tables) for name in models}
+        for tables in zip(*races, strict=True)
+    )
+    report("Boosting fit, 2,000 × 28, mean of ten tables", seconds, losses)
 
 
 def boosting_predict(n_jobs: int, n_runs: int) -> None:
@@ -93,7 +104,8 @@ def forests(classify: bool, n_jobs: int, n_runs: int) -> None:
     task = "classification" if classify else "regression"
     data = synthetic.dense(100_000, n_classes=2 * classify, n_test=100_000)
     models = {name: forest(name, n_jobs, classify) for name in FORESTS}
-    losses = race_fits(f"Forest fit, 100,000 × 28, {task}", models, data, n_runs, every=True)
+    seconds, losses = race(models, data, n_runs)
+    report(f"Forest fit, 100,000 × 28, {task}", seconds, losses, every=True)
     calls = {name: partial(model.predict, data.X_test) for name, model in models.items()}
     report(
         f"Forest predict, 100,000 rows, {task}", median_seconds(calls, n_runs), losses, every=True
@@ -116,7 +128,7 @@ CASES = {
         "100,000 × 28, 7 classes", partial(synthetic.dense, 100_000, n_classes=7), n_classes=7
     ),
     "mixed": fit_case("500,000 × 28, 20% missing, categories", partial(synthetic.mixed, 500_000)),
-    "small": fit_case("2,000 × 28", partial(synthetic.dense, 2_000)),
+    "small": small_fits,
     # The peers take minutes for 100 trees here. With 10, binning is more of everyone's time.
     "sparse": fit_case(
         "sparse 200,000 × 5,000 at 0.5%, 10 trees",

@@ -43,9 +43,11 @@ def split(
     return Data(X[:n_rows], y[:n_rows], X[n_rows:], y[n_rows:], n_classes > 0)
 
 
-def dense(n_rows: int, n_columns: int = 28, n_classes: int = 2, n_test: int = 200_000) -> Data:
+def dense(
+    n_rows: int, n_columns: int = 28, n_classes: int = 2, n_test: int = 200_000, seed: int = 0
+) -> Data:
     """Return normal float32 columns. With ``n_classes=0`` the target is a number."""
-    rng = np.random.default_rng(0)
+    rng = np.random.default_rng(seed)
     X = rng.standard_normal((n_rows + n_test, n_columns), np.float32)
     scores = np.array([signal(X, rng) for _ in range(n_classes if n_classes > 2 else 1)])
     return split(X, scores, n_rows, n_classes, rng)
