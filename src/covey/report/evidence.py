@@ -1,0 +1,218 @@
+"""Predictions for rows that the predicting model did not see, on which the whole report rests."""
+
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any, Literal
+
+import numpy as np
+
+from covey._parallel import resolve_jobs
+from covey.auto.base import Auto
+from covey.data.training import TrainingData
+from covey.ensembles.held_out import scored_rows, scorer_for
+from covey.ensembles.members import holding_out, outputs
+from covey.explain.probe import sample_of
+from covey.inference.metrics import METRICS, Metric, resolve_metric
+from covey.inference.scores import Score, Scorer
+from covey.report.copies import Candidate, affordable_folds, fit_copy
+from covey.report.rows import Acquaintance, acquaintance, as_in_fit
+from covey.report.work import Work
+from covey.store.parameters import Omitted
+
+# New rows; the fit's own held-out predictions; copies on the training table; or on a part of it.
+Basis = Literal["new", "held_out", "refitted", "overlapping"]
+
+_MOST_ROWS, _MOST_VALUES, _FEWEST_ROWS = 100_000, 600_000, 1000
+_FEWEST_UNSEEN = 30
+_FEWEST_CHECKED = 5
+_MANY_ALIKE = 0.2
+
+
+@dataclass(frozen=True, eq=False)
+class Evidence:
+    """The rows that a model is judged on, their predictions, and how those came about.
+
+    Attributes
+    ----------
+    model : estimator
+        The model that the report is about.
+    table : TrainingData
+        All the given rows.
+    data, predictions : TrainingData, ndarray
+        The judged rows, and their predicted values or probabilities.
+    basis : str
+        Where the predictions come from.
+    candidates : list of Candidate
+        The model or its copies, each with rows that it did not see.
+    n_fitted : int
+        The rows that the last copy was fitted on; 0 if there is no copy.
+    cautions : list of str
+        Reasons to doubt the figures.
+    work : Work
+        What may be spent.
+    seed : int
+        Seeds the splits, samples and resamples.
+    """
+
+    model: Any
+    table: TrainingData
+    data: TrainingData
+    predictions: np.ndarray
+    basis: Basis
+    candidates: list[Candidate]
+    n_fitted: int
+    cautions: list[str]
+    work: Work
+    seed: int
+
+    @property
+    def is_training_table(self) -> bool:
+        """Whether the fit's own scores are about these rows."""
+        return self.basis in ("held_out", "refitted")
+
+    @property
+    def n_threads(self) -> int:
+        """The model's own number of threads."""
+        return resolve_jobs(getattr(self.model, "n_jobs", None))
+
+    @property
+    def has_probabilities(self) -> bool:
+        """Whether the predictions are more than bare labels."""
+        return hasattr(self.model, "predict_proba")
+
+    @cached_property
+    def positive(self) -> int | None:
+        """The code of the class of interest, if there are two: the model's, else the rarer."""
+        classes = self.table.classes
+        if classes is None or len(classes) != 2:
+            return None
+        if getattr(self.model, "pos_label_", None) is not None:
+            return int(classes.tolist().index(self.model.pos_label_))
+        totals = np.bincount(self.table.y, self.table.weights, 2)
+        return int(totals[1] <= totals[0])
+
+    @cached_property
+    def metric(self) -> Metric:
+        """The metric of the fit's own score, or else one that suits any such model."""
+        own = getattr(self.model, "cv_score_", None)
+        if isinstance(self.model, Auto) and not isinstance(self.model.metric, Omitted):
+            return self.named_metric(self.model.metric)
+        if own is not None and own.metric in METRICS:
+            return self.named_metric(own.metric)
+        if self.table.classes is None:
+            return self.named_metric("rmse")
+        return self.named_metric("brier" if self.has_probabilities else "accuracy")
+
+    def named_metric(self, name: Any) -> Metric:
+        """Return a metric for the model's classes."""
+        return resolve_metric(name, self.table.classes, self.positive)
+
+    def scorer(self, metric: Metric) -> Scorer:
+        """Return the scorer of the judged rows."""
+        rows = np.arange(self.data.n_rows)
+        return scorer_for(metric, self.data, rows, self.seed, self.n_threads)
+
+    @cached_property
+    def score(self) -> Score:
+        """The headline: on the training table the fit's own, which allows for its weights."""
+        if self.is_training_table and hasattr(self.model, "cv_score_"):
+            return self.model.cv_score_
+        return self.scorer(self.metric).score(self.predictions)
+
+
+def gather(model: Any, table: TrainingData, seed: int) -> Evidence:
+    """Find honest predictions for a table, by the best means that the model and the rows allow."""
+    known, work = acquaintance(model, table), Work.of(model, table)
+    cautions = [] if known.is_known else [_UNKNOWN]
+    n_outputs = 1 if table.classes is None else len(table.classes)
+    most = max(_FEWEST_ROWS, min(_MOST_ROWS, _MOST_VALUES // n_outputs))
+    most_predicted = int(np.clip(work.predictions("scores"), _FEWEST_ROWS, most))
+    unseen = np.flatnonzero(~known.found)
+    can_sift = known.checked.all() and len(unseen) >= _FEWEST_UNSEEN
+    if not known.is_training_table and (can_sift or not known.overlaps):
+        rows = unseen if known.overlaps else np.arange(table.n_rows)
+        data = table.take(rows[sample_of(len(rows), most_predicted, seed)])
+        predictions = outputs(model, data.X, data.classes)
+        cautions += _about_new_rows(model, table, known)
+        own = [Candidate(model, data)]
+        return Evidence(model, table, data, predictions, "new", own, 0, cautions, work, seed)
+
+    kept = as_in_fit(model, table) if known.is_training_table else None
+    table = kept[0] if kept else table
+    cautions += _about_roles(model, table)
+    folds = affordable_folds(model, table, work, seed)
+    n_threads, candidates, tested = resolve_jobs(getattr(model, "n_jobs", None)), [], []
+    for fold in folds:
+        tested.append(fold.test[sample_of(len(fold.test), most_predicted // len(folds), seed)])
+        twin = fit_copy(model, table, fold, seed, n_threads)
+        candidates.append(Candidate(twin, table.take(tested[-1])))
+    basis: Basis
+    if kept:
+        rows = scored_rows(kept[1])
+        rows = rows[sample_of(len(rows), most, seed)]
+        basis, predictions = "held_out", kept[1][rows]
+    else:
+        with holding_out():
+            each = [outputs(twin, part.X, part.classes) for twin, part in candidates]
+        rows, predictions = np.concatenate(tested), np.concatenate(each)
+        basis = "refitted" if known.is_training_table else "overlapping"
+    if basis == "overlapping":
+        cautions.append(_OVERLAPPING)
+    data, n_fitted = table.take(rows), len(folds[-1].train)
+    return Evidence(
+        model, table, data, predictions, basis, candidates, n_fitted, cautions, work, seed
+    )
+
+
+_UNKNOWN = (
+    "The model, or one of its members, keeps no record of its training rows. If it was fitted on "
+    "any of these rows, the scores are too good."
+)
+_OVERLAPPING = (
+    "The model was fitted on some or all of these rows, but they are not its training table. The "
+    "figures are therefore those of copies that were fitted on other rows of this table. To judge "
+    "the model itself, give the whole training table, or only new rows."
+)
+
+
+def _about_new_rows(model: Any, table: TrainingData, known: Acquaintance) -> list[str]:
+    n_checked, n_found = np.count_nonzero(known.checked), np.count_nonzero(known.found)
+    cautions = []
+    if known.overlaps:
+        cautions.append(
+            f"{n_found:,} of the {table.n_rows:,} rows were in the training table, and are left "
+            "out of every score."
+        )
+    elif n_found > _MANY_ALIKE * n_checked:
+        cautions.append(
+            f"About {n_found / n_checked:.0%} of these rows equal a training row. The training "
+            "table repeats rows too, so this may be chance; if they are copies, the scores are "
+            "too good."
+        )
+    elif n_checked < min(_FEWEST_CHECKED, table.n_rows):
+        cautions.append(
+            "These rows are too few to be looked up in the model's record of its long training "
+            "table. If it was fitted on them, the scores are too good."
+        )
+    roles = model.fingerprint_.roles if hasattr(model, "fingerprint_") else ()
+    if "groups" in roles and table.groups is None:
+        cautions.append(
+            "The fit had groups, and these rows came without groups=. If they come in groups too, "
+            "the intervals are too narrow."
+        )
+    return cautions
+
+
+def _about_roles(model: Any, table: TrainingData) -> list[str]:
+    """Raise if copies would be tested on relatives of their rows, which the fit kept apart."""
+    roles = model.fingerprint_.roles if hasattr(model, "fingerprint_") else ()
+    for role in ("groups", "time"):
+        if role in roles and getattr(table, role) is None:
+            raise ValueError(
+                f"The model was fitted on these rows with {role}=, and has not kept those values. "
+                f"Pass the same {role}= here: without them, the figures would be too good."
+            )
+    kept = getattr(model, "held_out_", None)
+    if "sample_weight" in roles and table.weights is None and kept is None:
+        return ["The fit had weights, and these figures have none. Pass sample_weight= here too."]
+    return []

@@ -1,0 +1,52 @@
+"""Section 3 for numbers: predicted against actual, and the errors."""
+
+import numpy as np
+from matplotlib.axes import Axes
+
+from covey.explain.probe import sample_of
+from covey.report.bands import bands_of, mean_by
+from covey.report.blocks import Block, Figure, Grid
+from covey.report.drawing import COLOURS, GREY, draw
+from covey.report.evidence import Evidence
+from covey.report.wording import amount
+
+_MOST_POINTS = 1200
+_N_BANDS = 10
+
+
+def regression_blocks(evidence: Evidence) -> list[Block]:
+    """Return the two figures."""
+    y, predicted, weights = evidence.data.y, evidence.predictions, evidence.data.weights
+    errors, shown = y - predicted, sample_of(len(y), _MOST_POINTS, evidence.seed)
+    bands = bands_of(predicted, _N_BANDS)
+    size, alpha = (4, 0.55) if len(shown) < 500 else (3, 0.35)
+
+    def dots(ax: Axes, heights: np.ndarray) -> None:
+        ax.plot(predicted[shown], heights[shown], "o", markersize=size, alpha=alpha, mew=0)
+
+    def against_actual(ax: Axes) -> None:
+        ends = [pick(pick(y[shown]), pick(predicted[shown])) for pick in (min, max)]
+        ax.plot(ends, ends, color=GREY, linewidth=1)
+        dots(ax, y)
+
+    def residuals(ax: Axes) -> None:
+        ax.axhline(0, color=GREY, linewidth=1)
+        dots(ax, errors)
+        ax.plot(*(mean_by(bands, v, weights) for v in (predicted, errors)), color=COLOURS[1])
+
+    sample = f" {len(shown):,} of the {len(y):,} rows are drawn." if len(shown) < len(y) else ""
+    half, most = np.quantile(np.abs(errors), [0.5, 0.9], weights=weights, method="inverted_cdf")
+    figures = [
+        Figure(
+            "Predicted against actual",
+            draw(against_actual, "predicted", "actual"),
+            f"Each dot is a row. A perfect model would put them all on the line.{sample}",
+        ),
+        Figure(
+            "Residuals",
+            draw(residuals, "predicted", "actual − predicted"),
+            f"Half of the errors are within {amount(half)}, and nine in ten within {amount(most)}. "
+            "The orange line is their mean, which should stay near zero.",
+        ),
+    ]
+    return [Grid(figures)]

@@ -1,0 +1,107 @@
+"""Numbers, names and metrics as a reader wants them."""
+
+import math
+from collections.abc import Sequence
+from typing import Any, Protocol
+
+from covey.inference.scores import number_format
+
+_LONGEST_NAME = 70
+
+# Each metric's everyday name, and what it means.
+METRIC_WORDS = {
+    "rmse": ("RMSE", "The typical error, in the target's units. Large misses count more."),
+    "mae": ("Mean absolute error", "The average size of an error, in the target's units."),
+    "r2": ("R²", "The share of the target's variation that is explained: 1 is all, 0 is none."),
+    "accuracy": ("Accuracy", "The share of rows that get the right class."),
+    "balanced_accuracy": ("Balanced accuracy", "The mean recall, so that rare classes count too."),
+    "precision": ("Precision", "Of the rows given a class, the share that truly have it."),
+    "recall": ("Recall", "Of the rows that truly have a class, the share that are given it."),
+    "f1": ("F1", "A mean of precision and recall, which is high only if both are."),
+    "roc_auc": (
+        "ROC AUC",
+        "The chance that a row of the class is ranked above one that is not: 0.5 is guessing.",
+    ),
+    "average_precision": ("Average precision", "The precision, averaged over all thresholds."),
+    "log_loss": (
+        "Log loss",
+        "The error of the probabilities: 0 is perfect, and being sure but wrong costs most.",
+    ),
+    "brier": ("Brier score", "The mean squared error of the probabilities: 0 is perfect."),
+}
+
+
+class Estimate(Protocol):
+    """A value with an interval."""
+
+    @property
+    def low(self) -> float:
+        """The lower end."""
+
+    @property
+    def high(self) -> float:
+        """The upper end."""
+
+
+def metric_name(name: str) -> str:
+    """Return "Log loss" for "log_loss"."""
+    return METRIC_WORDS[name][0] if name in METRIC_WORDS else short(name)
+
+
+def in_sentence(name: str) -> str:
+    """Return "log loss" for "log_loss", and "RMSE" for "rmse"."""
+    text = metric_name(name)
+    return text.lower() if text[1:].islower() and name in METRIC_WORDS.keys() - {"brier"} else text
+
+
+def short(name: Any) -> str:
+    """Return a name, without its middle if it is very long."""
+    text, half = str(name), _LONGEST_NAME // 2
+    return text if len(text) <= _LONGEST_NAME else f"{text[:half]}…{text[-half:]}"
+
+
+def quoted(name: Any) -> str:
+    """Return a name for a sentence. One in a right-to-left script does not turn its neighbours."""
+    text = short(name)
+    return f"“{text}”" if text.isascii() else f"“\u2068{text}\u2069”"
+
+
+def joined(words: Sequence[str]) -> str:
+    """Return "a, b and c"."""
+    return " and ".join(filter(None, [", ".join(words[:-1]), words[-1]]))
+
+
+def amount(value: float) -> str:
+    """Return a number to about three digits."""
+    if not math.isfinite(value):
+        return "–" if math.isnan(value) else _signed(f"{value}".replace("inf", "∞"))
+    return _signed(f"{value:,.0f}" if 100 <= abs(value) < 1e15 else f"{value:z.3g}")
+
+
+def precise(value: float | None, like: Estimate) -> str:
+    """Return a number as finely as the width of an interval deserves."""
+    if value is None or not math.isfinite(value):
+        return amount(math.nan if value is None else value)
+    if not 0 < like.high - like.low < math.inf:
+        return amount(value)
+    # A page needs one digit fewer than the terminal shows.
+    shown = number_format(like.low, like.low + 10 * (like.high - like.low))
+    return _signed(f"{value:{shown.replace('z.', 'z,.')}}")
+
+
+def span(interval: Estimate, like: Estimate | None = None) -> str:
+    """Return "12 to 15"."""
+    return " to ".join(precise(end, like or interval) for end in (interval.low, interval.high))
+
+
+def percent(share: float) -> str:
+    """Return a share, with decimals only where it would else seem to be none or all."""
+    if math.isnan(share):
+        return "–"
+    edge = min(share, 1 - share)
+    decimals = 0 if edge <= 0 or edge >= 0.095 else max(1, -math.floor(math.log10(edge)) - 2)
+    return f"{share:.{decimals}%}" if edge > 1e-9 else f"{share:z.0%}"
+
+
+def _signed(text: str) -> str:
+    return "−" + text[1:] if text.startswith("-") else text
