@@ -1,13 +1,14 @@
 """How many threads a call may use, and Python threads that Ctrl-C can stop."""
 
 import numbers
+import sys
 import threading
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import Future, ThreadPoolExecutor, wait
-from contextlib import contextmanager
+from contextlib import AbstractContextManager, contextmanager, nullcontext
 from functools import cache
-from typing import TypeVar
+from typing import Any, TypeVar
 
 import joblib
 from joblib.parallel import get_active_backend
@@ -18,6 +19,7 @@ Item = TypeVar("Item")
 Result = TypeVar("Result")
 
 _this_thread = threading.local()
+_turn = threading.RLock()
 
 
 @cache
@@ -30,12 +32,38 @@ def _inside_parallel_work() -> bool:
     return getattr(_this_thread, "is_worker", False) or bool(get_active_backend()[0].nesting_level)
 
 
+def on_dask_worker() -> bool:
+    """Tell whether this thread is running a Dask task."""
+    get_worker = getattr(sys.modules.get("distributed"), "get_worker", None)
+    try:
+        return get_worker is not None and get_worker() is not None
+    except ValueError:
+        return False
+
+
+@contextmanager
+def as_dask_task(n_threads: int) -> Iterator[None]:
+    """Let ``n_jobs=None`` stand for several of a worker's threads, which would else be idle."""
+    _this_thread.task_threads = n_threads
+    try:
+        yield
+    finally:
+        _this_thread.task_threads = 1
+
+
+def taking_turns(is_unsafe: bool) -> AbstractContextManager[Any]:
+    """Keep a Dask worker's threads from running code at once that is not thread-safe."""
+    return _turn if is_unsafe and on_dask_worker() else nullcontext()
+
+
 def resolve_jobs(n_jobs: int | None) -> int:
     """Return the number of threads that ``n_jobs`` stands for.
 
     None means every core that the process may use, or one inside other parallel work. A negative
     number counts back from all cores, as in joblib.
     """
+    if n_jobs is None and on_dask_worker():
+        return getattr(_this_thread, "task_threads", 1)
     if n_jobs is None:
         return 1 if _inside_parallel_work() else _usable_cores()
     if not isinstance(n_jobs, numbers.Integral) or n_jobs == 0:

@@ -29,6 +29,7 @@ from tests.store.models import ESTIMATORS, answers, fitted, table
 pytestmark = pytest.mark.filterwarnings("ignore::UserWarning")
 
 PER_TRAINING_ROW = {"oof_predictions_", "oob_prediction_", "oob_decision_function_", "held_out_"}
+NOT_SAVED = PER_TRAINING_ROW | {"member_seconds_"}  # the same seed must give the same file
 NEW_ROWS = table(20, seed=1)[0]
 X = np.random.default_rng(0).normal(size=(60, 2))
 Y = X @ [2, 1]
@@ -76,9 +77,9 @@ def test_every_estimator_comes_back_whole(name, path):
     np.testing.assert_equal(answers(loaded, NEW_ROWS), answers(model, NEW_ROWS))
     assert repr(loaded.get_params()) == repr(model.get_params())
     learnt = {key for key in vars(model) if key.endswith("_") and not key.startswith("_")}
-    for key in learnt - PER_TRAINING_ROW:
+    for key in learnt - NOT_SAVED:
         assert shown(getattr(loaded, key)) == shown(getattr(model, key)), key
-    assert not PER_TRAINING_ROW & set(vars(loaded))
+    assert not NOT_SAVED & set(vars(loaded))
     saved = path.read_bytes()
     covey.save(loaded, path)
     assert path.read_bytes() == saved

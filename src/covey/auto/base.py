@@ -11,6 +11,7 @@ from typing import Any, ClassVar, Self
 import numpy as np
 from threadpoolctl import threadpool_limits
 
+from covey._cluster import cluster_threads
 from covey._parallel import resolve_jobs
 from covey.auto.cross_validation import CrossValidation, Trial, enough_folds, shared_folds
 from covey.auto.dates import with_date_parts
@@ -119,6 +120,7 @@ class Auto(Reporting):
         self._judge(data, stack, metric, seed, n_threads)
         self._calibrate(data, stack.held_out, seed, n_threads)
         self.member_names_, self.weights_ = names, stack.weights
+        self.member_seconds_ = {name: trial.total_seconds for name, trial in trials.items()}
         self.cv_score_, self.leaderboard_ = stack.score, stack.leaderboard
         self.oof_predictions_ = spread_out(held_out, data.kept, data.n_given)
 
@@ -136,8 +138,9 @@ class Auto(Reporting):
         cv = EFFORTS[self.effort].n_folds if is_auto else self.cv
         folds, is_number = shared_folds(cv, data, seed), isinstance(cv, numbers.Integral)
         if is_auto:
-            limit = self.time_limit
-            affordable = math.inf if limit is None else affordable_folds(data, limit * n_threads)
+            affordable = math.inf
+            if (limit := self.time_limit) is not None:
+                affordable = affordable_folds(data, limit * (cluster_threads() or n_threads))
             folds = enough_folds(folds, data.n_rows, affordable)
         if not is_number and runs_forward(folds):
             data = replace(data, time=np.arange(data.n_rows))

@@ -3,17 +3,18 @@
 import math
 import numbers
 import time
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, replace
-from functools import cached_property
+from functools import cached_property, partial
 from itertools import chain, groupby
 from typing import Any, NamedTuple, TypeVar
 
 import numpy as np
 
+from covey._cluster import Shared, cluster_threads
 from covey._deadline import finishing_by, is_overdue
-from covey._parallel import thread_map
+from covey._parallel import resolve_jobs, thread_map
 from covey.auto.dates import with_date_parts
 from covey.auto.members import Fitted, Forest, Guest, Learner, NoTimeError, Rows, predict
 from covey.data.training import TrainingData
@@ -32,21 +33,33 @@ _REFIT_COST = 1.3  # at least, in fits of one fold
 class Trial(NamedTuple):
     """A member's fits, and its prediction for each row; NaN in rows that it did not hold out.
 
-    ``seconds`` is the time that its slowest fit took.
+    ``seconds`` is the time that its slowest fit took, and ``total_seconds`` that of all.
     """
 
     fits: tuple[Fitted, ...]
     held_out: np.ndarray
     seconds: float
+    total_seconds: float
 
 
 class _Job(NamedTuple):
-    """One fit of the member at ``position``: on a fold's training rows, or on all rows."""
+    """One fit of the member at ``position``: on a fold's training rows, or on all rows.
+
+    It wraps up at its ``deadline``, and is begun only if it is likely to finish by ``end``.
+    """
 
     position: int
     learner: Learner
     fold: int | None = None
     deadline: float = math.inf
+    end: float = math.inf
+
+    @property
+    def is_guest(self) -> bool:
+        return isinstance(self.learner, Guest)
+
+    def has_time_for(self, seconds: float) -> bool:
+        return time.monotonic() + seconds < self.end
 
 
 class _Part(NamedTuple):
@@ -101,8 +114,7 @@ class CrossValidation:
             return part._replace(fit=part.fit._replace(model=None))  # it will be fitted again
 
         results = reporting(self._map(hold_out, jobs), len(jobs), "Fitting members", self.verbose)
-        members = groupby(zip(jobs, results, strict=True), lambda pair: pair[0].position)
-        trials = [self._joined([part for _, part in pairs if part]) for _, pairs in members]
+        trials = [self._joined(parts) for _, parts in _by_member(jobs, results)]
         return dict(zip(learners, trials, strict=True))
 
     def run_until(self, end: float, position: int, learner: Learner) -> Trial | None:
@@ -111,25 +123,32 @@ class CrossValidation:
         A member that cannot fit all folds by ``end`` has none. The first member always has one,
         if only of a single fold.
         """
-        jobs, start = self._jobs(position, learner), time.monotonic()
-        n_abreast = 1 if isinstance(learner, Guest) else self._n_abreast(len(jobs))
+        return self.run_together(end, {position: learner})[0]
+
+    def run_together(self, end: float, learners: dict[int, Learner]) -> list[Trial | None]:
+        """Do as `run_until` does for the members at these positions, all at once."""
+        jobs = [job for member in learners.items() for job in self._jobs(*member)]
+        start, n_abreast = time.monotonic(), self._n_abreast(len(jobs), jobs[0].is_guest)
         a_turn = _SHARE_A_MEMBER * (end - start) / math.ceil(len(jobs) / n_abreast)
         jobs = [
-            job._replace(deadline=start + a_turn * (1 + index // n_abreast))
+            job._replace(deadline=start + a_turn * (1 + index // n_abreast), end=end)
             for index, job in enumerate(jobs)
         ]
-        parts: list[_Part] = []
+        # On a cluster, each worker goes by the fits that it has seen.
+        seconds: dict[int, list[float]] = {position: [] for position in learners}
 
-        def hold_out(job: _Job, n_threads: int) -> None:
-            is_needed = position == 0 and job.fold == 0
-            expected = min((part.seconds for part in parts), default=0)
-            if is_needed or time.monotonic() + expected < end:
-                parts.extend(filter(None, [self._hold_out(job, n_threads)]))
+        def hold_out(job: _Job, n_threads: int) -> _Part | None:
+            is_needed = job.position == 0 and job.fold == 0
+            if not (is_needed or job.has_time_for(min(seconds[job.position], default=0))):
+                return None
+            if part := self._hold_out(job, n_threads):
+                seconds[job.position].append(part.seconds)
+            return part
 
-        list(self._map(hold_out, jobs))
-        if position > 0 and len(parts) < len(jobs):
-            return None
-        return self._joined(sorted(parts, key=lambda part: part.fold or 0))
+        return [
+            self._joined(parts) if position == 0 or all(parts) else None
+            for position, parts in _by_member(jobs, self._map(hold_out, jobs))
+        ]
 
     def final_models(
         self, learners: dict[str, Learner], trials: dict[str, Trial], end: float
@@ -148,13 +167,14 @@ class CrossValidation:
         n_fits, jobs = (end - time.monotonic()) / (_REFIT_COST * a_pass), []
         for name in by_cost:
             learner = learners[name].within(n_fits).settled([f.tuned for f in trials[name].fits])
-            jobs.append(_Job(names.index(name), learner))
-        jobs.sort(key=lambda job: isinstance(job.learner, Guest))
+            jobs.append(_Job(names.index(name), learner, deadline=end, end=end))
+        jobs.sort(key=lambda job: job.is_guest)
+        costs = {names.index(name): _REFIT_COST * trials[name].seconds for name in by_cost}
 
         def refit(job: _Job, n_threads: int) -> Fitted | None:
-            if time.monotonic() + _REFIT_COST * trials[names[job.position]].seconds >= end:
+            if not job.has_time_for(costs[job.position]):
                 return None
-            with finishing_by(end), suppress(NoTimeError):
+            with finishing_by(job.deadline), suppress(NoTimeError):
                 fit = job.learner.fit(*self._inputs(job), n_threads)
                 return None if is_overdue() else fit
             return None
@@ -169,17 +189,24 @@ class CrossValidation:
     def _encoded(self) -> TrainingData:
         return replace(self.data, X=with_date_parts(self.data.features))
 
+    @cached_property
+    def _shared(self) -> Shared:
+        return Shared(self.data, self.folds)
+
     def _jobs(self, position: int, learner: Learner) -> list[_Job]:
         folds = [None] if self._needs_no_folds(learner) else range(len(self.folds))
         return [_Job(position, learner, fold) for fold in folds]
 
-    def _n_abreast(self, n_jobs: int) -> int:
+    def _n_abreast(self, n_jobs: int, are_guests: bool = False) -> int:
         """Return how many fits run at once. A long table's few take all the threads in turn."""
-        return max(1, min(self.n_threads, len(self.folds), n_jobs))
+        here = 1 if are_guests else min(self.n_threads, len(self.folds))
+        return max(1, min(cluster_threads() or here, n_jobs))
 
     def _map(self, function: Callable[[_Job, int], Result], jobs: list[_Job]) -> Iterator[Result]:
         """Run our own jobs side by side, then those of guests, which may not be thread-safe."""
-        own = [job for job in jobs if not isinstance(job.learner, Guest)]
+        if cluster_threads():
+            return self._shared.map(partial(_on_worker, function), jobs)
+        own = [job for job in jobs if not job.is_guest]
         n_outer = self._n_abreast(len(own))
         return chain(
             thread_map(lambda job: function(job, self.n_threads // n_outer), own, n_outer),
@@ -211,12 +238,26 @@ class CrossValidation:
             return None
         return _Part(fit, job.fold, outputs, time.monotonic() - start)
 
-    def _joined(self, parts: list[_Part]) -> Trial:
-        fits, seconds = tuple(part.fit for part in parts), max(part.seconds for part in parts)
+    def _joined(self, found: list[_Part | None]) -> Trial:
+        parts = [part for part in found if part]
+        fits, each = tuple(part.fit for part in parts), [part.seconds for part in parts]
+        seconds = max(each), sum(each)
         if parts[0].fold is None:
-            return Trial(fits, parts[0].outputs, seconds)
+            return Trial(fits, parts[0].outputs, *seconds)
         rows = np.concatenate([self.folds[part.fold or 0].test for part in parts])
         totals = np.zeros((self.data.n_rows, *parts[0].outputs.shape[1:]))
         np.add.at(totals, rows, np.concatenate([part.outputs for part in parts]))
         times_scored = np.bincount(rows, minlength=len(totals))
-        return Trial(fits, (totals.T / np.where(times_scored, times_scored, np.nan)).T, seconds)
+        return Trial(fits, (totals.T / np.where(times_scored, times_scored, np.nan)).T, *seconds)
+
+
+def _by_member(jobs: list[_Job], results: Iterable[Result]) -> Iterator[tuple[int, list[Result]]]:
+    for position, pairs in groupby(zip(jobs, results, strict=True), lambda pair: pair[0].position):
+        yield position, [result for _, result in pairs]
+
+
+def _on_worker(function: Callable[[_Job, int], Result], job: _Job) -> Result:
+    from covey._cluster_task import on_this_clock
+
+    job = job._replace(deadline=on_this_clock(job.deadline), end=on_this_clock(job.end))
+    return function(job, resolve_jobs(None))

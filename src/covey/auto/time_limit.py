@@ -3,6 +3,7 @@
 import time
 from collections.abc import Callable
 
+from covey._cluster import cluster_threads
 from covey.auto.cross_validation import CrossValidation, Trial
 from covey.auto.members import Learner
 from covey.data.training import TrainingData
@@ -33,16 +34,20 @@ def run_in_time(
     """Try the members in order while there is time, ``weigh`` them, and return their trials.
 
     The first member is weighed at once. From then on there is a usable model, and it is known
-    how much time to keep for weighing the rest.
+    how much time to keep for weighing the rest. A cluster tries as many of those at once as it
+    has threads for.
     """
     start, trials, weighing = time.monotonic(), dict[str, Trial](), 0.0
-    members = reporting(learners.items(), len(learners), "Fitting members", validation.verbose)
-    for position, (name, learner) in enumerate(members):
-        spare = deadline - start - weighing * (1 + _WEIGHING_A_MEMBER * len(trials))
-        trial = validation.run_until(start + _SHARE_FOR_TRIALS * spare, position, learner)
-        if trial is not None:
-            trials[name] = trial
-        if position == 0:
+    names, size = list(learners), max(1, cluster_threads() // len(validation.folds))
+    positions = range(len(names))
+    waves = [positions[:1], *(positions[first : first + size] for first in positions[1::size])]
+    for wave in reporting(waves, len(waves), "Fitting members", validation.verbose):
+        n_others = len(trials) + len(wave) - 1
+        spare = deadline - start - weighing * (1 + _WEIGHING_A_MEMBER * n_others)
+        members = {position: learners[names[position]] for position in wave}
+        found = validation.run_together(start + _SHARE_FOR_TRIALS * spare, members)
+        trials |= {names[at]: trial for at, trial in zip(wave, found, strict=True) if trial}
+        if 0 in wave:
             before = time.monotonic()
             weigh(trials)
             weighing = time.monotonic() - before

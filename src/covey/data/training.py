@@ -65,6 +65,10 @@ class TrainingData:
         """``X`` encoded under the schema that is inferred from it, on first use."""
         return infer_features(self.X, self.categorical_features)
 
+    def __getstate__(self) -> dict[str, Any]:
+        """Leave out `features`, which would be a second copy of the table."""
+        return {name: value for name, value in vars(self).items() if name != "features"}
+
     @property
     def n_rows(self) -> int:
         """The number of rows."""

@@ -15,7 +15,7 @@ from covey.data.training import TrainingData
 from covey.data.warnings import warn
 from covey.ensembles.copies import Copies, is_own_tree
 from covey.ensembles.draws import MEMBERS, ROWS, SCORES, SIZE, Draws, repeated
-from covey.ensembles.growing import EstimatorFitter, LeftOut, Place, TreeFitter
+from covey.ensembles.growing import BagTreeFitter, EstimatorFitter, LeftOut, Place
 from covey.ensembles.held_out import at, scored_rows, scorer_for, spread_out
 from covey.ensembles.jobs import reporting
 from covey.ensembles.members import holding_out
@@ -124,7 +124,7 @@ class Bag(Copies):
         fitter = self._fitter(template, data, draws)
         new = fitter.fit(places[n_old:])
         members = list(reporting(new, len(places) - n_old, "Fitting members", self.verbose))
-        if isinstance(fitter, TreeFitter):
+        if isinstance(fitter, BagTreeFitter):
             members = [*self.trees_.trees, *members] if n_old else members
             self.trees_ = fitter.grower.tree_set(members)
             if not n_old:
@@ -199,11 +199,12 @@ class Bag(Copies):
 
     def _fitter(self, template: Any, data: TrainingData, draws: Draws) -> Any:
         if not is_own_tree(template):
-            return EstimatorFitter(template, data, draws, self.n_jobs, self._is_hard())
+            hard, is_scored = self._is_hard(), bool(self.oob_score)
+            return EstimatorFitter(template, data, draws, self.n_jobs, hard, is_scored)
         binning = self.trees_.binning if hasattr(self, "trees_") else None
         grower = template._grower(data, resolve_jobs(self.n_jobs), binning)
         class_weight = self._class_weight(template)
-        return TreeFitter(grower, data, draws, self._is_hard(), class_weight)
+        return BagTreeFitter(grower, data, draws, self._is_hard(), class_weight)
 
     def _class_weight(self, template: Any) -> Any:
         return getattr(self, "class_weight", None)

@@ -1,19 +1,22 @@
 """The two ways to fit a bag's members: as trees on one binned table, or as any estimator."""
 
-from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass, field
+from functools import partial
 from typing import Any, NamedTuple
 
 import numpy as np
 from narwhals.dependencies import is_pandas_dataframe
 from sklearn.utils.validation import has_fit_parameter
 
+from covey import _kernel
+from covey._cluster import Shared, cluster_threads
 from covey._parallel import thread_map
 from covey.data.containers import take_columns, take_rows
 from covey.data.training import TrainingData, class_factors
 from covey.ensembles.draws import MEMBERS, Draws, repeated, weighted_rows
-from covey.ensembles.jobs import ask_members, run_jobs
-from covey.ensembles.members import fit_member, outputs, seeded, weight_keyword
+from covey.ensembles.jobs import ask_members, for_members, run_jobs
+from covey.ensembles.members import fit_member, holding_out, outputs, seeded, weight_keyword
 from covey.resampling.seeds import member_seed
 from covey.trees.grower import TreeGrower
 from covey.trees.tree_set import Tree
@@ -41,6 +44,9 @@ class TreeFitter:
 
     def fit(self, places: Sequence[Place]) -> Iterator[Tree]:
         """Yield a tree for each place."""
+        return thread_map(self._growing(), places, self.grower.n_threads)
+
+    def _growing(self) -> Callable[[Place], Tree]:
         data, per_draw = self.data, self.class_weight == "balanced_subsample"
         weights = data.weights
         if self.class_weight is not None and not per_draw:
@@ -57,7 +63,7 @@ class TreeFitter:
             tree = self.grower.grow(weighted, seed, place.columns)
             return as_votes(tree) if self.hard else tree
 
-        return thread_map(grow, places, self.grower.n_threads)
+        return grow
 
     def left_out(self, trees: Sequence[Tree], places: Sequence[Place]) -> LeftOut:
         """Predict the rows that each tree did not draw."""
@@ -74,6 +80,26 @@ class TreeFitter:
         return factors if weights is None else factors * weights
 
 
+class BagTreeFitter(TreeFitter):
+    """Grows them on the cluster, if there is one. Each worker bins the table for itself, once."""
+
+    def fit(self, places: Sequence[Place]) -> Iterator[Tree]:
+        """Yield a tree for each place."""
+        if not cluster_threads():
+            return super().fit(places)
+        grown = Shared(self).map(lambda place: self._growing()(place).arrays(), places)
+        return (Tree(self.grower.table.binning, **arrays) for arrays in grown)
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        bins = self.grower.table.binning.arrays()
+        rest = self.draws, self.hard, self.class_weight
+        return _rebinned, (self.grower.settings, bins, self.data.encoded(), *rest)
+
+
+def _rebinned(settings: Any, bins: Any, data: TrainingData, *rest: Any) -> TreeFitter:
+    return TreeFitter(TreeGrower(settings, data, 1, _kernel.Binning(*bins)), data, *rest)
+
+
 def as_votes(tree: Tree) -> Tree:
     """Return a classification tree whose leaves give all to their most frequent class."""
     shares = tree.distinct_values()
@@ -84,20 +110,30 @@ def as_votes(tree: Tree) -> Tree:
 
 @dataclass(frozen=True)
 class EstimatorFitter:
-    """Fits copies of any estimator, through joblib."""
+    """Fits copies of any estimator, through joblib.
+
+    If the bag ``is_scored``, a cluster also predicts the left-out rows, while it has the member.
+    """
 
     template: Any
     data: TrainingData
     draws: Draws
     n_jobs: int | None
     hard: bool = False
+    is_scored: bool = False
+    _predicted: dict[int, np.ndarray] = field(default_factory=dict)
 
     def fit(self, places: Sequence[Place]) -> Iterator[Any]:
         """Yield a fitted copy for each place."""
-        data = self.data
-        shared = (data.X, data.labels, data.weights, data.groups)
-        jobs = [(self.template, self.draws, place, *shared) for place in places]
-        return run_jobs(_fit_on_draw, jobs, self.n_jobs)
+        jobs = [(self.template, self.draws, place) for place in places]
+        shared = for_members(self.data)
+        if not (self.is_scored and cluster_threads()):
+            yield from run_jobs(_fit_on_draw, jobs, self.n_jobs, shared)
+            return
+        both = run_jobs(partial(_fit_and_predict, self.data.classes, self.hard), jobs, None, shared)
+        for place, (member, predicted) in zip(places, both, strict=True):
+            self._predicted[place.number] = predicted
+            yield member
 
     def left_out(self, members: Sequence[Any], places: Sequence[Place]) -> LeftOut:
         """Predict the rows that each member did not draw."""
@@ -105,10 +141,10 @@ class EstimatorFitter:
 
         def predict(place: Place) -> tuple[np.ndarray, np.ndarray]:
             rows = np.flatnonzero(self.draws.counts(place.number, data.groups) == 0)
-            if len(rows) == 0:
-                return rows, np.empty(0)
-            table = with_columns(take_rows(data.X, rows), place.columns)
-            return rows, outputs(members[place.number], table, data.classes, self.hard)
+            if place.number in self._predicted:
+                return rows, self._predicted.pop(place.number)
+            member = members[place.number]
+            return rows, _predict_rows(member, data.X, rows, place, data.classes, self.hard)
 
         return ask_members(predict, places, data.X, self.n_jobs)
 
@@ -123,6 +159,21 @@ def with_columns(table: Any, columns: np.ndarray | None) -> Any:
         names = [f"{name}.{n}" if n else str(name) for name, n in zip(own, repeats, strict=True)]
         return own.set_axis(names, axis=1)
     return own
+
+
+def _predict_rows(
+    member: Any, X: Any, rows: np.ndarray, place: Place, classes: np.ndarray | None, hard: bool
+) -> np.ndarray:
+    if len(rows) == 0:
+        return np.empty(0)
+    return outputs(member, with_columns(take_rows(X, rows), place.columns), classes, hard)
+
+
+def _fit_and_predict(classes: np.ndarray | None, hard: bool, *job: Any) -> tuple[Any, np.ndarray]:
+    member, (_, draws, place, X, _, _, groups) = _fit_on_draw(*job), job
+    rows = np.flatnonzero(draws.counts(place.number, groups) == 0)
+    with holding_out():
+        return member, _predict_rows(member, X, rows, place, classes, hard)
 
 
 def _fit_on_draw(

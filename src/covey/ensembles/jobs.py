@@ -10,8 +10,10 @@ from joblib.parallel import LokyBackend, get_active_backend
 from sklearn import config_context, get_config
 from sklearn.utils.parallel import Parallel, delayed
 
-from covey._parallel import resolve_jobs, thread_map
+from covey._cluster import Shared, cluster_threads
+from covey._parallel import on_dask_worker, resolve_jobs, thread_map
 from covey.data.containers import shape_of
+from covey.data.training import TrainingData
 
 Result = TypeVar("Result")
 
@@ -21,10 +23,35 @@ _ROWS_WORTH_THREADS = 2000
 _pool_owner: int | None = None
 
 
+def for_members(data: TrainingData) -> Shared:
+    """Return the table, labels, weights and groups, as `fit_member` takes them."""
+    return Shared(data.X, data.labels, data.weights, data.groups)
+
+
 def run_jobs(
+    function: Callable[..., Result],
+    jobs: Sequence[tuple[Any, ...]],
+    n_jobs: int | None,
+    shared: Shared | None = None,
+) -> Iterator[Result]:
+    """Yield ``function(*job, *shared.values)`` for each job, under scikit-learn's settings."""
+    shared = shared or Shared()
+    jobs = [(*job, *shared.values) for job in jobs]
+    if cluster_threads() or on_dask_worker():
+        return shared.map(lambda job: function(*job), jobs)
+    return _through_joblib(function, jobs, n_jobs)
+
+
+def timed(function: Callable[..., Result], *arguments: Any) -> tuple[Result, float]:
+    """Return the function's result, and the seconds that it took."""
+    start = time.perf_counter()
+    return function(*arguments), time.perf_counter() - start
+
+
+def _through_joblib(
     function: Callable[..., Result], jobs: Sequence[tuple[Any, ...]], n_jobs: int | None
 ) -> Iterator[Result]:
-    """Yield ``function(*job)`` for each job, through joblib and under scikit-learn's settings.
+    """Run the jobs on this machine.
 
     With ``n_jobs=None`` and no backend chosen, jobs run here until the rest prove long enough to
     repay starting processes. Threads would be quicker to start, but some solvers share one random

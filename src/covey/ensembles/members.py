@@ -14,6 +14,7 @@ from sklearn.utils import Tags, get_tags
 from sklearn.utils.metaestimators import available_if
 from sklearn.utils.validation import has_fit_parameter
 
+from covey._parallel import on_dask_worker, taking_turns
 from covey.data.containers import take_rows
 from covey.data.parameters import Rule
 from covey.data.warnings import DataWarning, listing
@@ -76,13 +77,22 @@ def fit_member(
         return DummyClassifier().fit(np.empty((1, 0)), labels[:1])  # many refuse a single class
     member = clone(template)
     try:
-        member.fit(X, labels, **arguments)
+        with taking_turns(on_dask_worker() and _shares_a_generator(member)):
+            member.fit(X, labels, **arguments)
     except ValueError as error:
         # Any other refusal stands: with codes, a member's class_weight would hit other classes.
         if "Invalid classes inferred" not in str(error):
             raise
         return Recoded(template).fit(X, labels, **arguments)
     return member
+
+
+def _shares_a_generator(estimator: Any) -> bool:
+    """Tell whether it may call libsvm or liblinear, whose threads draw from one generator."""
+    parts = [estimator, *estimator.get_params().values()]
+    modules = {kind.__module__ for part in parts for kind in type(part).__mro__}
+    settings = [str(part) for part in parts if isinstance(part, str | list | dict)]
+    return any("sklearn.svm" in name or "liblinear" in name for name in [*modules, *settings])
 
 
 def weight_keyword(estimator: Any) -> str | None:

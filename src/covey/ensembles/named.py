@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 from copy import copy
+from functools import partial
 from typing import Any, ClassVar, Self
 
 import numpy as np
@@ -10,11 +11,12 @@ from sklearn.exceptions import NotFittedError
 from sklearn.utils import Bunch, Tags
 from sklearn.utils.validation import check_is_fitted
 
+from covey._cluster import Shared
 from covey.data.containers import align_columns, column_names
 from covey.data.estimator import TableEstimator
 from covey.data.parameters import Rule
 from covey.data.training import TrainingData
-from covey.ensembles.jobs import ask_members, reporting, run_jobs
+from covey.ensembles.jobs import ask_members, for_members, reporting, run_jobs, timed
 from covey.ensembles.members import ESTIMATOR, fit_member, inherit_tags, require_same_task
 
 
@@ -42,6 +44,7 @@ class NamedEnsemble(TransformerMixin, TableEstimator):
     verbose: int
     estimators_: list[Any]
     named_estimators_: Bunch
+    member_seconds_: dict[str, float]
 
     @property
     def named_estimators(self) -> Bunch:
@@ -98,14 +101,22 @@ class NamedEnsemble(TransformerMixin, TableEstimator):
                 _require_fit(name, member)
         return members
 
-    def _fit_members(self, members: dict[str, Any], data: TrainingData) -> dict[str, Any]:
-        """Return the members fitted on all rows."""
+    def _fit_members(
+        self, members: dict[str, Any], data: TrainingData, shared: Shared | None = None
+    ) -> dict[str, Any]:
+        """Return the members fitted on all rows, and time them unless their folds were timed."""
         if self._is_prefit():
             return members
-        shared = (data.X, data.labels, data.weights, data.groups)
-        fitted = run_jobs(fit_member, [(m, *shared) for m in members.values()], self.n_jobs)
-        counted = reporting(fitted, len(members), "Fitting members", self.verbose)
-        return dict(zip(members, counted, strict=True))
+        jobs = [(member,) for member in members.values()]
+        results = run_jobs(
+            partial(timed, fit_member), jobs, self.n_jobs, shared or for_members(data)
+        )
+        counted = reporting(results, len(members), "Fitting members", self.verbose)
+        fitted, seconds = {}, dict[str, float]()
+        for name, result in zip(members, counted, strict=True):
+            fitted[name], seconds[name] = result
+        self.member_seconds_ = getattr(self, "member_seconds_", seconds)
+        return fitted
 
     def _keep(self, fitted: dict[str, Any]) -> None:
         self.estimators_ = list(fitted.values())

@@ -2,20 +2,30 @@
 
 import numbers
 from collections.abc import Callable, Sequence
-from typing import Any
+from functools import partial
+from typing import Any, NamedTuple
 
 import numpy as np
 from sklearn.model_selection import KFold, LeaveOneOut, PredefinedSplit, StratifiedKFold
 
+from covey._cluster import Shared
 from covey.data.containers import take_rows
 from covey.data.training import TrainingData
-from covey.ensembles.jobs import reporting, run_jobs
+from covey.ensembles.jobs import for_members, reporting, run_jobs, timed
 from covey.ensembles.leave_one_out import has_shortcut, leave_one_out
 from covey.ensembles.members import fit_member, holding_out
 from covey.resampling.folds import Fold, make_folds
 
 Reader = Callable[[Any, Any, Any], np.ndarray]
 """Given a fitted member, a table and the classes, returns an array with an entry for each row."""
+
+
+class OutOfFold(NamedTuple):
+    """The outputs as (rows, members, ...), any member fitted on all rows, and each one's time."""
+
+    outputs: np.ndarray
+    whole: dict[str, Any]
+    seconds: dict[str, float]
 
 
 def folds_for(cv: Any, data: TrainingData) -> list[Fold]:
@@ -54,17 +64,21 @@ def out_of_fold(
     folds: Sequence[Fold],
     n_jobs: int | None,
     verbose: int = 0,
-) -> tuple[np.ndarray, dict[str, Any]]:
-    """Return the outputs as (rows, members, ...), and any member fitted on all rows.
+    shared: Shared | None = None,
+) -> OutOfFold:
+    """Fit each member on each fold. ``shared`` is `for_members` of the data, if it is at hand.
 
     A row that several folds score gets their mean, and one that none scores gets NaN.
     """
-    shared = (data.X, data.labels, data.weights, data.groups)
+    shared = shared or for_members(data)
     times_scored = np.bincount(np.concatenate([f.test for f in folds]), minlength=data.n_rows)
     is_loo = (times_scored == 1).all() and all(
         len(fold.test) == 1 and fold.only_train is None for fold in folds
     )
-    whole = {n: fit_member(m, *shared) for n, m in members.items() if is_loo and has_shortcut(m)}
+    whole, seconds = {}, dict.fromkeys(members, 0.0)
+    for name, member in members.items():
+        if is_loo and has_shortcut(member):
+            whole[name], seconds[name] = timed(fit_member, member, *shared.values)
     known = {n: leave_one_out(m, data.X, data.y, data.weights) for n, m in whole.items()}
     tasks = [
         (name, fold)
@@ -72,17 +86,19 @@ def out_of_fold(
         for name in members
         if name not in known or np.isnan(known[name][fold.test[0]])
     ]
-    jobs = [(members[name], read, fold, data.classes, *shared) for name, fold in tasks]
-    results = reporting(run_jobs(_score_fold, jobs, n_jobs), len(jobs), "Fitting folds", verbose)
+    jobs = [(members[name], read, fold, data.classes) for name, fold in tasks]
+    scored = run_jobs(partial(timed, _score_fold), jobs, n_jobs, shared)
+    results = reporting(scored, len(jobs), "Fitting folds", verbose)
     totals = {name: np.nan_to_num(values) for name, values in known.items()}
     with holding_out():  # here too, as jobs on threads could restore the filters out of order
-        for (name, fold), values in zip(tasks, results, strict=True):
+        for (name, fold), (values, spent) in zip(tasks, results, strict=True):
+            seconds[name] += spent
             require_finite(values, name)
             if name not in totals:
                 totals[name] = np.zeros((data.n_rows, *values.shape[1:]))
             np.add.at(totals[name], fold.test, values)
     stacked = np.stack([totals[name] for name in members], axis=1)
-    return (stacked.T / np.where(times_scored, times_scored, np.nan)).T, whole
+    return OutOfFold((stacked.T / np.where(times_scored, times_scored, np.nan)).T, whole, seconds)
 
 
 def require_finite(values: np.ndarray, name: str) -> None:

@@ -15,6 +15,7 @@ from covey.data.estimator import atomic_fit
 from covey.data.parameters import BOOLEAN, NONE, Rule, one_of
 from covey.data.training import TrainingData
 from covey.ensembles.held_out import scored_rows, scorer_for, second_folds, spread_out
+from covey.ensembles.jobs import for_members
 from covey.ensembles.leaderboard import Leaderboard
 from covey.ensembles.members import ESTIMATOR, fit_member, outputs, require_same_task
 from covey.ensembles.named import NamedEnsemble
@@ -75,12 +76,13 @@ class Stack(NamedEnsemble):
         members = self._members()
         self._check_combination()
         data = self._prepare(X, y, sample_weight, groups, encode=False)
+        shared = for_members(data)
         if self._is_prefit():
             read, fitted = self._read_prefit(members, data), dict(members)
         else:
             folds = folds_for(5 if self.cv is None else self.cv, data)
-            read, fitted = out_of_fold(
-                members, self._both(), data, folds, self.n_jobs, self.verbose
+            read, fitted, self.member_seconds_ = out_of_fold(
+                members, self._both(), data, folds, self.n_jobs, self.verbose, shared
             )
             data = replace(data, time=np.arange(data.n_rows)) if runs_forward(folds) else data
         predictions, inputs = (read, read) if read.ndim < 4 else (read[..., 0], read[..., 1])
@@ -93,7 +95,8 @@ class Stack(NamedEnsemble):
         self.oof_predictions_ = spread_out(predictions, data.kept, data.n_given)
         self.cv_score_ = self.leaderboard_.stack
         self._calibrate(data, held_out, _SEED, resolve_jobs(self.n_jobs))
-        fitted |= self._fit_members({n: m for n, m in members.items() if n not in fitted}, data)
+        unfitted = {name: member for name, member in members.items() if name not in fitted}
+        fitted |= self._fit_members(unfitted, data, shared)
         self._keep({name: fitted[name] for name in members})
         return self
 

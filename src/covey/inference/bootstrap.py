@@ -82,7 +82,8 @@ def bootstrap(
         The most resamples that a thread holds at once. By default, about a megabyte of them.
     n_jobs : int, optional
         The number of threads; by default every core. A function without ``axis`` runs on several
-        only if this is given. The result does not depend on it.
+        only if this is given. Under joblib's Dask backend, a function runs on the workers. The
+        result does not depend on it.
     random_state : int, Generator or RandomState, optional
         The seed. Named statistics and functions get the same resamples from it.
 
@@ -111,7 +112,7 @@ def bootstrap(
     schemes = read_schemes(samples, block_length, strata=strata, groups=groups, indices=indices)
     seeds = sample_seeds(resolve_seed(random_state), len(samples))
     draws = Draws(schemes, seeds, _count_resamples(n_resamples, schemes), resolve_jobs(n_jobs))
-    of_function = partial(OfFunction, samples=samples, batch=batch, thread_safe=n_jobs is not None)
+    of_function = partial(OfFunction, batch=batch, thread_safe=n_jobs is not None)
 
     error, classical = None, None
     if named := find_named(statistic, is_one_column(samples)):
@@ -122,10 +123,11 @@ def bootstrap(
             classical = _classical_mean(columns, schemes[0])
     else:
         assert callable(statistic)
-        name, bound = name_of(statistic), of_function(statistic)
+        name, bound = name_of(statistic), of_function(statistic, samples)
     require_finite(bound, name)
     if standard_error is not None:
-        error = _error_from(of_function(standard_error, name="standard_error"), bound)
+        same = bound.samples if isinstance(bound, OfFunction) else samples
+        error = _error_from(of_function(standard_error, same, name="standard_error"), bound)
     request.require_errors(error is not None)
     result = summarise(name, Distribution.of(bound, draws, error), request, classical)
     warn_of(result.notes)

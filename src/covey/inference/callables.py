@@ -8,19 +8,23 @@ from typing import Any
 import numpy as np
 from narwhals.dependencies import is_into_dataframe
 
-from covey._parallel import thread_map
+from covey._cluster import Shared, cluster_threads
+from covey._parallel import taking_turns
 from covey.data.containers import take_rows
 from covey.inference.statistic import BATCH_VALUES, Draws, Statistic, batches
 
 # The containers that share their rows. Samples are resampled independently of each other.
 Sample = Sequence[Any]
 
+_BATCHES_A_THREAD = 4  # of a cluster, whose machines may differ in speed
+
 
 class OfFunction(Statistic):
     """A function with one argument for each container of each sample.
 
     A function that has no ``axis`` runs on several threads only if it is ``thread_safe``: it holds
-    the interpreter's lock for most of its time, and may keep state.
+    the interpreter's lock for most of its time, and may keep state. On a cluster it runs in
+    every worker's process. ``samples`` may be another such statistic's, to share its copy.
     """
 
     max_deletions = 1000
@@ -28,17 +32,18 @@ class OfFunction(Statistic):
     def __init__(
         self,
         function: Callable[..., Any],
-        samples: Sequence[Sample],
+        samples: Sequence[Sample] | Shared,
         *,
         batch: int | None = None,
         thread_safe: bool = False,
         name: str = "statistic",
     ) -> None:
         self._function, self._name = function, name
-        # Copies, because the jackknife may be asked for after the caller has changed the data.
-        self._samples = [[copy.copy(container) for container in sample] for sample in samples]
-        self._thread_safe = thread_safe
-        self._all_rows = [np.arange(len(sample[0])) for sample in samples]
+        if not isinstance(samples, Shared):
+            # Copies, because the jackknife may be asked for after the caller has changed the data.
+            samples = Shared(*([copy.copy(container) for container in one] for one in samples))
+        self.samples, self._thread_safe = samples, thread_safe
+        samples = samples.values
         shapes = [np.shape(container) for sample in samples for container in sample]
         self._batch = batch or max(1, BATCH_VALUES // sum(int(np.prod(shape)) for shape in shapes))
         self._is_flat = all(len(shape) == 1 for shape in shapes)
@@ -46,7 +51,7 @@ class OfFunction(Statistic):
         needs_axis = axis is not None and axis.default is axis.empty
         self._keywords = {"axis": -1 if self._is_flat else 0} if needs_axis else {}
         # A copy, like every resample, so that a function that works in place harms nothing.
-        self.estimate = self._numbers(self._call(self._all_rows))
+        self.estimate = self._numbers(self._call(self._all_rows()))
         has_frames = any(is_into_dataframe(item) for sample in samples for item in sample)
         self._may_batch = axis is not None and not has_frames
 
@@ -66,30 +71,40 @@ class OfFunction(Statistic):
             return np.moveaxis(self._call_batch(drawn), batch_axis, 0)
 
         n_threads = draws.n_threads if self._thread_safe or batch_axis is not None else 1
-        size = min(self._batch, -(-draws.n_resamples // n_threads))
-        work = batches(draws.n_resamples, size)
-        return np.concatenate(list(thread_map(compute, work, n_threads)))
+        n_batches = _BATCHES_A_THREAD * cluster_threads() or n_threads
+        work = batches(draws.n_resamples, min(self._batch, -(-draws.n_resamples // n_batches)))
+        return np.concatenate(list(self.samples.map(compute, work, n_threads)))
 
     def without_each(self, parts: np.ndarray, sample: int) -> np.ndarray:
         """Return its value without each part, one call a part."""
-        rows, values = list(self._all_rows), []
-        for part in range(parts.max() + 1):
-            rows[sample] = np.flatnonzero(parts != part)
-            values.append(self._value(rows))
-        return np.array(values)
+
+        def compute(batch: range) -> list[np.ndarray]:
+            rows, values = self._all_rows(), []
+            for part in batch:
+                rows[sample] = np.flatnonzero(parts != part)
+                values.append(self._value(rows))
+            return values
+
+        n_parts = int(parts.max()) + 1
+        work = batches(n_parts, -(-n_parts // (_BATCHES_A_THREAD * cluster_threads() or 1)))
+        return np.concatenate(list(self.samples.map(compute, work)))
+
+    def _all_rows(self) -> list[np.ndarray]:
+        return [np.arange(len(sample[0])) for sample in self.samples.values]
 
     def _call(self, rows: Sequence[np.ndarray]) -> Any:
         arguments = [
             take_rows(container, chosen)
-            for sample, chosen in zip(self._samples, rows, strict=True)
+            for sample, chosen in zip(self.samples.values, rows, strict=True)
             for container in sample
         ]
-        return self._function(*arguments, **self._keywords)
+        with taking_turns(not self._thread_safe):
+            return self._function(*arguments, **self._keywords)
 
     def _call_batch(self, rows: Sequence[np.ndarray]) -> np.ndarray:
         arguments = [
             np.asarray(container).take(chosen, axis=0)
-            for sample, chosen in zip(self._samples, rows, strict=True)
+            for sample, chosen in zip(self.samples.values, rows, strict=True)
             for container in sample
         ]
         return self._numbers(self._function(*arguments, axis=-1 if self._is_flat else 1))

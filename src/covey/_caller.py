@@ -1,0 +1,14 @@
+"""Warnings that point at the user's own line, however deep in covey they arise."""
+
+import sys
+import warnings
+from types import FrameType
+
+
+def warn_caller(message: str | Warning, category: type[Warning] | None = None) -> None:
+    """Issue a warning from the nearest line that is outside covey."""
+    frame: FrameType | None = sys._getframe()
+    level = 1
+    while frame is not None and frame.f_globals.get("__name__", "").partition(".")[0] == "covey":
+        frame, level = frame.f_back, level + 1
+    warnings.warn(message, category, stacklevel=level)
