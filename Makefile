@@ -17,6 +17,9 @@ KERNEL_TESTS := tests/kernel --ignore=tests/kernel/test_process.py tests/trees t
     tests/data/files/test_reader.py::test_a_damaged_parquet_file_is_refused_or_has_all_its_rows
 SITE_PACKAGES = $(shell $(BIN)/python -c 'import site; print(site.getsitepackages()[0])')
 
+# Ninja chooses its own number of jobs, and complains of make's.
+unexport MAKEFLAGS
+
 .PHONY: demo test lint format docs sanitize sanitized-kernel check-packages clean
 
 demo: .venv/built

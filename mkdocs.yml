@@ -93,7 +93,8 @@ plugins:
             force_inspection: true
             extensions: [docs/api/docstrings.py]
             docstring_style: numpy
-            filters: ["!^_", "!^set_.+_request$"]
+            # The last are the methods with which covey itself builds and lays out results.
+            filters: ["!^_", "!^set_.+_request$", "!^(of|cells|caution)$"]
             inherited_members: true
             merge_init_into_class: true
             separate_signature: true
