@@ -23,6 +23,17 @@ def text_table(rows: Rows) -> str:
     return "\n".join(map(line, rows))
 
 
+def shortened(text: str, width: int) -> str:
+    """Return a text on one line. If it is too wide its middle goes, as names differ at the ends."""
+    text = " ".join(text.split())
+    if _width(text) <= width:
+        return text
+    head, tail = text[: width // 2], text[-((width - 1) // 2) :]
+    while _width(head + tail) >= width:
+        head, tail = (head[:-1], tail) if _width(head) > _width(tail) else (head, tail[1:])
+    return f"{head}…{tail}"
+
+
 def _width(text: str) -> int:
     """Count the cells of a terminal that a text takes."""
     visible = (letter for letter in text if not unicodedata.combining(letter))

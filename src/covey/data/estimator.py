@@ -5,9 +5,11 @@ from collections.abc import Callable
 from typing import Any, ClassVar, TypeVar, cast
 
 import numpy as np
+from sklearn import get_config
 from sklearn.base import BaseEstimator, is_classifier
 from sklearn.exceptions import NotFittedError
 from sklearn.utils import Tags
+from sklearn.utils.metaestimators import available_if
 
 from covey.data.containers import (
     align_columns,
@@ -22,6 +24,7 @@ from covey.data.features import Features
 from covey.data.fingerprint import Fingerprint, row_hashes
 from covey.data.parameters import CLASS_WEIGHT, N_JOBS, RANDOM_STATE, VERBOSE, Rule
 from covey.data.schema import Schema
+from covey.data.summary import summary_html
 from covey.data.training import TrainingData, prepare
 
 Fit = TypeVar("Fit", bound=Callable[..., Any])
@@ -87,6 +90,15 @@ class TableEstimator(BaseEstimator):
         tags.input_tags.allow_nan = True
         tags.input_tags.sparse = True
         return tags
+
+    def _repr_mimebundle_(self, **_: Any) -> dict[str, str]:
+        """Show a summary in a notebook, unless scikit-learn is set to display text."""
+        html = {"text/html": self._repr_html_()} if hasattr(self, "_repr_html_") else {}
+        return {"text/plain": repr(self), **html}
+
+    @available_if(lambda _: get_config()["display"] == "diagram")
+    def _repr_html_(self) -> str:
+        return summary_html(self)
 
     def _check_parameters(self) -> None:
         rules: dict[str, Rule] = {}

@@ -42,7 +42,7 @@ class OutOfBag:
 
     def _sum_of_members(self, votes: np.ndarray, table: object) -> np.ndarray:
         bag, sums = self._bag, None
-        for index in np.flatnonzero(votes.any(axis=0)):
+        for index in np.flatnonzero(votes.any(axis=0)).tolist():
             rows = np.flatnonzero(votes[:, index])
             own = with_columns(take_rows(table, rows), bag._columns_of(index))
             values = bag._outputs(bag.members_[index], own)

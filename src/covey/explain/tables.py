@@ -5,7 +5,7 @@ from typing import Any
 
 import narwhals as nw
 import numpy as np
-from narwhals.dependencies import is_pandas_dataframe
+from narwhals.dependencies import is_pandas_dataframe, is_pyarrow_table
 from scipy import sparse
 
 from covey.data.columns import is_missing
@@ -67,11 +67,13 @@ def appended(table: Any, more: Any) -> Any:
             f"This model reads a table as it is, so both tables must be of one kind, not a "
             f"{type(table).__module__} and a {type(more).__module__} {type(more).__name__}."
         )
+    library = nw.get_native_namespace(nw.from_native(table))
     if is_pandas_dataframe(table):
-        return nw.dependencies.get_pandas().concat([table, more], ignore_index=True)
-    first, second = (nw.from_native(part, eager_only=True) for part in (table, more))
-    alike = second.select(nw.col(name).cast(kind) for name, kind in first.schema.items())
-    return nw.concat([first, alike]).to_native()
+        both = library.concat([table, more], ignore_index=True)
+        return both.astype(dict.fromkeys(table.select_dtypes("category"), "category"))
+    if is_pyarrow_table(table):
+        return library.concat_tables([table, more], promote_options="permissive")
+    return library.concat([table, more], how="vertical_relaxed")
 
 
 def _as_sparse(features: Features) -> Any:

@@ -7,6 +7,7 @@ from matplotlib.axes import Axes
 from matplotlib.ticker import MaxNLocator
 
 from covey.plot.axes import labelled_axes
+from covey.plot.lettering import plain, short
 
 
 def oob_curve(model: Any, *, ax: Axes | None = None) -> Axes:
@@ -53,7 +54,8 @@ def stack_weights(model: Any, *, ax: Axes | None = None) -> Axes:
     places, weights = np.arange(len(entries)), [entry.weight for entry in entries]
     notes = [f"{e.weight:.2f}  ({e.score.metric} {e.score.estimate:#.4g})" for e in entries]
     ax.bar_label(ax.barh(places, weights, height=0.65), notes, padding=4, parse_math=False)
-    ax.set_yticks(places, [entry.name for entry in entries], parse_math=False)
+    names = [short(entry.name) for entry in entries]
+    ax.set_yticks(places, names, **plain(names))
     ax.set(xlim=(0, 1.6 * weights[0]), ylim=(len(entries) - 0.5, -0.5))
     ax.xaxis.set_ticks([tick for tick in ax.get_xticks() if tick <= min(1.001, 1.6 * weights[0])])
     return ax
