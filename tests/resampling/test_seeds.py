@@ -1,7 +1,7 @@
 import numpy as np
 import pytest
 
-from covey.resampling.seeds import derive_seed, member_seed, resolve_seed
+from covey.resampling.seeds import derive_seed, derive_seeds, member_seed, resolve_seed
 
 
 def test_derived_seeds_are_the_published_splitmix64_stream():
@@ -10,6 +10,12 @@ def test_derived_seeds_are_the_published_splitmix64_stream():
         3203168211198807973,
         9817491932198370423,
     ]
+
+
+def test_many_seeds_at_once_are_the_same():
+    seed, indices = 2**64 - 5, [0, 1, 2**40, 2**64 - 1]
+    found = derive_seeds(seed, np.array(indices, np.uint64))
+    assert found.tolist() == [derive_seed(seed, index) for index in indices]
 
 
 def test_neighbouring_seeds_share_no_members():

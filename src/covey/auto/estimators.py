@@ -110,25 +110,11 @@ class AutoClassifier(PredictsSets, ClassifierMixin, Auto):
 
     def _objective(self, data: TrainingData) -> tuple[Metric, Combiner]:
         labels = self.classes_.tolist()
-        if len(labels) < 2:
-            raise ValueError(
-                f"The target has only one class, {labels[0]!r}; a classifier needs at least two."
-            )
-        positive = self._positive_class(labels, data)
+        totals = np.bincount(data.y, data.weights, len(labels))
+        positive = positive_class(labels, totals, self.pos_label)
         self.pos_label_ = None if positive is None else labels[positive]
         metric = resolve_metric(self.metric, self.classes_, positive)
         return metric, Combiner("squared" if self.metric == "brier" else "log")
-
-    def _positive_class(self, labels: list[Any], data: TrainingData) -> int | None:
-        if self.pos_label is None:
-            totals = np.bincount(data.y, data.weights, len(labels))
-            return int(totals[1] <= totals[0]) if len(labels) == 2 else None
-        if len(labels) != 2 or self.pos_label not in labels:
-            raise ValueError(
-                f"pos_label={self.pos_label!r} must be one of exactly two classes, but the target "
-                f"has {listing(list(map(repr, labels)))}."
-            )
-        return labels.index(self.pos_label)
 
     def predict(self, X: Any) -> np.ndarray:
         """Return the likeliest label for each row of ``X``."""
@@ -138,3 +124,19 @@ class AutoClassifier(PredictsSets, ClassifierMixin, Auto):
     def predict_proba(self, X: Any) -> np.ndarray:
         """Return the probability of each of ``classes_``, as (rows, classes)."""
         return self._blend(X)
+
+
+def positive_class(labels: list[Any], totals: np.ndarray, pos_label: Any) -> int | None:
+    """Return the position of the positive class: that given, or of two the one of less weight."""
+    if len(labels) < 2:
+        raise ValueError(
+            f"The target has only one class, {labels[0]!r}; a classifier needs at least two."
+        )
+    if pos_label is None:
+        return int(totals[1] <= totals[0]) if len(labels) == 2 else None
+    if len(labels) != 2 or pos_label not in labels:
+        raise ValueError(
+            f"pos_label={pos_label!r} must be one of exactly two classes, but the target "
+            f"has {listing(list(map(repr, labels)))}."
+        )
+    return labels.index(pos_label)

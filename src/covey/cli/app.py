@@ -98,11 +98,17 @@ def fit(
     ] = None,
     seed: shared.Seed = 0,
     jobs: shared.Jobs = None,
+    scheduler: shared.Scheduler = None,
+    parts: Annotated[
+        int | None,
+        typer.Option(metavar="N", min=1, help="With --scheduler: by default, the fewest that fit."),
+    ] = None,
     as_json: shared.AsJson = False,
     reading: ReadOptions,
 ) -> None:
     """Fit an ensemble to a table, score it on held-out rows, and save it."""
-    from covey.cli.fit import Roles, run
+    from covey.cli.fit import run
+    from covey.cli.roles import Roles
 
     run(
         data,
@@ -114,6 +120,8 @@ def fit(
         task=task.value if task else None,
         positive=positive,
         as_json=as_json,
+        scheduler=scheduler,
+        parts=parts,
         metric=metric,
         effort=effort.value,
         time_limit=time_limit,
@@ -134,7 +142,8 @@ def predict(
             "--output",
             "-o",
             metavar="FILE",
-            help="A .csv, .tsv, .parquet or .xlsx file; by default, CSV on standard output.",
+            help="A .csv, .tsv, .parquet or .xlsx file, or with --scheduler a new folder; by "
+            "default, CSV on standard output.",
         ),
     ] = None,
     level: Annotated[
@@ -145,12 +154,22 @@ def predict(
         bool, typer.Option(help="In CSV, put ' before text that a spreadsheet would run.")
     ] = True,
     trust: shared.Trust = None,
+    scheduler: shared.Scheduler = None,
     reading: ReadOptions,
 ) -> None:
     """Add predictions to a table's rows, with intervals or class probabilities."""
     from covey.cli.predict import run
 
-    run(model, data, reading, output=output, level=level, escape=escape, trust=trust)
+    run(
+        model,
+        data,
+        reading,
+        output=output,
+        level=level,
+        escape=escape,
+        trust=trust,
+        scheduler=scheduler,
+    )
 
 
 @app.command()

@@ -59,6 +59,12 @@ Seed = Annotated[int, typer.Option(metavar="N", help="The same seed gives the sa
 Jobs = Annotated[
     int | None, typer.Option(metavar="N", help="Threads to use; by default, all cores.")
 ]
+Scheduler = Annotated[
+    str | None,
+    typer.Option(
+        metavar="ADDRESS", help="Work on this Dask cluster; DATA is a folder of Parquet files."
+    ),
+]
 Resamples = Annotated[int, typer.Option(metavar="N", help="Bootstrap resamples.")]
 Level = Annotated[float, level("The interval's confidence level.")]
 Weight = Annotated[str | None, column("Each row's relative weight.")]

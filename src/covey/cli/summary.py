@@ -23,8 +23,10 @@ def as_dict(model: Any, training: dict[str, Any]) -> dict[str, Any]:
         "members": {entry.name: entry.score.to_dict() for entry in entries},
         "warnings": training.get("warnings", []),
     }
-    if "task_reason" in training:
-        result["task_reason"] = training["task_reason"]
+    result |= {name: training[name] for name in ("task_reason", "parts") if name in training}
+    if "parts" in training:
+        result["weights"] = dict(zip(model.named_estimators_, model.weights, strict=True))
+        result["findings"] = [finding.to_dict() for finding in findings(model)]
     if hasattr(model, "verdict_"):
         result["verdict"] = model.verdict_.to_dict()
         result["findings"] = [finding.to_dict() for finding in model.findings_]
@@ -36,6 +38,12 @@ def as_dict(model: Any, training: dict[str, Any]) -> dict[str, Any]:
             "thresholds": thresholds and thresholds.to_dict(),
         }
     return result
+
+
+def findings(model: Any) -> list[Any]:
+    """Return what was suspect in the table: for a pasted model, in any of its parts."""
+    found = (getattr(one, "findings_", ()) for one in getattr(model, "estimators_", [model]))
+    return list({(one.kind, one.columns): one for some in found for one in some}.values())
 
 
 def show_task(model: Any, training: dict[str, Any], *hints: str) -> None:
@@ -51,6 +59,8 @@ def show_task(model: Any, training: dict[str, Any], *hints: str) -> None:
             f"{count(len(model.classes_), 'class')}: {quote_all(label_texts(model.classes_), 8)}."
         )
         say(classes, f" The positive class is {named}." if named else "")
+    if training.get("parts", 1) > 1:
+        say(f"It is the mean of {training['parts']:,} stacks, each fitted on a part of the rows.")
     for hint in hints:
         say(plain(hint, "dim"))
 

@@ -12,14 +12,24 @@ def rows_with_values(values: pl.DataFrame, table: TableFile) -> pl.Series:
     """Return a mask of the rows with nothing missing, and report the others."""
     if values.is_empty():
         raise ValueError(f"{table.name} has a header and no rows. Export the table again.")
-    columns = [c.fill_nan(None) if c.dtype.is_float() else c for c in values]
-    present = pl.select(pl.all_horizontal(c.is_not_null() for c in columns)).to_series()
-    lacking = " or ".join(quote(c.name) for c in columns if c.has_nulls())
-    if not present.any():
-        raise ValueError(f"Every row of {table.name} lacks {lacking}. Choose another column.")
-    if n_absent := (~present).sum():
-        warn(f"Left out {n_absent:,} of {len(present):,} rows, which have no value for {lacking}.")
+    masks = list(map(has_value, values))
+    present = pl.select(pl.all_horizontal(masks)).to_series()
+    lacking = " or ".join(quote(mask.name) for mask in masks if not mask.all())
+    report_absent(int((~present).sum()), len(present), lacking, table.name)
     return present
+
+
+def has_value(column: pl.Series) -> pl.Series:
+    """Return a mask of the cells that are neither null nor NaN."""
+    return (column.fill_nan(None) if column.dtype.is_float() else column).is_not_null()
+
+
+def report_absent(n_absent: int, n_rows: int, lacking: str, source: str) -> None:
+    """Say how many rows are left out for lack of a value, or raise if that is all of them."""
+    if n_absent == n_rows:
+        raise ValueError(f"Every row of {source} lacks {lacking}. Choose another column.")
+    if n_absent:
+        warn(f"Left out {n_absent:,} of {n_rows:,} rows, which have no value for {lacking}.")
 
 
 def as_labels(values: pl.Series, cells: pl.Series) -> pl.Series:

@@ -1,5 +1,6 @@
 """What a model knows of one column, and how new cells are put in that column's terms."""
 
+from collections.abc import Mapping
 from dataclasses import dataclass, field
 from functools import cached_property
 from typing import get_args
@@ -120,6 +121,11 @@ def _levels_by_frequency(cells: Cells) -> tuple[Level, ...]:
     for level, count in zip(cells.levels, tally.tolist(), strict=True):
         if count:
             counts[level] = counts.get(level, 0) + count
+    return by_frequency(counts)
+
+
+def by_frequency(counts: Mapping[Level, int]) -> tuple[Level, ...]:
+    """Return counted levels in the order of their codes: the most frequent first."""
     return tuple(sorted(counts, key=lambda level: (-counts[level], isinstance(level, str), level)))
 
 

@@ -1,10 +1,13 @@
 """Warnings about the data, shown at the caller's own line."""
 
-import sys
 import warnings
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
-from types import FrameType
+from contextvars import ContextVar
+
+from covey._caller import warn_caller
+
+_collected: ContextVar[list[Warning] | None] = ContextVar("collected", default=None)
 
 
 class DataWarning(UserWarning):
@@ -35,17 +38,31 @@ def counts_ignored(ignored: bool = True) -> Iterator[None]:
     if not ignored:
         yield
         return
+    if (collected := _collected.get()) is None:
+        collected = []
+    n_before = len(collected)
     with warnings.catch_warnings(action="ignore", category=CountWarning):
         yield
+    collected[n_before:] = [w for w in collected[n_before:] if not isinstance(w, CountWarning)]
+
+
+@contextmanager
+def collecting() -> Iterator[list[Warning]]:
+    """List this thread's warnings and issue none, so that a worker can send them to its client."""
+    collected: list[Warning] = []
+    token = _collected.set(collected)
+    try:
+        yield collected
+    finally:
+        _collected.reset(token)
 
 
 def warn(message: str | Warning, category: type[Warning] = DataWarning) -> None:
     """Issue a warning from the nearest line that is outside covey."""
-    frame: FrameType | None = sys._getframe()
-    level = 1
-    while frame is not None and frame.f_globals.get("__name__", "").partition(".")[0] == "covey":
-        frame, level = frame.f_back, level + 1
-    warnings.warn(message, category, stacklevel=level)
+    if (collected := _collected.get()) is not None:
+        collected.append(category(message) if isinstance(message, str) else message)
+        return
+    warn_caller(message, category)
 
 
 def listing(items: list[str], limit: int = 5) -> str:

@@ -12,6 +12,7 @@ from typing import Any
 
 import numpy as np
 
+from covey.data.features import Features
 from covey.resampling.schemes import permutation
 
 
@@ -63,7 +64,7 @@ def make_folds(
         if cv == "loo":
             raise ValueError('cv="loo" would fit on the future. With time, give a number of folds.')
     elif hasattr(cv, "split"):
-        table = np.empty((n_rows, 0)) if X is None else X
+        table = np.empty((n_rows, 0)) if X is None or isinstance(X, Features) else X
         pairs = cv.split(table, classes if y is None else y, groups)
         return _checked_folds(pairs, n_rows, groups)
     elif isinstance(cv, Iterable):

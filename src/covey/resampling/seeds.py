@@ -35,6 +35,14 @@ def derive_seed(seed: int, *indices: int) -> int:
     return seed
 
 
+def derive_seeds(seed: int, indices: np.ndarray) -> np.ndarray:
+    """Return `derive_seed` for each of many indices, as uint64."""
+    mixed = np.uint64(seed) + (indices.astype(np.uint64) + 1) * np.uint64(0x9E3779B97F4A7C15)
+    mixed = (mixed ^ mixed >> 30) * np.uint64(0xBF58476D1CE4E5B9)
+    mixed = (mixed ^ mixed >> 27) * np.uint64(0x94D049BB133111EB)
+    return mixed ^ mixed >> 31
+
+
 def member_seed(seed: int, *indices: int) -> int:
     """Derive a seed of 31 bits, which any library's ``random_state`` accepts."""
     return derive_seed(seed, *indices) >> 33

@@ -10,28 +10,38 @@ from covey.ensembles.leaderboard import Leaderboard
 from covey.ensembles.members import Recoded
 from covey.ensembles.stacking import StackingClassifier, StackingRegressor
 from covey.ensembles.voting import VotingClassifier, VotingRegressor
+from covey.inference.scores import Score
 from covey.store.estimator import estimator_kinds, optional, restore_optional
 from covey.store.kind import Fields, Kind, floats, require, require_estimators, typed
 from covey.store.summaries import CALIBRATION
 
 
-def _describe_vote(vote: Any) -> Fields:
+def _describe_members(vote: Any) -> Fields:
     return {"members": dict(zip(vote._kept_names(), vote.estimators_, strict=True))}
 
 
-def _restore_vote(vote: Any, fields: Fields) -> None:
+def _restore_members(vote: Any, fields: Fields) -> None:
     members = typed(fields, "members", dict)
     require_estimators(members.values())
     vote._keep(members)
 
 
+def _describe_vote(vote: Any) -> Fields:
+    return _describe_members(vote) | optional(vote, "cv_score", "calibration", "pos_label")
+
+
+def _restore_vote(vote: Any, fields: Fields) -> None:
+    _restore_members(vote, fields)
+    restore_optional(vote, fields, cv_score=Score, calibration=CALIBRATION, pos_label=object)
+
+
 def _describe_stack(stack: Any) -> Fields:
     kept = optional(stack, "weights", "final_estimator", "leaderboard", "calibration")
-    return _describe_vote(stack) | kept
+    return _describe_members(stack) | kept
 
 
 def _restore_stack(stack: Any, fields: Fields) -> None:
-    _restore_vote(stack, fields)
+    _restore_members(stack, fields)
     if "final_estimator" in fields:
         [stack.final_estimator_] = require_estimators([fields["final_estimator"]])
     else:

@@ -1,0 +1,86 @@
+"""covey fit --scheduler: the workers read the folder, and an automatic stack is pasted."""
+
+from collections import Counter
+from typing import Any
+
+import dask
+import dask.dataframe as dd
+import pandas as pd
+import polars as pl
+
+import covey
+from covey.auto.task import Task
+from covey.cli.folder import Piece, pieces_of
+from covey.cli.roles import Columns, Roles, estimator_for, guess_task
+from covey.cli.targets import as_labels, has_value, report_absent
+from covey.cli.terminal import working
+from covey.dask.partitions import merged
+from covey.data.files.names import quote
+from covey.data.files.options import ReadOptions
+from covey.data.limits import MAX_CLASSES
+
+_ENOUGH_REPEATS = 50  # of a value, for a guess at the task
+
+
+def paste(
+    folder: str,
+    reading: ReadOptions,
+    roles: Roles,
+    task: str | None,
+    positive: str | None,
+    n_parts: int | None,
+    parameters: dict[str, Any],
+) -> tuple[Any, Task | None, dict[str, Any]]:
+    """Return the model, the guess at its task if one was needed, and its target and rows."""
+    with working("Reading the target"):
+        blank, pieces = pieces_of(folder, reading)
+        columns = roles.find(blank.open())
+        tallies = [dask.delayed(_tally)(piece, columns) for piece in pieces]
+        n_rows, n_present, counts = merged(tallies, _add).compute()
+    report_absent(n_rows - n_present, n_rows, quote(columns.target), folder)
+    repeated = [value for value, n in counts.items() for _ in range(min(n, _ENOUGH_REPEATS))]
+    y = pl.Series(columns.target, repeated, _read(blank, columns)[columns.target].dtype)
+    guess = None if task else guess_task(y, parameters["metric"])
+    if guess and guess.name == "regression" and len(counts) > MAX_CLASSES:
+        guess = guess._replace(reason="the target is a number with thousands of distinct values")
+    classify = (guess.name if guess else task) == "classification"
+    estimator = estimator_for(as_labels(y, y) if classify else y, classify, positive, parameters)
+    meta = _as_frame(blank, columns, classify)
+    frame = dd.from_map(_as_frame, pieces, args=[columns, classify], meta=meta)
+    with working("Fitting on the cluster"):
+        model = covey.dask.fit(
+            estimator,
+            frame,
+            columns.target,
+            sample_weight=columns.extras.get("sample_weight"),
+            groups=columns.extras.get("groups"),
+            n_parts=n_parts or "auto",
+        )
+    return model, guess, {"target": columns.target, "rows": n_present, "parts": len(model.weights)}
+
+
+def _read(piece: Piece, columns: Columns, only_target: bool = False) -> pl.DataFrame:
+    table = piece.open()
+    return table.convert(table.all_rows(), {columns.target: None} if only_target else columns.types)
+
+
+def _as_frame(piece: Piece, used: Columns, classify: bool) -> pd.DataFrame:
+    values = _read(piece, used)
+    values = values.filter(has_value(values[used.target]))
+    y = values[used.target]
+    values = values.with_columns(as_labels(y, y) if classify else y.cast(pl.Float64))
+    return values.to_pandas(use_pyarrow_extension_array=True)
+
+
+def _tally(piece: Piece, columns: Columns) -> tuple[int, int, Counter[Any]]:
+    """Count the rows, those that have a target, and some thousands of its values."""
+    y = _read(piece, columns, only_target=True).to_series()
+    present = y.filter(has_value(y)).rename("value")
+    counts = present.value_counts().sort("value").head(MAX_CLASSES + 1)
+    return len(y), len(present), Counter(dict(counts.iter_rows()))
+
+
+def _add(tallies: list[tuple[int, int, Counter[Any]]]) -> tuple[int, int, Counter[Any]]:
+    n_rows, n_present, counts = zip(*tallies, strict=True)
+    least = sorted(sum(counts, Counter()).items())[: MAX_CLASSES + 1]
+    return sum(n_rows), sum(n_present), Counter(dict(least))

@@ -1,0 +1,5 @@
+from .intervals import bootstrap as bootstrap
+from .pasting import fit as fit
+from .predictions import predict as predict
+
+def _require_dask() -> None: ...

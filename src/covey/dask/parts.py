@@ -1,0 +1,121 @@
+"""The rows of a fit on their way from partitions to parts."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Any, NamedTuple, Self
+
+import numpy as np
+import pandas as pd
+from dask.dataframe.dispatch import concat
+
+from covey.dask.dealing import group_keys, rows_by_part
+from covey.dask.survey import Roles
+from covey.data.features import Features
+from covey.data.schema import Schema
+from covey.data.training import TrainingData
+from covey.data.vectors import as_numbers, encode_labels, relative_weights
+from covey.data.warnings import collecting
+from covey.resampling.seeds import derive_seed, derive_seeds
+
+_PART, _SAMPLE, _MEMBER = range(3)  # the uses of the seed
+
+
+class Rows(NamedTuple):
+    """Some training rows: their columns, and beside them what a fit knows of each.
+
+    ``about`` has the target or class code ``y``, the ``weight``, the ``part``, the ``group``'s key
+    if there are groups, and ``sampled``: the chance that it had to be scored, or 0 if it is not.
+    """
+
+    X: pd.DataFrame
+    about: pd.DataFrame
+
+    @classmethod
+    def join(cls, pieces: Sequence[Self]) -> Self:
+        """Put pieces end to end. Empty ones may have other types, and are left out."""
+        filled = [piece for piece in pieces if len(piece.X)] or pieces[:1]
+        return cls(*(concat(list(one), ignore_index=True) for one in zip(*filled, strict=True)))
+
+    def take(self, rows: np.ndarray) -> Self:
+        """Return the rows with the given numbers."""
+        return type(self)(*(table.take(rows).reset_index(drop=True) for table in self))
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Plan:
+    """All that was agreed before the rows are dealt.
+
+    Attributes
+    ----------
+    roles, schema, classes
+        The columns' uses and types, and the labels in order; None for a regression.
+    is_encoded : bool
+        Whether members get the rows in the schema's terms, and not as the frame has them.
+    starts : ndarray
+        The position in the table of each partition's first row, and then the number of rows.
+    chances : ndarray
+        The chance that a row is scored, for each class or for all.
+    n_parts, seed : int
+    """
+
+    roles: Roles
+    schema: Schema
+    classes: np.ndarray | None
+    is_encoded: bool
+    starts: np.ndarray
+    chances: np.ndarray
+    n_parts: int
+    seed: int
+
+    def __call__(self, partition: pd.DataFrame, number: int) -> list[Rows]:
+        """Cut a partition into a piece for each part, by a hash of each row's position or group."""
+        rows = self.roles.weighty(partition)
+        positions = np.arange(*self.starts[number : number + 2])
+        if len(rows) != len(positions):
+            raise ValueError(
+                f"Partition {number} had {len(positions):,} rows and then {len(rows):,}. The frame "
+                "is read twice and must not change: persist it, or write it to files first."
+            )
+        about = {"y": self._targets(rows[self.roles.target]), "weight": self.roles.weights(rows)}
+        if self.roles.groups is not None:
+            about["group"] = group_keys(rows[self.roles.groups])
+        keys = derive_seeds(derive_seed(self.seed, _PART), about.get("group", positions))
+        about["part"] = (keys % self.n_parts).astype(np.int32)
+        chances = self.chances[0 if self.classes is None else about["y"]]
+        draws = derive_seeds(derive_seed(self.seed, _SAMPLE), positions) / 2**64
+        about["sampled"] = np.where(draws <= chances, chances, 0).astype(np.float32)
+        whole = Rows(self._columns(rows[self.roles.features]), pd.DataFrame(about))
+        return list(map(whole.take, rows_by_part(about["part"], self.n_parts)))
+
+    def seed_of(self, part: int) -> int:
+        """Return the seed of a part's member."""
+        return derive_seed(self.seed, _MEMBER, part)
+
+    def table(self, rows: Rows) -> Any:
+        """Return the rows' columns as members read them."""
+        if not self.is_encoded:
+            return rows.X
+        return Features(self.schema, tuple(column.to_numpy() for _, column in rows.X.items()))
+
+    def training_data(self, rows: Rows) -> TrainingData:
+        """Return the rows as a fit takes them."""
+        y, weights = rows.about["y"].to_numpy(), relative_weights(rows.about["weight"].to_numpy())
+        groups = None
+        if "group" in rows.about:
+            groups = encode_labels(rows.about["group"].to_numpy(), "groups")[1]
+        return TrainingData(self.table(rows), y, self.classes, weights, groups, None, None, len(y))
+
+    def _targets(self, target: pd.Series) -> np.ndarray:
+        if not len(target):
+            return np.empty(0, np.int32)
+        if self.classes is None:
+            return as_numbers(target.to_numpy(), "the target")
+        labels, codes = encode_labels(target.to_numpy(), "the target")
+        return np.searchsorted(self.classes, labels).astype(np.int32)[codes]
+
+    def _columns(self, X: pd.DataFrame) -> pd.DataFrame:
+        if not (self.is_encoded and len(X)):
+            return X
+        with collecting():  # The categories that the schema had no room for are no news.
+            features = self.schema.encode(X)
+        return pd.DataFrame({index: features.column(index) for index in range(X.shape[1])})

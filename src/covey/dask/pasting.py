@@ -1,0 +1,169 @@
+"""Pasting (Breiman 1999): deal the rows into parts, fit a member on each, and average them."""
+
+import math
+from collections.abc import Iterator
+from typing import Any
+
+import dask
+import dask.dataframe as dd
+import numpy as np
+import pandas as pd
+from sklearn.base import clone, is_classifier
+
+from covey.auto.base import Auto
+from covey.auto.estimators import positive_class
+from covey.dask.capacity import Capacity
+from covey.dask.dealing import deal
+from covey.dask.members import fit_part, vote_of
+from covey.dask.partitions import require_column, require_frame
+from covey.dask.parts import Plan
+from covey.dask.scoring import assess, sampling_chances
+from covey.dask.survey import Roles, Survey
+from covey.data.estimator import TableEstimator
+from covey.data.parameters import integer, one_of
+from covey.data.vectors import encode_classes
+from covey.ensembles.named import NamedEnsemble
+from covey.ensembles.voting import VotingClassifier, VotingRegressor
+from covey.inference.metrics import Metric, resolve_metric
+from covey.resampling.seeds import RandomState, resolve_seed
+
+
+def fit(
+    estimator: Any,
+    frame: dd.DataFrame,
+    target: str,
+    *,
+    sample_weight: str | None = None,
+    groups: str | None = None,
+    n_parts: int | str = "auto",
+    random_state: RandomState = None,
+) -> VotingClassifier | VotingRegressor:
+    """Fit an estimator on a table that no one machine holds, by pasting.
+
+    The rows are dealt at random into parts, a copy of the estimator is fitted on each part by the
+    worker that has it, and the model is their average. The frame is read twice.
+
+    Parameters
+    ----------
+    estimator : covey estimator
+        What to fit on each part. It is not changed. Its ``time_limit`` is shared among the parts.
+    frame : dask.dataframe.DataFrame
+        The table, in any order. Every column that is not named below is learnt from.
+    target : str
+        The column to predict.
+    sample_weight : str, optional
+        The column of the rows' relative weights.
+    groups : str, optional
+        The column that says which rows belong together. Those stay in one part.
+    n_parts : int or "auto", default="auto"
+        "auto" is the fewest parts of at most 256 MiB, or of a twelfth of a worker thread's memory
+        if that is less. Fewer parts give a better model.
+    random_state : int or NumPy generator, optional
+        Seeds the deal and the members; by default the estimator's own ``random_state`` does. With
+        the same ``n_parts``, the model is the same on any cluster.
+
+    Returns
+    -------
+    VotingClassifier or VotingRegressor
+        Its ``estimators_`` are the parts' members. It also has ``cv_score_``, and
+        ``predict_interval`` or ``predict_set``, from rows that were predicted by the other parts'
+        members. With a single part it has those only if its member does.
+    """
+    _check_estimator(estimator)
+    (integer(1) | one_of("auto")).check("n_parts", n_parts)
+    roles = _roles(frame, target, sample_weight, groups)
+    seed = resolve_seed(_own_seed(estimator) if random_state is None else random_state)
+    frame = frame.optimize()  # which may merge partitions: both passes must see the same ones
+    chosen = getattr(estimator, "categorical_features", "from_dtype")
+    survey = Survey.take(frame, roles, is_classifier(estimator), chosen)
+    capacity, tally = Capacity.current(), survey.ordered_classes()
+    if isinstance(n_parts, str):
+        n_parts = capacity.fewest_parts(survey.n_rows * len(roles.features))
+    elif n_parts > survey.n_rows:
+        raise ValueError(f"{survey.n_rows:,} rows cannot fill {n_parts:,} parts. Ask for fewer.")
+    plan = Plan(
+        roles,
+        survey.schema(frame.dtypes[roles.features]),
+        None if tally is None else encode_classes(tally.index.to_numpy())[0],
+        _reads_encoded_rows(estimator),
+        np.cumsum([0, *survey.lengths]),
+        sampling_chances(survey.n_rows, n_parts, tally),
+        int(n_parts),
+        seed,
+    )
+    estimator = clone(estimator)  # An earlier fit need not travel.
+    if isinstance(estimator, Auto) and estimator.time_limit:
+        estimator.time_limit /= math.ceil(n_parts / capacity.n_threads)
+    metric, n_threads = _metric(estimator, plan.classes, tally), capacity.threads_a_part(n_parts)
+    shared = dask.delayed(plan, traverse=False)  # once in the graph, not once for each task
+    parts = [
+        dask.delayed(fit_part)(estimator, parcel, number, shared, n_threads)
+        for number, parcel in enumerate(deal(frame, plan, n_parts))
+    ]
+    is_hard = tally is not None and not hasattr(estimator, "predict_proba")
+    held_out = assess(parts, shared, metric, is_hard) if n_parts > 1 else {}
+    members, held_out = dask.compute([part.member for part in parts], held_out)
+    vote = vote_of([member for member in members if member is not None], plan, is_hard)
+    vars(vote).update(held_out)
+    if isinstance(estimator, Auto) and tally is not None:
+        labels = vote.classes_.tolist()
+        vote.pos_label_ = None if metric.positive is None else labels[metric.positive]
+    return vote
+
+
+def _roles(frame: dd.DataFrame, target: Any, sample_weight: Any, groups: Any) -> Roles:
+    require_frame(frame, "the estimator's own fit")
+    require_column(frame, "target", target)
+    for parameter, name in {"sample_weight": sample_weight, "groups": groups}.items():
+        if name is not None:
+            require_column(frame, parameter, name)
+            if name == target:
+                raise ValueError(f"{target!r} is the target, and cannot have another role too.")
+    features = [name for name in frame.columns if name not in (target, sample_weight, groups)]
+    if not features:
+        raise ValueError(f"The frame has no other column to predict {target!r} from.")
+    return Roles(features, target, sample_weight, groups)
+
+
+def _check_estimator(estimator: Any) -> None:
+    if not isinstance(estimator, TableEstimator):
+        raise TypeError(
+            f"estimator must be a covey estimator, such as covey.AutoRegressor(), not "
+            f"{estimator!r}. Another library's can be the member of a covey vote or bag."
+        )
+    estimator._check_parameters()
+    if isinstance(estimator, NamedEnsemble) and estimator._is_prefit():
+        raise ValueError("Members that are already fitted cannot be pasted. Do not ask for prefit.")
+
+
+def _metric(estimator: Any, classes: np.ndarray | None, tally: pd.DataFrame | None) -> Metric:
+    if not isinstance(estimator, Auto):
+        of_classes = "log_loss" if hasattr(estimator, "predict_proba") else "accuracy"
+        return resolve_metric("rmse" if classes is None else of_classes, classes)
+    positive = None
+    if classes is not None and tally is not None:
+        label = estimator.get_params()["pos_label"]
+        positive = positive_class(classes.tolist(), tally["weight"].to_numpy(), label)
+    return resolve_metric(estimator.metric, classes, positive)
+
+
+def _own_seed(estimator: Any) -> RandomState:
+    """Return the estimator's ``random_state``, or the first that one of its members has."""
+    seeds = (getattr(one, "random_state", None) for one in (estimator, *_nested(estimator)))
+    return next((seed for seed in seeds if seed is not None), None)
+
+
+def _nested(estimator: Any) -> Iterator[Any]:
+    yield from (one for one in estimator.get_params().values() if hasattr(one, "get_params"))
+
+
+def _reads_encoded_rows(estimator: Any) -> bool:
+    """Tell whether nothing in the estimator needs the table as the caller gave it."""
+    nested = list(_nested(estimator))
+    if any(getattr(one, "extra_estimators", None) for one in (estimator, *nested)):
+        return False
+    return all(
+        isinstance(one, TableEstimator)
+        and str(getattr(one, "categorical_features", "from_dtype")) == "from_dtype"
+        for one in nested
+    )

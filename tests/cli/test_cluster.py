@@ -1,0 +1,134 @@
+import io
+import json
+import socket
+import subprocess
+import sys
+
+import numpy as np
+import pandas as pd
+import polars as pl
+import pytest
+
+from covey.cli import folder as folders
+from covey.cli.app import run
+from covey.data.files.options import ReadOptions
+from tests.dask.tables import table
+
+pytestmark = pytest.mark.xdist_group("cluster")
+
+
+@pytest.fixture
+def call(capsys, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    return lambda line: (run(line.split()), *capsys.readouterr())
+
+
+@pytest.fixture
+def rows(tmp_path):
+    """Write files sorted by the target, of which the first has no colours and one no rows."""
+    rows = pl.from_pandas(table(480).sort_values("y")).with_row_index("id")
+    rows = rows.with_columns(
+        y=pl.when(pl.col("id") != 100).then("y"),
+        big=pl.when(pl.col("y") > 2).then(pl.lit("yes")).otherwise(pl.lit("no")),
+    )
+    files = [rows[:40].with_columns(colour=None), rows[40:300], rows[:0], rows[300:]]
+    (tmp_path / "rows").mkdir()
+    (tmp_path / "rows" / "_SUCCESS").touch()
+    for number, file in zip((0, 2, 3, 10), files, strict=True):
+        file.write_parquet(tmp_path / "rows" / f"part.{number}.parquet")
+    pl.concat(files, how="vertical_relaxed").write_parquet(tmp_path / "whole.parquet")
+    return rows
+
+
+def test_a_number_is_fitted_and_predicted_as_on_one_machine(call, rows, cluster):
+    there = f"--scheduler {cluster.scheduler_address}"
+    fit = "fit rows --target Y --drop id --drop big --effort fast --parts 2 --json"
+    status, out, err = call(f"{fit} {there}")
+    assert status == 0, err
+    result = json.loads(out)
+    assert (result["task"], result["rows"], result["parts"]) == ("regression", 479, 2)
+    assert 0.4 < result["score"]["low"] < result["score"]["high"] < 0.8
+    assert sum(result["weights"].values()) == pytest.approx(1)
+    assert "Left out 1 of 480 rows" in err
+    assert "mean of 2 stacks" in call("info rows.covey")[1]
+
+    expected = call("predict rows.covey whole.parquet")[1]
+    assert "prediction,lower,upper" in expected
+    assert call(f"predict rows.covey rows {there}")[1] == expected
+    assert call(f"predict rows.covey rows -o scored {there}")[0] == 0
+    written, expected = pd.read_parquet("scored"), pd.read_csv(io.StringIO(expected))
+    np.testing.assert_allclose(written[["id", "upper"]], expected[["id", "upper"]])
+    assert "not an empty folder" in call(f"predict rows.covey rows -o scored {there}")[2]
+
+
+def test_classes_are_fitted_and_warnings_are_added_up(call, rows, cluster):
+    there = f"--scheduler {cluster.scheduler_address}"
+    fit = "fit rows --target big --drop id --drop y --effort fast --parts 2 --metric recall"
+    _, out, err = call(f"{fit} {there}")
+    assert "The positive class is 'yes'" in out, err
+    assert "On held-out rows: recall 0.8" in out
+    rows.with_columns(colour=pl.lit("mauve")).write_parquet("new", partition_by="big")
+    _, out, err = call(f"predict rows.covey new --level 0.9 {there}")
+    assert out.partition("\n")[0].endswith("probability_no,probability_yes,prediction_set")
+    assert err.count("warning") == 1
+    assert "480 in 'colour'" in err
+
+
+def test_a_long_file_is_cut_and_folders_give_their_columns(tmp_path, monkeypatch):
+    monkeypatch.setattr(folders, "_PIECE_BYTES", 4000)
+    (tmp_path / "year=2024").mkdir()
+    frame = pd.DataFrame({"n": np.arange(1000)}, index=np.arange(1000) % 7)
+    frame.to_parquet(tmp_path / "year=2024" / "a.parquet", row_group_size=100)
+    pieces = folders.pieces_of(str(tmp_path), ReadOptions())[1]
+    assert 1 < len(pieces) < 10
+    read = pl.concat(piece.open().all_rows().cells for piece in pieces)
+    assert read.to_dict(as_series=False) == {"n": list(range(1000)), "year": [2024] * 1000}
+
+
+def test_files_that_disagree_or_are_not_parquet_are_refused(tmp_path):
+    with pytest.raises(ValueError, match="no files"):
+        folders.pieces_of(str(tmp_path), ReadOptions())
+    for name, value in (("a", 1), ("b", "one")):
+        pl.DataFrame({"n": [value]}).write_parquet(tmp_path / name)
+    with pytest.raises(ValueError, match=r"disagree.* n "):
+        folders.pieces_of(str(tmp_path), ReadOptions())
+    (tmp_path / "c.csv").write_text("n\n1\n")
+    with pytest.raises(ValueError, match=r"only whole Parquet files.*c\.csv"):
+        folders.pieces_of(str(tmp_path), ReadOptions())
+
+
+def test_an_unreachable_scheduler_is_named(call, rows, monkeypatch):
+    monkeypatch.setattr("covey.cli.cluster._SECONDS_TO_CONNECT", 0.2)
+    with socket.socket() as closed:
+        closed.bind(("127.0.0.1", 0))  # It is ours, and does not listen.
+        address = f"tcp://127.0.0.1:{closed.getsockname()[1]}"
+        status, _, err = call(f"fit rows --target y --scheduler {address}")
+    assert status == 2
+    assert f"No Dask scheduler answers at {address}. Start one" in err
+
+
+@pytest.mark.parametrize("option", ["--time a", "--jobs 2", "--report a.html"])
+def test_options_that_cannot_act_on_a_cluster_raise(call, rows, cluster, option):
+    status, _, err = call(f"fit rows --target y {option} --scheduler {cluster.scheduler_address}")
+    assert status == 2
+    assert err.startswith(f"error: {option.split()[0]} ")
+
+
+def test_parts_need_a_cluster(call, rows):
+    assert "add --scheduler" in call("fit whole.parquet --target y --parts 2")[2]
+
+
+def test_without_dask_only_its_use_fails_and_names_the_extra(tmp_path):
+    script = """
+import pydoc, sys
+sys.modules.update(dask=None, distributed=None)
+from covey import *
+from covey.cli.app import run
+assert "dask" in dir(covey) and "fit" in dir(covey.dask) and pydoc.render_doc(covey)
+assert run("fit . --target y --scheduler unused".split()) == 2
+covey.dask.fit
+"""
+    done = subprocess.run(
+        [sys.executable, "-c", script], cwd=tmp_path, capture_output=True, text=True
+    )
+    assert done.stderr.count("pip install 'covey[dask]'") == 2, done.stderr
