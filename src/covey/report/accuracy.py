@@ -31,13 +31,12 @@ def accuracy_section(evidence: Evidence, scores: dict[str, Score]) -> Section:
     rows = [
         [
             Noted(metric_name(name), f"{'higher' if s.greater_is_better else 'lower'} is better"),
-            precise(s.estimate, s),
-            span(s),
+            Noted(precise(s.estimate, s), span(s)),
             precise(s.baseline, s),
         ]
         for name, s in scores.items()
     ]
     notes = " ".join(dict.fromkeys(note for s in scores.values() for note in s.notes))
-    table = Table("", ["Measure", "Model", "95% interval", "Baseline"], rows, "<>>>", notes, 0)
+    table = Table("", ["Measure", "Model, 95% interval", "Baseline"], rows, "<>>", notes, 0)
     of_task = regression_blocks if evidence.data.classes is None else classification_blocks
     return Section("accuracy", "How close it comes", [table, *of_task(evidence)])

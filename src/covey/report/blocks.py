@@ -54,13 +54,21 @@ class Terms:
 
 @dataclass(frozen=True)
 class Bar:
-    """A cell with a bar and its interval. All four places are shares of the cell's width."""
+    """A cell with a bar and its interval. All places are shares of the cell's width."""
 
     start: float
     end: float
     low: float | None = None
     high: float | None = None
     is_faint: bool = False
+    goal: float | None = None
+
+
+@dataclass(frozen=True)
+class Dot:
+    """A cell with a dot, at a share of its width: a bar would need a scale from zero."""
+
+    place: float
 
 
 @dataclass(frozen=True)
@@ -79,7 +87,7 @@ class Noted:
     note: str
 
 
-Cell = str | Bar | Shaded | Noted
+Cell = str | Bar | Dot | Shaded | Noted
 
 
 @dataclass(frozen=True)

@@ -3,14 +3,12 @@
 import numpy as np
 from markupsafe import Markup
 from matplotlib.axes import Axes
-from matplotlib.ticker import PercentFormatter
 from sklearn.metrics import precision_recall_curve, roc_curve
 
-from covey.auto.thresholds import Thresholds
 from covey.report.bands import bands_of, mean_by
 from covey.report.blocks import Block, Figure, Grid, Table, Text
 from covey.report.confusion import confusion_blocks, shown_classes
-from covey.report.drawing import COLOURS, GREY, draw
+from covey.report.drawing import COLOURS, GREY, draw, percent_tick
 from covey.report.evidence import Evidence
 from covey.report.wording import percent, quoted, short
 
@@ -89,7 +87,7 @@ def _thinned(x: np.ndarray, y: np.ndarray, most: int) -> Curve:
 def _as_shares(ax: Axes, most: float) -> None:
     ax.set(xlim=(-0.02 * most, 1.02 * most), ylim=(-0.02 * most, 1.02 * most))
     for axis in (ax.xaxis, ax.yaxis):
-        axis.set_major_formatter(PercentFormatter(1, 0 if most > 0.2 else None))
+        axis.set_major_formatter(percent_tick)
 
 
 def _calibration(evidence: Evidence) -> Figure:
@@ -131,9 +129,8 @@ def _merged(bands: np.ndarray, fewest: int = 15) -> np.ndarray:
 def _thresholds(evidence: Evidence) -> Table:
     assert evidence.positive is not None
     assert evidence.data.classes is not None
-    table = evidence.is_training_table and getattr(evidence.model, "thresholds_", None)
-    table = table or Thresholds.of(evidence.data, evidence.predictions, evidence.positive)
-    assert isinstance(table, Thresholds)
+    table = evidence.thresholds
+    assert table is not None
     return Table(
         "Thresholds",
         ["Probability from", "Rows flagged", "Precision", "Recall"],
@@ -153,7 +150,7 @@ def _sureness(evidence: Evidence) -> Table:
         if is_sure.any() and not (threshold and is_sure.all()):
             answered = float(np.average(is_sure, weights=data.weights))
             right = float(np.average(is_sure & is_right, weights=data.weights)) / answered
-            rows.append([f"{threshold:g}", percent(answered), percent(right)])
+            rows.append([f"{threshold:g}", f"{answered:.1%}", f"{right:.1%}"])
     return Table(
         "Thresholds",
         ["Probability from", "Rows answered", "Right"],

@@ -10,7 +10,7 @@ from covey.data.training import TrainingData
 from covey.report.blocks import Bar, Block, Cell, Figure, Grid, Shaded, Table
 from covey.report.drawing import COLOURS, draw
 from covey.report.evidence import Evidence
-from covey.report.wording import percent, short
+from covey.report.wording import short
 
 _MOST_CLASSES = 40
 _MOST_SPELT_OUT = 6
@@ -99,8 +99,8 @@ def _by_class(counts: sparse.csr_array, names: list[str], data: TrainingData) ->
         [
             f"{number}. {names[code]}" if is_numbered else names[code],
             f"{sizes[code]:,}",
-            percent(hits[code] / flagged[code] if flagged[code] else np.nan),
-            percent(hits[code] / actual[code]),
+            f"{hits[code] / flagged[code]:.1%}" if flagged[code] else "–",
+            f"{hits[code] / actual[code]:.1%}",
             Bar(0, hits[code] / actual[code]),
         ]
         for number, code in enumerate(shown_classes(data), 1)

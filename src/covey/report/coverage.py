@@ -16,7 +16,7 @@ from covey.report.bands import bands_of
 from covey.report.blocks import Bar, Cell, Noted, Section, Table, Text
 from covey.report.confusion import omitted_classes, shown_classes
 from covey.report.evidence import Evidence
-from covey.report.wording import amount, percent, short
+from covey.report.wording import amount, short
 
 LEVEL = 0.9
 _TITLE = "How sure it is"
@@ -112,7 +112,7 @@ def coverage_section(evidence: Evidence, coverage: Coverage | None) -> Section:
         header, caption = ["Actual class", "Held", "", "Classes in a set"], omitted_classes(data)
     pairs = zip(["All", *names], [np.arange(data.n_rows), *members], strict=True)
     lines = [_line(coverage, name, rows, evidence.seed) for name, rows in pairs]
-    caption = f"The bars run from 0 to 100%, with a 95% interval.{caption}"
+    caption = f"Each bar has its 95% interval, and the orange mark is the promise.{caption}"
     if evidence.basis != "new":
         caption += " Each row was tested with a calibration that was made without it."
     table = Table("", header, lines, "<>=>", caption, bold_row=0)
@@ -127,9 +127,10 @@ def _line(coverage: Coverage, name: str, rows: np.ndarray, seed: int) -> list[Ce
     always = replace(coverage.data, y=np.ones(coverage.data.n_rows, np.int32))
     scorer = replace(scorer_for(METRICS["accuracy"], always, rows, seed), n_resamples=_N_RESAMPLES)
     held = scorer.score(coverage.held[rows].astype(np.int32), with_baseline=False)
+    size = coverage.mean(coverage.sizes, rows)
     return [
         Noted(name, f"{len(rows):,} row{'s' * (len(rows) > 1)}"),
-        Noted(percent(held.estimate), f"{percent(held.low)} to {percent(held.high)}"),
-        Bar(0, held.estimate, held.low, held.high),
-        amount(coverage.mean(coverage.sizes, rows)),
+        Noted(f"{held.estimate:.1%}", f"{100 * held.low:.0f} to {held.high:.0%}"),
+        Bar(0, held.estimate, held.low, held.high, goal=LEVEL),
+        amount(size) if coverage.data.classes is None else f"{size:.2f}",
     ]

@@ -13,6 +13,8 @@ from markupsafe import Markup
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
+from covey.report.wording import tick
+
 COLOURS = ("#1f6f8b", "#d1701c", "#7a5aa6")
 GREY = "#8a939b"
 
@@ -28,8 +30,6 @@ _STYLE = {
     "axes.spines.right": False,
     "axes.grid": True,
     "axes.axisbelow": True,
-    "axes.formatter.limits": (-4, 7),
-    "axes.formatter.offset_threshold": 6,
     "grid.color": "#eceff1",
     "lines.linewidth": 1.8,
     **{f"{axis}tick.color": "#b9c0c6" for axis in "xy"},
@@ -44,10 +44,17 @@ def draw(paint: Callable[[Axes], object], x_label: str, y_label: str, height: fl
         figure = Figure((_WIDTH, height), layout="constrained")
         ax = figure.add_subplot(xlabel=x_label, ylabel=y_label)
         ax.locator_params(nbins=5)
+        for axis in (ax.xaxis, ax.yaxis):
+            axis.set_major_formatter(tick)
         paint(ax)
         text = io.StringIO()
         figure.savefig(text, format="svg")
     return Markup(_inline(text.getvalue()))
+
+
+def percent_tick(share: float, _: object = None) -> str:
+    """Return a share for an axis."""
+    return f"{100 * share:z.6g}%"
 
 
 def _inline(svg: str) -> str:

@@ -3,20 +3,19 @@
 import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.dates import AutoDateLocator, ConciseDateFormatter
-from matplotlib.ticker import PercentFormatter
 
 from covey.ensembles.members import holding_out
 from covey.explain.dependence import Dependence, partial_dependence
 from covey.explain.probe import sample_of
 from covey.explain.text import value_texts
-from covey.report.blocks import Bar, Block, Cell, Figure, Grid, Section, Shaded, Table, Text
-from covey.report.drawing import COLOURS, GREY, draw
+from covey.report.blocks import Block, Cell, Dot, Figure, Grid, Section, Shaded, Table, Text
+from covey.report.drawing import COLOURS, GREY, draw, percent_tick
 from covey.report.evidence import Evidence
 from covey.report.importance import Ranking, importance_table
 from covey.report.wording import amount, percent, quoted, short
 
 _TITLE = "What it relies on"
-_MOST_EFFECTS = 6
+_FEWEST_EFFECTS, _MOST_EFFECTS = 2, 6
 _N_POINTS, _MOST_LEVELS = 16, 8
 _FEWEST_ROWS, _MOST_ROWS = 30, 500
 _GRID_ROWS, _GRID_CELLS = 20_000, 1_000_000
@@ -29,9 +28,10 @@ def drivers_section(evidence: Evidence, ranking: Ranking | None) -> Section:
         reason = "There are too few unseen rows to measure which columns matter."
         return Section("drivers", _TITLE, [Text(reason, "note")])
     blocks: list[Block] = [importance_table(evidence, ranking)]
-    names = ranking.clear[:_MOST_EFFECTS]
+    leading = [one.column for one in ranking.columns[:_FEWEST_EFFECTS] if one.estimate > 0]
+    names = list(dict.fromkeys(leading + ranking.clear))[:_MOST_EFFECTS]
     if not names:
-        reason = "No column matters clearly, so no effects are drawn."
+        reason = "No column matters, so no effects are drawn."
         return Section("drivers", _TITLE, [*blocks, Text(reason, "note")])
     classes, what = evidence.data.classes, "prediction"
     if classes is not None:
@@ -99,7 +99,7 @@ def _panel(effect: Dependence, codes: list[int], limits: tuple[float, float]) ->
         if (room := 0.08 * (limits[1] - limits[0])) > 0:
             ax.set_ylim(limits[0] - room, limits[1] + room)
         if classes is not None:
-            ax.yaxis.set_major_formatter(PercentFormatter(1, 0 if limits[1] > 0.2 else None))
+            ax.yaxis.set_major_formatter(percent_tick)
         if effect.kind == "datetime":
             ax.xaxis.set_major_locator(locator := AutoDateLocator(minticks=3, maxticks=7))
             ax.xaxis.set_major_formatter(ConciseDateFormatter(locator))
@@ -123,8 +123,8 @@ def _levels(
     for i in shown:
         if legend:
             rows.append([names[i], *(Shaded(percent(share), share) for share in heights[i])])
-        else:  # a mark, since the scale need not start at zero
-            rows.append([names[i], Bar(*places[i, [0, 0]]), spelt(heights[i, 0])])
+        else:
+            rows.append([names[i], Dot(places[i, 0]), spelt(heights[i, 0])])
     caption = f"The {_MOST_LEVELS} commonest values." if len(shown) < len(heights) else ""
     header = legend or ["", "Prediction" if effect.classes is None else "Probability"]
     align = "<" + ">" * len(legend) if legend else "<=>"

@@ -8,6 +8,7 @@ import numpy as np
 
 from covey._parallel import resolve_jobs
 from covey.auto.base import Auto
+from covey.auto.thresholds import Thresholds
 from covey.data.training import TrainingData
 from covey.ensembles.held_out import scored_rows, scorer_for
 from covey.ensembles.members import holding_out, outputs
@@ -26,6 +27,7 @@ _MOST_ROWS, _MOST_VALUES, _FEWEST_ROWS = 100_000, 600_000, 1000
 _FEWEST_UNSEEN = 30
 _FEWEST_CHECKED = 5
 _MANY_ALIKE = 0.2
+_LONG_TAIL = 20
 
 
 @dataclass(frozen=True, eq=False)
@@ -102,6 +104,20 @@ class Evidence:
         if self.table.classes is None:
             return self.named_metric("rmse")
         return self.named_metric("brier" if self.has_probabilities else "accuracy")
+
+    @cached_property
+    def thresholds(self) -> Thresholds | None:
+        """What flagging the positive class would catch; None without it, or probabilities."""
+        if self.positive is None or not self.has_probabilities:
+            return None
+        own = getattr(self.model, "thresholds_", None) if self.is_training_table else None
+        return own or Thresholds.of(self.data, self.predictions, self.positive)
+
+    @cached_property
+    def is_long_tailed(self) -> bool:
+        """Whether the target is an amount whose few greatest values dwarf the others."""
+        y = self.data.y
+        return self.data.classes is None and y.min() >= 0 and y.max() > _LONG_TAIL * y.mean()
 
     def named_metric(self, name: Any) -> Metric:
         """Return a metric for the model's classes."""

@@ -103,6 +103,8 @@ def _order(result: Importances, names: tuple[str, ...]) -> list[int]:
 
 def _smooth_metric(evidence: Evidence) -> str:
     """Return the headline's metric if every row adds to it: counting labels hides small shifts."""
+    if evidence.is_long_tailed:  # squared errors would be those of a handful of rows
+        return "mae"
     if evidence.metric.name in ("rmse", "mae", "log_loss", "brier"):
         return evidence.metric.name
     if evidence.data.classes is None:

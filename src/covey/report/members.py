@@ -11,7 +11,7 @@ from covey.plot.ensembles import oob_curve
 from covey.report.blocks import Block, Cell, Figure, Grid, Noted, Section, Table, Text
 from covey.report.drawing import draw
 from covey.report.evidence import Evidence
-from covey.report.wording import amount, in_sentence, metric_name, percent, precise, short, span
+from covey.report.wording import in_sentence, metric_name, precise, short, span
 
 _MOST_MEMBERS = 30
 _VERDICTS = {"a": "worse", "b": "better", "no_evidence": "no clear difference"}
@@ -77,14 +77,14 @@ def _table(board: Leaderboard, whole: str, seconds: dict[str, float]) -> Table:
     for entry in board.entries[:_MOST_MEMBERS]:
         gap = entry.comparison
         # The comparison is of the whole less the member, and a reader starts from the member.
-        ends = " to ".join(precise(-end, own) for end in (gap.high, gap.low))
+        ends = " to ".join(precise(-end, gap) for end in (gap.high, gap.low))
         rows.append(
             [
                 Noted(short(entry.name), _VERDICTS[gap.verdict]),
                 Noted(precise(entry.score.estimate, own), span(entry.score, own)),
-                Noted(precise(-gap.estimate, own), ends),
-                "–" if not entry.weight else percent(entry.weight),
-                f"{amount(round(seconds[entry.name], 2))} s" if entry.name in seconds else "",
+                Noted(precise(-gap.estimate, gap), ends),
+                "–" if not entry.weight else f"{entry.weight:.1%}",
+                f"{seconds[entry.name]:,.2f} s" if entry.name in seconds else "",
             ]
         )
     rows.append(["Baseline", precise(own.baseline, own), "", "", ""])

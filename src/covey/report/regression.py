@@ -2,13 +2,15 @@
 
 import numpy as np
 from matplotlib.axes import Axes
+from matplotlib.axis import Axis
+from matplotlib.ticker import LogLocator, NullLocator
 
 from covey.explain.probe import sample_of
 from covey.report.bands import bands_of, mean_by
 from covey.report.blocks import Block, Figure, Grid
 from covey.report.drawing import COLOURS, GREY, draw
 from covey.report.evidence import Evidence
-from covey.report.wording import amount
+from covey.report.wording import amount, tick
 
 _MOST_POINTS = 1200
 _N_BANDS = 10
@@ -21,6 +23,8 @@ def regression_blocks(evidence: Evidence) -> list[Block]:
     bands = bands_of(predicted, _N_BANDS)
     size, alpha = (4, 0.55) if len(shown) < 500 else (3, 0.35)
 
+    is_log = evidence.is_long_tailed and min(y[shown].min(), predicted[shown].min()) > 0
+
     def dots(ax: Axes, heights: np.ndarray) -> None:
         ax.plot(predicted[shown], heights[shown], "o", markersize=size, alpha=alpha, mew=0)
 
@@ -28,11 +32,17 @@ def regression_blocks(evidence: Evidence) -> list[Block]:
         ends = [pick(pick(y[shown]), pick(predicted[shown])) for pick in (min, max)]
         ax.plot(ends, ends, color=GREY, linewidth=1)
         dots(ax, y)
+        if is_log:
+            ax.set(xscale="log", yscale="log")
+            _plain_ticks(ax.xaxis, ax.yaxis)
 
     def residuals(ax: Axes) -> None:
         ax.axhline(0, color=GREY, linewidth=1)
         dots(ax, errors)
         ax.plot(*(mean_by(bands, v, weights) for v in (predicted, errors)), color=COLOURS[1])
+        if is_log:
+            ax.set(xscale="log")
+            _plain_ticks(ax.xaxis)
 
     sample = f" {len(shown):,} of the {len(y):,} rows are drawn." if len(shown) < len(y) else ""
     half, most = np.quantile(np.abs(errors), [0.5, 0.9], weights=weights, method="inverted_cdf")
@@ -40,7 +50,8 @@ def regression_blocks(evidence: Evidence) -> list[Block]:
         Figure(
             "Predicted against actual",
             draw(against_actual, "predicted", "actual"),
-            f"Each dot is a row. A perfect model would put them all on the line.{sample}",
+            f"Each dot is a row. A perfect model would put them all on the line.{sample}"
+            + " The scales are logarithmic." * bool(is_log),
         ),
         Figure(
             "Residuals",
@@ -50,3 +61,10 @@ def regression_blocks(evidence: Evidence) -> list[Block]:
         ),
     ]
     return [Grid(figures)]
+
+
+def _plain_ticks(*axes: Axis) -> None:
+    for axis in axes:
+        axis.set_major_locator(LogLocator(numticks=5))
+        axis.set_minor_locator(NullLocator())
+        axis.set_major_formatter(tick)

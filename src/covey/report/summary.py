@@ -2,7 +2,6 @@
 
 import numpy as np
 
-from covey.auto.thresholds import Thresholds
 from covey.inference.scores import Comparison, Score
 from covey.report.blocks import Block, Section, Text, Tile, Tiles, Warnings
 from covey.report.coverage import LEVEL, Coverage
@@ -40,8 +39,9 @@ def summary_section(
         "no_evidence": f"There is no evidence that the model predicts {target} better than a "
         "constant guess does.",
     }[gap.verdict]
-    if warnings:
-        verdict += f" Mind the warning{'s' * (len(warnings) > 1)} below."
+    kinds = {finding.kind for finding in getattr(evidence.model, "findings_", ())}
+    if evidence.cautions or kinds & {"leak", "repeated_rows"}:
+        verdict += " Read the warnings before you rely on that."
     sign = 1 if bool(score.greater_is_better) != (gap.verdict == "b") else -1
     ends = " to ".join(precise(end, score) for end in sorted([sign * gap.low, sign * gap.high]))
     tiles = [
@@ -76,10 +76,8 @@ def _against_baseline(evidence: Evidence) -> Comparison:
 def doubts_about(evidence: Evidence) -> list[str]:
     """Return the warnings that follow from the model and from its results on these rows."""
     model, doubts = evidence.model, []
-    if evidence.positive is not None and evidence.has_probabilities:
-        table = evidence.is_training_table and getattr(model, "thresholds_", None)
-        table = table or Thresholds.of(evidence.data, evidence.predictions, evidence.positive)
-        doubts += filter(None, [table.caution()] if table else [])
+    if evidence.thresholds and (caution := evidence.thresholds.caution()):
+        doubts.append(caution)
     own, score = getattr(model, "cv_score_", None), evidence.score
     if evidence.basis == "new" and own is not None and own.metric == score.metric:
         is_higher, is_lower = score.low > own.high, score.high < own.low

@@ -75,7 +75,20 @@ def amount(value: float) -> str:
     """Return a number to about three digits."""
     if not math.isfinite(value):
         return "–" if math.isnan(value) else _signed(f"{value}".replace("inf", "∞"))
-    return _signed(f"{value:,.0f}" if 100 <= abs(value) < 1e15 else f"{value:z.3g}")
+    size, letter = _unit(abs(value))
+    scaled = value / size
+    return _signed(f"{scaled:,.0f}" if 100 <= abs(scaled) < 1e6 else f"{scaled:z.3g}") + letter
+
+
+def tick(value: float, _: object = None) -> str:
+    """Return a round number for an axis."""
+    size, letter = _unit(abs(value))
+    return _signed(f"{value / size:z,.10g}") + letter
+
+
+def _unit(size: float) -> tuple[float, str]:
+    """Choose millions or billions, which are shorter than their digits."""
+    return (1e6, "M") if 1e6 <= size < 1e9 else (1e9, "B") if 1e9 <= size < 1e13 else (1, "")
 
 
 def precise(value: float | None, like: Estimate) -> str:
@@ -84,9 +97,10 @@ def precise(value: float | None, like: Estimate) -> str:
         return amount(math.nan if value is None else value)
     if not 0 < like.high - like.low < math.inf:
         return amount(value)
+    size, letter = _unit(max(abs(like.low), abs(like.high)))
     # A page needs one digit fewer than the terminal shows.
-    shown = number_format(like.low, like.low + 10 * (like.high - like.low))
-    return _signed(f"{value:{shown.replace('z.', 'z,.')}}")
+    shown = number_format(like.low / size, (like.low + 10 * (like.high - like.low)) / size)
+    return _signed(f"{value / size:{shown.replace('z.', 'z,.')}}") + letter
 
 
 def span(interval: Estimate, like: Estimate | None = None) -> str:
