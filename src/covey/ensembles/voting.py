@@ -15,9 +15,13 @@ from covey.data.parameters import BOOLEAN, Rule, one_of
 from covey.data.vectors import encode_labels
 from covey.ensembles.members import outputs, votes
 from covey.ensembles.named import NamedEnsemble
+from covey.ensembles.uncertainty import PredictsIntervals, PredictsSets
 
 # Sums of weights that differ by less than this share differ by rounding alone.
 _TIE = 1e-12
+
+# Only a vote that `covey.dask.fit` made has held-out predictions.
+_if_calibrated = available_if(lambda vote: hasattr(vote, "calibration_"))
 
 
 @dataclass(eq=False, repr=False)
@@ -84,12 +88,16 @@ class _Voting(NamedEnsemble):
         return np.asarray(sum(share * output for share, output in pairs if share))
 
     def _each(self, read: Any, X: Any, *arguments: Any) -> Any:
-        table = self._align(X)
+        table = self._read(X)
         return self._ask(read, self.estimators_, table, *arguments)
+
+    def _read(self, X: Any) -> Any:
+        """Encode new rows once for all members if they share a schema, as pasted ones do."""
+        return self._encode(X) if hasattr(self, "schema_") else self._align(X)
 
 
 @dataclass(kw_only=True, eq=False, repr=False)
-class VotingClassifier(ClassifierMixin, _Voting):
+class VotingClassifier(PredictsSets, ClassifierMixin, _Voting):
     """A weighted vote of classifiers.
 
     A tie goes to the class that comes first in ``classes_``.
@@ -129,6 +137,8 @@ class VotingClassifier(ClassifierMixin, _Voting):
 
     voting: str = "hard"
     flatten_transform: bool = True
+
+    predict_set = _if_calibrated(PredictsSets.predict_set)
 
     @property
     def le_(self) -> LabelEncoder:
@@ -181,7 +191,7 @@ class VotingClassifier(ClassifierMixin, _Voting):
         return np.array(self._output_names(width, input_features), dtype=object)
 
 
-class VotingRegressor(RegressorMixin, _Voting):
+class VotingRegressor(PredictsIntervals, RegressorMixin, _Voting):
     """A weighted average of regressors.
 
     Parameters
@@ -204,6 +214,8 @@ class VotingRegressor(RegressorMixin, _Voting):
     named_estimators_ : Bunch
         The same by name.
     """
+
+    predict_interval = _if_calibrated(PredictsIntervals.predict_interval)
 
     def predict(self, X: Any) -> np.ndarray:
         """Return the members' weighted mean prediction for each row of ``X``."""
