@@ -3,7 +3,7 @@
 import math
 
 from covey.inference.scores import Score
-from covey.report.blocks import Noted, Section, Table
+from covey.report.blocks import Cell, Noted, Section, Table
 from covey.report.classification import classification_blocks
 from covey.report.evidence import Evidence
 from covey.report.regression import regression_blocks
@@ -28,7 +28,7 @@ def scores_of(evidence: Evidence) -> dict[str, Score]:
 
 def accuracy_section(evidence: Evidence, scores: dict[str, Score]) -> Section:
     """Return the table of scores, and the task's figures."""
-    rows = [
+    rows: list[list[Cell]] = [
         [
             Noted(metric_name(name), f"{'higher' if s.greater_is_better else 'lower'} is better"),
             Noted(precise(s.estimate, s), span(s)),

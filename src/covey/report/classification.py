@@ -40,7 +40,8 @@ def _ranking(evidence: Evidence) -> list[Figure]:
     rocs, tradeoffs = [], []
     for code in codes:
         given = data.y == code, evidence.predictions[:, code]
-        rocs.append(_thinned(*roc_curve(*given, sample_weight=data.weights)[:2], most))
+        false_alarms, found, _ = roc_curve(*given, sample_weight=data.weights)
+        rocs.append(_thinned(false_alarms, found, most))
         precision, recall, _ = precision_recall_curve(*given, sample_weight=data.weights)
         tradeoffs.append(_thinned(recall, np.r_[precision[:-1], precision[-2]], most))
     share = float(np.average(data.y == codes[0], weights=data.weights))
@@ -48,9 +49,10 @@ def _ranking(evidence: Evidence) -> list[Figure]:
     def figure(curves: list[Curve], chance: list[float], x: str, y: str, style: str) -> Markup:
         def paint(ax: Axes) -> None:
             ax.plot([0, 1][: len(chance)], chance, "--", color=GREY, linewidth=1)
-            thin = {} if is_few else {"color": COLOURS[0], "linewidth": 0.9, "alpha": 0.45}
             for curve in curves:
-                ax.plot(*curve, drawstyle=style, **thin)
+                [line] = ax.plot(*curve, drawstyle=style)
+                if not is_few:
+                    line.set(color=COLOURS[0], linewidth=0.9, alpha=0.45)
             _as_shares(ax, 1)
 
         return draw(paint, x, y)

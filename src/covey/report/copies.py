@@ -3,6 +3,7 @@
 import math
 import numbers
 import time
+from collections.abc import Iterator
 from contextlib import suppress
 from copy import copy
 from dataclasses import replace
@@ -11,6 +12,7 @@ from typing import Any, NamedTuple
 import numpy as np
 from sklearn.base import clone
 
+from covey._parallel import resolve_jobs
 from covey.auto.base import Auto
 from covey.auto.cross_validation import CrossValidation
 from covey.data.fingerprint import row_hashes
@@ -24,6 +26,7 @@ from covey.resampling.folds import Fold, holdout, make_folds
 
 _N_FOLDS = 5
 _MOST_OWN_FOLDS = 20
+_MOST_OVERRUN = 2
 _SHARE_OF_TIME_LIMIT = 0.25
 # What a copy is spared, where the model has such a parameter.
 _QUIET_AND_FRESH = {"verbose": 0, "oob_score": False, "prefit": False}
@@ -64,7 +67,19 @@ def _own_folds(model: Any, data: TrainingData) -> list[Fold]:
     return []
 
 
-def fit_copy(model: Any, data: TrainingData, fold: Fold, seed: int, n_threads: int) -> Any:
+def fit_copies(
+    model: Any, data: TrainingData, folds: list[Fold], work: Work, seed: int
+) -> Iterator[tuple[Fold, Any]]:
+    """Yield a copy for each fold from the last, unless they prove far dearer than was reckoned."""
+    start, n_threads = time.process_time(), resolve_jobs(getattr(model, "n_jobs", None))
+    for n_done, fold in enumerate(reversed(folds), 1):
+        yield fold, _copy(model, data, fold, seed, n_threads)
+        a_copy = (time.process_time() - start) / n_done
+        if a_copy * (n_done + 1) > _MOST_OVERRUN * work.allowance("copies"):
+            return
+
+
+def _copy(model: Any, data: TrainingData, fold: Fold, seed: int, n_threads: int) -> Any:
     """Fit the model again on a fold's training rows. A stack keeps its members' weights."""
     with holding_out():
         if isinstance(model, Auto):
@@ -74,7 +89,8 @@ def fit_copy(model: Any, data: TrainingData, fold: Fold, seed: int, n_threads: i
         else:
             twin = _fresh(model, seed).fit(data.take(fold.train), None)
     for name in ("fingerprint_", "held_out_"):
-        vars(twin).pop(name, None)
+        if hasattr(twin, name):
+            delattr(twin, name)
     return twin
 
 

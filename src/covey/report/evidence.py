@@ -1,5 +1,6 @@
 """Predictions for rows that the predicting model did not see, on which the whole report rests."""
 
+import math
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Any, Literal
@@ -15,7 +16,7 @@ from covey.ensembles.members import holding_out, outputs
 from covey.explain.probe import sample_of
 from covey.inference.metrics import METRICS, Metric, resolve_metric
 from covey.inference.scores import Score, Scorer
-from covey.report.copies import Candidate, affordable_folds, fit_copy
+from covey.report.copies import Candidate, affordable_folds, fit_copies
 from covey.report.rows import Acquaintance, acquaintance, as_in_fit
 from covey.report.work import Work
 from covey.store.parameters import Omitted
@@ -24,6 +25,7 @@ from covey.store.parameters import Omitted
 Basis = Literal["new", "held_out", "refitted", "overlapping"]
 
 _MOST_ROWS, _MOST_VALUES, _FEWEST_ROWS = 100_000, 600_000, 1000
+_ENOUGH_TO_SHUFFLE = 2000
 _FEWEST_UNSEEN = 30
 _FEWEST_CHECKED = 5
 _MANY_ALIKE = 0.2
@@ -157,10 +159,11 @@ def gather(model: Any, table: TrainingData, seed: int) -> Evidence:
     table = kept[0] if kept else table
     cautions += _about_roles(model, table)
     folds = affordable_folds(model, table, work, seed)
-    n_threads, candidates, tested = resolve_jobs(getattr(model, "n_jobs", None)), [], []
-    for fold in folds:
+    if kept:  # then the copies serve the importances alone
+        folds = folds[-math.ceil(_ENOUGH_TO_SHUFFLE / len(folds[-1].test)) :]
+    candidates, tested = [], []
+    for fold, twin in fit_copies(model, table, folds, work, seed):
         tested.append(fold.test[sample_of(len(fold.test), most_predicted // len(folds), seed)])
-        twin = fit_copy(model, table, fold, seed, n_threads)
         candidates.append(Candidate(twin, table.take(tested[-1])))
     basis: Basis
     if kept:

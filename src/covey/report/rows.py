@@ -34,11 +34,11 @@ class Acquaintance(NamedTuple):
 def read_rows(model: Any, X: Any, y: Any, **roles: Any) -> TrainingData:
     """Check a labelled table, and put it in the model's columns and classes."""
     table = model._align(as_table(X))
-    kept = getattr(model, "held_out_", None) and model.held_out_.data
-    has_gaps = kept and kept.kept is not None and kept.n_given == table.shape[0]
-    if has_gaps and roles.get("sample_weight") is None:
+    own = model.held_out_.data if hasattr(model, "held_out_") else None
+    is_unweighted = roles.get("sample_weight") is None
+    if is_unweighted and own and own.kept is not None and own.n_given == table.shape[0]:
         # The training table, with the rows that the fit dropped for their weight of zero?
-        weights = np.bincount(kept.kept, minlength=kept.n_given)
+        weights = np.bincount(own.kept, minlength=own.n_given)
         with suppress(ValueError):
             data = _labelled(model, table, y, roles | {"sample_weight": weights})
             if acquaintance(model, data).is_training_table:

@@ -44,9 +44,10 @@ def summary_section(
         verdict += " Read the warnings before you rely on that."
     sign = 1 if bool(score.greater_is_better) != (gap.verdict == "b") else -1
     ends = " to ".join(precise(end, score) for end in sorted([sign * gap.low, sign * gap.high]))
+    direction = "higher" if score.greater_is_better else "lower"
     tiles = [
         Tile(
-            f"{metric_name(score.metric)}, {'higher' if score.greater_is_better else 'lower'} is better",
+            f"{metric_name(score.metric)}, {direction} is better",
             precise(score.estimate, score),
             f"95% interval {span(score)}",
         ),

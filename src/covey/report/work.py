@@ -1,7 +1,7 @@
 """How much a report may compute, so that it adds at most half the fit's time and five seconds.
 
-Costs are reckoned from the model's parts, in seconds of a nominal core, and not read off a clock:
-the same model and table then give the same figures.
+Costs are reckoned from the model's parts, in seconds of a nominal core, so that the same model
+and table give the same figures. A clock has a say only where that reckoning is far out.
 """
 
 import math
@@ -23,7 +23,7 @@ from covey.ensembles.stack import Stack
 
 # For each task: seconds, and a share of the fit's.
 _ALLOWANCES = {
-    "copies": (0.9, 0.25),
+    "copies": (0.7, 0.25),
     "scores": (0.4, 0.05),
     "importances": (0.7, 0.06),
     "effects": (0.25, 0.02),
@@ -86,14 +86,15 @@ def _costs(part: Any, n_rows: int, width: float) -> tuple[float, float]:
         return 0.04 + 15 * row * min(n_rows, 20_000), row
     if not isinstance(part, TableEstimator):
         return 0.03 + 3e-7 * n_rows * width, 2e-6
-    trees = part.trees_  # type: ignore[attr-defined]
+    trees = part.trees_
     leaves = np.array([tree.n_leaves for tree in trees.trees])
     searched = width ** (0.5 if getattr(part, "max_features", None) == "sqrt" else 1)
-    is_deep = leaves > 128
-    growing = searched * n_rows * np.where(is_deep, 1.5e-8, 3e-9) + 1e-4
-    searching = searched * leaves * np.where(is_deep, 0, 1e-6)
-    walking = np.where(is_deep, 6e-8, 8e-9)
-    return float(np.sum(growing + searching)), float(walking.sum() + 4e-8 * width + 1e-7)
+    if hasattr(part, "train_score_"):  # a booster fills histograms, and searches all their bins
+        a_column = 4e-9 * n_rows + 2e-6 * leaves
+    else:
+        a_column = 6e-9 * n_rows * np.log2(leaves) * (0.7 + trees.n_outputs / 3)
+    walking = np.where(leaves > 128, 6e-8, 8e-9).sum() + 4e-8 * (width + trees.n_outputs)
+    return float(np.sum(searched * a_column + 1e-4)), float(walking)
 
 
 def _timed_row(model: Any, data: TrainingData) -> float:
