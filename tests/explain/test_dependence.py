@@ -74,6 +74,15 @@ def test_a_fraction_is_not_rounded_to_fit_a_column_of_integers(container):
     assert result.average == pytest.approx([7.5])
 
 
+def test_names_that_a_model_respelt_stay_the_users():
+    frame = X[["id"]].rename(columns={"id": "my id"})
+    model = LinearRegression().fit(frame.to_numpy(), Y)
+    model.feature_names_in_, model.predict = ["my_id"], lambda table: table["my id"]
+    result = covey.partial_dependence(model, frame, "my id")
+    assert result.column == "my id"
+    np.testing.assert_allclose(result.average, result.values)
+
+
 def test_classes_agree_with_scikit_learn():
     X, y = linear_table()
     model = covey.GradientBoostingClassifier(n_estimators=5, random_state=0).fit(X, labels_of(y, 3))

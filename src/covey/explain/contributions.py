@@ -51,7 +51,7 @@ class Contributions(Tabular):
     method : {"tree", "sampling", "mixed"}
         Exact TreeSHAP; an estimate against background rows; or the sum of both, member by member.
     standard_error : ndarray or None
-        The noise that sampling left in each of ``values``; None if they are exact.
+        The noise that sampling left in each of ``values``, on the large side; None if exact.
     """
 
     values: np.ndarray

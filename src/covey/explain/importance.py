@@ -250,8 +250,9 @@ def _identify(model: Any, data: TrainingData, claim: str) -> tuple[str, list[str
         return "held_out", [_UNCHECKED] * (seen is None)
     whole = ", or the whole training table with its sample_weight and groups"
     draws = getattr(model, "draws_", None)
+    more = " or more" if getattr(model, "prefit", False) else ""  # that share is one member's
     note = _SEEN.format(
-        "these rows" if seen == 1 else f"about {seen:.0%} of these rows",
+        "these rows" if seen == 1 else f"about {seen:.0%} of these rows{more}",
         whole if draws is not None and not draws.takes_all else "",
     )
     warn(note)

@@ -8,7 +8,7 @@ from typing import Any, Self
 import numpy as np
 from sklearn.utils.validation import check_is_fitted
 
-from covey.data.containers import align_columns, as_table, take_rows
+from covey.data.containers import align_columns, as_table, column_names, take_rows
 from covey.data.estimator import TableEstimator
 from covey.data.features import Features
 from covey.data.schema import Schema, infer_features
@@ -53,6 +53,8 @@ class Probe:
             return cls(model, features, features)
         if hasattr(model, "n_features_in_"):
             names = getattr(model, "feature_names_in_", None)
+            if not isinstance(model, TableEstimator) and _are_respelt(names, column_names(table)):
+                names = None
             table = align_columns(table, names, model.n_features_in_, owner)
         return cls._unencoded(model, table)
 
@@ -74,7 +76,9 @@ class Probe:
     @property
     def names(self) -> list[str]:
         """The columns' names; ``x0``, ``x1``, ... if they have none."""
-        known = getattr(self.model, "feature_names_in_", self.features.schema.names)
+        known = getattr(self.model, "feature_names_in_", None)
+        if known is None or _are_respelt(known, self.features.schema.names):
+            known = self.features.schema.names
         n_columns = self.features.shape[1]
         return [f"x{j}" for j in range(n_columns)] if known is None else list(map(str, known))
 
@@ -149,12 +153,21 @@ def sample_of(n_rows: int, most: int | None, seed: int) -> np.ndarray:
     return np.sort(permutation(n_rows, seed)[:most]).astype(np.intp)
 
 
+def _are_respelt(known: Any, given: tuple[str, ...] | None) -> bool:
+    """Tell whether a model knows these names with underscores for spaces, as LightGBM does."""
+    if known is None or given is None:
+        return False
+    return list(known) == [name.replace(" ", "_") for name in given]
+
+
 def _shared_schema(model: Any) -> Schema | None:
     """Return the schema under which all parts of a model encode a table, if there is one."""
     if not isinstance(model, TableEstimator) or getattr(model, "extra_estimators", None):
         return None
+    if hasattr(model, "schema_"):
+        return model.schema_
     if isinstance(model, NamedEnsemble) and not getattr(model, "passthrough", False):
         first, *others = map(_shared_schema, model.estimators_)
         is_whole = first is not None and first.n_columns == getattr(model, "n_features_in_", None)
         return first if is_whole and all(other == first for other in others) else None
-    return getattr(model, "schema_", None)
+    return None

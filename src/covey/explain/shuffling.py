@@ -48,21 +48,20 @@ class Shuffling:
         """Return by how much the score worsens, and the limits of its interval.
 
         A row counts twice: as the one that is predicted, and as the one that lends its values to
-        another. Resampling the rows' losses alone would miss the second, and cover about 80% for
-        95%. So the jackknife measures both influences, and their sums are resampled.
+        another. Resampling the rows' losses alone would miss the second, and be too narrow. So the
+        jackknife measures both influences, and their sums are resampled.
         """
-        changes, influence = [], np.zeros(self._n_parts)
-        for donors, shuffled in zip(self._donors, self._predictions(columns), strict=True):
+        changes, influences = np.zeros(self.n_repeats), np.zeros((self.n_repeats, self._n_parts))
+        for repeat, shuffled in enumerate(self._predictions(columns)):
             if np.array_equal(shuffled, self.unshuffled):
-                changes.append(0.0)
                 continue
             score = self._statistic(shuffled)
-            changes.append(float(score.estimate - self.baseline.estimate))
-            influence += self._influence(score, self._parts) - self._baseline_influence
-            influence += self._influence(score, self._parts[donors])
+            changes[repeat] = score.estimate - self.baseline.estimate
+            influences[repeat] = self._influence(score, self._parts) - self._baseline_influence
+            influences[repeat] += self._influence(score, self._parts[self._donors[repeat]])
         sign = -1 if self.metric.greater_is_better else 1
-        estimate = sign * float(np.mean(changes)) + 0.0
-        below, above = self._margins(sign * influence / self.n_repeats)
+        estimate = sign * float(changes.mean()) + 0.0
+        below, above = self._margins(sign * influences)
         return estimate, estimate + below, estimate + above
 
     def _predictions(self, columns: list[int]) -> np.ndarray:
@@ -86,9 +85,9 @@ class Shuffling:
         without = score.without_each(parts, 0)
         return (self._n_parts - 1) * (without.mean() - without)
 
-    def _margins(self, influence: np.ndarray) -> tuple[float, float]:
+    def _margins(self, influences: np.ndarray) -> tuple[float, float]:
         """Return the BCa interval of the influences' mean, which is zero."""
-        n = self._n_parts
+        n, influence = self._n_parts, influences.mean(axis=0)
         if not np.isfinite(influence).all():
             return -np.inf, np.inf
         if not influence.any():
@@ -101,6 +100,7 @@ class Shuffling:
         # The bootstrap of a few parts is too narrow by this much (Hesterberg, 2015).
         level = (1 + self.confidence_level) / 2
         stretch = unit * np.sqrt(n / (n - 1)) * stats.t.ppf(level, n - 1) / stats.norm.ppf(level)
+        stretch *= _overlap_factor(influences / unit)
         return stretch * limits.low, stretch * limits.high
 
     @cached_property
@@ -123,3 +123,14 @@ class Shuffling:
     @cached_property
     def _baseline_influence(self) -> np.ndarray:
         return self._influence(self.baseline, self._parts)
+
+
+def _overlap_factor(influences: np.ndarray) -> float:
+    """Return the factor that takes out the luck of each pairing once, as both rows carry it.
+
+    That luck is what differs between the repeats. A single repeat cannot show it.
+    """
+    if (n_repeats := len(influences)) == 1:
+        return 1.0
+    luck = influences.var(axis=0, ddof=1).mean() / n_repeats
+    return float(np.sqrt(1 - min(luck / np.square(influences.mean(axis=0)).mean(), 1) / 2))
