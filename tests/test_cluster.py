@@ -85,7 +85,7 @@ def results_of(model, table):
         (covey.RandomForestClassifier(**BAG, class_weight="balanced_subsample"), X, LABELS, {}),
         (covey.BaggingClassifier(**BAG, voting="hard"), sparse.csr_array(X * (X > 0)), LABELS, {}),
         (covey.BaggingRegressor(Ridge(), **BAG, max_features=3), pl.DataFrame(X), Y, GROUPS),
-        (covey.VotingRegressor(MEMBERS), np.asfortranarray(np.tile(X, (2, 1)))[:160], Y, WEIGHTS),
+        (covey.VotingRegressor(MEMBERS), X, Y, WEIGHTS),
         (covey.StackingRegressor(MEMBERS, Lasso(0.01), cv=3), X, Y, GROUPS),
         (covey.AutoClassifier(**AUTO), FRAME, Y > 0, GROUPS),
         (covey.AutoRegressor(**AUTO, extra_estimators=[("own", Ridge())]), X, Y, {}),
@@ -279,3 +279,33 @@ def test_solvers_with_one_generator_take_turns_on_a_workers_threads(monkeypatch)
         assert_array_equal(list(threads.map(coefficients, range(4))), expected)
     assert _shares_a_generator(make_pipeline(LogisticRegression(solver="liblinear")))
     assert not _shares_a_generator(make_pipeline(LogisticRegression()))
+
+
+def test_a_statistic_that_keeps_state_takes_turns_on_a_workers_threads(monkeypatch):
+    state = {}
+
+    def first(sample):
+        state["first"] = sample[0]
+        time.sleep(1e-4)
+        return state["first"]
+
+    def replicates(seed):
+        return covey.bootstrap(Y[:10], first, n_resamples=99, random_state=seed).replicates
+
+    monkeypatch.setattr("distributed.get_worker", object)
+    with warnings.catch_warnings(action="ignore"), ThreadPoolExecutor(2) as threads:
+        assert_array_equal(list(threads.map(replicates, [0, 1])), [replicates(0), replicates(1)])
+
+
+def test_a_strided_view_keeps_its_layout():
+    view = np.asfortranarray(X)[:100]
+    sent = _cluster_task.Parcel.of(view).open()
+    assert_array_equal(sent, view)
+    assert sent.flags.f_contiguous
+
+
+def test_few_tasks_share_out_their_workers_threads(client, dask_backend, monkeypatch):
+    monkeypatch.setattr(client, "nthreads", lambda: {"one": 4, "other": 6})
+    monkeypatch.setattr("covey._cluster.cluster_threads", lambda: 10)
+    threads = [next(Shared().map(_parallel.resolve_jobs, [None] * n)) for n in (1, 3, 11)]
+    assert threads == [4, 3, 1]

@@ -50,8 +50,9 @@ class OfFunction(Statistic):
         axis = _axis_parameter(function)
         needs_axis = axis is not None and axis.default is axis.empty
         self._keywords = {"axis": -1 if self._is_flat else 0} if needs_axis else {}
-        # A copy, like every resample, so that a function that works in place harms nothing.
-        self.estimate = self._numbers(self._call(self._all_rows()))
+        with taking_turns(not thread_safe):
+            # A copy, like every resample, so that a function that works in place harms nothing.
+            self.estimate = self._numbers(self._call(self._all_rows()))
         has_frames = any(is_into_dataframe(item) for sample in samples for item in sample)
         self._may_batch = axis is not None and not has_frames
 
@@ -70,10 +71,11 @@ class OfFunction(Statistic):
                 return np.array([self._value(one) for one in zip(*drawn, strict=True)])
             return np.moveaxis(self._call_batch(drawn), batch_axis, 0)
 
-        n_threads = draws.n_threads if self._thread_safe or batch_axis is not None else 1
+        is_safe = self._thread_safe or batch_axis is not None
+        n_threads = draws.n_threads if is_safe else 1
         n_batches = _BATCHES_A_THREAD * cluster_threads() or n_threads
         work = batches(draws.n_resamples, min(self._batch, -(-draws.n_resamples // n_batches)))
-        return np.concatenate(list(self.samples.map(compute, work, n_threads)))
+        return self._map(compute, work, is_safe, n_threads)
 
     def without_each(self, parts: np.ndarray, sample: int) -> np.ndarray:
         """Return its value without each part, one call a part."""
@@ -87,7 +89,16 @@ class OfFunction(Statistic):
 
         n_parts = int(parts.max()) + 1
         work = batches(n_parts, -(-n_parts // (_BATCHES_A_THREAD * cluster_threads() or 1)))
-        return np.concatenate(list(self.samples.map(compute, work)))
+        return self._map(compute, work, self._thread_safe)
+
+    def _map(
+        self, compute: Callable[[range], Any], work: list[range], is_safe: bool, n_threads: int = 1
+    ) -> np.ndarray:
+        def in_turn(batch: range) -> Any:
+            with taking_turns(not is_safe):
+                return compute(batch)
+
+        return np.concatenate(list(self.samples.map(in_turn, work, n_threads)))
 
     def _all_rows(self) -> list[np.ndarray]:
         return [np.arange(len(sample[0])) for sample in self.samples.values]
@@ -98,8 +109,7 @@ class OfFunction(Statistic):
             for sample, chosen in zip(self.samples.values, rows, strict=True)
             for container in sample
         ]
-        with taking_turns(not self._thread_safe):
-            return self._function(*arguments, **self._keywords)
+        return self._function(*arguments, **self._keywords)
 
     def _call_batch(self, rows: Sequence[np.ndarray]) -> np.ndarray:
         arguments = [
