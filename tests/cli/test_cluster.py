@@ -69,7 +69,7 @@ def test_classes_are_fitted_and_warnings_are_added_up(call, rows, cluster):
     assert "On held-out rows: recall 0.8" in out
     rows.with_columns(colour=pl.lit("mauve")).write_parquet("new", partition_by="big")
     _, out, err = call(f"predict rows.covey new --level 0.9 {there}")
-    assert out.partition("\n")[0].endswith("probability_no,probability_yes,prediction_set")
+    assert out.partition("\n")[0].endswith("probability_no,probability_yes,prediction_set"), err
     assert err.count("warning") == 1
     assert "480 in 'colour'" in err
 
@@ -122,6 +122,7 @@ def test_without_dask_only_its_use_fails_and_names_the_extra(tmp_path):
     script = """
 import pydoc, sys
 sys.modules.update(dask=None, distributed=None)
+import covey
 from covey import *
 from covey.cli.app import run
 assert "dask" in dir(covey) and "fit" in dir(covey.dask) and pydoc.render_doc(covey)

@@ -1,10 +1,11 @@
 import pickle
-import threading
 import time
+from concurrent.futures import ThreadPoolExecutor
 
 import dask
 import numpy as np
 import pandas as pd
+import psutil
 import pytest
 from distributed import Event
 from sklearn.compose import make_column_transformer
@@ -230,24 +231,22 @@ def test_a_worker_that_is_stopped_changes_nothing(client, cluster):
         return raw - y, np.ones_like(y)
 
     def stop_a_worker():
-        Event("fitting", client).wait(60)
-        busy = [
-            address for address, tasks in client.processing().items() if "fit_part" in str(tasks)
-        ]
-        [nanny] = [one for one in cluster.workers.values() if one.worker_address == busy[0]]
-        nanny.process.process.kill()  # Its nanny then starts another.
-        while busy[0] in client.nthreads():
-            time.sleep(0.02)
-        lost.append(busy[0])
-        Event("stopped", client).set()
+        try:
+            Event("fitting", client).wait(60)
+            busy = next(at for at, tasks in client.processing().items() if "fit_part" in str(tasks))
+            [nanny] = [one for one in cluster.workers.values() if one.worker_address == busy]
+            psutil.Process(nanny.pid).kill()  # Its nanny then starts another.
+            while busy in client.nthreads():
+                time.sleep(0.02)
+        finally:
+            Event("stopped", client).set()
 
-    lost, rows = [], table(2000)
+    rows = table(2000)
     booster = covey.GradientBoostingRegressor(n_estimators=5, loss=squared_error, random_state=0)
-    stopper = threading.Thread(target=stop_a_worker, daemon=True)
-    stopper.start()
-    model = paste(booster, rows, n_parts=4)
-    stopper.join()
-    assert lost
+    with ThreadPoolExecutor(1) as beside:
+        stopped = beside.submit(stop_a_worker)
+        model = paste(booster, rows, n_parts=4)
+        stopped.result()
     booster.set_params(loss=lambda y, raw: (raw - y, np.ones_like(y)))
     with dask.config.set({"scheduler": "sync", "dataframe.shuffle.method": "tasks"}):
         expected = paste(booster, rows, n_parts=4)

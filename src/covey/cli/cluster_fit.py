@@ -56,7 +56,11 @@ def paste(
             groups=columns.extras.get("groups"),
             n_parts=n_parts or "auto",
         )
-    return model, guess, {"target": columns.target, "rows": n_present, "parts": len(model.weights)}
+    return (
+        model,
+        guess,
+        {"target": columns.target, "rows": n_present, "parts": len(model.estimators_)},
+    )
 
 
 def _read(piece: Piece, columns: Columns, only_target: bool = False) -> pl.DataFrame:
@@ -82,5 +86,6 @@ def _tally(piece: Piece, columns: Columns) -> tuple[int, int, Counter[Any]]:
 
 def _add(tallies: list[tuple[int, int, Counter[Any]]]) -> tuple[int, int, Counter[Any]]:
     n_rows, n_present, counts = zip(*tallies, strict=True)
-    least = sorted(sum(counts, Counter()).items())[: MAX_CLASSES + 1]
+    total: Counter[Any] = sum(counts, Counter())
+    least = sorted(total.items())[: MAX_CLASSES + 1]
     return sum(n_rows), sum(n_present), Counter(dict(least))

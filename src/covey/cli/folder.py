@@ -4,6 +4,7 @@ import re
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
+from urllib.parse import unquote
 
 import polars as pl
 import pyarrow as pa
@@ -16,6 +17,7 @@ from covey.data.files.typed_formats import ParquetFile
 _PIECE_BYTES = 1 << 25
 # The names under which pandas and Dask write an index that has none.
 _INDEX = re.compile(r"__index_level_\d+__|__null_dask_index__")
+_NO_VALUE, _WHOLE = "__HIVE_DEFAULT_PARTITION__", r"^(0|-?[1-9][0-9]{0,17})$"
 
 
 @dataclass(frozen=True, eq=False)
@@ -25,6 +27,7 @@ class Piece:
     name: str
     fragment: Any
     schema: pa.Schema
+    keys: pl.DataFrame
     reading: ReadOptions
 
     def open(self) -> TableFile:
@@ -40,7 +43,8 @@ class _PieceFile(ParquetFile):
     def _scan(self) -> pl.LazyFrame:
         fragment, schema = self._piece.fragment, self._piece.schema
         rows = schema.empty_table() if fragment is None else fragment.to_table(schema=schema)
-        return pl.DataFrame(rows).lazy()
+        keys = (pl.lit(key[0], key.dtype).alias(key.name) for key in self._piece.keys)
+        return pl.DataFrame(rows).lazy().with_columns(keys)
 
 
 def pieces_of(folder: str, reading: ReadOptions) -> tuple[Piece, list[Piece]]:
@@ -51,27 +55,31 @@ def pieces_of(folder: str, reading: ReadOptions) -> tuple[Piece, list[Piece]]:
     if not files:
         raise ValueError(f"There are no files in {folder}. Give a folder of Parquet files.")
     try:
-        dataset = ds.dataset(
-            list(map(str, files)),
-            format="parquet",
-            partitioning="hive",
-            partition_base_dir=str(root),
-        )
-        fragments = list(dataset.get_fragments())
-        schemas = [dataset.schema, *(fragment.physical_schema for fragment in fragments)]
+        fragments = list(ds.dataset(list(map(str, files)), format="parquet").get_fragments())
+        schemas = [fragment.physical_schema for fragment in fragments]
     except (pa.ArrowException, OSError) as error:
         raise ValueError(
             f"--scheduler needs a folder that holds only whole Parquet files. {error}"
         ) from None
-    schema = _agreed(folder, schemas)
+    schema, paths = _agreed(folder, schemas), [file.relative_to(root) for file in files]
+    keys = _keys(paths).drop(schema.names, strict=False)
     pieces = [
-        Piece(str(Path(folder, Path(one.path).relative_to(root))), part, schema, reading)
-        for one in fragments
-        for part in _split(one)
+        Piece(str(folder / path), part, schema, keys[number : number + 1], reading)
+        for number, (path, fragment) in enumerate(zip(paths, fragments, strict=True))
+        for part in _split(fragment)
     ]
     if not pieces:
         raise ValueError(f"The files in {folder} have no rows. Export the table again.")
-    return Piece(folder, None, schema, reading), pieces
+    return Piece(folder, None, schema, keys[:1], reading), pieces
+
+
+def _keys(paths: list[Path]) -> pl.DataFrame:
+    """Return a row for each file, with the columns that folders such as year=2024 give it."""
+    pairs = [[part.split("=", 1) for part in path.parent.parts if "=" in part] for path in paths]
+    rows = [{unquote(k): unquote(v) for k, v in one if v != _NO_VALUE} for one in pairs]
+    names = dict.fromkeys(name for row in rows for name in row)
+    texts = (pl.Series(name, [row.get(name) for row in rows]) for name in names)
+    return pl.DataFrame([c.cast(int) if c.str.contains(_WHOLE).all() else c for c in texts])
 
 
 def _rank(file: Path) -> list[Any]:

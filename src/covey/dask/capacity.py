@@ -11,10 +11,11 @@ _BYTES_A_CELL = 8
 _MOST_PART_BYTES = 2**28
 # A part is held as it arrived, joined and binned, and the shuffle and the fit need room too.
 _ROOM_FOR_A_PART = 12
+_IDLE_BYTES = 384 * 2**20  # what a worker takes once it has imported and read something
 
 
 class Capacity(NamedTuple):
-    """All the workers' threads, and the least threads and memory a thread that any one has."""
+    """All the workers' threads, and the least threads and free memory a thread that any one has."""
 
     n_threads: int
     threads_a_worker: int
@@ -29,7 +30,7 @@ class Capacity(NamedTuple):
             return cls(resolve_jobs(None), 1, math.inf)
         client.wait_for_workers(1)
         workers = client.scheduler_info(n_workers=-1)["workers"].values()
-        shares = [(one["memory_limit"] or math.inf) / one["nthreads"] for one in workers]
+        shares = [_free(one["memory_limit"] or math.inf) / one["nthreads"] for one in workers]
         threads = [one["nthreads"] for one in workers] or [1]
         return cls(sum(threads), min(threads), min(shares, default=math.inf))
 
@@ -41,3 +42,7 @@ class Capacity(NamedTuple):
     def threads_a_part(self, n_parts: int) -> int:
         """Return the threads that a part's fit may use: more than one only if some are idle."""
         return max(1, min(self.threads_a_worker, self.n_threads // n_parts))
+
+
+def _free(limit: float) -> float:
+    return max(limit - _IDLE_BYTES, limit / 4)

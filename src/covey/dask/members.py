@@ -85,8 +85,8 @@ def _forget_rows(model: Any) -> None:
         for member in model:
             _forget_rows(member)
     elif isinstance(model, TableEstimator):
-        for name in _FOR_EACH_ROW:
-            vars(model).pop(name, None)
+        for name in vars(model).keys() & _FOR_EACH_ROW:
+            delattr(model, name)
         _forget_rows([vars(model).get(name) for name in ("estimators_", "members_")])
 
 

@@ -56,8 +56,8 @@ def fit(
     groups : str, optional
         The column that says which rows belong together. Those stay in one part.
     n_parts : int or "auto", default="auto"
-        "auto" is the fewest parts of at most 256 MiB, or of a twelfth of a worker thread's memory
-        if that is less. Fewer parts give a better model.
+        "auto" is the fewest parts of at most 256 MiB, or of a twelfth of a worker thread's free
+        memory if that is less. Fewer parts give a better model.
     random_state : int or NumPy generator, optional
         Seeds the deal and the members; by default the estimator's own ``random_state`` does. With
         the same ``n_parts``, the model is the same on any cluster.

@@ -93,7 +93,7 @@ class ColumnSurvey:
         if self.kinds == {"datetime"}:
             return Column(name, "datetime", unit="ns" if self.has_nanoseconds else "us")
         if len(self.kinds) == 1:
-            return Column(name, *self.kinds)
+            return Column(name, next(iter(self.kinds)))
         if self.kinds <= {"number", "boolean", "integer"}:
             is_huge = "integer" in self.kinds and dtype.kind in "iu"
             return Column(name, "integer" if is_huge else "number")
