@@ -90,6 +90,14 @@ def test_a_rare_class_in_a_vote(tmp_path):
     assert "gives no probabilities" in hard["accuracy"]
 
 
+def test_a_long_tail_is_drawn_in_ratios_and_its_columns_still_stand_out(tmp_path):
+    y = np.exp(Y.to_numpy())
+    page = report(covey.RandomForestRegressor(20, random_state=0).fit(X, y), X, y, tmp_path)
+    assert "actual ÷ predicted" in page["accuracy"]
+    assert "relies most on “signal”" in page["summary"]
+    assert "fitted on up to 320 other rows" in page["summary"]
+
+
 def test_the_signal_is_found_among_thousands_of_sparse_columns(tmp_path):
     rng = np.random.default_rng(0)
     wide = sparse.random_array((300, 3000), density=0.002, rng=rng).tolil()

@@ -2,7 +2,6 @@
 
 import numpy as np
 from matplotlib.axes import Axes
-from matplotlib.axis import Axis
 from matplotlib.ticker import LogLocator, NullLocator
 
 from covey.explain.probe import sample_of
@@ -23,7 +22,7 @@ def regression_blocks(evidence: Evidence) -> list[Block]:
     bands = bands_of(predicted, _N_BANDS)
     size, alpha = (4, 0.55) if len(shown) < 500 else (3, 0.35)
 
-    is_log = evidence.is_long_tailed and min(y[shown].min(), predicted[shown].min()) > 0
+    is_log = evidence.is_long_tailed and min(y.min(), predicted.min()) > 0
 
     def dots(ax: Axes, heights: np.ndarray) -> None:
         ax.plot(predicted[shown], heights[shown], "o", markersize=size, alpha=alpha, mew=0)
@@ -33,16 +32,15 @@ def regression_blocks(evidence: Evidence) -> list[Block]:
         ax.plot(ends, ends, color=GREY, linewidth=1)
         dots(ax, y)
         if is_log:
-            ax.set(xscale="log", yscale="log")
-            _plain_ticks(ax.xaxis, ax.yaxis)
+            _logarithmic(ax)
 
     def residuals(ax: Axes) -> None:
-        ax.axhline(0, color=GREY, linewidth=1)
-        dots(ax, errors)
-        ax.plot(*(mean_by(bands, v, weights) for v in (predicted, errors)), color=COLOURS[1])
+        ax.axhline(int(is_log), color=GREY, linewidth=1)
+        dots(ax, y / predicted if is_log else errors)
+        x, actual = (mean_by(bands, values, weights) for values in (predicted, y))
+        ax.plot(x, actual / x if is_log else actual - x, color=COLOURS[1])
         if is_log:
-            ax.set(xscale="log")
-            _plain_ticks(ax.xaxis)
+            _logarithmic(ax)
 
     sample = f" {len(shown):,} of the {len(y):,} rows are drawn." if len(shown) < len(y) else ""
     half, most = np.quantile(np.abs(errors), [0.5, 0.9], weights=weights, method="inverted_cdf")
@@ -55,16 +53,17 @@ def regression_blocks(evidence: Evidence) -> list[Block]:
         ),
         Figure(
             "Residuals",
-            draw(residuals, "predicted", "actual − predicted"),
+            draw(residuals, "predicted", f"actual {'÷' if is_log else '−'} predicted"),
             f"Half of the errors are within {amount(half)}, and nine in ten within {amount(most)}. "
-            "The orange line is their mean, which should stay near zero.",
+            "The orange line is the average, which should stay near the grey one.",
         ),
     ]
     return [Grid(figures)]
 
 
-def _plain_ticks(*axes: Axis) -> None:
-    for axis in axes:
+def _logarithmic(ax: Axes) -> None:
+    ax.set(xscale="log", yscale="log")
+    for axis in (ax.xaxis, ax.yaxis):
         axis.set_major_locator(LogLocator(numticks=5))
         axis.set_minor_locator(NullLocator())
         axis.set_major_formatter(tick)

@@ -122,7 +122,7 @@ def _in_practice(evidence: Evidence, scores: dict[str, Score]) -> list[str]:
                 "rows that it flags are right"
             )
         label = quoted(data.classes[evidence.positive])
-        sentences.append(f"{percent(share)} of the rows are {label}: {outcome}.")
+        sentences.append(f"The class {label} has {percent(share)} of the rows: {outcome}.")
     return sentences
 
 
