@@ -176,7 +176,8 @@ def gather(model: Any, table: TrainingData, seed: int) -> Evidence:
         rows, predictions = np.concatenate(tested), np.concatenate(each)
         basis = "refitted" if known.is_training_table else "overlapping"
     if basis == "overlapping":
-        cautions.append(_OVERLAPPING)
+        is_one_fit = hasattr(model, "fingerprint_") and model.fingerprint_.digest is not None
+        cautions.append(_OVERLAPPING.format(", or its whole training table" * is_one_fit))
     data, n_fitted = table.take(rows), len(folds[-1].train)
     return Evidence(
         model, table, data, predictions, basis, candidates, n_fitted, cautions, work, seed
@@ -188,9 +189,8 @@ _UNKNOWN = (
     "any of these rows, the scores are too good."
 )
 _OVERLAPPING = (
-    "The model was fitted on some or all of these rows, but they are not its training table. The "
-    "figures are therefore those of copies that were fitted on other rows of this table. To judge "
-    "the model itself, give the whole training table, or only new rows."
+    "The model was fitted on some or all of these rows, so the figures are those of copies that "
+    "were fitted on other rows of this table. To judge the model itself, give only new rows{}."
 )
 
 
