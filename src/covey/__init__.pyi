@@ -1,23 +1,10 @@
+from . import dask as dask
 from . import plot as plot
 from . import theory as theory
 from .auto.estimators import AutoClassifier as AutoClassifier
 from .auto.estimators import AutoRegressor as AutoRegressor
 from .data.files.reader import read_table as read_table
 from .data.warnings import DataWarning as DataWarning
-from .ensembles.stacking import StackingClassifier as StackingClassifier
-from .ensembles.stacking import StackingRegressor as StackingRegressor
-from .ensembles.voting import VotingClassifier as VotingClassifier
-from .ensembles.voting import VotingRegressor as VotingRegressor
-from .inference.bootstrap import bootstrap as bootstrap
-from .inference.evaluate import compare as compare
-from .inference.evaluate import evaluate as evaluate
-from .inference.named import quantile as quantile
-from .store.model_file import load as load
-from .store.model_file import save as save
-from .trees.decision_tree import DecisionTreeClassifier as DecisionTreeClassifier
-from .trees.decision_tree import DecisionTreeRegressor as DecisionTreeRegressor
-
-__version__: str
 from .ensembles.adaboost import AdaBoostClassifier as AdaBoostClassifier
 from .ensembles.adaboost import AdaBoostRegressor as AdaBoostRegressor
 from .ensembles.bagging import BaggingClassifier as BaggingClassifier
@@ -28,3 +15,21 @@ from .ensembles.forest import ExtraTreesClassifier as ExtraTreesClassifier
 from .ensembles.forest import ExtraTreesRegressor as ExtraTreesRegressor
 from .ensembles.forest import RandomForestClassifier as RandomForestClassifier
 from .ensembles.forest import RandomForestRegressor as RandomForestRegressor
+from .ensembles.stacking import StackingClassifier as StackingClassifier
+from .ensembles.stacking import StackingRegressor as StackingRegressor
+from .ensembles.voting import VotingClassifier as VotingClassifier
+from .ensembles.voting import VotingRegressor as VotingRegressor
+from .explain.contributions import contributions as contributions
+from .explain.dependence import partial_dependence as partial_dependence
+from .explain.importance import permutation_importance as permutation_importance
+from .inference.bootstrap import bootstrap as bootstrap
+from .inference.evaluate import compare as compare
+from .inference.evaluate import evaluate as evaluate
+from .inference.named import quantile as quantile
+from .report.writer import write_report as write_report
+from .store.model_file import load as load
+from .store.model_file import save as save
+from .trees.decision_tree import DecisionTreeClassifier as DecisionTreeClassifier
+from .trees.decision_tree import DecisionTreeRegressor as DecisionTreeRegressor
+
+__version__: str
