@@ -14,6 +14,7 @@ from contextlib import contextmanager
 from multiprocessing import get_context
 from pathlib import Path
 
+import dask
 import dask.dataframe as dd
 import numpy as np
 import pandas as pd
@@ -22,7 +23,9 @@ from distributed import Client, LocalCluster
 
 import covey
 
-N_WORKERS, N_COLUMNS, ROWS_A_FILE, MIB = 2, 40, 50_000, 2**20
+N_WORKERS, N_COLUMNS, ROWS_A_FILE, MIB = 2, 40, 75_000, 2**20
+# By default the shuffle's buffers may hold more than these small workers have.
+SMALL_BUFFERS = {f"distributed.p2p.{name}.buffer": "16 MiB" for name in ("comm", "storage")}
 
 
 def rows(seed: int, n_rows: int = ROWS_A_FILE) -> pd.DataFrame:
@@ -42,12 +45,12 @@ def write(folder: str, number: int) -> None:
 
 def booster() -> covey.GradientBoostingRegressor:
     return covey.GradientBoostingRegressor(
-        n_estimators=40, learning_rate=0.4, max_leaf_nodes=31, early_stopping=False, random_state=0
+        n_estimators=30, learning_rate=0.4, max_leaf_nodes=31, early_stopping=False, random_state=0
     )
 
 
 def rmse(model: object) -> float:
-    new = rows(0, 200_000)
+    new = rows(0, 100_000)
     return float(np.sqrt(np.mean((model.predict(new) - new["y"]) ** 2)))
 
 
@@ -76,6 +79,7 @@ def peaks(pids: list[int]) -> Iterator[list[float]]:
 
 def on_a_cluster(folder: str, memory: int) -> None:
     with (
+        dask.config.set(SMALL_BUFFERS),
         LocalCluster(
             n_workers=N_WORKERS,
             threads_per_worker=1,

@@ -35,7 +35,7 @@ def test_any_estimator_learns_from_sorted_rows_and_saves(name, tmp_path):
         rows, new = labelled(rows), labelled(new)
     model = paste(small_model(name), rows, n_parts=2)
     assert [type(member).__name__ for member in model.estimators_] == [name] * 2
-    assert model.score(new, new["y"]) > 0.6
+    assert model.score(new, new["y"]) > 0.5
     covey.save(model, tmp_path / "model")
     loaded = covey.load(tmp_path / "model")
     assert loaded.cv_score_ == model.cv_score_

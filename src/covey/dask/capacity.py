@@ -28,7 +28,6 @@ class Capacity(NamedTuple):
             client = get_client()
         except ValueError:
             return cls(resolve_jobs(None), 1, math.inf)
-        client.wait_for_workers(1)
         workers = client.scheduler_info(n_workers=-1)["workers"].values()
         shares = [_free(one["memory_limit"] or math.inf) / one["nthreads"] for one in workers]
         threads = [one["nthreads"] for one in workers] or [1]

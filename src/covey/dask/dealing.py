@@ -2,6 +2,7 @@
 
 import pickle
 from collections.abc import Callable
+from itertools import pairwise
 from typing import Any
 
 import dask.dataframe as dd
@@ -24,11 +25,12 @@ def group_keys(groups: pd.Series) -> np.ndarray:
     return pd.util.hash_array(np.array(list(map(str, cells.levels)), object))[cells.values]
 
 
-def rows_by_part(parts: np.ndarray, n_parts: int) -> list[np.ndarray]:
-    """Return the numbers of each part's rows, in their order."""
+def split(rows: Any, parts: np.ndarray, n_parts: int) -> list[Any]:
+    """Return each part's rows of a pandas frame or series, in their order."""
     parts = parts.astype(np.intp)
-    ends = np.cumsum(np.bincount(parts, minlength=n_parts))
-    return np.split(np.argsort(parts, kind="stable"), ends[:-1])
+    ends = np.cumsum(np.bincount(parts, minlength=n_parts)).tolist()
+    ordered = rows.take(np.argsort(parts, kind="stable"))
+    return [ordered.iloc[start:end] for start, end in pairwise([0, *ends])]
 
 
 def deal(frame: dd.DataFrame, cut: Cutter, n_parts: int) -> list[Any]:

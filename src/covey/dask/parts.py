@@ -8,7 +8,7 @@ import numpy as np
 import pandas as pd
 from dask.dataframe.dispatch import concat
 
-from covey.dask.dealing import group_keys, rows_by_part
+from covey.dask.dealing import group_keys, split
 from covey.dask.survey import Roles
 from covey.data.features import Features
 from covey.data.schema import Schema
@@ -84,8 +84,9 @@ class Plan:
         chances = self.chances[0 if self.classes is None else about["y"]]
         draws = derive_seeds(derive_seed(self.seed, _SAMPLE), positions) / 2**64
         about["sampled"] = np.where(draws <= chances, chances, 0).astype(np.float32)
-        whole = Rows(self._columns(rows[self.roles.features]), pd.DataFrame(about))
-        return list(map(whole.take, rows_by_part(about["part"], self.n_parts)))
+        X = self._columns(rows[self.roles.features].reset_index(drop=True))
+        pieces = (split(one, about["part"], self.n_parts) for one in (X, pd.DataFrame(about)))
+        return list(map(Rows, *pieces))
 
     def seed_of(self, part: int) -> int:
         """Return the seed of a part's member."""

@@ -8,7 +8,7 @@ import numpy as np
 import pandas as pd
 from dask.dataframe.dispatch import concat
 
-from covey.dask.dealing import deal, rows_by_part, unpack
+from covey.dask.dealing import deal, split, unpack
 from covey.inference.distribution import Deferred, Distribution
 from covey.inference.samples import number_columns
 from covey.resampling.seeds import derive_seed, derive_seeds
@@ -61,7 +61,7 @@ class _Cutter:
     def __call__(self, partition: Any, number: int) -> list[Any]:
         subsets = random_numbers(len(partition), self.seed, number) % self.n_subsets
         # Every piece tells its partition's length, which spares a pass to count the rows.
-        return [(partition.take(r), len(partition)) for r in rows_by_part(subsets, self.n_subsets)]
+        return [(piece, len(partition)) for piece in split(partition, subsets, self.n_subsets)]
 
 
 def without_skew(estimate: np.ndarray, replicates: np.ndarray, n_rows: int) -> Distribution:
