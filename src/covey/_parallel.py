@@ -5,7 +5,7 @@ import sys
 import threading
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator
-from concurrent.futures import Future, ThreadPoolExecutor, wait
+from concurrent.futures import CancelledError, Future, ThreadPoolExecutor, wait
 from contextlib import AbstractContextManager, contextmanager, nullcontext
 from functools import cache
 from typing import Any, TypeVar
@@ -91,10 +91,10 @@ def thread_map(
     if n_threads == 1:
         yield from map(function, items)
         return
-    stop = _kernel.StopFlag()
+    stop, stopped = _kernel.StopFlag(), threading.Event()
 
     def start_worker() -> None:
-        _this_thread.is_worker = True
+        _this_thread.is_worker, _this_thread.stopped = True, stopped
         _kernel.watch(stop)
 
     executor = ThreadPoolExecutor(n_threads, initializer=start_worker)
@@ -108,7 +108,14 @@ def thread_map(
             yield _result(pending.popleft())
     finally:
         stop.set()
+        stopped.set()
         executor.shutdown(cancel_futures=True)
+
+
+def raise_if_stopped() -> None:
+    """End a long Python loop on a thread of `thread_map` whose caller has stopped reading."""
+    if (stopped := getattr(_this_thread, "stopped", None)) is not None and stopped.is_set():
+        raise CancelledError
 
 
 def _result(future: Future[Result]) -> Result:

@@ -8,8 +8,9 @@ from scipy import sparse
 from sklearn import linear_model
 from sklearn.metrics import r2_score
 
-from covey.auto import ridge
+from covey.auto import ridge, splines
 from covey.auto.ridge import Ridge
+from covey.data.features import Features
 from covey.data.training import prepare
 
 RNG = np.random.default_rng(0)
@@ -65,3 +66,24 @@ def test_arrays_that_do_not_fit_together_are_refused():
     for damage in ({"knots": model.knots[1:]}, {"starts": model.starts[::-1]}):
         with pytest.raises(ValueError, match="do not fit together"):
             replace(model, **damage)
+
+
+@pytest.mark.parametrize("n_waves", [0, 8])
+def test_a_trend_goes_on_for_one_more_range(n_waves):
+    table = np.column_stack([np.linspace(0, 10, 600), X[:, 0]])
+    data = prepare(table, 2 * table[:, 0] + 0.3 * NOISE).encoded()
+    new = Features(data.features.schema, np.array([[-5, 0], [15, 0], [20, 0], [np.inf, 0]]))
+    assert_allclose(Ridge(n_waves).fit(data, 0).model.outputs(new), [-10, 30, 40, 40], atol=0.3)
+
+
+def test_columns_are_ranked_by_their_correlation(monkeypatch):
+    monkeypatch.setattr(splines, "_MOST_TERMS", 10)
+    rng = np.random.default_rng(1)
+    table = rng.normal(size=(600, 40)) * (rng.random((600, 40)) < np.linspace(0.1, 2, 40))
+    table[rng.random(table.shape) < 0.1] = np.nan
+    table[:, 30:] += 1e9
+    filled = np.where(np.isnan(table), np.nanmean(table, axis=0), table)
+    strongest = np.argsort(-np.abs(np.corrcoef(NOISE, filled.T)[0, 1:]))[:10]
+    for given in (table, sparse.csr_array(table)):
+        design = splines.Design(prepare(given, NOISE).features, NOISE[:, None], 0)
+        assert design.ordered.tolist() == sorted(strongest)

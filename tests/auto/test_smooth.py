@@ -1,4 +1,6 @@
+import time
 from dataclasses import replace
+from threading import Event
 
 import numpy as np
 import pandas as pd
@@ -9,7 +11,8 @@ from sklearn.linear_model import PoissonRegressor
 from sklearn.metrics import r2_score
 
 import covey
-from covey.auto import network
+from covey._parallel import thread_map
+from covey.auto import network, ridge
 from covey.auto.kernel import Kernel
 from covey.auto.links import Link
 from covey.auto.network import Network
@@ -93,3 +96,30 @@ def test_arrays_that_do_not_fit_together_are_refused(learner):
     for damage in ({"link": Link("softmax")}, {"curves": Ridge(0).fit(data, 0).model.curves}):
         with pytest.raises(ValueError, match="do not fit"):
             replace(model, **damage)
+
+
+@pytest.mark.parametrize(
+    ("learner", "owner", "step"),
+    [
+        (Network(1, 2000, 2, stops_early=False), network, "_backpropagate"),
+        (Ridge(8), ridge._Problem, "loss"),
+    ],
+)
+def test_a_fit_on_a_thread_ends_when_its_caller_does(learner, owner, step, monkeypatch):
+    data, original, started, steps = prepare(X, X[:, 0] ** 2), getattr(owner, step), Event(), []
+
+    def slow_step(*arguments):
+        steps.append(started.set())
+        time.sleep(0.05)
+        return original(*arguments)
+
+    def work(is_fit):
+        if is_fit:
+            return learner.fit(data, 0, 1)
+        started.wait(30)
+        raise KeyboardInterrupt
+
+    monkeypatch.setattr(owner, step, slow_step)
+    with pytest.raises(KeyboardInterrupt):
+        list(thread_map(work, [False, True], 2))
+    assert 0 < len(steps) < 15

@@ -7,7 +7,9 @@ from sklearn.datasets import make_friedman1
 from sklearn.linear_model import LinearRegression
 
 from covey import AutoClassifier, AutoRegressor
-from covey.auto import base, network, ridge
+from covey._deadline import finishing_by
+from covey.auto import base, network, ridge, splines
+from covey.data.training import prepare
 from covey.ensembles.boosting.rounds import Booster
 from covey.trees.grower import TreeGrower
 
@@ -81,3 +83,16 @@ def test_with_no_time_to_fit_all_rows_the_folds_models_stand_in(clock, monkeypat
     model = regressor(effort="fast", time_limit=1e6).fit(X, Y)
     assert len(model.members_["splines"]) == 4
     assert model.score(NEW_X, NEW_Y) > 0.8
+
+
+@pytest.mark.parametrize("learner", [ridge.Ridge(8), network.Network(1, 1, 8)])
+def test_a_design_is_no_larger_than_the_time_allows(clock, monkeypatch, learner):
+    sizes, spline = [], splines._spline
+    monkeypatch.setattr(
+        splines, "_spline", lambda v, *rest: sizes.append(len(v)) or spline(v, *rest)
+    )
+    values = np.random.default_rng(0).random((9000, 1))
+    for seconds in (0, 0.01, 100):
+        with finishing_by(clock[0] + seconds):
+            learner.fit(prepare(values, values[:, 0]), 0, 1)
+    assert 2000 == sizes[0] < sizes[1] < sizes[2] == 9000

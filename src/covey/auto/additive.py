@@ -95,7 +95,7 @@ def float_columns(features: Features, columns: np.ndarray) -> Iterator[np.ndarra
     """Yield the given columns one at a time, as float64 with NaN for missing."""
     if not features.is_sparse:
         for column in columns:
-            yield to_floats(features.column(column)).astype(np.float64, copy=False)
+            yield np.ascontiguousarray(to_floats(features.column(column)), np.float64)
         return
     stored = features.values[:, columns].tocsc()
     for start, stop in zip(stored.indptr[:-1], stored.indptr[1:], strict=True):

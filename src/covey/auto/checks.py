@@ -109,7 +109,7 @@ def _ids_and_constants(data: TrainingData) -> tuple[list[int], list[int]]:
     if features.is_sparse:  # where unused columns are the rule
         return [], []
     for index, column in enumerate(features.schema.columns):
-        values = features.column(index)
+        values = np.ascontiguousarray(features.column(index))  # read several times
         present = values[~is_missing(values)]
         if len(present) == 0 or (len(present) == len(values) and (present == present[0]).all()):
             constants.append(index)
@@ -184,4 +184,4 @@ def _row_hashes(columns: Iterable[np.ndarray], n_rows: int) -> np.ndarray:
 
 
 def _count_copies(hashes: np.ndarray) -> int:
-    return len(hashes) - len(np.unique(hashes))
+    return int(np.count_nonzero(np.diff(np.sort(hashes)) == 0))  # many times faster than unique

@@ -9,10 +9,11 @@ from itertools import count, islice
 import numpy as np
 
 from covey._deadline import is_overdue
+from covey._parallel import raise_if_stopped
 from covey.auto.links import Link
-from covey.auto.members import Fitted, Learner, at_most, row_weights
+from covey.auto.members import Fitted, Learner, row_weights
 from covey.auto.smooth import NetworkHead, SmoothModel
-from covey.auto.splines import Design
+from covey.auto.splines import Design, affordable_sample
 from covey.data.training import TrainingData
 from covey.ensembles.boosting.splits import inner_holdout
 from covey.resampling.schemes import permutation
@@ -48,7 +49,7 @@ class Network(Learner):
 
     def fit(self, data: TrainingData, seed: int, n_threads: int = 1) -> Fitted:
         """Train until the loss of some rows that are set aside stops falling."""
-        data = at_most(_MOST_ROWS, data, seed)
+        data = affordable_sample(data, _MOST_ROWS, self.n_waves, seed)
         link = Link.of(data, self.multiplicative)
         targets, weights = link.targets(data), row_weights(data)
         design = Design(data.features, targets, self.n_waves, compact=True)
@@ -81,6 +82,7 @@ class Network(Learner):
         model, slopes = layout.split(parameters), layout.split(gradient)
         yield 0, start
         for step, batch in enumerate(islice(_batches(n_rows, size, seed), self.most_steps), 1):
+            raise_if_stopped()
             _backpropagate(model, link, rows.take(batch), slopes)
             gradient += 1e-15  # or an idle unit's moments would decay into slow subnormal numbers
             momentum += 0.1 * (gradient - momentum)

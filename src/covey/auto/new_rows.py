@@ -11,6 +11,7 @@ from covey.data.warnings import warn_of_counts
 
 _FAR = "Values are far outside the training range, where predictions cannot be trusted"
 _BLOCK_VALUES = 1 << 20
+_MANY_VALUES = 5
 
 
 class NewRows(Features):
@@ -64,11 +65,14 @@ def _as_floats(features: Features) -> np.ndarray:
 
 def _limits(values: np.ndarray) -> tuple[float, float]:
     """Widen the range by half on each side, or by two mean steps if it has only a few values."""
-    distinct = np.unique(values[np.isfinite(values)])
-    if len(distinct) < 2:
+    values = np.ascontiguousarray(values)  # read several times
+    finite = values[np.isfinite(values)]
+    if (n_distinct := len(np.unique(finite[:100]))) < _MANY_VALUES:
+        n_distinct = len(np.unique(finite))
+    if n_distinct < 2:
         return -np.inf, np.inf
-    low, high = float(distinct[0]), float(distinct[-1])
-    margin = (high - low) * max(0.5, 2 / (len(distinct) - 1))
+    low, high = float(finite.min()), float(finite.max())
+    margin = (high - low) * 2 / (min(n_distinct, _MANY_VALUES) - 1)
     return (
         -np.inf if np.isneginf(values).any() else low - margin,
         np.inf if np.isposinf(values).any() else high + margin,

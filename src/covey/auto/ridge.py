@@ -9,10 +9,12 @@ from scipy.optimize import minimize
 from scipy.sparse import csr_array
 
 from covey._deadline import is_overdue
+from covey._parallel import raise_if_stopped
 from covey.auto.links import Link
-from covey.auto.members import Fitted, Learner, at_most, row_weights
+from covey.auto.members import Fitted, Learner, row_weights
+from covey.auto.selection import chosen_terms
 from covey.auto.smooth import SmoothModel
-from covey.auto.splines import Design
+from covey.auto.splines import Design, affordable_sample
 from covey.data.training import TrainingData
 from covey.ensembles.boosting.splits import inner_holdout
 
@@ -55,19 +57,29 @@ class Penalised(Learner):
 
 @dataclass(frozen=True)
 class Ridge(Penalised):
-    """Least squares, Poisson or logistic regression, on splines with up to ``n_waves`` bends."""
+    """Least squares, Poisson or logistic regression, on splines with up to ``n_waves`` bends.
+
+    A ``selective`` one uses only those terms of the ordered columns that clearly matter.
+    """
 
     n_waves: int
     multiplicative: bool = False
+    selective: bool = False
 
     def fit(self, data: TrainingData, seed: int, n_threads: int = 1) -> Fitted:
         """Choose the penalty on a quarter of the rows, unless it is set; then fit on them all."""
-        data = at_most(_MOST_ROWS, data, seed)
+        data = affordable_sample(data, _MOST_ROWS, self.n_waves, seed)
         link = Link.of(data, self.multiplicative)
-        design = Design(data.features, link.targets(data), self.n_waves)
-        intercept, coefficients, penalty = self.solve(
-            data, link, design.dense, design.one_hot, seed
-        )
+        targets = link.targets(data)
+        design = Design(data.features, targets, self.n_waves)
+        dense, (n_dense, n_levels) = design.dense, (design.dense.shape[1], design.one_hot.shape[1])
+        used = np.arange(n_dense)
+        if self.selective:
+            used = chosen_terms(dense, targets, row_weights(data), data.features.shape[1])
+            dense = dense[:, used]
+        intercept, fitted, penalty = self.solve(data, link, dense, design.one_hot, seed)
+        coefficients = np.zeros((n_dense + n_levels, targets.shape[1]))
+        coefficients[np.append(used, n_dense + np.arange(n_levels))] = fitted
         return Fitted(SmoothModel(design.model(intercept, coefficients), None, link), penalty)
 
 
@@ -137,6 +149,7 @@ class _Problem:
         scales = 1 / np.sqrt(self.term_sizes[:, None] * curvature + penalties)
 
         def objective(step: np.ndarray) -> tuple[float, np.ndarray]:
+            raise_if_stopped()
             coefficients = start + scales * step.reshape(start.shape)
             loss, means = self.loss(coefficients)
             errors = (means - self.targets) * self.weights

@@ -1,12 +1,19 @@
 """The terms of an additive model: splines of the ordered columns, and one-hot categories."""
 
+import math
+from collections.abc import Iterator
+from itertools import pairwise
 from typing import NamedTuple
 
 import numpy as np
 from scipy import sparse
 
+from covey._deadline import seconds_left
+from covey._parallel import raise_if_stopped
 from covey.auto.additive import AdditiveModel, float_columns, interpolate
 from covey.data.features import Features
+from covey.data.training import TrainingData
+from covey.resampling.schemes import permutation
 
 _N_KNOTS = 25
 # Decomposing the design takes the square of its width for each row, so the width is bounded.
@@ -14,6 +21,8 @@ _MOST_TERMS = 300
 _MOST_SPARSE_CANDIDATES = 5000
 _MOST_COMPACT_LEVELS = 300
 _FARTHEST = 5.0  # in standard deviations
+_SECONDS_A_TERM, _SECONDS_A_CLASS = 3e-7, 1e-6  # for each row: the design and a few steps on it
+_FEWEST_SAMPLED_ROWS = 2000
 
 
 class Spline(NamedTuple):
@@ -39,7 +48,9 @@ class Design:
         n_waves = min(n_waves, _MOST_TERMS // max(1, len(self.ordered)) - 1)
         self.splines, blocks = [], [np.empty((features.n_rows, 0))]
         for values in float_columns(features, self.ordered):
-            self.splines.append(_spline(values, n_waves, _FARTHEST if compact else np.inf))
+            raise_if_stopped()
+            spline = _spline(values, n_waves, _FARTHEST if compact else np.inf)
+            self.splines.append(spline if compact else _continued(spline))
             blocks.append(interpolate(values, *self.splines[-1]))
         self.dense = np.hstack(blocks)
         self.centre = self.dense.mean(axis=0)
@@ -84,6 +95,20 @@ class Design:
         )
 
 
+def affordable_sample(data: TrainingData, most_rows: int, n_waves: int, seed: int) -> TrainingData:
+    """Return the data, or a random sample if it has more rows than are useful or time allows.
+
+    A design cannot be cut short, so its size must suit the deadline from the start.
+    """
+    n_terms = min(_MOST_TERMS, data.features.shape[1] * (1 + n_waves))
+    n_classes = 0 if data.classes is None else len(data.classes)
+    in_time = seconds_left() / (_SECONDS_A_TERM * n_terms + _SECONDS_A_CLASS * n_classes)
+    n_rows = int(min(most_rows, max(_FEWEST_SAMPLED_ROWS, in_time)))
+    if data.n_rows <= n_rows:
+        return data
+    return data.take(np.sort(permutation(data.n_rows, seed)[:n_rows]))
+
+
 def _commonest_levels(n_levels: np.ndarray) -> np.ndarray:
     """Cap the numbers of levels alike. Codes go by frequency, so the last term takes the rare."""
     caps = np.arange(2, _MOST_COMPACT_LEVELS // 3)
@@ -114,28 +139,69 @@ def _spline(values: np.ndarray, n_waves: int, farthest: float) -> Spline:
     return Spline(knots, heights, average)
 
 
+def _continued(spline: Spline) -> Spline:
+    """Let each term follow its overall trend for one more range on each side.
+
+    A curve's last piece rests on a few rows, so its slope would be mostly noise.
+    """
+    knots, heights = spline.knots, spline.heights
+    low, high = float(knots[0]), float(knots[-1])
+    before, after = low - (high - low), high + (high - low)
+    if len(knots) < 3 or not math.isfinite(after - before):
+        return spline
+    along = (knots - low) / (high - low)
+    along -= along.mean()
+    rise = along @ heights / (along @ along)
+    heights = np.vstack([heights[0] - rise, heights, heights[-1] + rise])
+    return Spline(np.concatenate([[before], knots, [after]]), heights, spline.if_missing)
+
+
 def _ordered_columns(features: Features, targets: np.ndarray) -> np.ndarray:
     """Return the ordered columns that vary; of too many, those most correlated with the target."""
     columns = np.flatnonzero(features.schema.n_categories == 0)
     if features.is_sparse and len(columns) > _MOST_SPARSE_CANDIDATES:
         counts = np.bincount(features.values.indices, minlength=len(columns))
         columns = np.sort(np.argsort(-counts, kind="stable")[:_MOST_SPARSE_CANDIDATES])
+    if len(columns) <= _MOST_TERMS:
+        return columns[[_varies(values) for values in float_columns(features, columns)]]
     centred = targets - targets.mean(axis=0)
-    strengths = np.array([_strength(v, centred) for v in float_columns(features, columns)])
+    strengths = np.array([_strength(*cells, centred) for cells in _nonzeros(features, columns)])
     strongest = np.argsort(-strengths, kind="stable")[:_MOST_TERMS]
     return np.sort(columns[strongest[strengths[strongest] >= 0]])
 
 
-def _strength(values: np.ndarray, centred_targets: np.ndarray) -> float:
-    """Return a multiple of the squared correlation, or -1 for a constant column."""
-    is_finite = np.isfinite(values)
-    finite = values[is_finite]
-    if len(finite) == 0 or finite.min() == finite.max():
+def _varies(values: np.ndarray) -> bool:
+    finite = values[np.isfinite(values)]
+    return len(finite) > 0 and bool(finite.min() < finite.max())
+
+
+def _nonzeros(features: Features, columns: np.ndarray) -> Iterator[tuple[np.ndarray, np.ndarray]]:
+    """Yield each column's rows that are not zero, and their values, alike from any container."""
+    if not features.is_sparse:
+        for values in float_columns(features, columns):
+            yield (rows := np.flatnonzero(values)), values[rows]
+        return
+    stored = features.values[:, columns].tocsc()
+    stored.eliminate_zeros()
+    for start, stop in pairwise(stored.indptr):
+        yield stored.indices[start:stop], stored.data[start:stop].astype(np.float64)
+
+
+def _strength(rows: np.ndarray, values: np.ndarray, centred_targets: np.ndarray) -> float:
+    """Return a multiple of the squared correlation, or -1 for a constant column.
+
+    The column is zero but in ``rows``. As the targets sum to zero, the other rows need no visit.
+    """
+    n_zeros, is_finite = len(centred_targets) - len(rows), np.isfinite(values)
+    if not _varies(np.append(values, 0) if n_zeros else values):
         return -1
-    finite /= np.abs(finite).max()
-    deviations = np.zeros(len(values))
-    deviations[is_finite] = finite - finite.mean()
-    return np.square(deviations @ centred_targets).sum() / (deviations @ deviations)
+    values = np.where(is_finite, values, 0) / np.abs(values[is_finite]).max()
+    mean = values.sum() / (is_finite.sum() + n_zeros)
+    deviations = np.where(is_finite, values - mean, 0)
+    spread = deviations @ deviations + n_zeros * mean**2
+    if n_zeros:
+        deviations, centred_targets = deviations + mean, centred_targets[rows]
+    return np.square(deviations @ centred_targets).sum() / spread
 
 
 def _one_hot(features: Features, columns: np.ndarray, n_levels: np.ndarray) -> sparse.csr_array:
