@@ -15,10 +15,10 @@ from benchmarks.accuracy import print_row
 from benchmarks.tables import Table, suite
 from covey import DataWarning
 from covey.auto.cross_validation import CrossValidation, shared_folds
-from covey.auto.dates import with_date_parts
 from covey.auto.members import Rows, predict
 from covey.auto.recipe import EFFORTS, recipe
 from covey.auto.sharpening import best_power, sharpened
+from covey.data.date_parts import with_date_parts
 from covey.data.training import prepare
 from covey.ensembles.weights import Combiner, blend
 

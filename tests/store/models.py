@@ -1,11 +1,23 @@
 """A small model of every public class, and all that a caller can ask of one."""
 
+from unittest.mock import patch
+
 import numpy as np
 import polars as pl
 
 import covey
+from covey.auto.guided import Guided, Residual
+from covey.auto.kernel import Kernel
+from covey.auto.members import Booster
+from covey.auto.network import Network
 
 ESTIMATORS = sorted(name for name in covey.__all__ if name.endswith(("Classifier", "Regressor")))
+# Auto models with the members that a small, fast fit lacks.
+VARIANTS = [
+    f"Auto{task}_{members}"
+    for task in ("Classifier", "Regressor")
+    for members in ("heads", "guided")
+] + ["AutoRegressor_residual"]
 
 
 def table(n_rows, seed):
@@ -43,6 +55,17 @@ def small_model(name):
 
 
 def fitted(name, n_rows=90):
+    if name in VARIANTS:
+        name, variant = name.split("_")
+        booster = getattr(covey, name.replace("Auto", "GradientBoosting"))
+        trees = booster(n_estimators=8, learning_rate=0.3)
+        members = {
+            "heads": {"kernel": Kernel(8), "network": Network(1, 100, n_waves=2)},
+            "guided": {"guided_boosting": Guided(Booster(trees), multiplicative=False)},
+            "residual": {"residual_boosting": Residual(Booster(trees), multiplicative=False)},
+        }
+        with patch("covey.auto.base.recipe", return_value=members[variant]):
+            return fitted(name, n_rows)
     X, y = table(n_rows, seed=0)
     labels = np.array(["low", "mid", "høj"])[np.digitize(y, [-0.5, 1])]
     return small_model(name).fit(X, labels if name.endswith("Classifier") else y)

@@ -2,6 +2,7 @@
 
 import json
 import zipfile
+from itertools import combinations
 from types import SimpleNamespace
 
 import numpy as np
@@ -124,8 +125,7 @@ def headed(head, x):
     return (head.output @ hidden + head.output_bias).mean(axis=0)[:, 0]
 
 
-def smooth(model, values):
-    curves, link = model.curves, model.link
+def added_up(curves, values):
     raw = curves.intercept.astype(float)
     for curve, column in enumerate(curves.columns):
         span = slice(*curves.starts[curve : curve + 2])
@@ -135,6 +135,20 @@ def smooth(model, values):
             raw += [
                 np.interp(values[column], curves.knots[span], e) for e in curves.effects[span].T
             ]
+    return raw
+
+
+def guided(model, values):
+    more = [score for curves in model.guide.sums for score in added_up(curves, values)]
+    amounts = np.array([values[column] for column in model.guide.paired], float) / model.guide.units
+    for a, b in combinations(amounts, 2):
+        more += [a / b, a * b]
+    more = [None if np.isnan(value) else float(np.float32(value)) for value in more]
+    return boosted(model.booster, values + more)
+
+
+def smooth(model, values):
+    raw, link = added_up(model.curves, values), model.link
     raw = headed(model.head, raw) if model.head else raw
     if link.name == "softmax":
         return softmax(raw)
@@ -160,6 +174,11 @@ def outputs(model, row):
     """Return a row's predictions, or its probability of each class."""
     if model.kind == "SmoothModel":
         return smooth(model, row)
+    if model.kind == "GuidedModel":
+        return guided(model, row)
+    if model.kind == "ResidualModel":
+        base, rest = smooth(model.base, row), boosted(model.booster, row)
+        return base * rest if model.base.link.name == "log" else base + rest
     if model.kind.startswith("Auto"):
         return automatic(model, row)
     if model.kind.startswith("GradientBoosting"):

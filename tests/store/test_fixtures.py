@@ -11,7 +11,7 @@ import covey
 from covey.store.archive import FORMAT_VERSION
 from covey.store.kinds import BY_NAME
 from tests.store import outsider
-from tests.store.models import ESTIMATORS, answers, table
+from tests.store.models import ESTIMATORS, VARIANTS, answers, table
 
 FIXTURES = Path(__file__).parent / "fixtures"
 
@@ -40,7 +40,7 @@ def assert_outsider_agrees(path, rows, expected):
         assert_close([asked[method](model, r, 0.9) for r in rows], expected[method])
 
 
-@pytest.mark.parametrize("name", ESTIMATORS)
+@pytest.mark.parametrize("name", ESTIMATORS + VARIANTS)
 def test_the_documented_format_gives_the_recorded_answers(name):
     path = FIXTURES / "version_1" / f"{name}.covey"
     recorded = json.loads(path.with_suffix(".json").read_text())
@@ -86,7 +86,14 @@ def test_the_documented_generator_gives_a_bags_draws():
 
 def test_every_estimator_has_a_fixture():
     saved = {path.stem for path in FIXTURES.glob(f"version_{FORMAT_VERSION}/*.covey")}
-    assert saved == set(ESTIMATORS), "Run: python tests/store/write_fixtures.py"
+    assert saved == {*ESTIMATORS, *VARIANTS}, "Run: python tests/store/write_fixtures.py"
+
+
+def test_the_fixtures_hold_every_kind_of_auto_member():
+    stored = [outsider.read(FIXTURES / "version_1" / f"{name}.covey") for name in VARIANTS]
+    models = [model for auto in stored for [model] in auto.members.values()]
+    kinds = {getattr(model, "head", model).kind for model in models}
+    assert kinds == {"KernelHead", "NetworkHead", "GuidedModel", "ResidualModel"}
 
 
 def test_every_kind_is_documented():

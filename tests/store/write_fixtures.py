@@ -8,7 +8,7 @@ import json
 from pathlib import Path
 
 import polars as pl
-from models import ESTIMATORS, answers, fitted, table
+from models import ESTIMATORS, VARIANTS, answers, fitted, table
 
 import covey
 from covey.store.archive import FORMAT_VERSION
@@ -20,7 +20,7 @@ def main():
     rows = folder / "rows.parquet"
     if not rows.exists():
         table(8, seed=2)[0].write_parquet(rows)
-    for name in ESTIMATORS:
+    for name in ESTIMATORS + VARIANTS:
         path = folder / f"{name}.covey"
         if not path.exists():
             model = fitted(name)

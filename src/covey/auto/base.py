@@ -3,6 +3,7 @@
 import math
 import numbers
 import time as clock
+from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from functools import partial
 from itertools import compress
@@ -14,13 +15,13 @@ from threadpoolctl import threadpool_limits
 from covey._cluster import cluster_threads
 from covey._parallel import resolve_jobs
 from covey.auto.cross_validation import CrossValidation, Trial, enough_folds, shared_folds
-from covey.auto.dates import with_date_parts
 from covey.auto.members import Guest, Learner, Rows, predict
 from covey.auto.metric_weights import MetricCombiner
 from covey.auto.recipe import EFFORTS, recipe
 from covey.auto.reports import Reporting
 from covey.auto.sharpening import best_power, sharpened, sharpener
 from covey.auto.time_limit import affordable_folds, run_in_time
+from covey.data.date_parts import with_date_parts
 from covey.data.estimator import atomic_fit
 from covey.data.parameters import NONE, Rule, instance_of, one_of, real
 from covey.data.training import TrainingData
@@ -162,17 +163,18 @@ class Auto(Reporting):
             learners[name] = Guest(estimator)
         return learners
 
+    def _weighted_models(self) -> Iterator[tuple[str, float, Any]]:
+        """Yield each fitted model with its member's name and its share of the blend."""
+        weights = dict(zip(self.member_names_, self.weights_, strict=True))
+        for name, models in self.members_.items():
+            yield from ((name, weights[name] / len(models), model) for model in models)
+
     def _blend(self, X: Any) -> np.ndarray:
         """Return the weighted mean of the members' outputs, each the mean of its models'."""
         features = self._read(X)
         rows = Rows(with_date_parts(features), features.table)
         classes = getattr(self, "classes_", None)
-        weights = dict(zip(self.member_names_, self.weights_, strict=True))
-        shares = [
-            (weights[name] / len(models), model)
-            for name, models in self.members_.items()
-            for model in models
-        ]
+        shares = [(share, model) for _, share, model in self._weighted_models()]
 
         def ask(share: tuple[float, Any]) -> np.ndarray:
             return share[0] * predict(share[1], rows, classes)

@@ -15,8 +15,8 @@ import numpy as np
 from covey._cluster import Shared, cluster_threads
 from covey._deadline import finishing_by, is_overdue
 from covey._parallel import resolve_jobs, thread_map
-from covey.auto.dates import with_date_parts
 from covey.auto.members import Fitted, Forest, Guest, Learner, NoTimeError, Rows, predict
+from covey.data.date_parts import with_date_parts
 from covey.data.training import TrainingData
 from covey.ensembles.jobs import reporting
 from covey.ensembles.out_of_fold import folds_for

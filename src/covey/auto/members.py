@@ -9,13 +9,11 @@ import numpy as np
 from sklearn.base import clone
 
 from covey._deadline import seconds_left
-from covey.auto.smooth import SmoothModel
 from covey.data.containers import take_rows
 from covey.data.estimator import TableEstimator
 from covey.data.features import Features
 from covey.data.training import TrainingData
-from covey.ensembles.members import fit_member, outputs
-from covey.resampling.schemes import permutation
+from covey.ensembles.members import PlainModel, fit_member, outputs
 
 _MORE_ROUNDS = 1.15
 _TRIAL_TREES = 4
@@ -37,7 +35,7 @@ class Learner:
     """A way to fit one member. Whatever it tunes, it tunes within the rows that it is given."""
 
     def fit(self, data: TrainingData, seed: int, n_threads: int) -> Fitted:
-        """Fit a `SmoothModel` or an estimator."""
+        """Fit a `PlainModel` or an estimator."""
         raise NotImplementedError
 
     def settled(self, tuned: Sequence[float]) -> "Learner":
@@ -166,17 +164,9 @@ class Rows(NamedTuple):
 
 def predict(model: Any, rows: Rows, classes: np.ndarray | None) -> np.ndarray:
     """Return a model's predictions, or its probability for each of ``classes``."""
-    if isinstance(model, SmoothModel):
-        return model.outputs(rows.features)
-    shares_schema = getattr(model, "schema_", None) == rows.features.schema
-    return outputs(model, rows.features if shares_schema else rows.table, classes)
-
-
-def at_most(n_rows: int, data: TrainingData, seed: int) -> TrainingData:
-    """Return the data, or a random sample of it if it has more rows."""
-    if data.n_rows <= n_rows:
-        return data
-    return data.take(np.sort(permutation(data.n_rows, seed)[:n_rows]))
+    is_plain = isinstance(model, PlainModel)
+    reads_features = is_plain or getattr(model, "schema_", None) == rows.features.schema
+    return outputs(model, rows.features if reads_features else rows.table, classes)
 
 
 def row_weights(data: TrainingData) -> np.ndarray:

@@ -6,6 +6,7 @@ from typing import Any, NamedTuple
 import numpy as np
 from scipy.special import entr
 
+from covey.auto.guided import Guided, Residual
 from covey.auto.kernel import Kernel
 from covey.auto.members import Booster, Forest, Learner
 from covey.auto.network import Network
@@ -50,6 +51,7 @@ _FINE_ROWS = 20_000  # beyond, boosters take longer steps, and do not miss the r
 _LONG_ROWS = 200_000  # beyond, only large boosted trees and networks still gain from the rows
 _MANY_CLASSES = 8
 _MANY_COLUMNS = 200
+_ROWS_A_COLUMN = 10  # with fewer, a ridge penalty cannot find the few columns that matter
 _MOST_LEAVES = 4000  # of a forest's tree: on long tables, boosters do the fine work
 _COLUMNS_A_SPLIT = 100  # of a forest on a wide table, or the square root of their number
 _LEAST_GAIN = 3e-4  # in log loss, as a share of the baseline's; or one row's share, if more
@@ -70,6 +72,8 @@ def recipe(effort: Effort, data: TrainingData, for_median: bool = False) -> dict
     n_rows, trees, skewed = data.n_rows, _Trees(effort, data), is_skewed(data)
     is_long, many = n_rows > _LONG_ROWS, trees.n_classes >= _MANY_CLASSES
     is_short, n_nets = n_rows <= _SHORT_ROWS, effort.n_networks
+    n_ordered = np.count_nonzero(data.features.schema.n_categories == 0)
+    is_wide = n_rows <= min(_ROWS_A_COLUMN * int(n_ordered), 2 * _SHORT_ROWS)
     n_steps = 400 * n_nets * (5 if is_long else 1)
     large: dict[str, Any] = {"max_leaf_nodes": trees.n_leaves, "max_features": 0.4}
     deep: dict[str, Any] = {
@@ -81,6 +85,9 @@ def recipe(effort: Effort, data: TrainingData, for_median: bool = False) -> dict
     symmetric: dict[str, Any] = {"grow_policy": "symmetric", "max_features": 0.2}
     if effort.level > 0:
         symmetric |= {"max_depth": 8, "l2_regularization": 1.0}
+    guided: dict[str, Any] = {"max_leaf_nodes": trees.n_leaves * 2 // 3, "max_features": 0.25}
+    residual: dict[str, Any] = large | {"loss": "poisson" if skewed else "squared_error"}
+    is_number = data.classes is None
     # Each member has the least level of effort at which it is tried, and whether it suits.
     members: dict[str, tuple[int, bool, Learner]] = {
         "splines": (0, True, Ridge(2 if many else 8, multiplicative=skewed)),
@@ -91,11 +98,14 @@ def recipe(effort: Effort, data: TrainingData, for_median: bool = False) -> dict
         "network": (int(not many), True, Network(n_nets, n_steps, 10, multiplicative=skewed)),
         "linear": (int(not is_short), not is_long, Ridge(0)),
         "kernel": (1 if is_short else 2, n_rows <= 2 * _SHORT_ROWS, Kernel(300)),
+        "guided_boosting": (1, not (many or is_long), Guided(trees.booster(6, **guided), skewed)),
+        "residual_boosting": (1, is_number, Residual(trees.booster(6, **residual), skewed)),
         "random_forest": (1, not is_long, trees.forest(_RANDOM_FORESTS, 0.3)),
         "poisson_boosting": (1, skewed, trees.booster(5, loss="poisson", **large)),
         "shallow_boosting": (2, not is_long, trees.booster(5, 1.5, **small, **_RANDOM_CUTS)),
         "deep_boosting": (2, not many, trees.booster(2, **deep, **_RANDOM_CUTS)),
         "smooth_network": (2, not is_long, Network(n_nets, n_steps, 2)),
+        "sparse_linear": (int(not is_short), is_wide, Ridge(0, selective=True)),
     }
     return {
         name: learner

@@ -8,6 +8,7 @@ from scipy.spatial.distance import cdist
 from covey.auto.additive import AdditiveModel
 from covey.auto.links import Link
 from covey.data.features import Features
+from covey.ensembles.members import PlainModel
 
 _ROWS_A_BLOCK = 4096
 
@@ -90,7 +91,7 @@ class NetworkHead:
 
 
 @dataclass(frozen=True, eq=False)
-class SmoothModel:
+class SmoothModel(PlainModel):
     """Curves of the columns, whose sums go through a head, if any, and then through a link."""
 
     curves: AdditiveModel

@@ -4,6 +4,7 @@ from collections.abc import Sequence
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
+from scipy import sparse
 
 if TYPE_CHECKING:
     from covey.data.schema import Schema
@@ -63,3 +64,11 @@ class Features:
         if self.is_sparse:
             return Features(schema, self.values[:, indices].sorted_indices())
         return Features(schema, tuple(self.column(index) for index in indices))
+
+    def with_columns(self, more: Sequence[np.ndarray]) -> "Features":
+        """Return the table with further columns of floats after its last."""
+        schema = self.schema.widened(len(more))
+        if self.is_sparse:
+            block = sparse.csr_array(np.column_stack(more))
+            return Features(schema, sparse.hstack([self.values, block], "csr").sorted_indices())
+        return Features(schema, (*map(self.column, range(self.schema.n_columns)), *more))

@@ -101,6 +101,11 @@ class Schema:
         empty = frozenset(new for new in incomplete if old[new] in self.empty)
         return Schema(len(old), names, typed, incomplete, empty)
 
+    def widened(self, n_more: int) -> "Schema":
+        """Return the schema with further columns of numbers, and so without names."""
+        unnamed = {i: replace(column, name=_name(None, i)) for i, column in self.typed.items()}
+        return replace(self, n_columns=self.n_columns + n_more, names=None, typed=unnamed)
+
     def encode(self, X: Any, owner: str = "the model") -> Features:
         """Put a table in this schema's terms, and warn of values that training never showed.
 

@@ -16,6 +16,7 @@ from sklearn.utils.validation import has_fit_parameter
 
 from covey._parallel import on_dask_worker, taking_turns
 from covey.data.containers import take_rows
+from covey.data.features import Features
 from covey.data.parameters import Rule
 from covey.data.warnings import DataWarning, listing
 from covey.resampling.seeds import member_seed
@@ -24,6 +25,14 @@ ESTIMATOR = Rule(
     "an estimator object that follows scikit-learn's interface",
     lambda value: hasattr(value, "__sklearn_tags__") and not isinstance(value, type),
 )
+
+
+class PlainModel:
+    """A fitted member that is no estimator. It reads encoded rows, and knows all the classes."""
+
+    def outputs(self, features: Features) -> np.ndarray:
+        """Return the predictions, or the probability of each class."""
+        raise NotImplementedError
 
 
 class Recoded(ClassifierMixin, BaseEstimator):
@@ -154,6 +163,8 @@ def outputs(member: Any, X: Any, classes: np.ndarray | None, hard: bool = False)
 
     A ``hard`` vote, or that of a classifier with no probabilities, is 1 for the predicted class.
     """
+    if isinstance(member, PlainModel):
+        return member.outputs(X)
     if classes is None:
         predictions = np.asarray(member.predict(X), dtype=float)
         return predictions[:, 0] if predictions.shape[1:] == (1,) else predictions

@@ -60,7 +60,7 @@ class _Voting(NamedEnsemble):
             y = np.zeros(shape_of(as_container(X))[0])
         data = self._prepare(X, y, sample_weight, encode=False)
         if self.prefit:  # the members learnt from other rows than these
-            vars(self).pop("fingerprint_", None)
+            self.__dict__.pop("fingerprint_", None)
         self._keep(self._fit_members(members, data))
         return self
 

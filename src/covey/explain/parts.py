@@ -15,9 +15,7 @@ from sklearn.linear_model import (
     RidgeCV,
 )
 
-from covey.auto.dates import date_sources, with_date_parts
-from covey.auto.estimators import AutoRegressor
-from covey.auto.smooth import SmoothModel
+from covey.data.date_parts import date_sources, with_date_parts
 from covey.data.features import Features
 from covey.ensembles.adaboost import AdaBoostClassifier
 from covey.ensembles.bag import Bag
@@ -71,9 +69,7 @@ class Part:
     def outputs(self, table: Any) -> np.ndarray:
         """Return the weighted outputs as (rows, outputs). Of two classes, the first is left out."""
         model, own = self.model, self.read(table)
-        if isinstance(model, SmoothModel):
-            values = model.outputs(own)
-        elif self.is_raw:
+        if self.is_raw:
             is_booster = isinstance(model, GradientBoosting)
             values = model._raw(own) if is_booster else model.decision_function(own)
         else:
@@ -128,7 +124,7 @@ class Part:
     def _members(self) -> Iterator["Part"]:
         if not _is_ours(model := self.model):
             return
-        if isinstance(model, AutoRegressor):
+        if hasattr(model, "_weighted_models") and self.classes is None:  # classes are sharpened
             yield from self._auto_members()
         elif isinstance(model, Bag) and hasattr(model, "members_") and not model._is_hard():
             for index, member in enumerate(model.members_):
@@ -158,19 +154,17 @@ class Part:
 
     def _auto_members(self) -> Iterator["Part"]:
         auto = self.model
-        weights = dict(zip(auto.member_names_, auto.weights_, strict=True))
         guests = {name for name, _ in auto.extra_estimators or ()}
 
         def widen(table: Any) -> Features:
             return with_date_parts(auto._encode(table))
 
-        for name, models in auto.members_.items():
-            for model in models:
-                share, n_read = weights[name] / len(models), getattr(model, "n_features_in_", None)
-                if name in guests and n_read in (None, auto.n_features_in_):
-                    yield self._within(model, share, lambda table: table, None)
-                else:
-                    yield self._within(model, share, widen, date_sources(auto.schema_))
+        for name, share, model in auto._weighted_models():
+            n_read = getattr(model, "n_features_in_", None)
+            if name in guests and n_read in (None, auto.n_features_in_):
+                yield self._within(model, share, lambda table: table, None)
+            else:
+                yield self._within(model, share, widen, date_sources(auto.schema_))
 
 
 def has_raw_scores(model: Any) -> bool:

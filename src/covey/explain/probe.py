@@ -3,6 +3,7 @@
 import numbers
 from collections.abc import Iterator
 from dataclasses import dataclass
+from functools import cached_property
 from typing import Any, Self
 
 import numpy as np
@@ -73,7 +74,7 @@ class Probe:
         """A classifier's labels."""
         return np.asarray(self.model.classes_) if hasattr(self.model, "classes_") else None
 
-    @property
+    @cached_property
     def names(self) -> list[str]:
         """The columns' names; ``x0``, ``x1``, ... if they have none."""
         known = getattr(self.model, "feature_names_in_", None)

@@ -13,7 +13,9 @@ from typing import Any, Self
 import numpy as np
 from scipy import sparse
 
+from covey.auto.additive import AdditiveModel
 from covey.auto.base import Auto
+from covey.auto.guided import GuidedModel, ResidualModel
 from covey.auto.smooth import SmoothModel
 from covey.data.containers import take_rows
 from covey.data.estimator import TableEstimator
@@ -29,6 +31,7 @@ _ALLOWANCES = {
     "effects": (0.25, 0.02),
 }
 _TIMED_ROWS = 64
+_Smooth = SmoothModel | AdditiveModel
 
 
 @dataclass(frozen=True)
@@ -46,7 +49,9 @@ class Work:
         width = data.X.nnz / data.n_rows + 1 if sparse.issparse(data.X) else data.X.shape[1]
         pieces = list(parts(model))
         fit, row = np.sum([_costs(part, n_rows, width) for part in pieces], axis=0).tolist()
-        if not all(isinstance(part, TableEstimator | SmoothModel) for part in pieces):
+        if not all(
+            isinstance(part, TableEstimator | _Smooth) for part in pieces
+        ):
             row = max(row, _timed_row(model, data))
         copy = fit
         if isinstance(model, Auto):
@@ -68,7 +73,11 @@ class Work:
 
 def parts(model: Any) -> Iterator[Any]:
     """Yield what does a model's work: sets of trees, smooth models and other libraries' models."""
-    if not isinstance(model, TableEstimator) or hasattr(model, "trees_"):
+    if isinstance(model, GuidedModel):
+        yield from (*model.guide.sums, model.booster)
+    elif isinstance(model, ResidualModel):
+        yield from (model.base, model.booster)
+    elif not isinstance(model, TableEstimator) or hasattr(model, "trees_"):
         yield model
     elif isinstance(model, Auto):
         yield from (part for own in model.members_.values() for one in own for part in parts(one))
@@ -80,9 +89,10 @@ def parts(model: Any) -> Iterator[Any]:
 
 def _costs(part: Any, n_rows: int, width: float) -> tuple[float, float]:
     """Return the seconds of a part's fit, and those of one prediction."""
-    if isinstance(part, SmoothModel):
-        n_curves, n_sums = len(part.curves.columns), part.curves.n_outputs
-        row = 1e-7 + n_curves * (6e-8 + 4e-9 * n_sums) + (0 if part.head is None else 4e-6)
+    if isinstance(part, _Smooth):
+        curves, head = (part.curves, part.head) if isinstance(part, SmoothModel) else (part, None)
+        n_curves, n_sums = len(curves.columns), curves.n_outputs
+        row = 1e-7 + n_curves * (6e-8 + 4e-9 * n_sums) + (0 if head is None else 4e-6)
         return 0.04 + 15 * row * min(n_rows, 20_000), row
     if not isinstance(part, TableEstimator):
         return 0.03 + 3e-7 * n_rows * width, 2e-6

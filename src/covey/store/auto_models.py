@@ -5,18 +5,23 @@ from typing import Any
 import numpy as np
 
 from covey.auto.additive import AdditiveModel
-from covey.auto.dates import widened
 from covey.auto.estimators import AutoClassifier, AutoRegressor
+from covey.auto.guided import Guide, GuidedModel, ResidualModel
 from covey.auto.links import Link
 from covey.auto.sharpening import POWERS
 from covey.auto.smooth import KernelHead, NetworkHead, SmoothModel
+from covey.data.date_parts import date_sources
+from covey.ensembles.boosting.base import GradientBoosting
+from covey.ensembles.boosting.estimators import GradientBoostingRegressor
 from covey.ensembles.leaderboard import Leaderboard
+from covey.ensembles.members import PlainModel
 from covey.store.auto_reports import describe_reports, restore_reports
 from covey.store.estimator import estimator_kinds, optional, restore_optional
 from covey.store.kind import Fields, floats, record, require, require_estimators, typed
 from covey.store.summaries import CALIBRATION
 from covey.store.tree_models import n_classes
 
+_MOST_PAIRED = 32  # the derived columns grow with its square
 _ADDITIVE_ARRAYS = ("intercept", "columns", "starts", "knots", "effects", "missing_effects")
 _KERNEL_ARRAYS = ("landmarks", "coefficients", "intercept")
 _NETWORK_ARRAYS = ("hidden", "hidden_bias", "output", "output_bias")
@@ -48,12 +53,25 @@ def _restore(auto: Any, fields: Fields) -> None:
 
 
 def _check_member(auto: Any, model: Any) -> None:
-    if isinstance(model, SmoothModel):
-        has_columns = (model.curves.columns < widened(auto.schema_).n_columns).all()
-        has_outputs = model.n_outputs == (n_classes(auto) or 1)
-        require(has_columns and has_outputs, "a smooth model has other columns or outputs")
-    else:
+    if not isinstance(model, PlainModel):
         require_estimators([model])
+        return
+    n_columns, n_outputs = len(date_sources(auto.schema_)), n_classes(auto) or 1
+    if isinstance(model, GuidedModel):
+        read = [model.guide.paired, *(curves.columns for curves in model.guide.sums)]
+        own_outputs = n_classes(model.booster) or 1
+    else:
+        smooth = model.base if isinstance(model, ResidualModel) else model
+        assert isinstance(smooth, SmoothModel)
+        read, own_outputs = [smooth.curves.columns], smooth.n_outputs
+    has_columns = all(((columns >= 0) & (columns < n_columns)).all() for columns in read)
+    require(has_columns and own_outputs == n_outputs, "a member has other columns or outputs")
+
+
+def _is_guide(guide: Guide) -> bool:
+    are_paired = guide.paired.shape == guide.units.shape == (guide.paired.size,)
+    kinds = guide.paired.dtype.kind, guide.units.dtype.kind, {*map(type, guide.sums)}
+    return are_paired and guide.paired.size <= _MOST_PAIRED and kinds == ("i", "f", {AdditiveModel})
 
 
 KINDS = [
@@ -66,5 +84,13 @@ KINDS = [
         SmoothModel,
         {"curves": AdditiveModel, "head": KernelHead | NetworkHead | None, "link": Link},
     ),
+    record(
+        "ResidualModel",
+        ResidualModel,
+        {"base": SmoothModel, "booster": GradientBoostingRegressor},
+        lambda model: model.base.n_outputs == 1,
+    ),
+    record("Guide", Guide, {"sums": tuple, "paired": np.ndarray, "units": np.ndarray}, _is_guide),
+    record("GuidedModel", GuidedModel, {"guide": Guide, "booster": GradientBoosting}),
     *estimator_kinds((AutoClassifier, AutoRegressor), _describe, _restore),
 ]

@@ -1,7 +1,5 @@
 """The parts of a date that come round again, which no cut of the time axis can find."""
 
-from dataclasses import replace
-
 import numpy as np
 
 from covey.data.cells import MISSING
@@ -24,21 +22,11 @@ def with_date_parts(features: Features) -> Features:
         if column.unit is not None
         for part in _parts(features.column(index), _TICKS_A_DAY[column.unit])
     ]
-    if not parts:
-        return features
-    return Features(widened(schema), (*map(features.column, range(schema.n_columns)), *parts))
-
-
-def widened(schema: Schema) -> Schema:
-    """Return the schema of a table with its dates' parts."""
-    n_dates = sum(column.unit is not None for column in schema.typed.values())
-    unnamed = {index: replace(column, name=f"x{index}") for index, column in schema.typed.items()}
-    n_columns = schema.n_columns + _N_PARTS * n_dates
-    return replace(schema, n_columns=n_columns, names=None, typed=unnamed)
+    return features.with_columns(parts) if parts else features
 
 
 def date_sources(schema: Schema) -> np.ndarray:
-    """Return for each column of the `widened` table the one that it comes from."""
+    """Return for each column of a table with its dates' parts the one that it is from."""
     dates = sorted(index for index, column in schema.typed.items() if column.unit is not None)
     return np.append(np.arange(schema.n_columns), np.repeat(dates, _N_PARTS)).astype(np.intp)
 

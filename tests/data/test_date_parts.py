@@ -4,7 +4,7 @@ import pytest
 from numpy.testing import assert_allclose
 
 from covey import AutoRegressor, GradientBoostingRegressor
-from covey.auto.dates import with_date_parts
+from covey.data.date_parts import with_date_parts
 from covey.data.schema import infer_features
 
 
