@@ -6,7 +6,8 @@ from typing import Any, NamedTuple
 import polars as pl
 
 from covey.cli.targets import as_labels, rows_with_values
-from covey.cli.terminal import count, plain, say, show_json, show_table, shown_warnings, working
+from covey.cli.terminal import plain, say, show_json, show_table, shown_warnings, working
+from covey.data.display import counted
 from covey.data.files.conversion import ColumnType
 from covey.data.files.names import quote
 from covey.data.files.options import ReadOptions
@@ -16,9 +17,8 @@ from covey.inference.by_group import ByGroup, bootstrap_by
 from covey.inference.distribution import METHOD_NAMES
 from covey.inference.named import STATISTICS, quantile
 from covey.inference.result import BootstrapResult
-from covey.inference.scores import number_format
+from covey.inference.scores import figures, interval_name, number_format
 
-_OF_TWO_COLUMNS = ("correlation", "ratio")
 _MOST_GROUPS = 1000
 
 
@@ -48,7 +48,7 @@ def run(data: str, reading: ReadOptions, question: Question, as_json: bool, **op
         return
     of = (" to " if name == "ratio" else " and ").join(columns.columns)
     title = f"{name.capitalize()} of {of}" + (f" by {question.by}" if parts else "")
-    say(plain(title, "bold"), f", from {count(len(whole.replicates), 'resample')}.")
+    say(plain(title, "bold"), f", from {counted(len(whole.replicates), 'resample')}.")
     _show_intervals(whole, len(values), parts)
 
 
@@ -59,7 +59,7 @@ def _statistic(name: str, n_columns: int) -> Any:
             f"There is no statistic {quote(name)}. Choose from {', '.join(STATISTICS)}, or a "
             "percentile such as p90."
         )
-    if n_columns != (needed := 2 if name in _OF_TWO_COLUMNS else 1):
+    if n_columns != (needed := 1 if percentile else STATISTICS[name].n_columns):
         raise ValueError(f"The {name} needs --column {'twice' if needed == 2 else 'once'}.")
     return quantile(float(percentile[1]) / 100) if percentile else name
 
@@ -108,17 +108,16 @@ def _show_intervals(whole: BootstrapResult, n_rows: int, parts: ByGroup | None) 
     def line(label: object, size: int | None, result: BootstrapResult) -> list[str]:
         low, high = result.confidence_interval
         shown = number_format(low, high)
-        figures = [f"{result.estimate:{shown}}", f"{low:{shown}} to {high:{shown}}"]
         rows = "" if size is None else f"{size:,}"
         return [
             str(label),
             rows,
-            *figures,
+            *figures(result.estimate, low, high, shown),
             f"{result.standard_error:{shown}}",
             METHOD_NAMES[result.method],
         ]
 
-    level = f"{100 * whole.confidence_level:g}% interval"
+    level = interval_name(whole.confidence_level)
     table = [["", "rows", "estimate", level, "standard error", "method"]]
     if parts is not None:
         table += [line(label, parts.sizes[label], one) for label, one in parts.results.items()]

@@ -17,7 +17,8 @@ from covey.cli.cluster import connected, refuse
 from covey.cli.models import check_output
 from covey.cli.roles import Roles, estimator_for, guess_task
 from covey.cli.targets import as_labels, has_value, rows_with_values
-from covey.cli.terminal import count, plain, say, show_json, shown_warnings, working
+from covey.cli.terminal import plain, say, show_json, shown_warnings, working
+from covey.data.display import counted
 from covey.data.files.names import quote
 from covey.data.files.options import ReadOptions
 from covey.data.files.reader import open_table
@@ -169,7 +170,7 @@ def _require_filled(values: pl.Series, option: str) -> pl.Series:
     if n_absent := (~has_value(values)).sum():
         raise ValueError(
             f"{option} {quote(values.name)} has no value in {n_absent:,} of "
-            f"{count(len(values), 'row')}. Fill them in, or remove those rows."
+            f"{counted(len(values), 'row')}. Fill them in, or remove those rows."
         )
     return values
 

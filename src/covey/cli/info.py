@@ -4,8 +4,9 @@ from typing import Any
 
 from covey.cli import summary
 from covey.cli.models import open_model
-from covey.cli.terminal import count, plain, say, show_json, show_table
+from covey.cli.terminal import plain, say, show_json, show_table
 from covey.data.columns import Column
+from covey.data.display import counted
 from covey.data.files.names import quote_all
 from covey.data.files.reader import stored_types
 
@@ -54,4 +55,4 @@ def _show_columns(columns: list[dict[str, Any]]) -> None:
     ]
     show_table([["name", "kind", "categories"], *rows], "<<<")
     if len(columns) > _MOST_COLUMNS:
-        say(f"  and {count(len(columns) - _MOST_COLUMNS, 'other')}, which --json lists.")
+        say(f"  and {counted(len(columns) - _MOST_COLUMNS, 'other')}, which --json lists.")

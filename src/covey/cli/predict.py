@@ -14,7 +14,8 @@ from rich.status import Status
 from covey.cli.cluster import connected
 from covey.cli.models import check_output, open_model
 from covey.cli.scored_rows import ScoredRows, is_calibrated
-from covey.cli.terminal import count, say, shown_warnings, working
+from covey.cli.terminal import say, shown_warnings, working
+from covey.data.display import counted
 from covey.data.files.options import ReadOptions
 from covey.data.files.reader import open_table
 from covey.data.files.writer import output_suffix, write_csv, write_table
@@ -68,7 +69,7 @@ def run(
                 _write(pieces, output, escape)
         n_rows = pieces.n_rows
     if output:
-        say(f"Wrote {count(n_rows, 'row')} to {output}.", stderr=True)
+        say(f"Wrote {counted(n_rows, 'row')} to {output}.", stderr=True)
 
 
 def _write(

@@ -9,7 +9,7 @@ from rich.status import Status
 from sklearn.base import is_classifier
 
 from covey.cli.models import feature_types, label_texts, label_values
-from covey.cli.terminal import count
+from covey.data.display import counted
 from covey.data.files.names import unused_name
 from covey.data.files.reader import TableFile
 from covey.data.warnings import counts_ignored, warn
@@ -35,7 +35,7 @@ class ScoredRows:
             added = _predictions(self._model, X, self._level)
             self.n_rows += len(X)
             if self._status:
-                self._status.update(f"Predicting: {count(self.n_rows, 'row')} so far")
+                self._status.update(f"Predicting: {counted(self.n_rows, 'row')} so far")
             yield _make_room(rows.cells, added.columns).hstack(added)
 
 

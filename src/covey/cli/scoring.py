@@ -1,37 +1,15 @@
 """covey evaluate and covey compare."""
 
-from typing import Any, NamedTuple
-
-import numpy as np
-import polars as pl
 from sklearn.base import is_classifier
 
 import covey
-from covey.cli.models import feature_types, find_label, label_texts, label_values, open_model
-from covey.cli.targets import rows_with_values
-from covey.cli.terminal import count, plain, say, show_json, show_table, shown_warnings, working
-from covey.data.columns import Column
-from covey.data.files.conversion import ColumnType
-from covey.data.files.names import quote, quote_all
+from covey.cli.labelled_rows import LabelledRows, Setup
+from covey.cli.models import open_model
+from covey.cli.terminal import plain, say, show_json, show_table, shown_warnings, working
+from covey.data.display import counted
+from covey.data.files.names import quote
 from covey.data.files.options import ReadOptions
-from covey.data.files.reader import TableFile, open_table
-from covey.data.warnings import warn
-from covey.inference.metrics import METRICS, resolve_metric
-from covey.inference.scores import number_format
-from covey.store.model_file import ModelFile
-
-
-class Setup(NamedTuple):
-    """The options that both commands have."""
-
-    target: str | None
-    positive: str | None
-    weight: str | None
-    group: str | None
-    level: float
-    resamples: int
-    seed: int
-    trust: list[str] | None
+from covey.inference.scores import figures, interval_name, number_format
 
 
 def evaluate(
@@ -40,21 +18,21 @@ def evaluate(
     """Print a model's scores. The first is the one that its fit aimed at."""
     file = open_model(path, setup.trust)
     with shown_warnings() as warnings, working("Scoring"):
-        test = _Test([file], data, reading, setup)
-        scores = [test.run(covey.evaluate, metric) for metric in metrics or test.usual_metrics()]
+        rows = LabelledRows([file], data, reading, setup)
+        scores = [rows.run(covey.evaluate, metric) for metric in metrics or rows.usual_metrics()]
     if as_json:
         each = {score.metric: score.to_dict() for score in scores}
-        show_json(scores[0].to_dict() | {"scores": each, "rows": len(test.y), "warnings": warnings})
+        show_json(scores[0].to_dict() | {"scores": each, "rows": len(rows.y), "warnings": warnings})
         return
-    say(plain(path, "bold"), f" on {count(len(test.y), 'row')} of {test.source}.")
-    if test.positive is not None:
-        say(f"The positive class is {quote(test.positive)}.")
-    table = [["", "score", f"{100 * setup.level:g}% interval", "baseline", "better is"]]
+    say(plain(path, "bold"), f" on {counted(len(rows.y), 'row')} of {rows.source}.")
+    if rows.positive is not None:
+        say(f"The positive class is {quote(rows.positive)}.")
+    table = [["", "score", interval_name(setup.level), "baseline", "better is"]]
     for score in scores:
         shown = number_format(score.low, score.high)
-        figures = [f"{score.estimate:{shown}}", f"{score.low:{shown}} to {score.high:{shown}}"]
+        cells = figures(score.estimate, score.low, score.high, shown)
         direction = "higher" if score.greater_is_better else "lower"
-        table.append([score.metric, *figures, f"{score.baseline:{shown}}", direction])
+        table.append([score.metric, *cells, f"{score.baseline:{shown}}", direction])
     say()
     show_table(table, "<>>><", bold_row=0)
 
@@ -73,130 +51,12 @@ def compare(
     if len({is_classifier(file.model) for file in files}) == 2:
         raise ValueError("One model predicts classes and the other numbers. Give two of one kind.")
     with shown_warnings() as warnings, working("Scoring"):
-        test = _Test(files, data, reading, setup)
-        comparison = test.run(covey.compare, metric or test.usual_metrics()[0])
+        rows = LabelledRows(files, data, reading, setup)
+        comparison = rows.run(covey.compare, metric or rows.usual_metrics()[0])
     if as_json:
-        about = {"a": path_a, "b": path_b, "rows": len(test.y), "warnings": warnings}
+        about = {"a": path_a, "b": path_b, "rows": len(rows.y), "warnings": warnings}
         show_json(comparison.to_dict() | about)
         return
-    verdict, _, figures = comparison.describe(path_a, path_b).rpartition(f": {comparison.metric} ")
+    verdict, _, details = comparison.describe(path_a, path_b).rpartition(f": {comparison.metric} ")
     say(plain(f"{verdict}.", "bold"))
-    say(f"On {count(len(test.y), 'row')}, {comparison.metric} {figures}")
-
-
-class _Test:
-    """Labelled rows, in the terms of each model. Class labels are compared as text."""
-
-    def __init__(
-        self, files: list[ModelFile], data: str, reading: ReadOptions, setup: Setup
-    ) -> None:
-        self._models, self._setup = [file.model for file in files], setup
-        first = self._models[0]
-        with open_table(data, reading) as table:
-            self.source = table.name
-            target = _target_name(files, table, setup)
-            rows = table.all_rows()
-            y = table.convert(rows, {target: _target_type(first, target)})
-            present = rows_with_values(y, table)
-            self.y, rows = y.to_series().filter(present), rows.filter(present)
-            besides = table.find([name for name in (target, setup.weight, setup.group) if name])
-            self._X = [table.convert(rows, feature_types(m, table, besides)) for m in self._models]
-            self._options: dict[str, Any] = {}
-            if name := setup.weight:
-                self._options["sample_weight"] = table.convert(rows, {name: Column(name)})[name]
-            if name := setup.group:
-                self._options["groups"] = table.convert(rows, {name: "text"})[name]
-        self.positive: str | None = None
-        self._labels: list[str] = []
-        if is_classifier(first):
-            self._settle_classes()
-        elif setup.positive is not None:
-            raise ValueError("--positive is for classes, and this model predicts numbers. Drop it.")
-        self._outputs: dict[str, list[Any]] = {}
-
-    def usual_metrics(self) -> list[str]:
-        """Return the metric of the first model's fit, and others that suit these rows."""
-        if not self._labels:
-            usual = ["rmse", "mae", "r2"]
-        elif all(hasattr(model, "predict_proba") for model in self._models):
-            usual = ["log_loss", "accuracy"] + ["roc_auc"] * (self.y.n_unique() > 1)
-        else:
-            usual = ["accuracy", "balanced_accuracy"]
-        usual += ["precision", "recall"] * (self.positive is not None)
-        own = getattr(getattr(self._models[0], "cv_score_", None), "metric", None)
-        return list(dict.fromkeys([own, *usual] if own in METRICS else usual))
-
-    def run(self, function: Any, name: str) -> Any:
-        """Call `covey.evaluate` or `covey.compare` with the predictions that a metric reads."""
-        metric = resolve_metric(name, np.array(self._labels) if self._labels else None)
-        method = "predict" if metric.reads in ("numbers", "labels") else "predict_proba"
-        if method not in self._outputs:
-            pairs = zip(self._models, self._X, strict=True)
-            self._outputs[method] = [self._predict(model, method, X) for model, X in pairs]
-        return function(
-            self.y,
-            *self._outputs[method],
-            name,
-            labels=self._labels or None,
-            pos_label=self.positive if metric.has_positive else None,
-            confidence_level=self._setup.level,
-            n_resamples=self._setup.resamples,
-            random_state=self._setup.seed,
-            **self._options,
-        )
-
-    def _predict(self, model: Any, method: str, X: pl.DataFrame) -> Any:
-        if not hasattr(model, method):
-            raise ValueError("The model gives no probabilities. Use --metric accuracy, or f1.")
-        output = getattr(model, method)(X)
-        if method == "predict":
-            return label_texts(output) if self._labels else output
-        probabilities = np.zeros((len(X), len(self._labels)))
-        probabilities[:, list(map(self._labels.index, label_texts(model.classes_)))] = output
-        return probabilities
-
-    def _settle_classes(self) -> None:
-        first = self._models[0]
-        dtype = label_values(first.classes_).dtype
-        as_known = self.y.cast(dtype, strict=False)
-        is_same = dtype.is_numeric() and (as_known == self.y).all(ignore_nulls=False)
-        self.y = (as_known if is_same else self.y).cast(pl.String)
-        known = sorted({label for model in self._models for label in label_texts(model.classes_)})
-        strangers = self.y.filter(~self.y.is_in(known))
-        names = strangers.unique().sort().to_list()
-        if len(strangers) == len(self.y):
-            raise ValueError(
-                f"{quote(self.y.name)} holds {quote_all(names, 3)}, but the classes are "
-                f"{quote_all(known, 5)}. Spell them alike, or choose another --target."
-            )
-        if names:
-            warn(f"Classes that were not in training count as errors: {quote_all(names, 5)}.")
-        self._labels = known + names
-        positive = getattr(first, "pos_label_", None)
-        if self._setup.positive is not None:
-            positive = find_label(self._setup.positive, first.classes_)
-        elif positive is None and len(first.classes_) == 2:
-            positive = first.classes_[1]
-        self.positive = None if positive is None else label_texts(np.array([positive]))[0]
-
-
-def _target_name(files: list[ModelFile], table: TableFile, setup: Setup) -> str:
-    if setup.target is not None:
-        return setup.target
-    names = sorted({file.training["target"] for file in files if "target" in file.training})
-    if len(names) > 1:
-        raise ValueError(f"The models predict {quote_all(names)}. Choose a column with --target.")
-    if not names:
-        used = {name for file in files for name in getattr(file.model, "feature_names_in_", ())}
-        names = [name for name in table.names if name not in {*used, setup.weight, setup.group}]
-    if len(names) != 1:
-        raise ValueError("The model file does not name its target. Give the column with --target.")
-    return names[0]
-
-
-def _target_type(model: Any, name: str) -> ColumnType:
-    if not is_classifier(model):
-        return Column(name)
-    labels = label_values(model.classes_)
-    levels = labels if labels.dtype.is_numeric() or labels.dtype == pl.Boolean else labels.cast(str)
-    return Column(name, "category", tuple(levels))
+    say(f"On {counted(len(rows.y), 'row')}, {comparison.metric} {details}")

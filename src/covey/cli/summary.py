@@ -6,7 +6,8 @@ import numpy as np
 from sklearn.base import is_classifier
 
 from covey.cli.models import label_texts
-from covey.cli.terminal import count, plain, say, show_table
+from covey.cli.terminal import plain, say, show_table
+from covey.data.display import counted
 from covey.data.files.names import quote, quote_all
 
 
@@ -26,10 +27,10 @@ def as_dict(model: Any, training: dict[str, Any]) -> dict[str, Any]:
     result |= {name: training[name] for name in ("task_reason", "parts") if name in training}
     if "parts" in training:
         result["weights"] = dict(zip(model.named_estimators_, model.weights, strict=True))
-        result["findings"] = [finding.to_dict() for finding in findings(model)]
     if hasattr(model, "verdict_"):
         result["verdict"] = model.verdict_.to_dict()
-        result["findings"] = [finding.to_dict() for finding in model.findings_]
+    if "parts" in training or hasattr(model, "verdict_"):
+        result["findings"] = [finding.to_dict() for finding in findings(model)]
     if is_classifier(model):
         thresholds = getattr(model, "thresholds_", None)
         result |= {
@@ -51,12 +52,12 @@ def show_task(model: Any, training: dict[str, Any], *hints: str) -> None:
     task = "Classification" if is_classifier(model) else "Regression"
     target = f" of {training['target']}" if "target" in training else ""
     sizes = {"row": training.get("rows"), "column": getattr(model, "n_features_in_", None)}
-    known = " and ".join(count(size, noun) for noun, size in sizes.items() if size)
+    known = " and ".join(counted(size, noun) for noun, size in sizes.items() if size)
     say(plain(task + target, "bold"), f" from {known}." if known else ".")
     if is_classifier(model):
         named = _positive(model)
         classes = (
-            f"{count(len(model.classes_), 'class')}: {quote_all(label_texts(model.classes_), 8)}."
+            f"{counted(len(model.classes_), 'class')}: {quote_all(label_texts(model.classes_), 8)}."
         )
         say(classes, f" The positive class is {named}." if named else "")
     if training.get("parts", 1) > 1:

@@ -15,6 +15,8 @@ from rich.status import Status
 from rich.table import Table
 from rich.text import Text
 
+from covey.data.display import counted
+
 # Control characters, and those that turn the direction of the text around.
 _UNSAFE = re.compile("[\x00-\x1f\x7f-\x9f\u2028-\u202e\u2066-\u2069]")
 # The library's messages name its own parameters.
@@ -78,10 +80,7 @@ def show_json(result: dict[str, Any]) -> None:
     print(json.dumps(strict(result), indent=2, default=str))
 
 
-def count(number: int, noun: str) -> str:
-    """Return "1 row" or "2,000 rows"."""
-    plural = "" if number == 1 else "es" if noun.endswith("s") else "s"
-    return f"{number:,} {noun}{plural}"
+count = counted
 
 
 @contextmanager

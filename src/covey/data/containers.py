@@ -17,7 +17,7 @@ from narwhals.dependencies import (
 from scipy import sparse
 
 from covey.data.features import Features
-from covey.data.warnings import listing
+from covey.data.warnings import repr_listing
 
 
 def as_container(X: Any) -> Any:
@@ -98,8 +98,10 @@ def are_positions(names: Sequence[str]) -> bool:
 def require_distinct(names: Sequence[str]) -> None:
     """Raise if a column name occurs twice, since columns are matched by name."""
     if len(set(names)) < len(names):
-        repeated = [repr(name) for name, count in Counter(names).items() if count > 1]
-        raise ValueError(f"Several columns are named {listing(repeated)}; rename or drop them.")
+        repeated = [name for name, count in Counter(names).items() if count > 1]
+        raise ValueError(
+            f"Several columns are named {repr_listing(repeated)}; rename or drop them."
+        )
 
 
 def iter_columns(table: Any) -> Iterator[Any]:
@@ -165,8 +167,7 @@ def align_columns(table: Any, names: Sequence[str] | None, n_columns: int, owner
         near = difflib.get_close_matches(absent[0], others, n=1)
         hint = f"is {near[0]!r} meant to be {absent[0]!r}?" if near else "add what is missing."
         raise ValueError(
-            f"The table lacks {len(absent)} of the training columns: "
-            f"{listing([repr(name) for name in absent])}; {hint}"
+            f"The table lacks {len(absent)} of the training columns: {repr_listing(absent)}; {hint}"
         )
     return take_columns(table, [position[name] for name in names])
 

@@ -1,4 +1,4 @@
-"""Rows of text as a table, for a terminal or a notebook. The first row is the header."""
+"""Text for a terminal or a notebook: counts, names and tables, whose first row is the header."""
 
 import unicodedata
 from collections.abc import Sequence
@@ -11,14 +11,21 @@ _CELL = "padding:0.15em 0.6em;border:0;overflow-wrap:anywhere;text-align:"
 _RULE = "border-bottom:1px solid rgba(128,128,128,0.5)"
 
 
-def text_table(rows: Rows) -> str:
-    """Align the first column to the left, and the others to the right."""
+def counted(number: int, noun: str, plural: str | None = None) -> str:
+    """Return "1 row", "2,000 rows" or "3 classes"."""
+    plural = plural or noun + ("es" if noun.endswith("s") else "s")
+    return f"{number:,} {noun if number == 1 else plural}"
+
+
+def text_table(rows: Rows, align: str | None = None) -> str:
+    """Align each column by "<" or ">": by default the first to the left, and the others right."""
     widths = [max(map(_width, column)) for column in zip(*rows, strict=True)]
 
     def line(row: Sequence[str]) -> str:
         gaps = [" " * (width - _width(cell)) for cell, width in zip(row, widths, strict=True)]
-        rest = (gap + cell for gap, cell in zip(gaps[1:], row[1:], strict=True))
-        return "  ".join([row[0] + gaps[0], *rest]).rstrip()
+        cells = zip(row, gaps, align or "<".ljust(len(row), ">"), strict=True)
+        padded = (cell + gap if side == "<" else gap + cell for cell, gap, side in cells)
+        return "  ".join(padded).rstrip()
 
     return "\n".join(map(line, rows))
 

@@ -11,6 +11,7 @@ from sklearn.exceptions import NotFittedError
 from sklearn.utils import Tags
 from sklearn.utils.metaestimators import available_if
 
+from covey.data.card import card_html
 from covey.data.containers import (
     align_columns,
     are_positions,
@@ -22,12 +23,17 @@ from covey.data.containers import (
 )
 from covey.data.features import Features
 from covey.data.fingerprint import Fingerprint, row_hashes
+from covey.data.limits import MAX_COLUMNS
 from covey.data.parameters import CLASS_WEIGHT, N_JOBS, RANDOM_STATE, VERBOSE, Rule
 from covey.data.schema import Schema
-from covey.data.summary import summary_html
 from covey.data.training import TrainingData, prepare
 
 Fit = TypeVar("Fit", bound=Callable[..., Any])
+
+
+def is_fitted(model: BaseEstimator) -> bool:
+    """Tell whether an estimator has anything that it learnt."""
+    return any(name.endswith("_") for name in vars(model))
 
 
 def atomic_fit(fit: Fit) -> Fit:
@@ -98,7 +104,7 @@ class TableEstimator(BaseEstimator):
 
     @available_if(lambda _: get_config()["display"] == "diagram")
     def _repr_html_(self) -> str:
-        return summary_html(self)
+        return card_html(self, is_fitted(self))
 
     def _check_parameters(self) -> None:
         rules: dict[str, Rule] = {}
@@ -150,7 +156,9 @@ class TableEstimator(BaseEstimator):
 
     def _remember(self, data: TrainingData, **arguments: Any) -> None:
         """Record the rows' fingerprint, and which of the fit's other ``arguments`` were given."""
-        if (hashes := row_hashes(data)) is not None:
+        # Hashing takes memory for each column, which a table that will be refused must not cost.
+        is_too_wide = max(shape_of(data.X)[1:], default=0) > MAX_COLUMNS
+        if not is_too_wide and (hashes := row_hashes(data)) is not None:
             roles = tuple(name for name, values in arguments.items() if values is not None)
             self.fingerprint_ = Fingerprint.of(hashes, roles, vars(self).get("fingerprint_"))
 
@@ -167,7 +175,7 @@ class TableEstimator(BaseEstimator):
             self.feature_names_in_ = np.array(names, dtype=object)
 
     def _require_fitted(self) -> None:
-        if not any(name.endswith("_") for name in vars(self)):
+        if not is_fitted(self):
             raise NotFittedError(f"This {type(self).__name__} is not fitted yet; call fit first.")
 
     def _encode(self, X: Any) -> Features:

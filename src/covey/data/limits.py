@@ -5,3 +5,5 @@ MAX_COLUMNS = 1 << 20
 MAX_LEVELS = (1 << 16) - 1
 # Every row and leaf has a probability for each class.
 MAX_CLASSES = 5000
+# The kernel numbers rows with 31 bits, which also bounds any count of rows, leaves or levels.
+MAX_ROWS = 2**31 - 1

@@ -21,7 +21,7 @@ from covey.data.containers import (
 from covey.data.features import Features
 from covey.data.limits import MAX_COLUMNS, MAX_LEVELS
 from covey.data.matrices import as_matrix, count_nan, has_nan
-from covey.data.warnings import listing, warn, warn_of_counts
+from covey.data.warnings import repr_listing, warn, warn_of_counts
 
 _FLOAT_TYPES = (np.dtype(np.float64), np.dtype(np.float32))
 _NEW_GAPS = "Values are missing in columns that were complete in training"
@@ -209,7 +209,7 @@ def infer_features(X: Any, categorical_features: Any = "from_dtype") -> Features
         )
     chosen = _chosen_categories(categorical_features, names, n_columns)
     if isinstance(table, Features):
-        if chosen and not table.schema.n_categories[list(chosen)].all():
+        if chosen and not table.schema.n_categories[list(chosen - table.schema.empty)].all():
             raise ValueError("categorical_features cannot change a table that is already encoded.")
         return table
     require_distinct(names or ())
@@ -267,7 +267,7 @@ def _chosen_categories(
             return set(items.tolist())
         if names and set(items.tolist()) <= set(names):
             return {names.index(name) for name in items.tolist()}
-    known = f"names among {listing(list(map(repr, names)))}" if names else "names (X has none)"
+    known = f"names among {repr_listing(names)}" if names else "names (X has none)"
     raise ValueError(
         f"categorical_features must be 'from_dtype', None, a mask of {n_columns} booleans, a list "
         f"of positions below {n_columns} or a list of column {known}, not {choice!r}."

@@ -1,6 +1,7 @@
 """Everything that a fit is given, checked once and in one object."""
 
 import math
+import zlib
 from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any
@@ -19,7 +20,7 @@ from covey.data.vectors import (
     read_weights,
     relative_weights,
 )
-from covey.data.warnings import listing
+from covey.data.warnings import repr_listing
 
 
 @dataclass(frozen=True, eq=False)
@@ -75,9 +76,36 @@ class TrainingData:
         return len(self.y)
 
     @property
+    def n_units(self) -> int:
+        """The number of groups, or of rows if there are no groups."""
+        return self.n_rows if self.groups is None else int(self.groups.max()) + 1
+
+    @property
+    def codes(self) -> np.ndarray | None:
+        """Each row's position in ``classes``; None for regression."""
+        return None if self.classes is None else self.y
+
+    @property
     def labels(self) -> np.ndarray:
         """The target as the caller spelt it, for other libraries' estimators."""
         return self.y if self.classes is None else self.classes[self.y]
+
+    def checksum(self) -> int:
+        """Return the CRC-32 of the target and the groups, on which a bag's draws depend."""
+        return zlib.crc32(b"".join(a.tobytes() for a in (self.y, self.groups) if a is not None))
+
+    def with_classes(self, classes: np.ndarray) -> "TrainingData":
+        """Return a classifier's data with the labels numbered as in a model's ``classes``."""
+        assert self.classes is not None
+        own = self.classes.tolist()
+        code_of = {label: code for code, label in enumerate(classes.tolist())}
+        if unknown := [label for label in own if label not in code_of]:
+            raise ValueError(
+                f"y has classes that the model was not fitted on: {repr_listing(unknown)}. Spell "
+                f"the labels as in training ({repr_listing(code_of)}), or leave out those rows."
+            )
+        codes = np.array([code_of[label] for label in own], np.int32)
+        return replace(self, y=codes[self.y], classes=classes)
 
     def encoded(self) -> "TrainingData":
         """Return the same data with `features` as its ``X``, so that all parts share a schema."""
@@ -177,12 +205,12 @@ def class_factors(
         share = totals.sum() / np.count_nonzero(totals)
         return np.divide(share, totals, out=np.zeros(len(classes)), where=totals > 0)
     labels = classes.tolist()
-    unknown = [repr(label) for label in class_weight if label not in labels]
+    unknown = [label for label in class_weight if label not in labels]
     # A fold may lack a class, so a spare key is an error only if it could be a misspelt one.
     if unknown and any(label not in class_weight for label in labels):
         raise ValueError(
-            f"class_weight names {listing(unknown)}, but the classes are "
-            f"{listing(list(map(repr, labels)))}."
+            f"class_weight names {repr_listing(unknown)}, but the classes are "
+            f"{repr_listing(labels)}."
         )
     factors = np.array([class_weight.get(label, 1.0) for label in labels], np.float64)
     if not (factors.min() >= 0 and factors.max() < math.inf and factors[totals > 0].any()):

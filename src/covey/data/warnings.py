@@ -1,7 +1,7 @@
 """Warnings about the data, shown at the caller's own line."""
 
 import warnings
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from contextlib import contextmanager
 from contextvars import ContextVar
 
@@ -69,3 +69,8 @@ def listing(items: list[str], limit: int = 5) -> str:
     """Join the first few items for a message, and count the rest."""
     rest = f" and {len(items) - limit} more" if len(items) > limit else ""
     return ", ".join(items[:limit]) + rest
+
+
+def repr_listing(values: Iterable[object], limit: int = 5) -> str:
+    """Do as `listing` does, with each value as Python spells it."""
+    return listing(list(map(repr, values)), limit)

@@ -135,7 +135,8 @@ DRAWING_DOCS = """max_samples : int or float, optional
         Whether ``fit`` adds members to those that are there. On the same rows, the result equals
         one longer fit.
     n_jobs : int, optional
-        How many members work at once, which does not change the result. None means all cores.
+        How many members work at once; None means all cores. It does not change the result, but for
+        the rounding in other libraries' members that use BLAS.
     random_state : int, Generator or None, default=None
         Seeds the draws and the members.
     verbose : int, default=0

@@ -2,7 +2,6 @@
 
 import inspect
 import numbers
-import zlib
 from collections.abc import Callable
 from typing import TYPE_CHECKING, Any, ClassVar, Self
 
@@ -177,10 +176,9 @@ class Bag(Copies):
         """Return the draws of the new members, and record them if the old ones had the same."""
         if not n_old or isinstance(self.random_state, numbers.Integral):
             self.seed_ = resolve_seed(self.random_state)
-        n_units = data.n_rows if data.groups is None else int(data.groups.max()) + 1
-        seed = derive_seed(self.seed_, ROWS)
+        n_units, seed = data.n_units, derive_seed(self.seed_, ROWS)
         draws = Draws.sized("max_samples", self.max_samples, n_units, self.bootstrap, seed)
-        checksum = zlib.crc32(b"".join(a.tobytes() for a in (data.y, data.groups) if a is not None))
+        checksum = data.checksum()
         is_same = not n_old or (draws, checksum) == (self.draws_, self.checksum_)
         self.draws_, self.checksum_ = draws if is_same else None, checksum
         self.row_units_ = data.groups

@@ -1,31 +1,42 @@
 """Held-out predictions, with NaN in the rows that have none: scoring them and handing them out."""
 
 from dataclasses import dataclass, replace
-from typing import Self
+from typing import Any, Self
 
 import numpy as np
 
+from covey.data.containers import take_rows
 from covey.data.fingerprint import row_hashes
 from covey.data.training import TrainingData
 from covey.inference.metrics import Metric
 from covey.inference.scores import Scorer, scheme_for
 from covey.resampling.folds import Fold, make_folds
+from covey.resampling.schemes import permutation
 
+_N_EXAMPLES = 256
 _DRAWN_ROWS = 3_000_000  # over all resamples of one score
 
 
 @dataclass(frozen=True, eq=False, repr=False)
 class HeldOut:
-    """A model's own held-out predictions, with the rows' hashes and the fit's data less ``X``."""
+    """A model's own held-out predictions, with the rows' hashes and the fit's data less ``X``.
+
+    ``examples`` are a few rows of ``X``, to compare new rows with. They are never written out.
+    """
 
     predictions: np.ndarray
     hashes: np.ndarray | None
     data: TrainingData
+    examples: Any
 
     @classmethod
     def of(cls, data: TrainingData, predictions: np.ndarray) -> Self:
         """Keep the predictions for the rows of ``data``, and let go of the table."""
-        return cls(predictions, row_hashes(data), replace(data, X=None))
+        rows = permutation(data.n_rows, 0)[:_N_EXAMPLES].astype(np.intp)
+        return cls(predictions, row_hashes(data), replace(data, X=None), take_rows(data.X, rows))
+
+    def __getstate__(self) -> dict[str, Any]:
+        return vars(self) | {"examples": None}
 
 
 def scored_rows(predictions: np.ndarray) -> np.ndarray:
@@ -71,5 +82,5 @@ def second_folds(data: TrainingData, rows: np.ndarray, seed: int, n_folds: int =
         units = moments * n_folds // (moments.max() + 1)
     if len(rows if units is None else np.unique(units)) < 2:
         return [Fold(len(rows), np.arange(len(rows)), np.arange(len(rows)))]
-    classes = None if data.classes is None else data.y[rows]
+    classes = at(data.codes, rows)
     return make_folds(n_folds, len(rows), seed=seed, classes=classes, groups=units)

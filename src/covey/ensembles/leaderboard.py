@@ -6,7 +6,8 @@ from typing import Any, Self
 
 import numpy as np
 
-from covey.inference.scores import Comparison, Score, Scorer, number_format
+from covey.data.display import text_table
+from covey.inference.scores import Comparison, Score, Scorer, figures, interval_name, number_format
 
 _AGAINST_STACK = {"a": "worse", "b": "better", "no_evidence": "no evidence"}
 
@@ -99,21 +100,18 @@ class Leaderboard:
         """Return the table as rows of text, from its header down to the baseline."""
         stack, shown = self.stack, number_format(self.stack.low, self.stack.high)
 
-        def figures(score: Score) -> list[str]:
-            return [f"{score.estimate:{shown}}", f"{score.low:{shown}} to {score.high:{shown}}"]
+        def figures_of(score: Score) -> list[str]:
+            return figures(score.estimate, score.low, score.high, shown)
 
         rows = [
-            ["", stack.metric, f"{stack.confidence_level:.0%} interval", "weight", "against stack"],
-            ["stack", *figures(stack), "", ""],
+            ["", stack.metric, interval_name(stack.confidence_level), "weight", "against stack"],
+            ["stack", *figures_of(stack), "", ""],
         ]
         for entry in self:
             weight = "" if entry.weight is None else f"{entry.weight:.3f}"
             verdict = _AGAINST_STACK[entry.comparison.verdict]
-            rows.append([entry.name, *figures(entry.score), weight, verdict])
+            rows.append([entry.name, *figures_of(entry.score), weight, verdict])
         return [*rows, ["baseline", f"{stack.baseline:{shown}}", "", "", ""]]
 
     def __repr__(self) -> str:
-        rows = self.cells()
-        widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
-        line = "  ".join(f"{{:{side}{n}}}" for side, n in zip("<>>><", widths, strict=True))
-        return "\n".join(line.format(*row).rstrip() for row in rows)
+        return text_table(self.cells(), "<>>><")

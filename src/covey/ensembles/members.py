@@ -18,7 +18,7 @@ from covey._parallel import on_dask_worker, taking_turns
 from covey.data.containers import take_rows
 from covey.data.features import Features
 from covey.data.parameters import Rule
-from covey.data.warnings import DataWarning, listing
+from covey.data.warnings import DataWarning, repr_listing
 from covey.resampling.seeds import member_seed
 
 ESTIMATOR = Rule(
@@ -207,7 +207,7 @@ def positions(labels: Any, classes: np.ndarray) -> np.ndarray:
     labels = np.asarray(labels)
     found = np.searchsorted(classes, labels).clip(max=len(classes) - 1)
     if (unknown := classes[found] != labels).any():
-        strays = listing([repr(label) for label in np.unique(labels[unknown]).tolist()])
+        strays = repr_listing(np.unique(labels[unknown]).tolist())
         raise ValueError(
             f"The labels {strays} are not among the classes. Fit on a y that has every class."
         )

@@ -130,7 +130,7 @@ class NamedEnsemble(TransformerMixin, TableEstimator):
         """Yield ``read(member, table, *arguments)`` for each member."""
 
         def ask(member: Any) -> np.ndarray:
-            own = _own_columns(member, table) if self._is_prefit() else table
+            own = own_columns(member, table) if self._is_prefit() else table
             return read(member, own, *arguments)
 
         return ask_members(ask, members, table, self.n_jobs)
@@ -160,9 +160,12 @@ def _require_fit(name: str, member: Any) -> None:
         ) from None
 
 
-def _own_columns(member: Any, table: Any) -> Any:
+def own_columns(member: Any, table: Any) -> Any:
     """Give a member that was fitted elsewhere the columns that it knows, in its order."""
     names, given = list(getattr(member, "feature_names_in_", ())), column_names(table)
     if not names or given is None or not set(names) <= set(given):
         return table
     return align_columns(table, names, len(names), type(member).__name__)
+
+
+_own_columns = own_columns

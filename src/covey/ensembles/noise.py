@@ -4,11 +4,10 @@ A small forest learns the size of the held-out errors from the columns and the p
 out-of-bag values scale the errors that are ranked, so no row's scale has seen that row's error.
 """
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from typing import Any, Self
 
 import numpy as np
-from scipy import sparse
 
 from covey.data.containers import shape_of
 from covey.data.features import Features
@@ -20,7 +19,7 @@ from covey.ensembles.growing import Place, TreeFitter
 from covey.ensembles.held_out import at, scored_rows
 from covey.ensembles.out_of_bag import out_of_bag
 from covey.inference.conformal import IntervalCalibration
-from covey.resampling.schemes import permutation
+from covey.resampling.schemes import sample_of
 from covey.trees.decision_tree import DecisionTreeRegressor
 from covey.trees.tree_set import TreeSet
 
@@ -65,8 +64,7 @@ class AdaptiveIntervals:
     def fit(cls, data: TrainingData, held_out: np.ndarray, seed: int, n_threads: int) -> Self:
         """Calibrate on the rows that have a held-out prediction."""
         rows = scored_rows(held_out)
-        if len(rows) > _MOST_ROWS:
-            rows = np.sort(rows[permutation(len(rows), seed)[:_MOST_ROWS]])
+        rows = rows[sample_of(len(rows), _MOST_ROWS, seed)]
         errors = np.abs(data.y - held_out)[rows]
         noise, scales = _fit_noise(data, rows, held_out[rows], errors, seed, n_threads)
         return cls(IntervalCalibration.fit(errors, scales, at(data.weights, rows)), noise)
@@ -144,9 +142,4 @@ def _with_predictions(features: Features | None, predictions: np.ndarray) -> Fea
     predictions = np.ascontiguousarray(predictions)
     if features is None:
         return Features(Schema(1, None, {}, frozenset(), frozenset()), (predictions,))
-    n_columns = features.schema.n_columns
-    schema = replace(features.schema, n_columns=n_columns + 1, names=None)
-    if features.is_sparse:
-        joined = sparse.hstack([features.values, predictions[:, None]], format="csr")
-        return Features(schema, joined.sorted_indices())
-    return Features(schema, (*map(features.column, range(n_columns)), predictions))
+    return features.with_columns([predictions])

@@ -30,7 +30,7 @@ class OutOfFold(NamedTuple):
 
 def folds_for(cv: Any, data: TrainingData) -> list[Fold]:
     """Return the folds that ``cv`` stands for in scikit-learn, where a number does not shuffle."""
-    codes = None if data.classes is None else data.y
+    codes = data.codes
     if isinstance(cv, LeaveOneOut):
         cv = "loo"
     elif isinstance(cv, numbers.Integral) and int(cv) > 1 and data.groups is None:

@@ -30,7 +30,7 @@ class Guesses(NamedTuple):
     leaves: np.ndarray
 
 
-class Verdict(NamedTuple):
+class Judgement(NamedTuple):
     """A member's weighted error, its say in the result, and the factor for each row's weight.
 
     A perfect member has an infinite say, and a useless one has none.
@@ -41,7 +41,7 @@ class Verdict(NamedTuple):
     factors: np.ndarray | float = 1.0
 
 
-Judge = Callable[[Guesses, np.ndarray, np.ndarray], Verdict]
+Judge = Callable[[Guesses, np.ndarray, np.ndarray], Judgement]
 """Given the guesses, the target and row weights that sum to 1."""
 
 
@@ -101,34 +101,34 @@ def boost(
     return members, np.array(says), np.array(errors)
 
 
-def samme(rate: float, guesses: Guesses, y: np.ndarray, weights: np.ndarray) -> Verdict:
+def samme(rate: float, guesses: Guesses, y: np.ndarray, weights: np.ndarray) -> Judgement:
     """Judge a classifier by its labels (Zhu et al. 2009). With two classes this is AdaBoost.M1."""
     n_classes = guesses.values.shape[1]
     is_wrong = guesses.values.argmax(axis=1).take(guesses.leaves) != y
     error = float((weights * is_wrong).sum())
     if error == 0 or error >= (1 - 1 / n_classes) * (1 - 1e-12):
-        return Verdict(error, math.inf if error == 0 else 0)
+        return Judgement(error, math.inf if error == 0 else 0)
     say = rate * (math.log1p(-error) - math.log(error) + math.log(n_classes - 1))
-    return Verdict(error, say, np.array([math.exp(-say), 1.0]).take(is_wrong.view(np.uint8)))
+    return Judgement(error, say, np.array([math.exp(-say), 1.0]).take(is_wrong.view(np.uint8)))
 
 
-def samme_real(rate: float, guesses: Guesses, y: np.ndarray, weights: np.ndarray) -> Verdict:
+def samme_real(rate: float, guesses: Guesses, y: np.ndarray, weights: np.ndarray) -> Judgement:
     """Judge a classifier by its probabilities, which carry its say themselves."""
     values, leaves = guesses
     error = float((weights * (values.argmax(axis=1).take(leaves) != y)).sum())
     exponents = -rate * centred_logs(values).take(leaves * np.intp(values.shape[1]) + y)
-    return Verdict(error, 1.0 if error else math.inf, np.exp(exponents - exponents.max()))
+    return Judgement(error, 1.0 if error else math.inf, np.exp(exponents - exponents.max()))
 
 
-def r2(loss: str, rate: float, guesses: Guesses, y: np.ndarray, weights: np.ndarray) -> Verdict:
+def r2(loss: str, rate: float, guesses: Guesses, y: np.ndarray, weights: np.ndarray) -> Judgement:
     """Judge a regressor by its errors, as shares of the largest (Drucker 1997)."""
     errors = np.abs(guesses.values[:, 0].take(guesses.leaves) - y)
     losses = R2_LOSSES[loss](errors / (errors.max() or 1.0))
     error = float((weights * losses).sum())
     if not 0 < error < 0.5:
-        return Verdict(error, math.inf if error == 0 else 0)
+        return Judgement(error, math.inf if error == 0 else 0)
     say = rate * (math.log1p(-error) - math.log(error))
-    return Verdict(error, say, np.exp(say * (losses - losses.max())))
+    return Judgement(error, say, np.exp(say * (losses - losses.max())))
 
 
 def centred_logs(probabilities: np.ndarray) -> np.ndarray:

@@ -82,7 +82,7 @@ class Stack(NamedEnsemble):
         else:
             folds = folds_for(5 if self.cv is None else self.cv, data)
             read, fitted, self.member_seconds_ = out_of_fold(
-                members, self._both(), data, folds, self.n_jobs, self.verbose, shared
+                members, self._fold_reader(), data, folds, self.n_jobs, self.verbose, shared
             )
             data = replace(data, time=np.arange(data.n_rows)) if runs_forward(folds) else data
         predictions, inputs = (read, read) if read.ndim < 4 else (read[..., 0], read[..., 1])
@@ -130,7 +130,7 @@ class Stack(NamedEnsemble):
         """Return what reads the outputs that are to be combined."""
         return outputs
 
-    def _both(self) -> Reader:
+    def _fold_reader(self) -> Reader:
         """Return what reads the predictions, and beside them those outputs if they differ."""
         reader = self._reader()
         return reader if reader is outputs else partial(_read_both, reader)
@@ -144,7 +144,7 @@ class Stack(NamedEnsemble):
             raise ValueError("passthrough=True needs a final_estimator to pass the columns to.")
 
     def _read_prefit(self, members: dict[str, Any], data: TrainingData) -> np.ndarray:
-        each = list(self._ask(self._both(), members.values(), data.X, data.classes))
+        each = list(self._ask(self._fold_reader(), members.values(), data.X, data.classes))
         for name, values in zip(members, each, strict=True):
             require_finite(values, name)
         return np.stack(each, axis=1)

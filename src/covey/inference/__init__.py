@@ -1,1 +1,1 @@
-"""How far a number can be trusted: the bootstrap, scores with intervals, and theory."""
+"""How far a number can be trusted: the bootstrap, scores with intervals, conformal prediction."""

@@ -8,7 +8,7 @@ import numpy as np
 
 from covey._parallel import resolve_jobs
 from covey.data.vectors import encode_labels, read_vector
-from covey.data.warnings import listing, warn
+from covey.data.warnings import listing, repr_listing, warn
 from covey.inference.bootstrap import error_of_means, require_finite, sample_seeds
 from covey.inference.distribution import FEW_UNITS, Distribution, Request
 from covey.inference.named import Quantile, find_named
@@ -97,10 +97,10 @@ def _rows_of_each(by: Any, whole: schemes.Scheme) -> dict[Any, np.ndarray]:
     labels, codes = encode_labels(read_vector(by, "by", whole.n_rows), "by")
     rows = np.split(np.argsort(codes, kind="stable"), np.cumsum(np.bincount(codes))[:-1])
     members, parts = dict(zip(labels.tolist(), rows, strict=True)), whole.parts()
-    if alone := [repr(label) for label, own in members.items() if not np.ptp(parts[own])]:
+    if alone := [label for label, own in members.items() if not np.ptp(parts[own])]:
         unit = "rows" if whole.clusters is None else "groups"
         raise ValueError(
-            f"An interval needs at least 2 {unit}, but there is only one of {listing(alone)}. "
+            f"An interval needs at least 2 {unit}, but there is only one of {repr_listing(alone)}. "
             "Drop or merge those, or split by another column."
         )
     return members

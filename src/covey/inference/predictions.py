@@ -7,7 +7,7 @@ import numpy as np
 
 from covey.data.containers import are_positions
 from covey.data.vectors import as_numbers, encode_classes, encode_labels, read_vector
-from covey.data.warnings import listing
+from covey.data.warnings import repr_listing
 from covey.inference.metrics import Metric
 
 # Probabilities that were stored as float32 or printed with a few digits do not add up exactly.
@@ -98,8 +98,8 @@ class _Classes:
         if scores.shape[1:] != (n_classes,):
             raise ValueError(
                 f"{name} has shape {values.shape}, but needs a column for each of the {n_classes} "
-                f"classes ({_shown(self._labels)}). If y lacks some of the model's classes, pass "
-                "labels=model.classes_."
+                f"classes ({repr_listing(self._labels)}). If y lacks some of the model's "
+                "classes, pass labels=model.classes_."
             )
         if self._metric.reads == "probabilities":
             self._require_probabilities(name, scores)
@@ -118,7 +118,7 @@ class _Classes:
         guessed = distinct.tolist()
         if isinstance(guessed[0], str) != isinstance(seen[0], str):
             raise ValueError(
-                f"y has the labels {_shown(seen)}, but {name} has {_shown(guessed)}; "
+                f"y has the labels {repr_listing(seen)}, but {name} has {repr_listing(guessed)}; "
                 "spell them alike."
             )
         return guessed, codes
@@ -126,7 +126,7 @@ class _Classes:
     def _codes_of(self, labels: list) -> np.ndarray:
         position = {label: code for code, label in enumerate(self._labels)}
         if unknown := [label for label in labels if label not in position]:
-            raise ValueError(f"The data has classes that labels lacks: {_shown(unknown)}.")
+            raise ValueError(f"The data has classes that labels lacks: {repr_listing(unknown)}.")
         return np.array([position[label] for label in labels])
 
     def _find_positive(self, pos_label: Any) -> int | None:
@@ -134,7 +134,9 @@ class _Classes:
         if pos_label is None:
             return labels.index(max(labels)) if len(labels) <= 2 else None
         if pos_label not in labels:
-            raise ValueError(f"pos_label={pos_label!r} is none of the classes: {_shown(labels)}.")
+            raise ValueError(
+                f"pos_label={pos_label!r} is none of the classes: {repr_listing(labels)}."
+            )
         if not metric.has_positive and len(labels) > 2:
             raise ValueError(f"{metric.name} of {len(labels)} classes has no pos_label; omit it.")
         return labels.index(pos_label)
@@ -144,7 +146,7 @@ class _Classes:
         if len(present) < 2 or (self.positive is not None and self.positive not in present):
             raise ValueError(
                 f"{self._metric.name} needs rows of the positive class and of another, but y holds "
-                f"only {_shown([self._labels[code] for code in present])}."
+                f"only {repr_listing([self._labels[code] for code in present])}."
             )
 
     def _require_probabilities(self, name: str, scores: np.ndarray) -> None:
@@ -168,9 +170,5 @@ def _with_absent_class(seen: list, pos_label: Any) -> list:
 def _listed(labels: Any) -> list:
     listed = read_vector(labels, "labels", len(labels)).tolist()
     if len(set(listed)) < len(listed):
-        raise ValueError(f"labels must name each class once, not {_shown(listed)}.")
+        raise ValueError(f"labels must name each class once, not {repr_listing(listed)}.")
     return listed
-
-
-def _shown(labels: list) -> str:
-    return listing([repr(label) for label in labels])

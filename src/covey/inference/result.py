@@ -9,7 +9,7 @@ from scipy.special import stdtrit
 from covey.data.warnings import warn
 from covey.inference.distribution import METHOD_NAMES, Distribution, Request
 from covey.inference.intervals import spread
-from covey.inference.scores import number_format
+from covey.inference.scores import interval_name, number_format
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
@@ -169,7 +169,7 @@ class BootstrapResult:
         return _text(value, number_format(self.estimate - reach, self.estimate + reach))
 
     def _label(self, method: str) -> str:
-        return f"{100 * self.confidence_level:g}% {method} interval"
+        return interval_name(self.confidence_level, method)
 
     def _classical_interval(self, mean: ClassicalMean) -> tuple[float, float]:
         request = Request(self.method, self.confidence_level, self.alternative)

@@ -132,12 +132,21 @@ def number_format(low: float, high: float) -> str:
     return f".{decimals + math.floor(math.log10(size)) + 1}g"
 
 
+def figures(estimate: float, low: float, high: float, shown: str) -> list[str]:
+    """Return an estimate and its interval as two cells of a table, in the format ``shown``."""
+    return [f"{estimate:{shown}}", f"{low:{shown}} to {high:{shown}}"]
+
+
+def interval_name(confidence_level: float, kind: str = "") -> str:
+    """Return "95% interval", or "95% BCa interval"."""
+    return " ".join(filter(None, [f"{100 * confidence_level:g}%", kind, "interval"]))
+
+
 def _interval_text(result: Score | Comparison) -> str:
     shown = number_format(result.low, result.high)
-    level = f"{100 * result.confidence_level:g}%"
     if result.low == result.high:
         return "the same on every resample, so its uncertainty is unknown"
-    return f"{level} interval {result.low:{shown}} to {result.high:{shown}}"
+    return f"{interval_name(result.confidence_level)} {result.low:{shown}} to {result.high:{shown}}"
 
 
 @dataclass(frozen=True)

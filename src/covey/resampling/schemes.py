@@ -168,6 +168,13 @@ def permutation(n_items: int, seed: int, index: int = 0) -> np.ndarray:
     return plain(n_items, replace=False).rows(seed, index)
 
 
+def sample_of(n_rows: int, most: int | None, seed: int) -> np.ndarray:
+    """Return the numbers of all rows, or of ``most`` at random, in ascending order."""
+    if most is None or n_rows <= most:
+        return np.arange(n_rows)
+    return np.sort(permutation(n_rows, seed)[:most]).astype(np.intp)
+
+
 def _choice(replace: bool) -> Choice:
     return Choice.WITH_REPLACEMENT if replace else Choice.WITHOUT_REPLACEMENT
 

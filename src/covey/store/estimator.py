@@ -6,18 +6,13 @@ from typing import Any
 
 import numpy as np
 
-from covey.data.estimator import TableEstimator
+from covey.data.estimator import TableEstimator, is_fitted
 from covey.data.fingerprint import Fingerprint
 from covey.data.schema import Schema
 from covey.store.errors import NewerError
 from covey.store.kind import Fields, Kind, require, typed
 
 SCHEMA = Kind("Schema", Schema, Schema.to_dict, Schema.from_dict)
-
-
-def is_fitted(model: Any) -> bool:
-    """Say whether an estimator has anything that it learnt."""
-    return any(name.endswith("_") for name in vars(model))
 
 
 def estimator_kinds(

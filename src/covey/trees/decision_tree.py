@@ -9,14 +9,13 @@ from sklearn.utils import Tags
 
 from covey._parallel import resolve_jobs
 from covey.data.estimator import TableEstimator, atomic_fit
+from covey.data.limits import MAX_ROWS
 from covey.data.parameters import NONE, Rule, integer, one_of, real
 from covey.data.training import TrainingData
 from covey.resampling.seeds import RandomState, resolve_seed
 from covey.trees.binning import MAX_BINS
 from covey.trees.grower import TreeGrower, columns_per_split
 from covey.trees.tree_set import TreeSet
-
-_MOST = 2**31 - 1
 
 
 @dataclass(kw_only=True, eq=False, repr=False)
@@ -25,13 +24,13 @@ class DecisionTree(TableEstimator):
 
     _rules: ClassVar[dict[str, Rule]] = {
         "splitter": one_of("best", "random"),
-        "max_depth": integer(1, _MOST) | NONE,
-        "min_samples_split": integer(2, _MOST)
+        "max_depth": integer(1, MAX_ROWS) | NONE,
+        "min_samples_split": integer(2, MAX_ROWS)
         | Rule("a fraction in (0, 1]", lambda value: isinstance(value, float) and 0 < value <= 1),
-        "min_samples_leaf": integer(1, _MOST) | real(0, 1, "neither"),
+        "min_samples_leaf": integer(1, MAX_ROWS) | real(0, 1, "neither"),
         "min_weight_fraction_leaf": real(0, 0.5),
-        "max_features": integer(1, _MOST) | real(0, 1, "right") | one_of("sqrt", "log2", None),
-        "max_leaf_nodes": integer(2, _MOST) | NONE,
+        "max_features": integer(1, MAX_ROWS) | real(0, 1, "right") | one_of("sqrt", "log2", None),
+        "max_leaf_nodes": integer(2, MAX_ROWS) | NONE,
         "min_impurity_decrease": real(0),
         "ccp_alpha": real(0),
         "max_bins": integer(2, MAX_BINS) | one_of("auto", None),

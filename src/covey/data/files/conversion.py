@@ -80,7 +80,7 @@ class Converter:
             return words.as_text(words.trimmed(_as_strings(cells), marks))
         if column is not None and str in map(type, column.categories):
             levels = list(map(str, column.categories))
-            return words.as_categories(words.trimmed(_as_strings(cells), marks), levels)
+            return words.spelt_as_categories(words.trimmed(_as_strings(cells), marks), levels)
         if cells.dtype != pl.String:
             return cells
         if column is None and self._is_typed:

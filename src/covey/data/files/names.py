@@ -7,7 +7,7 @@ from collections.abc import Iterable, Sequence
 from covey.data.files.options import ReadOptions
 from covey.data.warnings import listing
 
-MAX_COLUMNS = 100_000
+MAX_FILE_COLUMNS = 100_000
 
 
 def tidy(text: str) -> str:
@@ -33,9 +33,9 @@ def quote_all(names: Sequence[str], limit: int = 12) -> str:
 
 def check_width(n_columns: int) -> None:
     """Refuse a table that is too wide to work with."""
-    if n_columns > MAX_COLUMNS:
+    if n_columns > MAX_FILE_COLUMNS:
         raise ValueError(
-            f"It has {n_columns:,} columns, and the limit is {MAX_COLUMNS:,}. "
+            f"It has {n_columns:,} columns, and the limit is {MAX_FILE_COLUMNS:,}. "
             "Check that each row is on a line of its own."
         )
 

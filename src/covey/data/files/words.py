@@ -91,7 +91,7 @@ def parse_truth(cells: pl.Series) -> pl.Series:
     return cells.str.to_lowercase().replace_strict(_TRUTH, default=None, return_dtype=pl.Boolean)
 
 
-def as_categories(cells: pl.Series, categories: Sequence[str]) -> pl.Series:
+def spelt_as_categories(cells: pl.Series, categories: Sequence[str]) -> pl.Series:
     """Spell each cell as the category that it stands for; leave new ones as they are."""
     known = set(categories)
     alike = {fold(category): category for category in reversed(categories)}

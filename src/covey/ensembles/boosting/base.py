@@ -10,6 +10,7 @@ import numpy as np
 from covey._parallel import resolve_jobs
 from covey.data.estimator import TableEstimator, atomic_fit
 from covey.data.features import Features
+from covey.data.limits import MAX_ROWS
 from covey.data.parameters import BOOLEAN, CALLABLE, NONE, Rule, instance_of, integer, one_of, real
 from covey.data.training import TrainingData, prepare
 from covey.ensembles.boosting.constraints import read_directions, read_interactions
@@ -25,7 +26,6 @@ from covey.trees.binning import MAX_BINS
 
 _AUTO = one_of("auto")
 _SHARE = real(0, 1, "right")
-_MOST = 2**31 - 1
 
 
 @dataclass(kw_only=True, eq=False, repr=False)
@@ -36,9 +36,9 @@ class GradientBoosting(TableEstimator):
         "n_estimators": integer(1) | _AUTO,
         "learning_rate": real(0, closed="neither") | _AUTO,
         "grow_policy": one_of("leafwise", "depthwise", "symmetric", "auto"),
-        "max_leaf_nodes": integer(2, _MOST) | NONE | _AUTO,
-        "max_depth": integer(1, _MOST) | NONE | _AUTO,
-        "min_samples_leaf": integer(1, _MOST // 2) | _AUTO,
+        "max_leaf_nodes": integer(2, MAX_ROWS) | NONE | _AUTO,
+        "max_depth": integer(1, MAX_ROWS) | NONE | _AUTO,
+        "min_samples_leaf": integer(1, MAX_ROWS // 2) | _AUTO,
         "min_child_weight": real(0),
         "min_split_gain": real(0),
         "l1_regularization": real(0),
@@ -155,13 +155,9 @@ class GradientBoosting(TableEstimator):
         classes = getattr(self, "classes_", None)
         data = prepare(*arguments, classify=classes is not None)
         data = replace(data, X=self._encode(data.X))
-        if classes is None or data.classes is None:
+        if classes is None:
             return data
-        codes = {label: code for code, label in enumerate(classes.tolist())}
-        if unknown := [label for label in data.classes.tolist() if label not in codes]:
-            raise ValueError(f"y has classes that the model was not fitted on: {unknown}.")
-        recoded = np.array([codes[label] for label in data.classes.tolist()], np.int32)[data.y]
-        data = replace(data, y=recoded, classes=classes)
+        data = data.with_classes(classes)
         return prepare(data, None, classify=True, class_weight=self._class_weight)
 
     def _read_validation(self, X: Any, y: Any, weights: Any) -> TrainingData | None:

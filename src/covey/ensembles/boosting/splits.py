@@ -13,8 +13,7 @@ _N_FOLDS = 5
 
 def inner_folds(data: TrainingData, n_scored: int, seed: int) -> list[Fold]:
     """Return as many of five folds as it takes to score ``n_scored`` rows."""
-    classes = None if data.classes is None else data.y
-    folds = make_folds(_N_FOLDS, data.n_rows, seed=seed, classes=classes, groups=data.groups)
+    folds = make_folds(_N_FOLDS, data.n_rows, seed=seed, classes=data.codes, groups=data.groups)
     return folds[: math.ceil(_N_FOLDS * n_scored / data.n_rows)]
 
 
@@ -28,5 +27,4 @@ def inner_holdout(data: TrainingData, size: float, seed: int) -> Fold:
     if data.time is not None:
         last_trained = np.quantile(data.time, 1 - share, method="lower")
         return Fold(data.n_rows, np.flatnonzero(data.time > last_trained))
-    classes = None if data.classes is None else data.y
-    return holdout(data.n_rows, share, seed=seed, classes=classes, groups=data.groups)
+    return holdout(data.n_rows, share, seed=seed, classes=data.codes, groups=data.groups)

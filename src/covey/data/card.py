@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from covey.data.display import html_line, html_table, shortened
+from covey.data.display import counted, html_line, html_table, shortened
 from covey.data.schema import Schema
 from covey.data.warnings import listing
 
@@ -18,9 +18,8 @@ _FRAME = (
 )
 
 
-def summary_html(model: Any) -> str:
+def card_html(model: Any, is_fitted: bool) -> str:
     """Return a card with the model's kind and settings, and whatever it knows of its fit."""
-    is_fitted = any(name.endswith("_") for name in vars(model))
     idea = (type(model).__doc__ or "").strip().partition("\n")[0]
     state = _extent(model) if is_fitted else "not fitted yet"
     parts = [
@@ -40,24 +39,20 @@ def _extent(model: Any) -> str:
         "row": getattr(vars(model).get("fingerprint_"), "n_rows", None),
         "column": vars(model).get("n_features_in_"),
     }
-    table = " and ".join(_counted(n, noun) for noun, n in counts.items() if n)
+    table = " and ".join(counted(n, noun) for noun, n in counts.items() if n)
     return f"fitted on {table}" if table else "fitted"
-
-
-def _counted(n: int, noun: str, plural: str | None = None) -> str:
-    return f"{n:,} {noun if n == 1 else plural or noun + 's'}"
 
 
 def _judgement(model: Any) -> list[str]:
     fitted, lines = vars(model), []
     if "classes_" in fitted:
         labels = [shortened(str(label), 30) for label in model.classes_.tolist()]
-        lines.append(f"{_counted(len(labels), 'class', 'classes')}: {listing(labels, 8)}")
+        lines.append(f"{counted(len(labels), 'class')}: {listing(labels, 8)}")
     if "trees_" in fitted:
         trees = model.trees_.trees
-        leaves = _counted(sum(tree.n_leaves for tree in trees), "leaf", "leaves")
+        leaves = counted(sum(tree.n_leaves for tree in trees), "leaf", "leaves")
         depth = max((tree.depth for tree in trees), default=0)
-        lines.append(f"{_counted(len(trees), 'tree')} with {leaves}, up to {depth:,} deep")
+        lines.append(f"{counted(len(trees), 'tree')} with {leaves}, up to {depth:,} deep")
     elif isinstance(fitted.get("members_"), list):
         kinds = Counter(type(member).__name__ for member in model.members_)
         lines.append("Members: " + ", ".join(f"{n:,} × {kind}" for kind, n in kinds.items()))
@@ -94,7 +89,7 @@ def _columns(model: Any) -> str:
     rows = [["column", "type", "missing"]]
     for index in range(min(schema.n_columns, _MOST_LINES)):
         column = schema.column(index)
-        levels = f" ({_counted(len(column.categories), 'level')})" * bool(column.categories)
+        levels = f" ({counted(len(column.categories), 'level')})" * bool(column.categories)
         gaps = "all" if index in schema.empty else "some" if index in schema.incomplete else "none"
         rows.append([column.name, column.kind + levels, gaps])
     return _table(rows, n_left=3, n_lines=schema.n_columns)
