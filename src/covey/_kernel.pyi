@@ -223,3 +223,7 @@ def shapley_values(
     values: np.ndarray,
     n_threads: int,
 ) -> None: ...
+
+# cpp/python/fingerprint.cpp
+
+def row_sums(matrix: np.ndarray, factors: np.ndarray, /) -> np.ndarray: ...

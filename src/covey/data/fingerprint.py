@@ -13,6 +13,7 @@ import numpy as np
 from scipy import sparse
 from scipy.special import bdtrc
 
+from covey import _kernel
 from covey.data.cells import read_cells
 from covey.data.columns import to_floats
 from covey.data.containers import as_table, iter_columns, shape_of
@@ -22,7 +23,6 @@ from covey.data.training import TrainingData
 
 _MOST_KEPT = 2048
 _BY_CHANCE = 0.01
-_BLOCK_VALUES = 1 << 15
 _LARGEST = 2**32 - 1
 _TICKS_A_SECOND = {"us": 1e6, "ns": 1e9}
 
@@ -128,12 +128,10 @@ def _table_sums(X: Any, factors: np.ndarray) -> np.ndarray:
 
 
 def _sums(matrix: Any, factors: np.ndarray) -> np.ndarray:
-    if sparse.issparse(matrix):
-        terms = np.r_[np.uint64(0), _bits(matrix.data) * factors[matrix.indices]]
-        return np.diff(np.cumsum(terms)[matrix.indptr])
-    step = max(1, _BLOCK_VALUES // len(factors))
-    blocks = (_bits(matrix[start : start + step]) for start in range(0, len(matrix), step))
-    return np.concatenate([np.einsum("ij,j->i", block, factors) for block in blocks])
+    if not sparse.issparse(matrix):
+        return _kernel.row_sums(matrix, factors)
+    terms = np.r_[np.uint64(0), _bits(matrix.data) * factors[matrix.indices]]
+    return np.diff(np.cumsum(terms)[matrix.indptr])
 
 
 def _given_columns(table: Any) -> Iterator[np.ndarray]:
@@ -167,10 +165,8 @@ def _stand_ins(levels: Sequence[Any]) -> np.ndarray:
 
 
 def _bits(values: np.ndarray) -> np.ndarray:
-    rounded = values.astype(np.float32)
-    rounded += 0  # which makes -0 into 0
-    np.copyto(rounded, np.nan, where=np.isnan(rounded))
-    return rounded.view(np.uint32).astype(np.uint64)
+    """Return the bits of each value as a float32, with one zero and one NaN."""
+    return _kernel.row_sums(values[:, None], np.ones(1, np.uint64))
 
 
 def _mixed(words: np.ndarray) -> np.ndarray:
