@@ -6,6 +6,7 @@ import numpy as np
 import pandas as pd
 import pytest
 from numpy.testing import assert_allclose, assert_array_equal
+from scipy.spatial.distance import cdist
 from sklearn.gaussian_process.kernels import Matern
 from sklearn.linear_model import PoissonRegressor
 from sklearn.metrics import r2_score
@@ -123,3 +124,15 @@ def test_a_fit_on_a_thread_ends_when_its_caller_does(learner, owner, step, monke
     with pytest.raises(KeyboardInterrupt):
         list(thread_map(work, [False, True], 2))
     assert 0 < len(steps) < 15
+
+
+def test_a_kernels_landmarks_are_not_training_rows():
+    data = prepare(FRAME, PRODUCT)
+    model = Kernel(100).fit(data, 0).model
+    assert cdist(model.head.landmarks, model.curves.raw(data.features)).min() > 1e-4
+
+
+def test_values_too_close_for_a_slope_are_survived():
+    tiny = np.column_stack([X[:, 0], 1e-320 * X[:, 1], np.where(SIGN > 0, X[:, 2] > 0, 5e-324)])
+    data = prepare(tiny, X[:, 0])
+    assert r2_score(X[:, 0], Ridge(8).fit(data, 0).model.outputs(data.features)) > 0.99

@@ -1,9 +1,10 @@
-"""Kernel regression on a sample of landmark rows (the Nyström method)."""
+"""Kernel regression on a few hundred landmarks (the Nyström method)."""
 
 from dataclasses import dataclass
 
 import numpy as np
 from scipy.sparse import csr_array
+from scipy.spatial.distance import cdist
 
 from covey.auto.links import Link
 from covey.auto.members import Fitted
@@ -14,6 +15,7 @@ from covey.data.training import TrainingData
 from covey.resampling.schemes import permutation
 
 _MOST_DIMENSIONS = 40
+_SHARES = 0.5, 0.3, 0.2  # of a row and its two nearest neighbours in a landmark
 _LEAST_RELEVANCE = 0.02  # a column that says nothing alone may still matter beside others
 _AMPLITUDE = 8.0  # brings the useful penalties into the range that suits splines
 
@@ -34,7 +36,7 @@ class Kernel(Penalised):
         terms -= centre
         projection = _projection(terms, design.widths(), targets)
         points = terms @ projection
-        landmarks = points[permutation(data.n_rows, seed, 1)[: self.n_landmarks]]
+        landmarks = _landmarks(points, self.n_landmarks, seed)
         whitening = _AMPLITUDE * _inverse_root(similarities(landmarks, landmarks))
         basis = similarities(points, landmarks) @ whitening
         average, no_levels = basis.mean(axis=0), csr_array((data.n_rows, 0))
@@ -42,6 +44,14 @@ class Kernel(Penalised):
         head = KernelHead(landmarks, whitening @ coefficients, intercept - average @ coefficients)
         curves = design.model(-centre @ projection, projection)
         return Fitted(SmoothModel(curves, head, link), penalty)
+
+
+def _landmarks(points: np.ndarray, n_landmarks: int, seed: int) -> np.ndarray:
+    """Return blends of neighbouring rows, since a model file must not hold the rows themselves."""
+    drawn = points[permutation(len(points), seed, 1)[:n_landmarks]]
+    nearest = np.argsort(cdist(drawn, points), axis=1, kind="stable")[:, : len(_SHARES)]
+    # Uneven shares keep apart the landmarks of rows that are each other's neighbours.
+    return np.average(points[nearest], axis=1, weights=_SHARES[: nearest.shape[1]])
 
 
 def _projection(terms: np.ndarray, widths: np.ndarray, targets: np.ndarray) -> np.ndarray:

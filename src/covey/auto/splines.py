@@ -20,6 +20,7 @@ _N_KNOTS = 25
 _MOST_TERMS = 300
 _MOST_SPARSE_CANDIDATES = 5000
 _MOST_COMPACT_LEVELS = 300
+_LEAST_GAP = 1e-300  # between closer knots, a slope would overflow
 _FARTHEST = 5.0  # in standard deviations
 _SECONDS_A_TERM, _SECONDS_A_CLASS = 3e-7, 1e-6  # for each row: the design and a few steps on it
 _FEWEST_SAMPLED_ROWS = 2000
@@ -126,6 +127,7 @@ def _spline(values: np.ndarray, n_waves: int, farthest: float) -> Spline:
     knots = np.unique(finite)
     if len(knots) > _N_KNOTS:
         knots = np.unique(finite[np.linspace(0, len(finite) - 1, _N_KNOTS).astype(np.intp)])
+    knots = knots[np.append(True, knots[1:] > knots[:-1] + _LEAST_GAP)]
     line = np.ldexp(knots, -np.frexp(np.abs(knots).max())[1])  # exact, and safe to square
     ranks = (np.searchsorted(finite, knots) + np.searchsorted(finite, knots, "right")) / 2
     frequencies = np.arange(1, min(n_waves + 1, len(knots) if len(knots) > 2 else 0))
@@ -172,7 +174,7 @@ def _ordered_columns(features: Features, targets: np.ndarray) -> np.ndarray:
 
 def _varies(values: np.ndarray) -> bool:
     finite = values[np.isfinite(values)]
-    return len(finite) > 0 and bool(finite.min() < finite.max())
+    return len(finite) > 0 and bool(finite.min() + 2 * _N_KNOTS * _LEAST_GAP < finite.max())
 
 
 def _nonzeros(features: Features, columns: np.ndarray) -> Iterator[tuple[np.ndarray, np.ndarray]]:
