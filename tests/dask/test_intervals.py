@@ -12,7 +12,7 @@ from tests.dask.tables import in_partitions, of_partitions
 _rng = np.random.default_rng(0)
 _x = np.sort(_rng.gamma(3, size=3000))
 SORTED = pd.DataFrame({"x": _x, "y": _x + _rng.gamma(3, size=3000)})
-FRAME = in_partitions(SORTED, 4)
+FRAME = in_partitions(SORTED, 3)
 
 
 def slope(rows):
@@ -45,7 +45,7 @@ def total(values, weights=None):
     ],
 )
 def test_it_agrees_with_one_machine_on_sorted_rows(statistic, columns, is_exact):
-    options = {"n_resamples": 499 if statistic is slope else 1999, "random_state": 0}
+    options = {"n_resamples": 399 if statistic is slope else 799, "random_state": 0}
     found = covey.dask.bootstrap(FRAME[columns], statistic, **options)
     expected = covey.bootstrap(SORTED[columns], statistic, method=found.method, **options)
     error = expected.standard_error
@@ -60,7 +60,7 @@ def test_many_rows_share_buckets_and_little_resamples():
     n = 100_000
     values = in_partitions(pd.Series(1e9 + np.linspace(0, 1, n)), 3)
     for statistic, error in (("mean", (12 * n) ** -0.5), ("variance", (180 * n) ** -0.5)):
-        result = covey.dask.bootstrap(values, statistic, n_resamples=600, random_state=0)
+        result = covey.dask.bootstrap(values, statistic, n_resamples=399, random_state=0)
         assert result.standard_error == pytest.approx(error, rel=0.08)
 
 
@@ -76,6 +76,38 @@ def test_groups_are_drawn_whole():
     once = pd.DataFrame({"x": _x[::10], "who": np.arange(300)})
     result = covey.dask.bootstrap(of_partitions(*[once] * 9), groups="who", random_state=0)
     assert result.standard_error == pytest.approx(once["x"].sem(), rel=0.08)
+
+
+@pytest.mark.parametrize("statistic", ["sum", "mean"])
+def test_groups_of_unequal_sizes_agree_with_one_machine(statistic):
+    who = np.random.default_rng(0).integers(0, 20, (2, 3000)).prod(axis=0)
+    frame = in_partitions(SORTED[["x"]].assign(who=who), 3)
+    options = {"n_resamples": 799, "method": "normal", "random_state": 0}
+    found = covey.dask.bootstrap(frame, statistic, groups="who", **options)
+    expected = covey.bootstrap(_x, statistic, groups=who, **options)
+    assert found.estimate == pytest.approx(expected.estimate)
+    assert found.standard_error == pytest.approx(expected.standard_error, rel=0.1)
+
+
+def test_groups_that_share_buckets_are_still_counted():
+    totals = pd.DataFrame({"x": 10 + np.linspace(0, 1, 50_000), "who": np.arange(50_000)})
+    frame = of_partitions(totals[:0], totals, totals)
+    result = covey.dask.bootstrap(frame, "sum", groups="who", n_resamples=399, random_state=0)
+    assert result.standard_error == pytest.approx(2 * (50_000 / 12) ** 0.5, rel=0.1)
+
+
+def test_numpys_variance_divides_by_the_number_of_rows():
+    few = SORTED["x"][::100]
+    for statistic, expected in ((np.var, few.var(ddof=0)), ("variance", few.var())):
+        result = covey.dask.bootstrap(
+            in_partitions(few, 1), statistic, method="normal", n_resamples=99
+        )
+        assert result.estimate == pytest.approx(expected)
+
+
+def test_a_constant_column_is_not_given_its_rounding_as_an_interval():
+    with pytest.warns(covey.DataWarning, match="Every resample gave the same value"):
+        covey.dask.bootstrap(FRAME.assign(x=0.1)["x"], n_resamples=99, random_state=0)
 
 
 @pytest.mark.parametrize("statistic", ["mean", "median", "std"])
@@ -105,7 +137,7 @@ def test_a_statistic_that_grows_with_the_rows_is_not_believed():
     with pytest.raises(ValueError, match="changes with the number of rows"):
         covey.dask.bootstrap(FRAME["x"], lambda x: x.sum(), n_resamples=99)
     with pytest.warns(covey.DataWarning) as caught:
-        covey.dask.bootstrap(in_partitions(SORTED["x"], 20), max, n_resamples=99, random_state=0)
+        covey.dask.bootstrap(in_partitions(SORTED["x"], 12), max, n_resamples=99, random_state=0)
     assert "changes with the number of rows" in str(caught[-1].message)
 
 

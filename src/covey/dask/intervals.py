@@ -86,8 +86,9 @@ def bootstrap(
         level = statistic.level if isinstance(statistic, Quantile) else 0.5
         distribution = quantiles.resample(data, level, n_resamples, seed)
     else:
-        function = little_bootstraps.WEIGHTED[name] if named else statistic
-        distribution, notes = little_bootstraps.resample(data, function, name, n_resamples, seed)
+        distribution, notes = little_bootstraps.resample(
+            data, statistic, named is not None, name, n_resamples, seed
+        )
     result = summarise(name, distribution, request)
     result = replace(result, notes=(*result.notes, *notes))
     warn_of(result.notes)

@@ -46,13 +46,21 @@ class _Subset(NamedTuple):
 
 
 def resample(
-    data: dd.Series | dd.DataFrame, function: Any, name: str, n_resamples: int, seed: int
+    data: dd.Series | dd.DataFrame,
+    function: Any,
+    is_named: bool,
+    name: str,
+    n_resamples: int,
+    seed: int,
 ) -> tuple[Distribution, tuple[str, ...]]:
-    """Return the distribution of a function's value, and any reason to doubt it."""
+    """Return the distribution of a function's value, and any reason to doubt it.
+
+    A named one is a key of `WEIGHTED`.
+    """
     parcels = random_subsets(data, seed)
     shares = map(len, np.array_split(range(n_resamples), len(parcels)))
     tasks = [
-        dask.delayed(_of_subset)(parcel, function, share, derive_seed(seed, 1, number))
+        dask.delayed(_of_subset)(parcel, function, is_named, share, derive_seed(seed, 1, number))
         for number, (parcel, share) in enumerate(zip(parcels, shares, strict=True))
     ]
     sizes, estimates, halves, moves = zip(*dask.compute(*tasks), strict=True)
@@ -74,13 +82,15 @@ def resample(
     return distribution, (_DRIFTS.format(name),) * bool((drift > _DOUBTFUL_DRIFT * errors).any())
 
 
-def _of_subset(parcel: pd.DataFrame, function: Any, n_resamples: int, seed: int) -> _Subset:
+def _of_subset(
+    parcel: pd.DataFrame, function: Any, is_named: bool, n_resamples: int, seed: int
+) -> _Subset:
     rows, n = open_subset(parcel)
     require_rows(n)
     if len(rows) < _FEWEST_ROWS:
         raise ValueError(f"{n:,} rows are too few for so many partitions. Repartition into fewer.")
-    if function in WEIGHTED.values():
-        rows = as_matrix(rows).T
+    if is_named:
+        function, rows = WEIGHTED[function], as_matrix(rows).T
     elif rows.ndim == 1 and rows.hasnans:
         as_matrix(rows)  # which says what is wrong
     takes_counts = _takes_weights(function)
@@ -122,15 +132,15 @@ def _deviations(column: np.ndarray, weights: np.ndarray) -> tuple[np.ndarray, fl
     return column / unit - np.average(column / unit, weights=weights), unit
 
 
-def _std(columns: np.ndarray, weights: np.ndarray) -> np.ndarray:
+def _std(columns: np.ndarray, weights: np.ndarray, ddof: int = 1) -> np.ndarray:
     # Only so many rows are distinct, however often each one counts.
-    unbiased = len(columns) / (len(columns) - 1)
+    factor = len(columns) / (len(columns) - 1) * (1 - (1 - ddof) / weights.sum())
     each = (_deviations(column, weights) for column in columns.T)
-    return np.squeeze([np.sqrt(np.average(x * x, weights=weights) * unbiased) * u for x, u in each])
+    return np.squeeze([np.sqrt(np.average(x * x, weights=weights) * factor) * u for x, u in each])
 
 
-def _variance(columns: np.ndarray, weights: np.ndarray) -> np.ndarray:
-    return _std(columns, weights) ** 2
+def _variance(columns: np.ndarray, weights: np.ndarray, ddof: int = 1) -> np.ndarray:
+    return _std(columns, weights, ddof) ** 2
 
 
 def _correlation(columns: np.ndarray, weights: np.ndarray) -> float:
@@ -139,4 +149,10 @@ def _correlation(columns: np.ndarray, weights: np.ndarray) -> float:
     return float(np.clip(xy / np.sqrt(xx * yy), -1, 1)) if xx * yy else math.nan
 
 
-WEIGHTED = {"std": _std, "variance": _variance, "var": _variance, "correlation": _correlation}
+WEIGHTED: dict[Any, Any] = {
+    "std": _std,
+    "variance": _variance,
+    "correlation": _correlation,
+    np.std: partial(_std, ddof=0),
+    np.var: partial(_variance, ddof=0),
+}

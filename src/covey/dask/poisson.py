@@ -5,13 +5,15 @@ only the buckets' sums. Those are independent draws of one distribution, whateve
 rows, so a resample can give each bucket a Poisson(1) count in place of each row.
 """
 
+from functools import partial
 from typing import Any
 
 import dask
 import dask.dataframe as dd
 import numpy as np
+import pandas as pd
 
-from covey.dask.dealing import group_keys
+from covey.dask.dealing import deal, group_keys, split, unpack
 from covey.dask.partitions import merged
 from covey.dask.subsets import as_matrix, random_numbers, require_rows
 from covey.inference.bootstrap import require_finite
@@ -30,22 +32,25 @@ def resample(
     data: dd.Series | dd.DataFrame, name: str, groups: Any, n_resamples: int, seed: int
 ) -> Distribution:
     """Return the distribution of one of `STATISTICS`."""
-    each = [
-        dask.delayed(_bucket_sums)(partition, number, groups, seed)
-        for number, partition in enumerate(data.to_delayed())
-    ]
+    if groups is None:
+        each = [dask.delayed(_of_rows)(one, n, seed) for n, one in enumerate(data.to_delayed())]
+    else:  # A group may lie in many partitions, and must be counted once.
+        data = data.optimize()
+        cut = partial(_group_totals, groups, data.npartitions)
+        each = [dask.delayed(_of_groups)(one, seed) for one in deal(data, cut, data.npartitions)]
     sums = merged(each, _add).compute()
-    sums = sums[:, sums[0] > 0]
-    n_rows, n_buckets = sums[0].sum(), sums.shape[1]
+    sums = sums.compress(sums[0] > 0, axis=1)  # in rows, which NumPy adds up with least rounding
+    n_units, n_buckets = sums[0].sum(), sums.shape[1]
     require_rows(n_buckets, "observations" if groups is None else "groups")
 
     def finish(totals: np.ndarray) -> np.ndarray:
-        _, count, *columns = totals
+        _, units, rows, *columns = totals
         if name == "ratio":
             return columns[0] / columns[1]
-        means = np.stack(columns, axis=-1) / count[:, None]
-        # The table's length is no accident of sampling, so a sum varies as its mean does.
-        return (means[:, 0] if len(columns) == 1 else means) * (n_rows if name == "sum" else 1)
+        # The number of rows or groups is no accident of sampling, so a sum is scaled back to it.
+        divisors = units / n_units if name == "sum" else rows
+        values = np.stack(columns, axis=-1) / divisors[:, None]
+        return values[:, 0] if len(columns) == 1 else values
 
     statistic = _WithPoissonCounts(sums, finish)
     require_finite(statistic, name)
@@ -63,14 +68,25 @@ class _WithPoissonCounts(OfSums):
         return self._value(np.vstack([sizes, sums.T]))
 
 
-def _bucket_sums(partition: Any, number: int, groups: Any, seed: int) -> np.ndarray:
-    """Return each bucket's number of rows, and then its sum of each column."""
-    if groups is None:
-        keys = random_numbers(len(partition), seed, number)
-    else:
-        keys = derive_seeds(seed, group_keys(partition[groups]))
-        partition = partition.drop(columns=groups)
-    buckets, columns = (keys % _N_BUCKETS).astype(np.intp), as_matrix(partition)
+def _of_rows(partition: Any, number: int, seed: int) -> np.ndarray:
+    return _bucket_sums(random_numbers(len(partition), seed, number), [None, *as_matrix(partition)])
+
+
+def _group_totals(groups: Any, n_parts: int, partition: pd.DataFrame, number: int) -> list[Any]:
+    """Return each group's number of rows and its sums, cut into parts by the group's key."""
+    rows = np.vstack([np.ones(len(partition)), as_matrix(partition.drop(columns=groups))])
+    totals = pd.DataFrame(rows.T).groupby(group_keys(partition[groups])).sum()
+    return split(totals, totals.index.to_numpy() % n_parts, n_parts)
+
+
+def _of_groups(parcel: pd.DataFrame, seed: int) -> np.ndarray:
+    totals = pd.concat(unpack(parcel)).groupby(level=0).sum()
+    return _bucket_sums(derive_seeds(seed, totals.index.to_numpy()), totals.to_numpy().T)
+
+
+def _bucket_sums(keys: np.ndarray, columns: Any) -> np.ndarray:
+    """Return each bucket's number of keys, and then its sum of each column; None is all ones."""
+    buckets = (keys % _N_BUCKETS).astype(np.intp)
     return np.array([np.bincount(buckets, one, _N_BUCKETS) for one in (None, *columns)], float)
 
 
