@@ -1,4 +1,5 @@
 import os
+import sys
 
 import pytest
 from hypothesis import settings
@@ -12,8 +13,13 @@ settings.load_profile("covey")
 @pytest.fixture(scope="session")
 def cluster():
     """Two worker processes on loopback. They are slow to start, so all tests share them."""
+    import dask
     from distributed import LocalCluster
+    from distributed.utils import get_mp_context
 
+    if sys.platform == "linux":  # One process imports for all the workers.
+        dask.config.set({"distributed.worker.multiprocessing-method": "forkserver"})
+        get_mp_context().set_forkserver_preload(["covey.dask.pasting"])
     with LocalCluster(
         n_workers=2,
         threads_per_worker=1,

@@ -33,6 +33,7 @@ from covey.data.warnings import DataWarning, warn
 from covey.ensembles.boosting.rounds import Booster
 from covey.ensembles.growing import BagTreeFitter
 from covey.ensembles.members import _shares_a_generator
+from tests.store import models
 
 pytestmark = pytest.mark.xdist_group("cluster")
 
@@ -100,6 +101,14 @@ def test_members_are_fitted_on_the_workers_to_the_same_bits(
         found = results_of(clone(model).fit(table, target, **extras), table)
     for one, other in zip(found, expected, strict=True):
         assert_array_equal(one, other)
+
+
+@pytest.mark.parametrize("name", ["AutoClassifier_guided", "AutoRegressor_residual"])
+def test_so_are_the_members_that_a_fast_fit_lacks(on_workers, name):
+    new = models.table(50, seed=1)[0]
+    with on_workers():
+        found = models.fitted(name)
+    np.testing.assert_equal(models.answers(found, new), models.answers(models.fitted(name), new))
 
 
 def test_a_warm_start_keeps_its_bins_under_the_older_call_and_shows_progress(on_workers, capsys):

@@ -33,7 +33,9 @@ def _inside_parallel_work() -> bool:
 
 
 def on_dask_worker() -> bool:
-    """Tell whether this thread is running a Dask task."""
+    """Tell whether this thread is running a Dask task: any on a cluster, else one of covey's."""
+    if getattr(_this_thread, "task_threads", 0):
+        return True
     get_worker = getattr(sys.modules.get("distributed"), "get_worker", None)
     try:
         return get_worker is not None and get_worker() is not None
@@ -48,7 +50,7 @@ def as_dask_task(n_threads: int) -> Iterator[None]:
     try:
         yield
     finally:
-        _this_thread.task_threads = 1
+        _this_thread.task_threads = 0
 
 
 def taking_turns(is_unsafe: bool) -> AbstractContextManager[Any]:
@@ -63,7 +65,7 @@ def resolve_jobs(n_jobs: int | None) -> int:
     number counts back from all cores, as in joblib.
     """
     if n_jobs is None and on_dask_worker():
-        return getattr(_this_thread, "task_threads", 1)
+        return getattr(_this_thread, "task_threads", 0) or 1
     if n_jobs is None:
         return 1 if _inside_parallel_work() else _usable_cores()
     if not isinstance(n_jobs, numbers.Integral) or n_jobs == 0:

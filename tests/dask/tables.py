@@ -4,6 +4,8 @@ import dask.dataframe as dd
 import numpy as np
 import pandas as pd
 
+import covey
+
 
 def table(n_rows, seed=0):
     rng = np.random.default_rng(seed)
@@ -19,6 +21,11 @@ def labelled(rows):
 
 def in_partitions(rows, n_partitions):
     return dd.from_pandas(rows, n_partitions, sort=False)
+
+
+def paste(estimator, rows, n_parts=3, n_partitions=2, **options):
+    frame = in_partitions(rows, n_partitions)
+    return covey.dask.fit(estimator, frame, target="y", n_parts=n_parts, **options)
 
 
 def of_partitions(*partitions):

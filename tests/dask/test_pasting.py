@@ -1,47 +1,72 @@
 import pickle
-import time
-from concurrent.futures import ThreadPoolExecutor
+import warnings
+from functools import cache
 
 import dask
 import numpy as np
 import pandas as pd
-import psutil
 import pytest
-from distributed import Event
+from sklearn.base import clone
 from sklearn.compose import make_column_transformer
-from sklearn.linear_model import LinearRegression
+from sklearn.linear_model import LinearRegression, LogisticRegression
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import OneHotEncoder
+from sklearn.svm import LinearSVC
 
 import covey
 from covey.dask.capacity import Capacity
 from covey.data.schema import Schema
-from tests.dask.tables import in_partitions, labelled, of_partitions, table
+from tests.dask.tables import in_partitions, labelled, of_partitions, paste, table
 from tests.store.models import ESTIMATORS, small_model
 
 NEW = table(2000, seed=1)
 TREE = covey.DecisionTreeRegressor(min_samples_leaf=5, random_state=0)
 
 
-def paste(estimator, rows, n_parts=3, n_partitions=4, **options):
-    frame = in_partitions(rows, n_partitions)
-    return covey.dask.fit(estimator, frame, target="y", n_parts=n_parts, **options)
+def quick(name):
+    model = small_model(name)
+    if name.startswith("Voting"):
+        return model.set_params(weights=[1, 1, 2])  # Two equal voters would tie on many rows.
+    return model.set_params(cv=2) if "cv" in model.get_params() else model
 
 
+@cache
+def first_part(n_rows):
+    """Return a mask of the first of two parts: the rows that its member has learnt by heart."""
+    rows = pd.DataFrame({"x": np.arange(n_rows), "y": np.arange(n_rows)})
+    model = paste(covey.DecisionTreeRegressor(), rows, n_parts=2, random_state=0)
+    return np.isclose(model.estimators_[0].predict(rows), rows["y"])
+
+
+@pytest.mark.filterwarnings("ignore:.*never out of bag")
 @pytest.mark.parametrize("name", ESTIMATORS)
 def test_any_estimator_learns_from_sorted_rows_and_saves(name, tmp_path):
-    rows, new = table(400).sort_values("y"), NEW[:300]
+    rows, new = table(400).drop(columns="colour").sort_values("y"), NEW[:300]
     if name.endswith("Classifier"):
         rows, new = labelled(rows), labelled(new)
-    model = paste(small_model(name), rows, n_parts=2)
+    model = paste(quick(name), rows, n_parts=2, random_state=0)
     assert [type(member).__name__ for member in model.estimators_] == [name] * 2
-    assert model.score(new, new["y"]) > 0.5
+    member, part = model.estimators_[0], rows[first_part(400)]
+    plain = clone(member).fit(part.drop(columns="y"), part["y"])
+    np.testing.assert_array_equal(member.predict(new), plain.predict(new))
+    assert model.score(new, new["y"]) > 0.6
     covey.save(model, tmp_path / "model")
     loaded = covey.load(tmp_path / "model")
     assert loaded.cv_score_ == model.cv_score_
     for method in ("predict", "predict_proba", "predict_interval", "predict_set"):
         if hasattr(model, method):
             np.testing.assert_array_equal(getattr(loaded, method)(new), getattr(model, method)(new))
+
+
+def test_members_without_probabilities_vote_by_their_rows():
+    vote = covey.VotingClassifier([("tree", covey.DecisionTreeClassifier(random_state=0))])
+    model, new = paste(vote, labelled(table(1000)), n_parts=4), labelled(NEW)
+    ballots = np.array([member.predict(new) for member in model.estimators_])
+    totals = [np.dot(model.weights, ballots == label) for label in model.classes_]
+    np.testing.assert_array_equal(model.predict(new), model.classes_[np.argmax(totals, axis=0)])
+    accuracy = model.score(new, new["y"])
+    assert accuracy > (ballots == new["y"].to_numpy()).mean(axis=1).max()
+    assert model.cv_score_.low < accuracy < model.cv_score_.high + 0.01
 
 
 def test_every_row_goes_to_one_part_and_the_parts_are_alike():
@@ -55,7 +80,7 @@ def test_every_row_goes_to_one_part_and_the_parts_are_alike():
 def test_the_seed_decides_the_model_and_the_partitions_do_not():
     rows, forest = table(500), covey.RandomForestRegressor(5, random_state=0)
     first = paste(forest, rows).predict_interval(NEW)
-    np.testing.assert_array_equal(paste(forest, rows, n_partitions=11).predict_interval(NEW), first)
+    np.testing.assert_array_equal(paste(forest, rows, n_partitions=9).predict_interval(NEW), first)
     assert (paste(forest, rows, random_state=1).predict_interval(NEW) != first).any()
     assert not hasattr(forest, "schema_")
 
@@ -106,6 +131,31 @@ def test_a_class_or_category_of_one_row_is_known_to_the_model():
     with pytest.warns(covey.DataWarning, match="not seen in training") as caught:
         model.predict_set(rows[-1:].assign(colour="new"))
     assert len(caught) == 1
+
+
+def test_class_weights_may_name_a_class_that_a_part_lacks():
+    rows = pd.DataFrame({"x": 0.0, "y": ["a", "b"] * 50 + ["rare"]})
+    tree = covey.DecisionTreeClassifier(class_weight={"a": 1000, "rare": 5}, random_state=0)
+    assert paste(covey.BaggingClassifier(tree, 2), rows).predict_proba(rows[:1])[0, 0] > 0.99
+    with pytest.raises(ValueError, match="class_weight names 'rarw'"):
+        paste(tree.set_params(class_weight={"rarw": 5}), rows)
+
+
+def test_a_chosen_category_may_be_blank():
+    rows = pd.DataFrame({"code": np.arange(60) % 3, "blank": np.nan, "y": np.arange(60) % 3 == 1})
+    tree = covey.DecisionTreeClassifier(max_depth=1, categorical_features=["code", "blank"])
+    np.testing.assert_array_equal(paste(tree, rows, random_state=0).predict(rows), rows["y"])
+
+
+def test_parts_on_this_machines_threads_do_not_disturb_each_other():
+    rows, filters = labelled(table(300)).drop(columns="colour"), list(warnings.filters)
+    svm = LinearSVC(dual=True, tol=0.01, C=30, max_iter=100_000, random_state=0)
+    stack = covey.StackingClassifier([("svm", svm)], LogisticRegression(), cv=2)
+    with dask.config.set(scheduler="threads", num_workers=4):
+        model = paste(stack, rows, n_parts=4)
+    assert warnings.filters == filters
+    expected = paste(stack, rows, n_parts=4).predict_proba(rows)
+    np.testing.assert_array_equal(model.predict_proba(rows), expected)
 
 
 def test_parts_may_be_empty_or_of_one_class():
@@ -177,9 +227,9 @@ def test_parts_are_as_few_as_fit_a_thread():
 
 
 def test_auto_warns_once_and_sends_back_nothing_for_each_row():
-    rows = table(400).assign(same=1.0)
+    rows = table(200).assign(same=1.0)
     with pytest.warns(covey.DataWarning, match="'same'") as caught:
-        model = paste(small_model("AutoRegressor"), rows, n_parts=2)
+        model = paste(quick("AutoRegressor"), rows, n_parts=2)
     assert len(caught) == 1
     assert not hasattr(model.estimators_[0], "oof_predictions_")
     with pytest.warns(covey.DataWarning, match="far outside") as caught:
@@ -190,8 +240,8 @@ def test_auto_warns_once_and_sends_back_nothing_for_each_row():
 def test_the_model_does_not_grow_with_the_table():
     forest = covey.RandomForestClassifier(30, max_depth=2, oob_score=True, random_state=0)
     vote = covey.VotingClassifier([("forest", forest)])
-    small, large = (paste(vote, labelled(table(n)), n_parts=1) for n in (10_000, 30_000))
-    assert len(pickle.dumps(large)) - len(pickle.dumps(small)) < 20_000
+    small, large = (paste(vote, labelled(table(n)), n_parts=1) for n in (10_000, 20_000))
+    assert len(pickle.dumps(large)) - len(pickle.dumps(small)) < 10_000
 
 
 @pytest.mark.parametrize(
@@ -221,34 +271,5 @@ def test_what_cannot_be_pasted_is_refused():
         paste(LinearRegression(), rows)
     with pytest.raises(ValueError, match="prefit"):
         paste(covey.VotingRegressor([("tree", TREE)], prefit=True), rows)
-
-
-@pytest.mark.xdist_group("cluster")
-def test_a_worker_that_is_stopped_changes_nothing(client, cluster):
-    def squared_error(y, raw):
-        Event("fitting").set()
-        Event("stopped").wait(60)
-        return raw - y, np.ones_like(y)
-
-    def stop_a_worker():
-        try:
-            Event("fitting", client).wait(60)
-            busy = next(at for at, tasks in client.processing().items() if "fit_part" in str(tasks))
-            [nanny] = [one for one in cluster.workers.values() if one.worker_address == busy]
-            psutil.Process(nanny.pid).kill()  # Its nanny then starts another.
-            while busy in client.nthreads():
-                time.sleep(0.02)
-        finally:
-            Event("stopped", client).set()
-
-    rows = table(2000)
-    booster = covey.GradientBoostingRegressor(n_estimators=5, loss=squared_error, random_state=0)
-    with ThreadPoolExecutor(1) as beside:
-        stopped = beside.submit(stop_a_worker)
-        model = paste(booster, rows, n_parts=4)
-        stopped.result()
-    booster.set_params(loss=lambda y, raw: (raw - y, np.ones_like(y)))
-    with dask.config.set({"scheduler": "sync", "dataframe.shuffle.method": "tasks"}):
-        expected = paste(booster, rows, n_parts=4)
-    np.testing.assert_array_equal(model.predict_interval(NEW), expected.predict_interval(NEW))
-    assert model.cv_score_ == expected.cv_score_
+    with pytest.raises(ValueError, match=r"In part \d of 2, which has 20 rows: .* 2 groups"):
+        paste(quick("AutoRegressor"), rows.assign(g=0), n_parts=2, groups="g")

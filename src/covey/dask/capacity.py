@@ -27,7 +27,8 @@ class Capacity(NamedTuple):
         try:
             client = get_client()
         except ValueError:
-            return cls(resolve_jobs(None), 1, math.inf)
+            n_cores = resolve_jobs(None)
+            return cls(n_cores, n_cores, math.inf)
         workers = client.scheduler_info(n_workers=-1)["workers"].values()
         shares = [_free(one["memory_limit"] or math.inf) / one["nthreads"] for one in workers]
         threads = [one["nthreads"] for one in workers] or [1]

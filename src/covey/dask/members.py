@@ -44,11 +44,29 @@ def fit_part(estimator: Any, parcel: pd.DataFrame, part: int, plan: Plan, n_thre
     if not len(rows.about):
         return Fitted(None, sample)
     template, data = seeded(estimator, plan.seed_of(part)), plan.training_data(rows)
+    for name, weights in class_weights_of(template).items():
+        present = np.unique(data.labels).tolist()
+        template.set_params(**{name: {label: weights.get(label, 1.0) for label in present}})
     with as_dask_task(n_threads), collecting() as warnings:
-        model = fit_member(template, data.X, data.labels, data.weights, data.groups)
+        try:
+            model = fit_member(template, data.X, data.labels, data.weights, data.groups)
+        except ValueError as error:
+            if plan.n_parts == 1:
+                raise
+            where = f"part {part + 1} of {plan.n_parts}, which has {data.n_rows:,} rows"
+            raise ValueError(f"In {where}: {error}") from error
     _forget_rows(model)
     of_table = [warning for warning in warnings if not isinstance(warning, CountWarning)]
     return Fitted(Member(part, model, float(rows.about["weight"].sum()), of_table), sample)
+
+
+def class_weights_of(estimator: Any) -> dict[str, dict[Any, float]]:
+    """Return each ``class_weight`` that names classes, nested ones too, by its parameter."""
+    return {
+        name: value
+        for name, value in estimator.get_params().items()
+        if name.split("__")[-1] == "class_weight" and isinstance(value, dict)
+    }
 
 
 def vote_of(members: list[Member], plan: Plan, is_hard: bool) -> Any:

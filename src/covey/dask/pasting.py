@@ -1,7 +1,7 @@
 """Pasting (Breiman 1999): deal the rows into parts, fit a member on each, and average them."""
 
 import math
-from collections.abc import Iterator
+import warnings
 from typing import Any
 
 import dask
@@ -9,18 +9,20 @@ import dask.dataframe as dd
 import numpy as np
 import pandas as pd
 from sklearn.base import clone, is_classifier
+from threadpoolctl import threadpool_limits
 
 from covey.auto.base import Auto
 from covey.auto.estimators import positive_class
 from covey.dask.capacity import Capacity
 from covey.dask.dealing import deal
-from covey.dask.members import fit_part, vote_of
+from covey.dask.members import class_weights_of, fit_part, vote_of
 from covey.dask.partitions import require_column, require_frame
 from covey.dask.parts import Plan
 from covey.dask.scoring import assess, sampling_chances
 from covey.dask.survey import Roles, Survey
 from covey.data.estimator import TableEstimator
 from covey.data.parameters import integer, one_of
+from covey.data.training import class_factors
 from covey.data.vectors import encode_classes
 from covey.ensembles.named import NamedEnsemble
 from covey.ensembles.voting import VotingClassifier, VotingRegressor
@@ -91,6 +93,9 @@ def fit(
         int(n_parts),
         seed,
     )
+    if plan.classes is not None:  # A part may lack a class, so only here can a misspelt one show.
+        for weights in class_weights_of(estimator).values():
+            class_factors(weights, plan.classes, np.arange(len(plan.classes)))
     estimator = clone(estimator)  # An earlier fit need not travel.
     if isinstance(estimator, Auto) and estimator.time_limit:
         estimator.time_limit /= math.ceil(n_parts / capacity.n_threads)
@@ -102,7 +107,9 @@ def fit(
     ]
     is_hard = tally is not None and not hasattr(estimator, "predict_proba")
     held_out = assess(parts, shared, metric, is_hard) if n_parts > 1 else {}
-    members, held_out = dask.compute([part.member for part in parts], held_out)
+    # Parts on this process's threads change these settings too, and restore them out of order.
+    with warnings.catch_warnings(), threadpool_limits(1, "blas"):
+        members, held_out = dask.compute([part.member for part in parts], held_out)
     vote = vote_of([member for member in members if member is not None], plan, is_hard)
     vars(vote).update(held_out)
     if isinstance(estimator, Auto) and tally is not None:
@@ -153,13 +160,13 @@ def _own_seed(estimator: Any) -> RandomState:
     return next((seed for seed in seeds if seed is not None), None)
 
 
-def _nested(estimator: Any) -> Iterator[Any]:
-    yield from (one for one in estimator.get_params().values() if hasattr(one, "get_params"))
+def _nested(estimator: Any) -> list[Any]:
+    return [one for one in estimator.get_params().values() if hasattr(one, "get_params")]
 
 
 def _reads_encoded_rows(estimator: Any) -> bool:
     """Tell whether nothing in the estimator needs the table as the caller gave it."""
-    nested = list(_nested(estimator))
+    nested = _nested(estimator)
     if any(getattr(one, "extra_estimators", None) for one in (estimator, *nested)):
         return False
     return all(

@@ -1,7 +1,7 @@
 """A pasted model's score and calibration, from a sample of rows that are out of bag.
 
 Each sampled row is predicted by the members of all the other parts. That is one member fewer than
-the model has, so the score errs on the bad side and the intervals on the wide side.
+the model has, so the score tends to err on the bad side.
 """
 
 from dataclasses import replace

@@ -1,0 +1,44 @@
+"""This runs after the cluster's other tests, so that the new worker need import nothing."""
+
+import time
+from concurrent.futures import ThreadPoolExecutor
+
+import dask
+import numpy as np
+import psutil
+import pytest
+from distributed import Event
+
+import covey
+from tests.dask.tables import paste, table
+
+
+@pytest.mark.xdist_group("cluster")
+def test_a_worker_that_is_stopped_changes_nothing(client, cluster):
+    def squared_error(y, raw):
+        Event("fitting").set()
+        Event("stopped").wait(60)
+        return raw - y, np.ones_like(y)
+
+    def stop_a_worker():
+        try:
+            Event("fitting", client).wait(60)
+            busy = next(at for at, tasks in client.processing().items() if "fit_part" in str(tasks))
+            [nanny] = [one for one in cluster.workers.values() if one.worker_address == busy]
+            psutil.Process(nanny.pid).kill()  # Its nanny then starts another.
+            while busy in client.nthreads():
+                time.sleep(0.02)
+        finally:
+            Event("stopped", client).set()
+
+    rows = table(600)
+    booster = covey.GradientBoostingRegressor(n_estimators=5, loss=squared_error, random_state=0)
+    with ThreadPoolExecutor(1) as beside:
+        stopped = beside.submit(stop_a_worker)
+        model = paste(booster, rows, n_parts=4)
+        stopped.result()
+    booster.set_params(loss=lambda y, raw: (raw - y, np.ones_like(y)))
+    with dask.config.set({"scheduler": "sync", "dataframe.shuffle.method": "tasks"}):
+        expected = paste(booster, rows, n_parts=4)
+    np.testing.assert_array_equal(model.predict_interval(rows), expected.predict_interval(rows))
+    assert model.cv_score_ == expected.cv_score_
