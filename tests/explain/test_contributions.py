@@ -155,6 +155,16 @@ def test_sampling_is_exact_for_a_linear_model(container):
     np.testing.assert_allclose(result.values, (X[:5] - X.mean(axis=0)) * model.coef_, atol=1e-12)
 
 
+def test_a_long_tables_rows_share_the_samples_and_a_linear_model_is_still_exact(monkeypatch):
+    X, y = linear_table(20_000)
+    model, sizes = LinearRegression().fit(X, y), []
+    monkeypatch.setattr(model, "predict", lambda X: sizes.append(len(X)) or X @ model.coef_)
+    result = covey.contributions(model, X, background=X[:64])
+    np.testing.assert_allclose(result.values, (X - X[:64].mean(axis=0)) * model.coef_, atol=1e-12)
+    assert_adds_up(result, X @ model.coef_)
+    assert sum(sizes) < 10 * X.size
+
+
 def test_sampling_comes_within_its_standard_error_of_the_definition():
     rng = np.random.default_rng(0)
     X = rng.normal(size=(200, 4))

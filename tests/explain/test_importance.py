@@ -1,3 +1,5 @@
+import pickle
+
 import numpy as np
 import pandas as pd
 import polars as pl
@@ -62,6 +64,14 @@ def test_the_interval_covers_the_population_value():
     assert 0.9 < np.mean([r.low[0] < truth < r.high[0] for r in results]) < 0.995
 
 
+def test_a_column_that_hardly_acts_has_an_interval_as_small():
+    X, y = linear_table(1000)
+    model = LinearRegression().fit(X, y)
+    model.coef_[2] = 1e-6
+    result = importance(model, X, y, columns=[2], n_repeats=1)
+    assert 0 < result.high[0] - result.low[0] < 1e-6
+
+
 def test_repeated_rows_need_their_groups_for_an_honest_width():
     X, y = linear_table(100)
     model, rows = LinearRegression().fit(X, y), np.arange(100).repeat(9)
@@ -122,15 +132,48 @@ def test_training_rows_are_never_passed_off_as_held_out(make):
 
 
 @pytest.mark.filterwarnings("ignore:Likely ID")
+@pytest.mark.parametrize(
+    "model",
+    [
+        covey.DecisionTreeRegressor(),
+        covey.StackingRegressor(members(), cv=2),
+        covey.AutoRegressor(effort="fast", cv=2, random_state=0),
+    ],
+)
+def test_a_training_table_is_predicted_out_of_fold(model):
+    y = Y + np.random.default_rng(0).normal(0, 2, len(Y))
+    before = model.fit(X, y).predict(X)
+    result = importance(model, X[::-1], y[::-1], n_repeats=2)
+    assert (result.rows, result.n_rows, result.columns[0]) == ("out_of_fold", len(y), "size")
+    assert 2 < result.score < 4
+    assert by_name(result).loc["id", "low"] <= 0
+    assert np.array_equal(model.predict(X), before)
+
+
+def test_copies_keep_groups_whole_or_are_not_made():
+    X, groups = linear_table(400)[0], np.arange(400) // 4
+    X, y = X[groups], np.random.default_rng(1).normal(size=100)[groups]
+    model = covey.BaggingRegressor(bootstrap=False, **FEW).fit(X, y, groups=groups)
+    assert importance(model, X, y, groups=groups, max_rows=200).score > y.std()
+    with pytest.warns(covey.DataWarning, match="The fit had groups"):
+        assert importance(model, X, y).rows == "training"
+    with pytest.raises(ValueError, match="whole training table"):
+        importance(model, X[:50], y[:50], rows="out_of_fold")
+
+
+@pytest.mark.filterwarnings("ignore:Likely ID")
 def test_auto_is_judged_by_its_own_metric_in_the_users_columns():
     model = covey.AutoClassifier(effort="fast", cv=2, metric="roc_auc", random_state=0)
     model.fit(X, Y > 1)
     result = importance(model, NEW.assign(spare=0), NEW_Y > 1, n_repeats=2)
     assert (result.metric, sorted(result.columns)) == ("roc_auc", sorted(X))
     assert by_name(result).loc["day", "low"] > 0
-    explained = covey.contributions(model, NEW[:2], background=X, n_samples=2)
+    explained = covey.contributions(model, NEW[:2], n_samples=2)
     sums = explained.base + explained.values.sum(axis=1)
     np.testing.assert_allclose(sums, model.predict_proba(NEW[:2])[:, 1])
+    assert "against training rows" in str(explained)
+    with pytest.raises(ValueError, match="Pass typical rows"):
+        covey.contributions(pickle.loads(pickle.dumps(model)), NEW[:2])
 
 
 def test_a_vote_encodes_its_table_once_and_any_container_or_thread_count_agrees(monkeypatch):

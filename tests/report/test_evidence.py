@@ -3,6 +3,7 @@
 import numpy as np
 import pandas as pd
 import pytest
+from sklearn.frozen import FrozenEstimator
 from sklearn.model_selection import TimeSeriesSplit
 from sklearn.neighbors import KNeighborsRegressor
 
@@ -95,6 +96,29 @@ def test_members_that_were_fitted_elsewhere_are_asked_too():
     assert judged(vote, X, Y).basis == "overlapping"
     foreign = covey.VotingRegressor([("a", KNeighborsRegressor().fit(X, Y))], prefit=True).fit(X)
     assert "keeps no record" in judged(foreign, ALL_X[200:300], ALL_Y[200:300]).cautions[0]
+
+
+def test_fitted_members_at_any_depth_are_fitted_again_only_if_they_saw_the_rows():
+    inner = covey.VotingRegressor([("a", forest().fit(X, Y))], prefit=True).fit(X)
+    for prefit in (False, True):
+        outer = covey.VotingRegressor([("inner", inner)], prefit=prefit).fit(X, Y)
+        assert judged(outer, X, Y).basis == "overlapping"
+    frozen = covey.VotingRegressor([("a", FrozenEstimator(inner))]).fit(X, Y)
+    assert judged(frozen, X, Y).basis == "overlapping"
+    later = ALL_X[200:400], ALL_Y[200:400]
+    weighed = covey.StackingRegressor([("a", forest().fit(X, Y))], cv="prefit").fit(*later)
+    twin = judged(weighed, *later).candidates[0].model
+    np.testing.assert_array_equal(twin.predict(X), weighed.predict(X))
+
+
+def test_groups_that_the_fit_lacked_overrule_its_own_score():
+    groups = np.arange(400) // 4
+    model = forest(oob_score=True).fit(X[groups], Y[groups])
+    evidence = judged(model, X[groups], Y[groups], groups=groups)
+    assert evidence.score.estimate < 0 < model.cv_score_.low
+    assert "not given the same groups" in evidence.cautions[0]
+    model.fit(X[groups], Y[groups], groups=groups)
+    assert judged(model, X[groups], Y[groups], groups=-groups).basis == "held_out"
 
 
 def test_groups_stay_whole_or_are_asked_for(tmp_path):

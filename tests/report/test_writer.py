@@ -15,6 +15,9 @@ from sklearn.linear_model import Ridge
 
 import covey
 from covey.cli.app import run
+from covey.report.copies import Candidate
+from covey.report.importance import _promising
+from covey.report.rows import read_rows
 from tests.report.pages import ODD_NAMES, Page, report, table
 
 X, Y = table(400)
@@ -96,6 +99,21 @@ def test_a_long_tail_is_drawn_in_ratios_and_its_columns_still_stand_out(tmp_path
     assert "actual ÷ predicted" in page["accuracy"]
     assert "relies most on “signal”" in page["summary"]
     assert "fitted on up to 320 other rows" in page["summary"]
+
+
+def test_a_quantile_is_not_passed_off_as_a_best_guess(tmp_path):
+    model = covey.GradientBoostingRegressor(n_estimators=10, loss="quantile", quantile=0.9)
+    page = report(model.fit(X, Y), X, Y, tmp_path)
+    assert page.numbers_after("summary", "the value itself.", 2) == pytest.approx([90, 90], abs=6)
+
+
+def test_a_date_whose_weekday_matters_is_chosen_to_be_shuffled():
+    rng = np.random.default_rng(0)
+    days = rng.integers(700, size=200)
+    rows = pl.DataFrame(rng.normal(size=(200, 8))).with_columns(day=days.astype("M8[D]"))
+    y = (days % 7 == 2) + rng.normal(0, 0.1, 200)
+    model = covey.AutoRegressor(effort="fast", cv=2, random_state=0).fit(rows, y)
+    assert _promising(Candidate(model, read_rows(model, rows, y)), 1, seed=0) == [8]
 
 
 def test_the_signal_is_found_among_thousands_of_sparse_columns(tmp_path):

@@ -4,6 +4,7 @@ import math
 import numbers
 import time as clock
 from collections.abc import Iterator
+from copy import copy
 from dataclasses import dataclass, replace
 from functools import partial
 from itertools import compress
@@ -33,9 +34,11 @@ from covey.ensembles.out_of_fold import runs_forward
 from covey.ensembles.stack_score import assess_stack
 from covey.ensembles.weights import Combiner, blend
 from covey.inference.metrics import Metric
+from covey.resampling.folds import Fold
 from covey.resampling.seeds import RandomState, resolve_seed
 
 _USABLE_TIME = 0.97  # of the limit: a fit that is told to stop takes a moment to do so
+_TIME_FOR_A_COPY = 0.25  # of the limit
 
 
 @dataclass(kw_only=True, eq=False, repr=False)
@@ -182,3 +185,25 @@ class Auto(Reporting):
         with counts_ignored(bool(self.extra_estimators)):
             blended = np.asarray(sum(ask_members(ask, shares, rows.features, self.n_jobs)))
         return blended if classes is None else sharpened(blended, self.sharpness_)
+
+    def _fitted_without(self, data: TrainingData, fold: Fold, seed: int) -> Self:
+        """Return a copy whose members are fitted as for one fold. A time limit may cut some."""
+        rows, n_threads = np.r_[fold.train, fold.test[:1]], resolve_jobs(self.n_jobs)
+        part = data.take(rows)
+        vars(part)["features"] = self._encode(part.X)  # the model's own columns and categories
+        folds = [Fold(len(rows), np.array([len(fold.train)]))]
+        validation = CrossValidation(part, folds, False, seed, n_threads, 0)
+        end = clock.monotonic() + _TIME_FOR_A_COPY * (self.time_limit or math.inf) + 1
+        learners, names = self._learners(data), self.member_names_
+        weights, members = dict(zip(names, self.weights_, strict=True)), {}
+        for name in sorted(self.members_.keys() & learners.keys(), key=lambda n: (-weights[n], n)):
+            if trial := validation.run_until(end, 1 + names.index(name), learners[name]):
+                members[name] = (trial.fits[0].model,)
+        if not members:  # the first is cheap, and always has a result
+            name, learner = next(iter(learners.items()))
+            trial, weights[name] = validation.run_until(end, 0, learner), 1.0
+            assert trial is not None
+            members[name] = (trial.fits[0].model,)
+        twin, shares = copy(self), np.array([weights[name] * (name in members) for name in names])
+        vars(twin).update(members_=members, weights_=shares / shares.sum(), ranges_=None)
+        return twin

@@ -11,7 +11,7 @@ from covey.data.training import TrainingData
 from covey.inference.metrics import Metric
 from covey.inference.scores import Scorer, scheme_for
 from covey.resampling.folds import Fold, make_folds
-from covey.resampling.schemes import permutation
+from covey.resampling.schemes import sample_of
 
 _N_EXAMPLES = 256
 _DRAWN_ROWS = 3_000_000  # over all resamples of one score
@@ -32,7 +32,7 @@ class HeldOut:
     @classmethod
     def of(cls, data: TrainingData, predictions: np.ndarray) -> Self:
         """Keep the predictions for the rows of ``data``, and let go of the table."""
-        rows = permutation(data.n_rows, 0)[:_N_EXAMPLES].astype(np.intp)
+        rows = sample_of(data.n_rows, _N_EXAMPLES, 0)
         return cls(predictions, row_hashes(data), replace(data, X=None), take_rows(data.X, rows))
 
     def __getstate__(self) -> dict[str, Any]:

@@ -8,8 +8,9 @@ import numpy as np
 
 from covey._parallel import resolve_jobs
 from covey.data.columns import is_missing
+from covey.data.display import counted
 from covey.data.features import Features
-from covey.data.parameters import integer
+from covey.data.parameters import integer, one_of
 from covey.ensembles.members import holding_out
 from covey.explain.parts import Part, TreeSum, has_raw_scores
 from covey.explain.probe import Probe
@@ -22,8 +23,8 @@ _FEWEST_AS_BACKGROUND = 20
 _MOST_PRINTED = 30
 _METHODS = {
     "tree": "Exact Shapley values (TreeSHAP)",
-    "sampling": "Shapley values, estimated by sampling against background rows",
-    "mixed": "Shapley values: exact for the trees, and estimated by sampling for the other members",
+    "sampling": "Shapley values, estimated by sampling against {}",
+    "mixed": "Shapley values: exact for the trees, and for the other members sampled against {}",
 }
 
 
@@ -63,6 +64,7 @@ class Contributions(Tabular):
     method: str
     standard_error: np.ndarray | None
     _features: Features
+    _background: str
 
     def to_dict(self) -> dict[str, list[Any]]:
         """Return the values by column, ready for a data frame; for several outputs, as name_key."""
@@ -98,13 +100,13 @@ class Contributions(Tabular):
         what = self.scale
         if self.classes is not None:
             what += f" of {self.classes.tolist()[0]!r}" if is_single else " of each class"
-        rows = "1 row" if n_rows == 1 else f"{n_rows:,} rows"
         base = f", from a base of {self.base:.6g}" if is_single else ""
-        return f"Contributions to the {what} for {rows}{base}"
+        return f"Contributions to the {what} for {counted(n_rows, 'row')}{base}"
 
     def _footnotes(self) -> tuple[str, ...]:
         n_more = len(self.columns) - _MOST_PRINTED
-        return (*[f"and {n_more:,} more columns"] * (n_more > 0), f"{_METHODS[self.method]}.")
+        method = _METHODS[self.method].format(self._background)
+        return (*[f"and {n_more:,} more columns"] * (n_more > 0), f"{method}.")
 
 
 def contributions(
@@ -112,7 +114,7 @@ def contributions(
     X: Any,
     *,
     background: Any = None,
-    n_samples: int = 64,
+    n_samples: int | str = "auto",
     n_jobs: int | None = None,
     random_state: RandomState = 0,
 ) -> Contributions:
@@ -130,10 +132,12 @@ def contributions(
         The rows to explain.
     background : table, optional
         The rows to compare with. If given, the whole model is explained by sampling against them,
-        trees too. Sampling needs it if ``X`` has fewer than 20 rows.
-    n_samples : int, default=64
+        trees too. Sampling needs it if ``X`` has fewer than 20 rows, except for an Auto model or a
+        stack that was fitted in this process.
+    n_samples : int or "auto", default="auto"
         How many background rows sampling starts from. Each costs two predictions for each cell of
-        ``X``, and four times as many halve the noise.
+        ``X``, and four times as many halve the noise. "auto" is 64, of which each row of a long
+        table gets only a share, of 4 at least.
     n_jobs : int, optional
         The threads that explain trees; by default every core. The result does not depend on it.
     random_state : int, Generator or None, default=0
@@ -144,12 +148,12 @@ def contributions(
     Contributions
         With ``values`` and ``base``, which add up to each row's ``output``.
     """
-    integer(2).check("n_samples", n_samples)
+    (integer(2) | one_of("auto")).check("n_samples", n_samples)
     probe, n_threads, seed = Probe.of(model, X), resolve_jobs(n_jobs), resolve_seed(random_state)
     classes, n_columns = probe.classes, probe.features.shape[1]
     whole = Part(model, np.arange(n_columns), classes, has_raw_scores(model))
     exact, others = _plan(whole) if background is None else ([], [whole])
-    reference = _read_background(probe, background) if others else probe
+    reference, against = _read_background(probe, background) if others else (probe, "")
     output = whole.outputs(probe.table)
     values, errors = np.zeros((probe.n_rows, n_columns, output.shape[1])), None
     base: Any = whole.constant() if exact else 0.0
@@ -176,6 +180,7 @@ def contributions(
         "tree" if not others else "mixed" if exact else "sampling",
         errors,
         probe.features.take(np.arange(probe.n_rows)),  # a copy, as the caller's may change
+        against,
     )
 
 
@@ -190,19 +195,24 @@ def _sum_of(parts: list[Part], table: Any) -> np.ndarray:
     return np.asarray(sum(part.outputs(table) for part in parts))
 
 
-def _read_background(probe: Probe, background: Any) -> Probe:
+def _read_background(probe: Probe, background: Any) -> tuple[Probe, str]:
+    """Return the rows that sampling compares with, and what to call them."""
     if background is not None:
         try:
-            return Probe.of(probe.model, background)
+            return Probe.of(probe.model, background), "the given background"
         except ValueError as error:
             raise ValueError(f"In background: {error}") from None
-    if probe.n_rows < _FEWEST_AS_BACKGROUND:
+    if probe.n_rows >= _FEWEST_AS_BACKGROUND:
+        return probe, "the explained rows"
+    examples = getattr(getattr(probe.model, "held_out_", None), "examples", None)
+    if examples is None:
         raise ValueError(
             f"This {type(probe.model).__name__} is not just a sum of trees, so its predictions are "
             f"compared with those of other rows, and X has only {probe.n_rows}. Pass typical rows, "
             "such as the training table, as background=."
         )
-    return probe
+    with holding_out():
+        return Probe.of(probe.model, examples), "training rows"
 
 
 def _tree_values(

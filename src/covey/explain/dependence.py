@@ -10,11 +10,12 @@ from covey.data.columns import Column, is_missing, to_floats
 from covey.data.containers import take_rows
 from covey.data.parameters import NONE, RANDOM_STATE, Rule, integer
 from covey.data.vectors import read_vector, read_weights
-from covey.data.warnings import listing
+from covey.data.warnings import repr_listing
 from covey.ensembles.members import holding_out
-from covey.explain.probe import Probe, sample_of
+from covey.explain.probe import Probe
 from covey.explain.tables import with_column
 from covey.explain.text import Tabular, decoded, output_names, value_texts
+from covey.resampling.schemes import sample_of
 from covey.resampling.seeds import RandomState, resolve_seed
 
 _GRID = integer(2) | Rule(
@@ -199,7 +200,7 @@ def _read_grid(about: Column, grid: Any) -> np.ndarray:
     if (unknown := is_missing(points)).any():
         raise ValueError(
             f"grid holds values that are missing, or no category of {about.name!r}: "
-            f"{listing(list(map(repr, given[unknown].tolist())))}. Leave them out."
+            f"{repr_listing(given[unknown].tolist())}. Leave them out."
         )
     return points
 

@@ -23,7 +23,7 @@ from covey.ensembles.boosting import losses
 from covey.ensembles.boosting.base import GradientBoosting
 from covey.ensembles.growing import with_columns
 from covey.ensembles.members import outputs, positions
-from covey.ensembles.named import _own_columns
+from covey.ensembles.named import own_columns
 from covey.ensembles.stack import Stack
 from covey.ensembles.voting import VotingClassifier, VotingRegressor
 from covey.trees.decision_tree import DecisionTree
@@ -150,7 +150,7 @@ class Part:
         if not (self.model._is_prefit() and own and set(own) <= set(names)):
             return self._within(member, weight, lambda table: table, None)
         columns = np.array(list(map(names.index, own)))
-        return self._within(member, weight, lambda table: _own_columns(member, table), columns)
+        return self._within(member, weight, lambda table: own_columns(member, table), columns)
 
     def _auto_members(self) -> Iterator["Part"]:
         auto = self.model

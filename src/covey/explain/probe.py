@@ -13,11 +13,10 @@ from covey.data.containers import align_columns, as_table, column_names, take_ro
 from covey.data.estimator import TableEstimator
 from covey.data.features import Features
 from covey.data.schema import Schema, infer_features
-from covey.data.warnings import listing
+from covey.data.warnings import repr_listing
 from covey.ensembles.members import holding_out, outputs
 from covey.ensembles.named import NamedEnsemble
 from covey.explain.tables import appended, spliced
-from covey.resampling.schemes import permutation
 
 _CELLS_A_CALL = 1 << 21
 _ROWS_A_CALL = 1 << 15
@@ -93,7 +92,7 @@ class Probe:
             return int(column)
         raise ValueError(
             f"The model has no column {column!r}. Give a position below {len(names)}, or one of "
-            f"{listing(list(map(repr, names)), 10)}."
+            f"{repr_listing(names, 10)}."
         )
 
     def take(self, rows: np.ndarray) -> Self:
@@ -104,7 +103,10 @@ class Probe:
 
     def followed_by(self, more: Any) -> Self:
         """Return the probe of these rows and further ones, which are in the form of `table`."""
-        table = appended(self.table, more)
+        return self.with_table(appended(self.table, more))
+
+    def with_table(self, table: Any) -> Self:
+        """Return the probe of other rows, which are in the form of `table`."""
         if self.table is self.features:
             return type(self)(self.model, table, table)
         return self._unencoded(self.model, table)
@@ -145,13 +147,6 @@ def require_model(model: Any) -> None:
         model._require_fitted()
     elif hasattr(model, "__sklearn_tags__"):
         check_is_fitted(model)
-
-
-def sample_of(n_rows: int, most: int | None, seed: int) -> np.ndarray:
-    """Return the numbers of all rows, or of ``most`` at random, in ascending order."""
-    if most is None or n_rows <= most:
-        return np.arange(n_rows)
-    return np.sort(permutation(n_rows, seed)[:most]).astype(np.intp)
 
 
 def _are_respelt(known: Any, given: tuple[str, ...] | None) -> bool:

@@ -1,53 +1,76 @@
 """Shapley values of any function of a row, estimated along random orders of its columns."""
 
 from collections.abc import Callable
+from functools import partial
 from typing import Any
 
 import numpy as np
 
 from covey.data.features import Features
-from covey.explain.probe import Probe, sample_of
+from covey.explain.probe import Probe
 from covey.explain.tables import differ
 from covey.inference.statistic import unit_of
-from covey.resampling.schemes import permutation
+from covey.resampling.schemes import permutation, sample_of
 from covey.resampling.seeds import derive_seed
 
 Function = Callable[[Any], np.ndarray]
 
-_BACKGROUND, _ORDERS = range(2)
+_BACKGROUND, _ORDERS, _TURNS = range(3)
 _MOST_CANDIDATES = 5000
+_N_STARTS, _FEWEST_A_ROW = 64, 4
+_MOST_PREDICTIONS = 500_000
 
 
 def sampled_values(
-    function: Function, probe: Probe, background: Probe, n_samples: int, seed: int
+    function: Function, probe: Probe, background: Probe, n_samples: int | str, seed: int
 ) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
     """Return the base, the values as (rows, columns, outputs), and their standard errors.
 
     A sample starts from a background row and turns it into the explained row, a column at a time:
     once in a random order, and once in its reverse. Each column is credited with the change that it
-    brings (Strumbelj and Kononenko, 2014), so the credits add up to the whole change. All rows get
-    the same samples, so that no row's values depend on the others.
+    brings (Strumbelj and Kononenko, 2014), so the credits add up to the whole change.
+
+    All rows get the same samples, so that no row's values depend on the others; unless that is too
+    dear, and they take turns. A start's own values are then added to the credits that lead from it,
+    so that they still add up from the common base, and are still exact for an additive function.
     """
-    starts = background.take(_representatives(function, background, n_samples, seed))
+    n_starts = _N_STARTS if isinstance(n_samples, str) else n_samples
+    starts = background.take(_representatives(function, background, n_starts, seed))
     both, at_start = probe.followed_by(starts.table), function(starts.table)
     cells, n_columns = _columns(both.features), both.features.shape[1]
+    n_turns = _n_turns(probe) if isinstance(n_samples, str) else 1
+    offsets = np.zeros(len(at_start))
+    if n_turns > 1:
+        offsets = sampled_values(function, starts, starts, len(at_start), seed)[1]
+    turns = permutation(probe.n_rows, derive_seed(seed, _TURNS)) % n_turns
     mean, squares = np.zeros((2, probe.n_rows, n_columns, at_start.shape[1]))
     unit = unit_of(at_start)  # keeps the squares in range
     for sample, output in enumerate(at_start):
-        start = probe.n_rows + sample
-        differs = np.column_stack([differ(c[: probe.n_rows], c[start]) for c in cells])
+        n_done, turn = divmod(sample, n_turns)
+        rows, start = np.flatnonzero(turns == turn), probe.n_rows + sample
+        differs = np.column_stack([differ(c[rows], c[start]) for c in cells])
         order = permutation(n_columns, derive_seed(seed, _ORDERS), sample).astype(np.intp)
-        walks = (_walk(function, both, start, output, differs, o) for o in (order, order[::-1]))
-        deviation = sum(walks) / 2 - mean
-        mean += deviation / (sample + 1)
-        squares += (deviation / unit) ** 2 * (sample / (sample + 1))
-    n = len(at_start)
+        walk = partial(_walk, function, both, rows, start, output, differs)
+        deviation = (walk(order) + walk(order[::-1])) / 2 + offsets[sample] - mean[rows]
+        mean[rows] += deviation / (n_done + 1)
+        squares[rows] += (deviation / unit) ** 2 * (n_done / (n_done + 1))
+    n = np.bincount(np.arange(len(at_start)) % n_turns)[turns, None, None]
     return at_start.mean(axis=0), mean, unit * np.sqrt(squares / (n * (n - 1)))
+
+
+def _n_turns(probe: Probe) -> int:
+    """Return among how many sets of rows the samples are shared out, to bound the work."""
+    n_rows, n_columns = probe.features.shape
+    if n_rows <= 4 * _N_STARTS:  # too few to be worth explaining the starts as well
+        return 1
+    n_predictions = 2 * _N_STARTS * n_rows * n_columns
+    return min(-(-n_predictions // _MOST_PREDICTIONS), _N_STARTS // _FEWEST_A_ROW)
 
 
 def _walk(
     function: Function,
     both: Probe,
+    explained: np.ndarray,
     start: int,
     at_start: np.ndarray,
     differs: np.ndarray,
@@ -57,7 +80,8 @@ def _walk(
     changes = np.zeros((*differs.shape, len(at_start)))
     rows, steps = np.nonzero(differs[:, order])
     if len(rows):
-        tables = both.variations(np.full_like(rows, start), rows, np.argsort(order), steps)
+        starts = np.full_like(rows, start)
+        tables = both.variations(starts, explained[rows], np.argsort(order), steps)
         after = np.concatenate([function(table) for _, table in tables])
         before = np.roll(after, 1, axis=0)
         before[np.diff(rows, prepend=-1) > 0] = at_start

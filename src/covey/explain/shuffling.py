@@ -57,8 +57,7 @@ class Shuffling:
                 continue
             score = self._statistic(shuffled)
             changes[repeat] = score.estimate - self.baseline.estimate
-            influences[repeat] = self._influence(score, self._parts) - self._baseline_influence
-            influences[repeat] += self._influence(score, self._parts[self._donors[repeat]])
+            influences[repeat] = self._influence(score, repeat) - self._baseline_influences[repeat]
         sign = -1 if self.metric.greater_is_better else 1
         estimate = sign * float(changes.mean()) + 0.0
         below, above = self._margins(sign * influences)
@@ -81,8 +80,10 @@ class Shuffling:
         predictions = outputs[:, 0] if is_flat else outputs
         return self.metric.statistic(self.data.y, predictions, self.data.weights)
 
-    def _influence(self, score: Statistic, parts: np.ndarray) -> np.ndarray:
-        without = score.without_each(parts, 0)
+    def _influence(self, score: Statistic, repeat: int) -> np.ndarray:
+        """Return each part's influence on a score: by its own rows, and by those it lends to."""
+        lenders = self._parts[self._donors[repeat]]
+        without = score.without_each(self._parts, 0) + score.without_each(lenders, 0)
         return (self._n_parts - 1) * (without.mean() - without)
 
     def _margins(self, influences: np.ndarray) -> tuple[float, float]:
@@ -121,8 +122,8 @@ class Shuffling:
         return int(self._parts.max()) + 1
 
     @cached_property
-    def _baseline_influence(self) -> np.ndarray:
-        return self._influence(self.baseline, self._parts)
+    def _baseline_influences(self) -> list[np.ndarray]:
+        return [self._influence(self.baseline, repeat) for repeat in range(self.n_repeats)]
 
 
 def _overlap_factor(influences: np.ndarray) -> float:

@@ -5,6 +5,8 @@ import numpy as np
 from covey.data.columns import Column
 from covey.data.display import html_table, text_table
 
+_SECONDS = {"days": 86_400, "hours": 3600, "minutes": 60, "seconds": 1}
+
 
 class Tabular:
     """A result that prints as a table under a title, in a terminal or a notebook."""
@@ -42,6 +44,13 @@ def decoded(about: Column, points: np.ndarray) -> np.ndarray:
     if about.kind == "duration":
         return (points.astype(np.float64) * 1e6).round().astype(np.int64).astype("m8[us]")
     return points.astype({"boolean": bool, "number": np.float64}.get(about.kind, np.int64))
+
+
+def in_fitting_unit(durations: np.ndarray) -> tuple[np.ndarray, str]:
+    """Return durations as numbers, in the largest unit of which the longest has two."""
+    seconds = durations / np.timedelta64(1, "s")
+    unit = next((u for u in _SECONDS if np.abs(seconds).max() >= 2 * _SECONDS[u]), "seconds")
+    return seconds / _SECONDS[unit], unit
 
 
 def value_texts(values: np.ndarray) -> list[str]:

@@ -7,13 +7,12 @@ from matplotlib.axes import Axes
 from matplotlib.dates import AutoDateLocator, ConciseDateFormatter
 
 from covey.explain.dependence import Dependence
-from covey.explain.text import value_texts
+from covey.explain.text import in_fitting_unit, value_texts
 from covey.plot.axes import add_legend, labelled_axes
 from covey.plot.explanations import find_output, named_rows, require_result
 from covey.plot.lettering import plain, short
 
 _MOST_CURVES = 6
-_SECONDS = {"days": 86_400, "hours": 3600, "minutes": 60, "seconds": 1}
 
 
 def dependence(result: Dependence, *, label: Any = None, ax: Axes | None = None) -> Axes:
@@ -75,9 +74,8 @@ def _draw_curves(
     order, name = np.argsort(result.values), short(result.column)
     across = result.values[order]
     if result.kind == "duration":
-        seconds = across / np.timedelta64(1, "s")
-        unit = next((u for u in _SECONDS if np.abs(seconds).max() >= 2 * _SECONDS[u]), "seconds")
-        across, name = seconds / _SECONDS[unit], f"{name} ({unit})"
+        across, unit = in_fitting_unit(across)
+        name += f" ({unit})"
     ax, lines = labelled_axes(ax, name, what), []
     for k, curve in enumerate(curves):
         lines += ax.plot(across, curve[order], ".-", color=f"C{k}")

@@ -7,7 +7,7 @@ import numpy as np
 from matplotlib.axes import Axes
 
 from covey.data.parameters import instance_of
-from covey.data.warnings import listing
+from covey.data.warnings import repr_listing
 from covey.plot.axes import labelled_axes
 from covey.plot.lettering import plain, short
 
@@ -29,7 +29,7 @@ def named_rows(
 def find_output(keys: list[Any], label: Any) -> int:
     """Return the position of the class or output that was asked for."""
     if label not in keys:
-        raise ValueError(f"label={label!r} is not among {listing(list(map(repr, keys)), 10)}.")
+        raise ValueError(f"label={label!r} is not among {repr_listing(keys, 10)}.")
     return keys.index(label)
 
 

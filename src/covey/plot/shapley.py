@@ -10,11 +10,11 @@ from scipy.stats import rankdata
 from covey.data.columns import to_floats
 from covey.data.parameters import NONE, integer
 from covey.explain.contributions import Contributions
-from covey.explain.probe import sample_of
 from covey.inference.scores import number_format
 from covey.plot.axes import add_legend
 from covey.plot.explanations import find_output, named_rows, require_result
 from covey.plot.lettering import short
+from covey.resampling.schemes import sample_of
 
 _MOST_DOTS = 1000
 _UP, _DOWN = "#d1603d", "#3274a1"

@@ -65,7 +65,7 @@ def _code(evidence: Evidence, seed: int | None) -> str:
     roles = model.fingerprint_.roles if hasattr(model, "fingerprint_") else ()
     extras = "".join(f", {role}={role}" for role in roles)
     arguments = 'X_new, y_new, "report.html"'
-    if evidence.is_training_table:
+    if evidence.basis not in ("new", "overlapping"):
         arguments = f'X, y, "report.html"{extras}'
     return "\n".join(
         [*lines, f"model.fit(X, y{extras})", f"covey.write_report(model, {arguments})"]

@@ -4,6 +4,7 @@ import numpy as np
 
 from covey.data.columns import Column, is_missing
 from covey.data.containers import column_names, take_columns
+from covey.data.display import counted
 from covey.data.schema import infer_features
 from covey.ensembles.members import holding_out
 from covey.report.blocks import Block, Cell, Noted, Section, Table, Text
@@ -43,7 +44,7 @@ def columns_section(
         missing = percent(float(np.mean(is_missing(features.column(place)))))
         name = Noted(short(names[index]), notes.get(names[index], ""))
         rows.append([name, _kind(about or features.schema.column(place)), missing])
-    text = f"The model reads {n_columns:,} column{'s' * (n_columns > 1)}. "
+    text = f"The model reads {counted(n_columns, 'column')}. "
     text += "Others were left out, as listed below." if left_out else "None was left out."
     blocks: list[Block] = [
         Text(text),
@@ -58,5 +59,5 @@ def columns_section(
 
 def _kind(column: Column) -> str:
     if n_levels := len(column.categories):
-        return f"{n_levels:,} categor{'ies' if n_levels > 1 else 'y'}"
+        return counted(n_levels, "category", "categories")
     return _KINDS.get(column.kind, column.kind)

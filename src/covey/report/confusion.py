@@ -97,7 +97,8 @@ def _by_class(counts: sparse.csr_array, names: list[str], data: TrainingData) ->
     sizes, is_numbered = np.bincount(data.y), len(names) > _MOST_SPELT_OUT
     rows: list[list[Cell]] = [
         [
-            f"{number}. {names[code]}" if is_numbered else names[code],
+            *[str(number)] * is_numbered,
+            names[code],
             f"{sizes[code]:,}",
             f"{hits[code] / flagged[code]:.1%}" if flagged[code] else "–",
             f"{hits[code] / actual[code]:.1%}",
@@ -105,5 +106,7 @@ def _by_class(counts: sparse.csr_array, names: list[str], data: TrainingData) ->
         ]
         for number, code in enumerate(shown_classes(data), 1)
     ]
-    header = ["Class", "Rows", "Precision", "Recall", ""]
-    return Table("Class by class", header, rows, "<>>>=", omitted_classes(data).strip())
+    header = [*["#"] * is_numbered, "Class", "Rows", "Precision", "Recall", ""]
+    return Table(
+        "Class by class", header, rows, "<" * is_numbered + "<>>>=", omitted_classes(data).strip()
+    )

@@ -5,11 +5,11 @@ from typing import NamedTuple
 
 import numpy as np
 
+from covey.data.display import counted
 from covey.data.training import TrainingData
 from covey.ensembles.held_out import at, scorer_for, second_folds
 from covey.ensembles.members import holding_out
 from covey.ensembles.noise import AdaptiveIntervals
-from covey.explain.probe import sample_of
 from covey.inference.conformal import SetCalibration
 from covey.inference.metrics import METRICS
 from covey.report.bands import bands_of
@@ -17,6 +17,7 @@ from covey.report.blocks import Bar, Cell, Noted, Section, Table, Text
 from covey.report.confusion import omitted_classes, shown_classes
 from covey.report.evidence import Evidence
 from covey.report.wording import amount, short
+from covey.resampling.schemes import sample_of
 
 LEVEL = 0.9
 _TITLE = "How sure it is"
@@ -129,7 +130,7 @@ def _line(coverage: Coverage, name: str, rows: np.ndarray, seed: int) -> list[Ce
     held = scorer.score(coverage.held[rows].astype(np.int32), with_baseline=False)
     size = coverage.mean(coverage.sizes, rows)
     return [
-        Noted(name, f"{len(rows):,} row{'s' * (len(rows) > 1)}"),
+        Noted(name, counted(len(rows), "row")),
         Noted(f"{held.estimate:.1%}", f"{100 * held.low:.0f} to {held.high:.0%}"),
         Bar(0, held.estimate, held.low, held.high, goal=LEVEL),
         amount(size) if coverage.data.classes is None else f"{size:.2f}",

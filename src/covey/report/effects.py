@@ -6,20 +6,19 @@ from matplotlib.dates import AutoDateLocator, ConciseDateFormatter
 
 from covey.ensembles.members import holding_out
 from covey.explain.dependence import Dependence, partial_dependence
-from covey.explain.probe import sample_of
-from covey.explain.text import value_texts
+from covey.explain.text import in_fitting_unit, value_texts
 from covey.report.blocks import Block, Cell, Dot, Figure, Grid, Section, Shaded, Table, Text
 from covey.report.drawing import COLOURS, GREY, draw, percent_tick
 from covey.report.evidence import Evidence
 from covey.report.importance import Ranking, importance_table
 from covey.report.wording import amount, percent, quoted, short
+from covey.resampling.schemes import sample_of
 
 _TITLE = "What it relies on"
 _FEWEST_EFFECTS, _MOST_EFFECTS = 2, 6
 _N_POINTS, _MOST_LEVELS = 16, 8
 _FEWEST_ROWS, _MOST_ROWS = 30, 500
 _GRID_ROWS, _GRID_CELLS = 20_000, 1_000_000
-_SECONDS = {"days": 86_400, "hours": 3600, "minutes": 60, "seconds": 1}
 
 
 def drivers_section(evidence: Evidence, ranking: Ranking | None) -> Section:
@@ -87,11 +86,7 @@ def _panel(effect: Dependence, codes: list[int], limits: tuple[float, float]) ->
     legend = [] if classes is None or len(codes) == 1 else [short(classes[c]) for c in codes]
     if effect.kind in ("category", "boolean") or len(effect.values) < 3:
         return _levels(effect, heights, legend, limits)
-    x, unit = effect.values, ""
-    if effect.kind == "duration":
-        seconds = x / np.timedelta64(1, "s")
-        unit = next((u for u, size in _SECONDS.items() if np.ptp(seconds) > 3 * size), "seconds")
-        x = seconds / _SECONDS[unit]
+    x, unit = in_fitting_unit(effect.values) if effect.kind == "duration" else (effect.values, "")
 
     def paint(ax: Axes) -> None:
         ax.plot(x, heights[: len(x)])

@@ -1,6 +1,5 @@
 """Predictions for rows that the predicting model did not see, on which the whole report rests."""
 
-import math
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Any, Literal
@@ -9,23 +8,25 @@ import numpy as np
 
 from covey._parallel import resolve_jobs
 from covey.auto.base import Auto
+from covey.auto.estimators import positive_class
 from covey.auto.thresholds import Thresholds
 from covey.data.training import TrainingData
 from covey.ensembles.held_out import scored_rows, scorer_for
 from covey.ensembles.members import holding_out, outputs
-from covey.explain.probe import sample_of
+from covey.explain.copies import last_folds
+from covey.explain.provenance import Acquaintance, acquaintance, as_in_fit, missing_roles, new_roles
 from covey.inference.metrics import METRICS, Metric, resolve_metric
 from covey.inference.scores import Score, Scorer
 from covey.report.copies import Candidate, affordable_folds, fit_copies
-from covey.report.rows import Acquaintance, acquaintance, as_in_fit
 from covey.report.work import Work
+from covey.resampling.schemes import sample_of
 from covey.store.parameters import Omitted
 
-# New rows; the fit's own held-out predictions; copies on the training table; or on a part of it.
-Basis = Literal["new", "held_out", "refitted", "overlapping"]
+# New rows; the fit's own held-out predictions; copies on the training table; on that table with
+# other weights, groups or times than the fit had; or on rows that overlap it.
+Basis = Literal["new", "held_out", "refitted", "regrouped", "overlapping"]
 
 _MOST_ROWS, _MOST_VALUES, _FEWEST_ROWS = 100_000, 600_000, 1000
-_ENOUGH_TO_SHUFFLE = 2000
 _FEWEST_UNSEEN = 30
 _FEWEST_CHECKED = 5
 _MANY_ALIKE = 0.2
@@ -70,8 +71,8 @@ class Evidence:
     seed: int
 
     @property
-    def is_training_table(self) -> bool:
-        """Whether the fit's own scores are about these rows."""
+    def is_as_in_fit(self) -> bool:
+        """Whether the fit's own scores are about these rows, with these weights and groups."""
         return self.basis in ("held_out", "refitted")
 
     @property
@@ -90,10 +91,8 @@ class Evidence:
         classes = self.table.classes
         if classes is None or len(classes) != 2:
             return None
-        if getattr(self.model, "pos_label_", None) is not None:
-            return int(classes.tolist().index(self.model.pos_label_))
         totals = np.bincount(self.table.y, self.table.weights, 2)
-        return int(totals[1] <= totals[0])
+        return positive_class(classes.tolist(), totals, getattr(self.model, "pos_label_", None))
 
     @cached_property
     def metric(self) -> Metric:
@@ -112,7 +111,7 @@ class Evidence:
         """What flagging the positive class would catch; None without it, or probabilities."""
         if self.positive is None or not self.has_probabilities:
             return None
-        own = getattr(self.model, "thresholds_", None) if self.is_training_table else None
+        own = getattr(self.model, "thresholds_", None) if self.is_as_in_fit else None
         return own or Thresholds.of(self.data, self.predictions, self.positive)
 
     @cached_property
@@ -133,7 +132,7 @@ class Evidence:
     @cached_property
     def score(self) -> Score:
         """The headline: on the training table the fit's own, which allows for its weights."""
-        if self.is_training_table and hasattr(self.model, "cv_score_"):
+        if self.is_as_in_fit and hasattr(self.model, "cv_score_"):
             return self.model.cv_score_
         return self.scorer(self.metric).score(self.predictions)
 
@@ -158,11 +157,14 @@ def gather(model: Any, table: TrainingData, seed: int) -> Evidence:
     kept = as_in_fit(model, table) if known.is_training_table else None
     table = kept[0] if kept else table
     cautions += _about_roles(model, table)
+    if changed := new_roles(model, table) if known.is_training_table else []:
+        kept = None
+        cautions += [_REGROUPED.format(" and ".join(changed))] * hasattr(model, "cv_score_")
     folds = affordable_folds(model, table, work, seed)
     if kept:  # then the copies serve the importances alone
-        folds = folds[-math.ceil(_ENOUGH_TO_SHUFFLE / len(folds[-1].test)) :]
+        folds = last_folds(folds)
     candidates, tested = [], []
-    for fold, twin in fit_copies(model, table, folds, work, seed):
+    for fold, twin in fit_copies(model, table, folds, work, seed, known.overlaps):
         tested.append(fold.test[sample_of(len(fold.test), most_predicted // len(folds), seed)])
         candidates.append(Candidate(twin, table.take(tested[-1])))
     basis: Basis
@@ -174,7 +176,7 @@ def gather(model: Any, table: TrainingData, seed: int) -> Evidence:
         with holding_out():
             each = [outputs(twin, part.X, part.classes) for twin, part in candidates]
         rows, predictions = np.concatenate(tested), np.concatenate(each)
-        basis = "refitted" if known.is_training_table else "overlapping"
+        basis = "overlapping" if known.overlaps else "regrouped" if changed else "refitted"
     if basis == "overlapping":
         is_one_fit = hasattr(model, "fingerprint_") and model.fingerprint_.digest is not None
         cautions.append(_OVERLAPPING.format(", or its whole training table" * is_one_fit))
@@ -187,6 +189,10 @@ def gather(model: Any, table: TrainingData, seed: int) -> Evidence:
 _UNKNOWN = (
     "The model, or one of its members, keeps no record of its training rows. If it was fitted on "
     "any of these rows, the scores are too good."
+)
+_REGROUPED = (
+    "The fit was not given the same {}, so the figures are those of copies that were. The model's "
+    "own cv_score_ and intervals take no account of that."
 )
 _OVERLAPPING = (
     "The model was fitted on some or all of these rows, so the figures are those of copies that "
@@ -224,14 +230,13 @@ def _about_new_rows(model: Any, table: TrainingData, known: Acquaintance) -> lis
 
 def _about_roles(model: Any, table: TrainingData) -> list[str]:
     """Raise if copies would be tested on relatives of their rows, which the fit kept apart."""
-    roles = model.fingerprint_.roles if hasattr(model, "fingerprint_") else ()
+    missing = missing_roles(model, table)
     for role in ("groups", "time"):
-        if role in roles and getattr(table, role) is None:
+        if role in missing:
             raise ValueError(
                 f"The model was fitted on these rows with {role}=, and has not kept those values. "
                 f"Pass the same {role}= here: without them, the figures would be too good."
             )
-    kept = getattr(model, "held_out_", None)
-    if "sample_weight" in roles and table.weights is None and kept is None:
+    if missing:
         return ["The fit had weights, and these figures have none. Pass sample_weight= here too."]
     return []

@@ -6,15 +6,18 @@ from typing import NamedTuple
 import numpy as np
 from scipy.stats import rankdata
 
+from covey.auto.base import Auto
 from covey.data.columns import to_floats
+from covey.data.date_parts import date_sources
 from covey.ensembles.members import holding_out
 from covey.explain.importance import Importances, permutation_importance
-from covey.explain.probe import Probe, sample_of
+from covey.explain.probe import Probe
 from covey.report.blocks import Bar, Cell, Noted, Table
 from covey.report.copies import Candidate
 from covey.report.evidence import Evidence
 from covey.report.wording import in_sentence, precise, short, span
 from covey.report.work import parts
+from covey.resampling.schemes import sample_of
 
 _FEWEST_ROWS, _ENOUGH_ROWS, _MOST_ROWS = 10, 250, 5000
 _FEWEST_COLUMNS, _MOST_COLUMNS, _MOST_SHOWN = 10, 100, 15
@@ -50,10 +53,8 @@ def rank_columns(evidence: Evidence) -> Ranking | None:
     candidates = [one for one in evidence.candidates if _is_enough(one)]
     if not candidates:
         return None
-    n_given, allowed = (
-        sum(one.data.n_rows for one in candidates),
-        evidence.work.predictions("importances"),
-    )
+    n_given = sum(one.data.n_rows for one in candidates)
+    allowed = evidence.work.predictions("importances")
     n_columns = int(np.clip(allowed // min(n_given, _ENOUGH_ROWS), _FEWEST_COLUMNS, _MOST_COLUMNS))
     columns = _promising(candidates[-1], n_columns, evidence.seed)
     n_rows = min(n_given, int(np.clip(allowed // len(columns), _ENOUGH_ROWS // 2, _MOST_ROWS)))
@@ -76,29 +77,25 @@ def rank_columns(evidence: Evidence) -> Ranking | None:
             )
             for model, data in candidates
         ]
-    # The copies were tested on different rows, so their errors add up in squares.
-    names, sizes = results[0].columns, np.array([result.n_rows for result in results])
-    each = (
-        np.array(
-            [
-                np.array([r.estimate, r.estimate - r.low, r.high - r.estimate])[:, _order(r, names)]
-                for r in results
-            ]
-        )
-        * (sizes / sizes.sum())[:, None, None]
-    )
-    estimate, (below, above) = each[:, 0].sum(axis=0), np.hypot.reduce(np.abs(each[:, 1:]), axis=0)
-    ranked = map(Importance, names, estimate, estimate - below, estimate + above)
-    return Ranking(sorted(ranked, key=lambda one: -one.estimate), metric, int(sizes.sum()))
+    return _pooled(results)
+
+
+def _pooled(results: list[Importances]) -> Ranking:
+    """Average over the copies. They were tested on different rows, so errors add up in squares."""
+    names, n_rows = results[0].columns, sum(result.n_rows for result in results)
+    estimate, margins = np.zeros(len(names)), np.zeros((2, len(names)))
+    for result in results:
+        order, share = list(map(result.columns.index, names)), result.n_rows / n_rows
+        estimate += share * result.estimate[order]
+        ends = np.array([result.low, result.high]) - result.estimate
+        margins = np.hypot(margins, share * ends[:, order])
+    ranked = map(Importance, names, estimate, estimate - margins[0], estimate + margins[1])
+    return Ranking(sorted(ranked, key=lambda one: -one.estimate), results[0].metric, n_rows)
 
 
 def _is_enough(candidate: Candidate) -> bool:
     data = candidate.data
     return data.n_rows >= _FEWEST_ROWS and (data.groups is None or bool(data.groups.any()))
-
-
-def _order(result: Importances, names: tuple[str, ...]) -> list[int]:
-    return [result.columns.index(name) for name in names]
 
 
 def _smooth_metric(evidence: Evidence) -> str:
@@ -122,9 +119,11 @@ def _promising(candidate: Candidate, most: int, seed: int) -> list[int]:
     if n_columns <= most:
         return list(range(n_columns))
     gains = np.zeros(n_columns)
+    sources = date_sources(model.schema_) if isinstance(model, Auto) else np.arange(n_columns)
     for part in parts(model):
-        if hasattr(part, "trees_") and part.trees_.binning.n_columns >= n_columns:
-            gains += part.trees_.importances()[:n_columns]
+        if hasattr(part, "trees_") and part.n_features_in_ >= len(sources):
+            shares = getattr(part, "feature_importances_", part.trees_.importances())
+            gains += np.bincount(sources, shares[: len(sources)])
     rows = sample_of(data.n_rows, max(200, _SCREENED_CELLS // n_columns), seed)
     with holding_out():
         probe = Probe.of(model, data.take(rows).X)

@@ -45,7 +45,7 @@ def _of_stack(model: Any, evidence: Evidence) -> list[Block]:
         text = f"The model is a stack: a final model combines the outputs of {len(board)} members."
     if hasattr(model, "verdict_"):
         text += " " + _against_best(board)
-    origin = "" if evidence.is_training_table else " These are the fit's own held-out scores."
+    origin = "" if evidence.is_as_in_fit else " These are the fit's own held-out scores."
     return [Text(text + origin), _table(board, "Stack", getattr(model, "member_seconds_", {}))]
 
 
@@ -94,6 +94,13 @@ def _table(board: Leaderboard, whole: str, seconds: dict[str, float]) -> Table:
         f"the small figures are 95% intervals. The difference is the member's score less the "
         f"{whole.lower()}'s, paired on the same rows."
     )
+    first = board.entries[0]
+    paired = precise(first.score.estimate + first.comparison.estimate, own)
+    if paired != precise(own.estimate, own):
+        caption += (
+            f" It is measured from {paired}, the score with weights that were fitted on other "
+            "folds; the first row corrects for the weights by resampling instead."
+        )
     if seconds:
         caption += " The time is that of the member's fits for these scores."
     if len(board) > _MOST_MEMBERS:

@@ -4,12 +4,12 @@ import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.ticker import LogLocator, NullLocator
 
-from covey.explain.probe import sample_of
 from covey.report.bands import bands_of, mean_by
 from covey.report.blocks import Block, Figure, Grid
 from covey.report.drawing import COLOURS, GREY, draw
 from covey.report.evidence import Evidence
 from covey.report.wording import amount, tick
+from covey.resampling.schemes import sample_of
 
 _MOST_POINTS = 1200
 _N_BANDS = 10

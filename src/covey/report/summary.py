@@ -67,7 +67,7 @@ def summary_section(
 
 
 def _against_baseline(evidence: Evidence) -> Comparison:
-    if evidence.is_training_table and hasattr(evidence.model, "verdict_"):
+    if evidence.is_as_in_fit and hasattr(evidence.model, "verdict_"):
         return evidence.model.verdict_.against_baseline
     data, metric, predictions = evidence.data, evidence.metric, evidence.predictions
     constant = metric.trivial(data.y, predictions, data.weights)
@@ -79,6 +79,14 @@ def doubts_about(evidence: Evidence) -> list[str]:
     model, doubts = evidence.model, []
     if evidence.thresholds and (caution := evidence.thresholds.caution()):
         doubts.append(caution)
+    if getattr(model, "loss", None) == "quantile" and (level := np.ravel(model.quantile)[0]) != 0.5:
+        data = evidence.data
+        below = float(np.average(data.y <= evidence.predictions, weights=data.weights))
+        doubts.append(
+            "The model predicts a quantile, yet is scored as if it aimed at the value itself. "
+            f"{percent(below)} of the values lie at or below their prediction, where "
+            f"{percent(level)} should."
+        )
     own, score = getattr(model, "cv_score_", None), evidence.score
     if evidence.basis == "new" and own is not None and own.metric == score.metric:
         is_higher, is_lower = score.low > own.high, score.high < own.low
@@ -163,13 +171,13 @@ def _method(evidence: Evidence) -> str:
             f"Judged on the training table, by held-out predictions: {rows}, each predicted "
             "during the fit by members that had not seen it."
         )
-    elif evidence.basis == "refitted":
+    elif evidence.basis != "overlapping":
         text = f"Judged on the training table, by held-out predictions: {rows}, {refitted}."
-        if hasattr(evidence.model, "cv_score_"):
+        if evidence.is_as_in_fit and hasattr(evidence.model, "cv_score_"):
             text += " The headline score is the fit's own, from its held-out predictions."
     else:
         text = f"Judged on rows that overlap the training table: {rows}, {refitted}."
-    if evidence.basis in ("refitted", "overlapping") and evidence.n_fitted < 0.6 * n_given:
+    if evidence.basis not in ("new", "held_out") and evidence.n_fitted < 0.6 * n_given:
         text += " The model itself learnt from more rows, and is likely to do somewhat better."
     if data.time is not None and evidence.basis != "new":
         text += " Later rows were predicted from earlier ones only."

@@ -4,6 +4,7 @@ import math
 from collections.abc import Sequence
 from typing import Any, Protocol
 
+from covey.data.display import shortened
 from covey.inference.scores import number_format
 
 _LONGEST_NAME = 70
@@ -56,8 +57,7 @@ def in_sentence(name: str) -> str:
 
 def short(name: Any) -> str:
     """Return a name, without its middle if it is very long."""
-    text, half = str(name), _LONGEST_NAME // 2
-    return text if len(text) <= _LONGEST_NAME else f"{text[:half]}…{text[-half:]}"
+    return shortened(str(name), _LONGEST_NAME)
 
 
 def quoted(name: Any) -> str:

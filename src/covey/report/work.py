@@ -49,9 +49,7 @@ class Work:
         width = data.X.nnz / data.n_rows + 1 if sparse.issparse(data.X) else data.X.shape[1]
         pieces = list(parts(model))
         fit, row = np.sum([_costs(part, n_rows, width) for part in pieces], axis=0).tolist()
-        if not all(
-            isinstance(part, TableEstimator | _Smooth) for part in pieces
-        ):
+        if not all(isinstance(part, TableEstimator | _Smooth) for part in pieces):
             row = max(row, _timed_row(model, data))
         copy = fit
         if isinstance(model, Auto):

@@ -4,6 +4,7 @@ import os
 from typing import Any
 
 from covey.data.containers import as_table, column_names
+from covey.data.display import counted
 from covey.data.estimator import TableEstimator
 from covey.data.files.atomic import check_writable, replacing
 from covey.data.warnings import warn
@@ -103,7 +104,6 @@ def _compose(evidence: Evidence, target: Any, origin: Origin) -> str:
     ]
     table = evidence.table
     task = "Regression" if table.classes is None else f"{len(table.classes):,} classes"
-    n_columns = table.X.shape[1]
-    facts = [task, f"{table.n_rows:,} rows", f"{n_columns:,} column{'s' * (n_columns > 1)}"]
+    facts = [task, counted(table.n_rows, "row"), counted(table.X.shape[1], "column")]
     title = f"Predicting {short(target) if is_named else 'the target'}"
     return render(title, " · ".join([*facts, type(evidence.model).__name__]), sections)

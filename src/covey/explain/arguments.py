@@ -1,0 +1,62 @@
+"""Checking the columns, the metric and the labels that a fitted model is to be scored with."""
+
+from collections.abc import Mapping
+from functools import partial, update_wrapper
+from typing import Any
+
+import numpy as np
+
+from covey.data.training import TrainingData, prepare
+from covey.data.warnings import repr_listing
+from covey.explain.probe import Probe
+from covey.inference.metrics import METRICS, Metric, find_metric, resolve_metric
+
+
+def read_columns(probe: Probe, columns: Any) -> dict[str, list[int]]:
+    """Return the positions that are shuffled together, under each name."""
+    names = probe.names
+    if columns is None:
+        return {name: [index] for index, name in enumerate(names)}
+
+    def find(some: Any) -> list[int]:
+        listed = list(some) if np.iterable(some) and not isinstance(some, str) else [some]
+        if not listed:
+            raise ValueError("columns must name at least one column, as must each of its lists.")
+        return list(map(probe.position, listed))
+
+    if isinstance(columns, Mapping) and columns:
+        return {str(name): find(some) for name, some in columns.items()}
+    return {names[index]: [index] for index in find(columns)}
+
+
+def read_metric(probe: Probe, metric: Any, pos_label: Any, greater_is_better: Any) -> Metric:
+    """Return the metric that was asked for, or the default for the model."""
+    model, classes = probe.model, probe.classes
+    is_sure = classes is not None and not hasattr(model, "predict_proba")
+    if metric is None and hasattr(model, "verdict_") and isinstance(model.metric, str):
+        metric = model.metric
+    elif metric is None:
+        metric = "rmse" if classes is None else "accuracy" if is_sure else "brier"
+    direction = find_metric(metric, greater_is_better).greater_is_better
+    if direction is None:
+        raise ValueError("Importance needs the metric's direction: pass greater_is_better.")
+    if callable(metric):
+        metric = update_wrapper(partial(metric), metric)
+        metric.greater_is_better = direction
+    elif is_sure and METRICS[metric].reads in ("probabilities", "ranks"):
+        raise ValueError(f"{metric} needs a model with predict_proba; use metric='accuracy'.")
+    label = getattr(model, "pos_label_", None) if pos_label is None else pos_label
+    labels = [] if classes is None else classes.tolist()
+    if label is not None and label not in labels:
+        shown = repr_listing(labels) or "a regressor has none"
+        raise ValueError(f"pos_label={label!r} is none of the classes: {shown}.")
+    found = resolve_metric(metric, classes, None if label is None else labels.index(label))
+    if pos_label is not None and len(labels) > 2 and not (found.has_positive or callable(metric)):
+        raise ValueError(f"{found.name} of {len(labels)} classes has no pos_label; omit it.")
+    return found
+
+
+def read_labelled(model: Any, table: Any, y: Any, **roles: Any) -> TrainingData:
+    """Check a target with its weights, groups and time, and number its labels as the model does."""
+    data = prepare(table, y, classify=hasattr(model, "classes_"), multi_output=True, **roles)
+    return data if data.classes is None else data.with_classes(np.asarray(model.classes_))
