@@ -166,6 +166,3 @@ def own_columns(member: Any, table: Any) -> Any:
     if not names or given is None or not set(names) <= set(given):
         return table
     return align_columns(table, names, len(names), type(member).__name__)
-
-
-_own_columns = own_columns
