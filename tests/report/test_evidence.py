@@ -119,6 +119,8 @@ def test_groups_that_the_fit_lacked_overrule_its_own_score():
     assert "not given the same groups" in evidence.cautions[0]
     model.fit(X[groups], Y[groups], groups=groups)
     assert judged(model, X[groups], Y[groups], groups=-groups).basis == "held_out"
+    rows = read_rows(model, X[groups], Y[groups], groups=np.arange(400) % 100)
+    assert gather(model, rows, 0).basis == "regrouped"
 
 
 def test_groups_stay_whole_or_are_asked_for(tmp_path):

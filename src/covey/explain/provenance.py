@@ -96,7 +96,7 @@ def missing_roles(model: Any, data: TrainingData) -> list[str]:
 
 
 def new_roles(model: Any, data: TrainingData) -> list[str]:
-    """Return which of those the training table comes with, though the fit had none or others."""
+    """Return which of those differ from the fit's, in a table that `as_in_fit` has ordered."""
     kept = model.held_out_.data if hasattr(model, "held_out_") else None
 
     def is_new(role: str) -> bool:
@@ -104,8 +104,9 @@ def new_roles(model: Any, data: TrainingData) -> list[str]:
             return given is not None and role not in model.fingerprint_.roles
         own = getattr(kept, _ROLES[role])
         if own is None or role != "groups":
-            return own is None or not np.allclose(np.sort(given), np.sort(own))
-        return not np.array_equal(np.sort(np.bincount(given)), np.sort(np.bincount(own)))
+            return own is None or not np.allclose(given, own)
+        n_pairs = np.unique([given, own], axis=1).shape[1]  # the groups' names do not matter
+        return not given.max() == own.max() == n_pairs - 1
 
     return list(filter(is_new, _ROLES))
 
