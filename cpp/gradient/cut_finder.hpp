@@ -82,7 +82,7 @@ class CutFinder {
       if (net > gain) gain = net, cut = i;
     }
     // A root that stayed whole would stall the fit, so there the charge only puts a cut last.
-    if (gain == 0 && terms.is_root) gain = 1e-3 * scores.gain, cut = scores.best_cut();
+    if (gain == 0 && terms.is_root) gain = 1e-9 * scores.gain, cut = scores.best_cut();
     if (!best.loses_to(gain, terms.column)) return;
     best.gain = gain;
     best.rule.column = terms.column;

@@ -246,3 +246,12 @@ def test_an_outlier_in_one_level_does_not_hide_the_other_levels(policy):
     model = GradientBoostingRegressor(n_estimators=100, categorical_features=[0])
     model.set_params(grow_policy=policy).fit(levels[:, None], y)
     assert model.predict(np.arange(7)[:, None]) == pytest.approx([1, 1, 1, 0, 0, 0, 0], abs=0.01)
+
+
+def test_a_root_takes_a_faint_signal_before_the_noise_of_many_levels():
+    rng = np.random.default_rng(0)
+    X = np.column_stack([np.arange(20_000) % 4000, np.arange(20_000) // 10_000])
+    noise = rng.normal(size=(2, 10_000))
+    y = (noise - noise.mean(axis=1, keepdims=True)).ravel() + 0.01 * X[:, 1]
+    stump = GradientBoostingRegressor(n_estimators=1, max_depth=1, categorical_features=[0])
+    assert stump.fit(X, y).feature_importances_.tolist() == [0, 1]
