@@ -13,7 +13,7 @@ from rich.status import Status
 
 from covey.cli.folder import Piece, pieces_of
 from covey.cli.scored_rows import ScoredRows
-from covey.cli.terminal import count
+from covey.data.display import counted
 from covey.data.files.options import ReadOptions
 from covey.data.files.writer import write_table
 from covey.data.warnings import collecting, warn
@@ -69,7 +69,7 @@ class ScoredFolder:
                 for warning in warnings:
                     warn(warning)
                 self.n_rows += n_rows
-                self._status.update(f"Predicting: {count(self.n_rows, 'row')} so far")
+                self._status.update(f"Predicting: {counted(self.n_rows, 'row')} so far")
                 yield result
 
 

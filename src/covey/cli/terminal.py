@@ -15,8 +15,6 @@ from rich.status import Status
 from rich.table import Table
 from rich.text import Text
 
-from covey.data.display import counted
-
 # Control characters, and those that turn the direction of the text around.
 _UNSAFE = re.compile("[\x00-\x1f\x7f-\x9f\u2028-\u202e\u2066-\u2069]")
 # The library's messages name its own parameters.
@@ -78,9 +76,6 @@ def show_json(result: dict[str, Any]) -> None:
         return None if isinstance(value, float) and not math.isfinite(value) else value
 
     print(json.dumps(strict(result), indent=2, default=str))
-
-
-count = counted
 
 
 @contextmanager

@@ -73,11 +73,6 @@ class Fingerprint:
         sample = sample[sample <= limit]
         return cls(len(hashes), digest, _order(hashes), sample, limit, repeat_share, roles)
 
-    @property
-    def is_complete(self) -> bool:
-        """Whether every training row is in the sample."""
-        return self.limit == _LARGEST
-
     def is_of(self, hashes: np.ndarray) -> bool:
         """Tell whether these are the training rows, in any order."""
         return (len(hashes), int(hashes.sum())) == (self.n_rows, self.digest)
