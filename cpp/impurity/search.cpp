@@ -3,7 +3,10 @@
 #include <algorithm>
 #include <array>
 #include <cfloat>
+#include <type_traits>
+#include <utility>
 
+#include "impurity/screen.hpp"
 #include "impurity/slots.hpp"
 #include "runtime/cpu.hpp"
 #include "runtime/random.hpp"
@@ -28,6 +31,7 @@ class ImpuritySearch {
         columns_(std::move(columns)),
         random_(seed),
         slots_(most_bins(), n_outputs + 1),
+        screen_(table, columns_, options.random_thresholds ? 0 : options.columns_per_split),
         left_(n_outputs + 1) {}
 
   void start(Node& root) { propose(root); }
@@ -63,11 +67,17 @@ class ImpuritySearch {
   template <bool kCounted, class Criterion>
   void search(Node& node, const Criterion criterion) {
     const double perfect = targets_.impurity() * (1 - kTie);
-    bool any_varies = false;
+    bool any_varies = false, is_screened = false;
     for (size_t drawn = 0; drawn < columns_.size() && node.gain < perfect; ++drawn) {
       if (drawn >= options_.columns_per_split && any_varies) break;
       const size_t pick = drawn + random_.below(static_cast<uint32_t>(columns_.size() - drawn));
       std::swap(columns_[drawn], columns_[pick]);
+      if constexpr (std::is_same_v<Criterion, SquaredError>) {
+        if (any_varies && screen_.suits(node.rows)) {
+          if (!std::exchange(is_screened, true)) screen_.look_at(node.rows, criterion);
+          if (screen_.bound(columns_[drawn]) <= node.gain * (1 + kTie / 2)) continue;
+        }
+      }
       slots_.fill<kCounted>(table_, columns_[drawn], node.rows, criterion);
       if (slots_.size() > 1) {
         any_varies = true;
@@ -203,6 +213,7 @@ class ImpuritySearch {
   std::vector<uint32_t> columns_;
   Random random_;
   Slots slots_;
+  Screen screen_;
   std::vector<double> left_;
   std::vector<std::pair<long long, uint16_t>> ranked_;
 };

@@ -14,6 +14,13 @@
 #define COVEY_AVX2 1
 #endif
 
+// Put before a short loop that GCC would unroll so early that it could no longer vectorise it.
+#if defined(__GNUC__) && !defined(__clang__)
+#define COVEY_KEEP_LOOP _Pragma("GCC unroll 2")
+#else
+#define COVEY_KEEP_LOOP
+#endif
+
 namespace covey {
 
 inline bool has_avx2() {

@@ -32,6 +32,18 @@ def test_squared_error(make):
     assert_allclose(tree.predict(table.X), expected, atol=1e-12)
 
 
+@pytest.mark.parametrize("leaf_rows", [1, 3])
+def test_tiny_nodes_of_many_columns(leaf_rows):
+    rng = np.random.default_rng(0)
+    for n_rows in [*range(6, 17), 40] * 3:
+        X = rng.integers(12, size=(n_rows, 19)).astype(float)
+        X[:, :5][rng.random((n_rows, 5)) < 0.2] = np.nan
+        table, weights = tables.Table(X, rng.normal(size=n_rows)), rng.uniform(0.2, 3, n_rows)
+        tree = DecisionTreeRegressor(max_depth=2, min_samples_leaf=leaf_rows)
+        expected = naive_means(table, table.y, weights, max_depth=2, min_leaf_rows=leaf_rows)
+        assert_allclose(tree.fit(X, table.y, weights).predict(X), expected, atol=1e-12)
+
+
 @pytest.mark.parametrize("make", [tables.missing, tables.mostly_zeros, tables.wide_bins])
 def test_several_outputs(make):
     table, weights = draw(make)
