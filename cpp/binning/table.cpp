@@ -35,6 +35,14 @@ BinnedTable::BinnedTable(std::shared_ptr<const Binning> shared_binning, const Ra
   }
 }
 
+void BinnedTable::keep_only_tiles() {
+  for (BinnedColumn& column : columns) {
+    if (!column.is_sparse()) column.bins = nullptr;
+  }
+  narrow_ = {};
+  wide_ = {};
+}
+
 void BinnedTable::lay_out(const std::vector<double>& nonzero_share) {
   const auto is_rare = [](double share) { return share <= kSparseShare; };
   const bool any_sparse =

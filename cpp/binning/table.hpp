@@ -95,6 +95,9 @@ class BinnedTable {
   BinnedTable(std::shared_ptr<const Binning> binning, const RawTable& raw,
               const std::vector<double>& nonzero_share, Pool& pool);
 
+  // Frees the dense columns' own bins, which halves the table. Only boosting can do without them.
+  void keep_only_tiles();
+
   std::shared_ptr<const Binning> binning;
   size_t n_rows;
   std::vector<BinnedColumn> columns;

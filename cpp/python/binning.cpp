@@ -135,6 +135,7 @@ void bind_binning(nb::module_& module) {
   nb::class_<BinnedTable>(module, "BinnedTable")
       .def("__init__", &make_table, "table"_a, "n_levels"_a, "max_bins"_a, "for_gradients"_a,
            "bundle"_a, "binning"_a.none(), "pool"_a, Unlocked())
+      .def("keep_only_tiles", &BinnedTable::keep_only_tiles)
       .def_ro("binning", &BinnedTable::binning)
       .def_ro("n_rows", &BinnedTable::n_rows)
       .def_prop_ro(

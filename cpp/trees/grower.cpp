@@ -35,8 +35,9 @@ uint32_t Grower::add_children(uint32_t id) {
     check_interrupt();
   }
   Row* first = rows_.data() + (rows.data - rows_.data());
-  const size_t n_left =
-      partition(table_, nodes_[id].rule, first, rows.size, scratch_.data(), pool_);
+  const Rule& rule = nodes_[id].rule;
+  const BinnedColumn column = copies_.for_split(rule.column, rows.size, pool_);
+  const size_t n_left = partition(table_, column, rule, first, rows.size, scratch_.data(), pool_);
   const auto left = static_cast<uint32_t>(nodes_.size());
   const uint32_t depth = nodes_[id].depth + 1;
   nodes_[id].left = left;

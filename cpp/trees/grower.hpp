@@ -12,6 +12,7 @@
 #include <vector>
 
 #include "binning/table.hpp"
+#include "trees/column_copies.hpp"
 #include "trees/tree.hpp"
 
 namespace covey {
@@ -39,7 +40,7 @@ struct Node {
 class Grower {
  public:
   Grower(const BinnedTable& table, const Limits& limits, Pool& pool)
-      : table_(table), limits_(limits), pool_(pool), rows_(table.n_rows) {}
+      : table_(table), limits_(limits), pool_(pool), rows_(table.n_rows), copies_(table) {}
 
   // Where the caller writes the next tree's ascending row numbers.
   Row* rows() { return rows_.data(); }
@@ -118,6 +119,7 @@ class Grower {
   Limits limits_;
   Pool& pool_;
   Buffer<Row> rows_, scratch_;
+  ColumnCopies copies_;
   std::vector<Node> nodes_;
   size_t work_since_check_ = 0;
 };

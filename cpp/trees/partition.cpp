@@ -46,12 +46,12 @@ size_t deal(const Row* rows, size_t n, Row* left, Row* right, BinOf bin_of, Goes
   return n - n_right;
 }
 
-size_t deal_dense(const BinnedTable& table, const Rule& rule, const Row* rows, size_t n, Row* left,
-                  Row* right) {
-  const BinnedColumn& column = table.columns[rule.column];
+size_t deal_dense(const BinnedTable& table, const BinnedColumn& column, const Rule& rule,
+                  const Row* rows, size_t n, Row* left, Row* right) {
   return column.with_bins([&](const auto* by_column) {
     using Bin = std::decay_t<decltype(*by_column)>;
-    const bool by_row = is_scattered(table, n) && column.in_tile != nullptr;
+    const bool by_row =
+        by_column == nullptr || (is_scattered(table, n) && column.in_tile != nullptr);
     const Bin* first = by_row ? static_cast<const Bin*>(column.in_tile) : by_column;
     const auto bin_of = [first, step = size_t{by_row ? column.tile_width : 1}](Row row) {
       return first[row * step];
@@ -94,14 +94,14 @@ size_t partition_sparse(const BinnedColumn& column, const Rule& rule, Row* rows,
 }
 
 // Each thread deals a part into scratch space, and then copies its two halves into place.
-size_t partition_shared(const BinnedTable& table, const Rule& rule, Row* rows, size_t n,
-                        Row* scratch, Pool& pool) {
+size_t partition_shared(const BinnedTable& table, const BinnedColumn& column, const Rule& rule,
+                        Row* rows, size_t n, Row* scratch, Pool& pool) {
   const size_t n_parts = std::min<size_t>(pool.size(), 2 * n / kRowsWorthSharing);
   const auto start = [&](size_t part) { return part * n / n_parts; };
   std::vector<size_t> lefts_before(n_parts + 1);
   pool.run(n_parts, [&](size_t part, int) {
     const size_t begin = start(part);
-    lefts_before[part + 1] = deal_dense(table, rule, rows + begin, start(part + 1) - begin,
+    lefts_before[part + 1] = deal_dense(table, column, rule, rows + begin, start(part + 1) - begin,
                                         (part == 0 ? rows : scratch) + begin, scratch + n + begin);
   });
   for (size_t part = 0; part < n_parts; ++part) lefts_before[part + 1] += lefts_before[part];
@@ -132,8 +132,9 @@ void route_block(const BinnedTable& table, const Tree& tree, Rows block, uint32_
       continue;
     }
     const Split split = tree.splits[node.split];
-    const size_t n_left =
-        partition(table, tree.rule(node.split), first, n, rows.data() + block.size, alone);
+    const Rule rule = tree.rule(node.split);
+    const size_t n_left = partition(table, table.columns[rule.column], rule, first, n,
+                                    rows.data() + block.size, alone);
     if (n_left < n) stack.push_back({child_of(split, node.split, 1), first + n_left, n - n_left});
     if (n_left > 0) stack.push_back({child_of(split, node.split, 0), first, n_left});
   }
@@ -141,14 +142,13 @@ void route_block(const BinnedTable& table, const Tree& tree, Rows block, uint32_
 
 }  // namespace
 
-size_t partition(const BinnedTable& table, const Rule& rule, Row* rows, size_t n, Row* scratch,
-                 Pool& pool) {
-  const BinnedColumn& column = table.columns[rule.column];
+size_t partition(const BinnedTable& table, const BinnedColumn& column, const Rule& rule, Row* rows,
+                 size_t n, Row* scratch, Pool& pool) {
   if (column.is_sparse()) return partition_sparse(column, rule, rows, n, scratch);
   if (pool.size() > 1 && n >= kRowsWorthSharing) {
-    return partition_shared(table, rule, rows, n, scratch, pool);
+    return partition_shared(table, column, rule, rows, n, scratch, pool);
   }
-  const size_t n_left = deal_dense(table, rule, rows, n, rows, scratch);
+  const size_t n_left = deal_dense(table, column, rule, rows, n, rows, scratch);
   std::copy_n(scratch, n - n_left, rows + n_left);
   return n_left;
 }

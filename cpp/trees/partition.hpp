@@ -7,9 +7,10 @@
 
 namespace covey {
 
-// Rearranges `rows` and returns how many went left. `scratch` has room for 2n rows.
-size_t partition(const BinnedTable& table, const Rule& rule, Row* rows, size_t n, Row* scratch,
-                 Pool& pool);
+// Rearranges `rows` by the rule's column, and returns how many went left. `scratch` has room for 2n
+// rows.
+size_t partition(const BinnedTable& table, const BinnedColumn& column, const Rule& rule, Row* rows,
+                 size_t n, Row* scratch, Pool& pool);
 
 // Writes the leaf of each of `rows` to leaves[row].
 void route(const BinnedTable& table, const Tree& tree, Rows rows, uint32_t* leaves, Pool& pool);

@@ -92,6 +92,7 @@ class BinnedTable:
         binning: Binning | None,
         pool: Pool,
     ) -> None: ...
+    def keep_only_tiles(self) -> None: ...
 
 # cpp/python/trees.cpp
 

@@ -83,3 +83,11 @@ def test_with_and_without_avx2(name, table):
         assert_equal(outcome(name, table, n_jobs=1), expected)
     finally:
         _kernel.use_avx2(True)
+
+
+@pytest.mark.parametrize("make_table", [dense, wide])
+@pytest.mark.parametrize("name", ["leafwise", "depthwise", "softmax"])
+def test_a_table_that_keeps_only_its_tiles(name, make_table, monkeypatch):
+    expected = outcome(name, make_table, 1)
+    monkeypatch.setattr("covey.ensembles.boosting.rounds._MOST_CELLS_KEPT_TWICE", 0)
+    assert_equal(outcome(name, make_table, 2), expected)

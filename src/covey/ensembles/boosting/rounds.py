@@ -1,5 +1,6 @@
 """The boosting rounds."""
 
+import math
 from collections import defaultdict
 from dataclasses import dataclass
 
@@ -18,6 +19,8 @@ from covey.trees.tree_set import Tree, TreeSet
 # With no signal at all, the best subset of k levels gains about 2k/π times what one random split
 # does. Charging a quarter more than that keeps columns of many levels from fitting noise.
 _LEVEL_COST = 0.8
+# Bins are kept by row and by column. Beyond this, the memory matters more than the last few percent.
+_MOST_CELLS_KEPT_TWICE = 2**26
 
 
 @dataclass(frozen=True)
@@ -58,6 +61,8 @@ def bin_problem(
         for_gradients=True,
         bundle=settings.bundle_features,
     )
+    if math.prod(features.shape) > _MOST_CELLS_KEPT_TWICE:
+        table.keep_only_tiles()
     return Binned(statistics, features, table)
 
 

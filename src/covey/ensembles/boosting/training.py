@@ -67,7 +67,7 @@ class Trainer:
         return self._boost(replace(problem, settings=settings), all_rows)
 
     def _boost(self, problem: Problem, split: Fold) -> Boosted:
-        earlier, rows = self.earlier, split.train
+        earlier, rows = self.earlier, split.train.astype(np.uint32)
         binning = None if earlier is None else earlier.trees.binning
         binned = bin_problem(problem, rows, self.n_threads, binning)
         with kernel_pool(self.n_threads) as pool:
