@@ -21,6 +21,8 @@ from covey.resampling.seeds import member_seed
 from covey.trees.grower import TreeGrower
 from covey.trees.tree_set import Tree
 
+_CELLS_WORTH_THREADS = 10_000  # with fewer, a tree is mostly Python, which threads only slow
+
 LeftOut = Iterator[tuple[np.ndarray, np.ndarray]]
 """For each member in turn, the rows that it did not draw and its outputs for them."""
 
@@ -44,7 +46,11 @@ class TreeFitter:
 
     def fit(self, places: Sequence[Place]) -> Iterator[Tree]:
         """Yield a tree for each place."""
-        return thread_map(self._growing(), places, self.grower.n_threads)
+        return thread_map(self._growing(), places, self._n_threads())
+
+    def _n_threads(self) -> int:
+        n_cells = self.data.n_rows * len(self.grower.informative)
+        return self.grower.n_threads if n_cells >= _CELLS_WORTH_THREADS else 1
 
     def _growing(self) -> Callable[[Place], Tree]:
         data, per_draw = self.data, self.class_weight == "balanced_subsample"
@@ -72,7 +78,7 @@ class TreeFitter:
             rows = np.flatnonzero(self.draws.counts(place.number, self.data.groups) == 0)
             return rows, self.grower.predict_rows(trees[place.number], rows)
 
-        return thread_map(predict, places, self.grower.n_threads)
+        return thread_map(predict, places, self._n_threads())
 
     def _class_weighted(self, class_weight: Any, weights: np.ndarray | None) -> np.ndarray:
         assert self.data.classes is not None
