@@ -132,4 +132,4 @@ covey.dask.fit
     done = subprocess.run(
         [sys.executable, "-c", script], cwd=tmp_path, capture_output=True, text=True
     )
-    assert done.stderr.count("pip install 'covey[dask]'") == 2, done.stderr
+    assert done.stderr.count("pip install '.[dask]'") == 2, done.stderr

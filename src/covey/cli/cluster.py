@@ -58,7 +58,7 @@ def _check_workers(client: Any, address: str, folder: str) -> None:
         import importlib.util
 
         if importlib.util.find_spec("covey") is None:
-            return "has no covey. Install 'covey[dask]' on every machine"
+            return "has no covey. Install it, with the extra 'dask', on every machine"
         return "" if os.path.exists(folder) else f"cannot see {folder}. Put it on a shared disk"
 
     for worker, lacking in sorted(client.run(lack).items()):

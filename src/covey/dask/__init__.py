@@ -13,7 +13,7 @@ def _require_dask() -> None:
         if importlib.util.find_spec(package) is None:
             raise ImportError(
                 f"Work on a cluster needs {package}, which is not installed. "
-                "Install covey's extra: pip install 'covey[dask]'"
+                "Install covey's extra: in its source folder, run pip install '.[dask]'"
             )
 
 

@@ -76,5 +76,5 @@ def _skops(purpose: str) -> ModuleType:
     try:
         import skops.io
     except ImportError:
-        raise ImportError(f"{purpose} needs skops: pip install 'covey[skops]'.") from None
+        raise ImportError(f"{purpose} needs the extra 'skops': pip install skops") from None
     return skops.io

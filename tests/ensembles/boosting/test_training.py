@@ -205,7 +205,7 @@ def test_a_warm_start_that_cannot_follow_leaves_the_model_alone(change, message)
     ("parameters", "arguments", "message"),
     [
         ({}, {"X_val": NEW}, "given together"),
-        ({}, {"X_val": NEW, "y_val": np.arange(600) % 3}, r"not fitted on: \[2\]"),
+        ({}, {"X_val": NEW, "y_val": np.arange(600) % 3}, r"not fitted on: 2\."),
         ({}, {"X_val": NEW[:, :2], "y_val": NEW_Y > 0}, "X_val and y_val: X has 2 features"),
         ({"scoring": "roc_auc"}, {"X_val": NEW, "y_val": [0] * 600}, "scoring is undefined"),
         ({"validation_fraction": 0.3}, {"X_val": NEW, "y_val": NEW_Y > 0}, "not both"),
