@@ -66,7 +66,7 @@ def small_fits(n_jobs: int, n_runs: int) -> None:
         {name: fmean(table[name] for table in tables) for name in models}
         for tables in zip(*races, strict=True)
     )
-    report("Boosting fit, 2,000 × 28, mean of ten tables", seconds, losses)
+    report("Boosting fit, 2,000 × 28, mean of ten tables", seconds, losses, every=True)
 
 
 def boosting_predict(n_jobs: int, n_runs: int) -> None:
