@@ -32,8 +32,9 @@ class ColumnCopies {
       if (lines_read_[index] < (is_full ? lines_read_[copy->column] : 0) + 4 * tile_lines) {
         return column;
       }
-      if (is_full) copies_.erase(copy);
-      copy = copies_.insert(copies_.end(), {index, extract(column, pool)});
+      if (!is_full) copy = copies_.emplace(copies_.end());
+      copy->column = index;
+      extract(column, copy->bins, pool);
     }
     column.bins = copy->bins.data();
     return column;
@@ -47,10 +48,12 @@ class ColumnCopies {
     Buffer<uint16_t> bins;  // Two to an element, if they are narrow.
   };
 
-  Buffer<uint16_t> extract(const BinnedColumn& column, Pool& pool) const {
-    return column.with_bins([&](const auto* none) {
+  // Writes over an earlier copy, since freeing and allocating would fragment the heap.
+  void extract(const BinnedColumn& column, Buffer<uint16_t>& bins, Pool& pool) const {
+    column.with_bins([&](const auto* none) {
       using Bin = std::decay_t<decltype(*none)>;
-      Buffer<uint16_t> bins((table_.n_rows * sizeof(Bin) + 1) / 2);
+      const size_t size = (table_.n_rows * sizeof(Bin) + 1) / 2;
+      if (bins.size() < size) bins = Buffer<uint16_t>(size);
       pool.run_blocks(table_.n_rows, 65536, [&](size_t begin, size_t end, int) {
         const Bin* from = static_cast<const Bin*>(column.in_tile);
         Bin* to = reinterpret_cast<Bin*>(bins.data());
@@ -58,7 +61,6 @@ class ColumnCopies {
           to[row] = from[row * step];
         }
       });
-      return bins;
     });
   }
 

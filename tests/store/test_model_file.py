@@ -200,7 +200,7 @@ def test_members_from_other_libraries_need_trust(path, monkeypatch):
     for enough in (True, "sklearn", [Ridge, "sklearn.preprocessing.StandardScaler"]):
         np.testing.assert_array_equal(covey.load(path, enough).predict(X), model.predict(X))
     monkeypatch.setitem(sys.modules, "skops.io", None)
-    with pytest.raises(ImportError, match="the extra .skops.: pip install skops"):
+    with pytest.raises(ImportError, match="the extra 'skops': pip install skops"):
         covey.load(path, True)
 
 

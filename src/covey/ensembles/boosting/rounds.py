@@ -19,7 +19,7 @@ from covey.trees.tree_set import Tree, TreeSet
 # With no signal at all, the best subset of k levels gains about 2k/π times what one random split
 # does. Charging a quarter more than that keeps columns of many levels from fitting noise.
 _LEVEL_COST = 0.8
-# Bins are kept by row and by column. Beyond this, the memory matters more than the last few percent.
+# Bins are kept by row and by column. Beyond this, memory matters more than the last few percent.
 _MOST_CELLS_KEPT_TWICE = 2**26
 
 
