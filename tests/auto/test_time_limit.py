@@ -9,6 +9,7 @@ from sklearn.linear_model import LinearRegression
 from covey import AutoClassifier, AutoRegressor
 from covey._deadline import finishing_by
 from covey.auto import base, network, ridge, splines
+from covey.auto.ridge import Ridge
 from covey.data.training import prepare
 from covey.ensembles.boosting.rounds import Booster
 from covey.trees.grower import TreeGrower
@@ -96,3 +97,13 @@ def test_a_design_is_no_larger_than_the_time_allows(clock, monkeypatch, learner)
         with finishing_by(clock[0] + seconds):
             learner.fit(prepare(values, values[:, 0]), 0, 1)
     assert 2000 == sizes[0] < sizes[1] < sizes[2] == 9000
+
+
+@pytest.mark.parametrize(("affordable", "share_scored"), [(5.5, 1), (3.5, 1), (1.5, 0.5)])
+def test_few_affordable_folds_score_as_many_rows_as_they_can(affordable, share_scored, monkeypatch):
+    monkeypatch.setattr("covey.auto.base.affordable_folds", lambda *_: affordable)
+    monkeypatch.setattr("covey.auto.base.recipe", lambda *_, **__: {"linear": Ridge(0)})
+    rows = np.random.default_rng(0).normal(size=(240, 2))
+    model = AutoRegressor(effort="best", time_limit=60).fit(rows, rows.sum(axis=1))
+    assert model.params_["cv"] == np.ceil(affordable)
+    assert np.isfinite(model.oof_predictions_).mean() == share_scored

@@ -37,6 +37,7 @@ from covey.inference.metrics import Metric
 from covey.resampling.folds import Fold
 from covey.resampling.seeds import RandomState, resolve_seed
 
+_FEWEST_FOLDS = 4
 _USABLE_TIME = 0.97  # of the limit: a fit that is told to stop takes a moment to do so
 _TIME_FOR_A_COPY = 0.25  # of the limit
 
@@ -139,12 +140,14 @@ class Auto(Reporting):
 
     def _plan(self, data: TrainingData, seed: int, n_threads: int) -> CrossValidation:
         is_auto = isinstance(self.cv, str) and self.cv == "auto"
-        cv = EFFORTS[self.effort].n_folds if is_auto else self.cv
-        folds, is_number = shared_folds(cv, data, seed), isinstance(cv, numbers.Integral)
+        cv, affordable = self.cv, math.inf
         if is_auto:
-            affordable = math.inf
             if (limit := self.time_limit) is not None:
                 affordable = affordable_folds(data, limit * (cluster_threads() or n_threads))
+            # Fewer, larger folds score more rows than as many of the effort's own would.
+            cv = math.ceil(min(EFFORTS[self.effort].n_folds, max(_FEWEST_FOLDS, affordable)))
+        folds, is_number = shared_folds(cv, data, seed), isinstance(cv, numbers.Integral)
+        if is_auto:
             folds = enough_folds(folds, data.n_rows, affordable)
         if not is_number and runs_forward(folds):
             data = replace(data, time=np.arange(data.n_rows))
