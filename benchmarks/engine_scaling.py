@@ -7,7 +7,6 @@ Linux only, since it pins a process to a core and reads peak memory from /proc.
 
 import multiprocessing
 import os
-import time
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from functools import partial
@@ -58,16 +57,34 @@ def megabytes(field: str) -> float:
     return next(int(line.split()[1]) for line in lines if line.startswith(field)) * 1024 / 1e6
 
 
-def measure_fit(name: str, n_rows: int, n_runs: int) -> tuple[float, float]:
-    """Return a fit's seconds, and its peak memory beyond what the process held before it."""
-    data, model = synthetic.dense(n_rows, n_test=0), booster(name, 2)
+def long_fit(name: str) -> tuple[float, float]:
+    """Return the seconds for 5 million rows, and the peak beyond what the process held before."""
+    data, model = synthetic.dense(5_000_000, n_test=0), booster(name, 2)
     Path("/proc/self/clear_refs").write_text("5")  # Resets the peak.
-    before, start = megabytes("VmRSS"), time.perf_counter()
-    model.fit(data.X, data.y)
-    seconds, peak = [time.perf_counter() - start], megabytes("VmHWM") - before
-    for _ in range(n_runs - 1):
-        seconds.append(median_seconds({name: partial(model.fit, data.X, data.y)}, 1)[name])
-    return float(np.median(seconds)), peak
+    before = megabytes("VmRSS")
+    seconds = median_seconds({name: partial(model.fit, data.X, data.y)}, 1)[name]
+    return seconds, megabytes("VmHWM") - before
+
+
+def in_fresh_process(name: str) -> tuple[float, float]:
+    with SPAWN.Pool(1) as process:
+        return process.apply(long_fit, (name,))
+
+
+def rows() -> None:
+    """Time long fits between short ones, since a shared machine's speed drifts."""
+    data = synthetic.dense(500_000, n_test=0)
+    fit = {"": partial(booster("covey", 2).fit, data.X, data.y)}
+    short, long = [median_seconds(fit, 3)[""]], []
+    for _ in range(3):
+        long.append(in_fresh_process("covey"))
+        short.append(median_seconds(fit, 3)[""])
+    print_row("Boosting fit, 28 columns", "Seconds", "Peak MB beyond the input")
+    print_row("---", "---:", "---:")
+    print_row("covey, 500,000 rows", f"{np.median(short):.3g}", "")
+    for name, runs in [("covey", long), ("LightGBM", [in_fresh_process("LightGBM")])]:
+        seconds, peak = np.median(runs, axis=0)
+        print_row(f"{name}, 5,000,000 rows", f"{seconds:.3g}", f"{peak:.0f}")
 
 
 def nanoseconds_per_update() -> float:
@@ -97,13 +114,7 @@ def main() -> None:
         threads(f"Forest, {n_rows:,} × 28", bagging, synthetic.dense(n_rows), 15)
 
     print()
-    print_row("Boosting fit, 28 columns", "Seconds", "Peak MB beyond the input")
-    print_row("---", "---:", "---:")
-    for case in [("covey", 500_000, 5), ("covey", 5_000_000, 1), ("LightGBM", 5_000_000, 1)]:
-        with SPAWN.Pool(1) as fresh_process:
-            seconds, peak = fresh_process.apply(measure_fit, case)
-        print_row(f"{case[0]}, {case[1]:,} rows", f"{seconds:.3g}", f"{peak:.0f}")
-
+    rows()
     print(f"\nOne histogram update takes {nanoseconds_per_update():.2f} ns.")
 
 
