@@ -41,14 +41,14 @@ class ColumnCopies {
   }
 
  private:
-  static constexpr size_t kColumnsPerCopy = 3;
+  static constexpr size_t kColumnsPerCopy = 5;
 
   struct Copy {
     uint32_t column;
     Buffer<uint16_t> bins;  // Two to an element, if they are narrow.
   };
 
-  // Writes over an earlier copy, since freeing and allocating would fragment the heap.
+  // Writes over an earlier copy, if there is one.
   void extract(const BinnedColumn& column, Buffer<uint16_t>& bins, Pool& pool) const {
     column.with_bins([&](const auto* none) {
       using Bin = std::decay_t<decltype(*none)>;
