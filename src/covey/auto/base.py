@@ -208,5 +208,5 @@ class Auto(Reporting):
             assert trial is not None
             members[name] = (trial.fits[0].model,)
         twin, shares = copy(self), np.array([weights[name] * (name in members) for name in names])
-        vars(twin).update(members_=members, weights_=shares / shares.sum(), ranges_=None)
+        twin.__dict__.update(members_=members, weights_=shares / shares.sum(), ranges_=None)
         return twin
