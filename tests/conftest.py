@@ -1,6 +1,7 @@
 import os
 import sys
 
+import numpy as np
 import pytest
 from hypothesis import settings
 
@@ -8,6 +9,16 @@ os.environ.setdefault("MPLBACKEND", "Agg")
 
 settings.register_profile("covey", derandomize=True, deadline=None, max_examples=25, database=None)
 settings.load_profile("covey")
+
+
+def pytest_addoption(parser):
+    parser.addoption("--seed", type=int, default=0, help="what random_state=None comes from")
+
+
+@pytest.fixture(autouse=True)
+def global_seed(request):
+    """``random_state=None`` draws from NumPy's global generator, which is seeded for each test."""
+    np.random.seed(request.config.getoption("seed"))  # noqa: NPY002
 
 
 @pytest.fixture(scope="session")

@@ -13,6 +13,8 @@ void bind_fingerprint(nanobind::module_& module);
 
 NB_MODULE(_kernel, module) {
   module.doc() = "The hot loops of covey. Private.";
+  // Python need not free a model that is alive at exit, which nanobind would report as a leak.
+  nanobind::set_leak_warnings(false);
   covey::bind_runtime(module);
   covey::bind_binning(module);
   covey::bind_trees(module);

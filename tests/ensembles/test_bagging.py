@@ -11,6 +11,7 @@ from sklearn.linear_model import LinearRegression, LogisticRegression, Ridge
 from sklearn.metrics import mean_absolute_error, r2_score
 from sklearn.neighbors import KNeighborsRegressor
 from sklearn.pipeline import make_pipeline
+from sklearn.preprocessing import FunctionTransformer
 from sklearn.svm import SVC, LinearSVC
 from sklearn.utils.estimator_checks import check_estimator
 from xgboost import XGBClassifier
@@ -278,6 +279,21 @@ def test_intervals_need_rows_out_of_bag():
 def test_scikit_learns_checks_with_other_members(bag):
     names = [f"check_sample_weight_equivalence_on_{kind}_data" for kind in ("dense", "sparse")]
     check_estimator(bag, expected_failed_checks=dict.fromkeys(names, "Draws count rows."))
+
+
+@pytest.mark.parametrize("seed", range(5))
+def test_a_bad_cell_is_refused_though_no_member_draws_it(seed):
+    cells = X.astype(object)
+    cells[0, 0] = {"a": 1}
+    with pytest.raises(TypeError, match="must be a string, a number"):
+        BaggingRegressor(KNeighborsRegressor(1), 1, max_samples=3, random_state=seed).fit(cells, y)
+
+
+def test_a_pipeline_may_read_cells_that_are_lists():
+    cells = np.frompyfunc(lambda length: [0] * length, 1, 1)(np.arange(120)[:, None] % 7)
+    lengths = make_pipeline(FunctionTransformer(np.vectorize(len)), LinearRegression())
+    bag = BaggingRegressor(lengths, 3, random_state=0).fit(cells, np.arange(120) % 7)
+    np.testing.assert_allclose(bag.predict(cells[:7]), np.arange(7), atol=1e-9)
 
 
 def test_a_callable_score_gets_the_weights_if_it_takes_them():

@@ -15,6 +15,7 @@ from sklearn.utils.metaestimators import available_if
 from sklearn.utils.validation import has_fit_parameter
 
 from covey._parallel import on_dask_worker, taking_turns
+from covey.data.cells import factorize
 from covey.data.containers import take_rows
 from covey.data.features import Features
 from covey.data.parameters import Rule
@@ -147,6 +148,21 @@ def require_same_task(ensemble: Any, member: Any) -> None:
             f"The estimator {type(member).__name__} should be a {kind}, to be a member of a "
             f"{type(ensemble).__name__}."
         )
+
+
+def require_plain_cells(member: Any, X: Any) -> None:
+    """Raise if an array holds lists or dicts that ``member`` cannot read.
+
+    The member itself would object only if it happened to draw such a row.
+    """
+    if not (isinstance(X, np.ndarray) and X.dtype == object and X.ndim == 2):
+        return
+    inputs = get_tags(member).input_tags
+    # The tags of a pipeline or another wrapper do not tell what its first step reads.
+    is_wrapper = any("__" in name for name in member.get_params())
+    if not (is_wrapper or inputs.string or inputs.dict):
+        for column in X.T:
+            factorize(column)
 
 
 def inherit_tags(tags: Tags, members: list[Any]) -> Tags:
