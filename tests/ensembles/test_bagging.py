@@ -278,6 +278,8 @@ def test_intervals_need_rows_out_of_bag():
 )
 def test_scikit_learns_checks_with_other_members(bag):
     names = [f"check_sample_weight_equivalence_on_{kind}_data" for kind in ("dense", "sparse")]
+    # As in scikit-learn, mean margins and mean probabilities rank rows alike only for most seeds.
+    bag = clone(bag).set_params(random_state=0)
     check_estimator(bag, expected_failed_checks=dict.fromkeys(names, "Draws count rows."))
 
 
