@@ -10,8 +10,9 @@ import polars as pl
 
 from covey.data.files.encoding import find_encoding
 from covey.data.files.layout import Rows
-from covey.data.files.names import check_width, distinct_names
+from covey.data.files.names import MAX_FILE_COLUMNS, check_width, distinct_names
 from covey.data.files.options import ReadOptions
+from covey.data.files.trial import fails_to_read
 
 BATCH_CELLS = 2_000_000
 # polars gives every row every field, and takes time in proportion even to find them.
@@ -72,6 +73,8 @@ class ParquetFile(_ScannedFile):
         super().__init__(options)
 
     def _scan(self) -> pl.LazyFrame:
+        if fails_to_read(self._file, BATCH_CELLS, MAX_FILE_COLUMNS):
+            raise ValueError(self._fault())
         return pl.scan_parquet(self._file.absolute(), glob=False, hive_partitioning=False)
 
     def _fault(self) -> str:
