@@ -28,8 +28,8 @@ MEMBERS = {
     "Classifier": [("bayes", GaussianNB()), ("gone", "drop"), ("ridge", RidgeClassifier())],
     "Regressor": [("ridge", Ridge()), ("gone", "drop")],
 }
-# The docs name the first four. The others are internals that only look public.
-ABSENT = {"tree_", "monotonic_cst", "decision_path", "cost_complexity_pruning_path"}
+# The docs name the first three. The others are internals that only look public.
+ABSENT = {"tree_", "monotonic_cst", "cost_complexity_pruning_path"}
 ABSENT |= {"estimator", "estimator_params", "class_weight", "stack_method"}
 
 
@@ -58,6 +58,27 @@ def test_arguments_and_attributes(method, task):
     for name in public & {"n_classes_", "n_outputs_", "max_features_", "stack_method_"}:
         assert getattr(ours, name) == getattr(theirs, name)
         assert not hasattr(clone(ours), name)
+
+
+def test_decision_paths_are_scikit_learns_in_another_order():
+    rng = np.random.default_rng(0)
+    rows, target = rng.permutation(60)[:, None], rng.normal(size=60)
+    ours, theirs = (home.DecisionTreeRegressor().fit(rows, target) for home in (covey, tree))
+    path, expected = ours.decision_path(rows), theirs.decision_path(rows).toarray()
+    by_level = np.argsort(theirs.tree_.compute_node_depths(), kind="stable")
+    np.testing.assert_array_equal(path.toarray(), expected[:, by_level])
+    assert path.has_sorted_indices
+    assert ours.fit(rows, 0 * target).decision_path(rows[:2]).toarray().tolist() == [[1], [1]]
+
+
+def test_a_forests_decision_path_is_its_trees_side_by_side():
+    forest = covey.ExtraTreesClassifier(3, random_state=0)
+    with pytest.raises(NotFittedError):
+        forest.decision_path(X)
+    path, starts = forest.fit(X, y).decision_path(X[::9])
+    assert path.shape == (17, starts[-1])
+    for member, start, end in zip(forest, starts[:-1], starts[1:], strict=True):
+        assert (path[:, start:end] != member.decision_path(X[::9])).nnz == 0
 
 
 def test_several_outputs_are_counted():

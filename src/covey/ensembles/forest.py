@@ -5,12 +5,14 @@ from dataclasses import KW_ONLY, dataclass
 from typing import Any, ClassVar
 
 import numpy as np
+from scipy import sparse
 
 from covey.data.parameters import CLASS_WEIGHT, Rule, one_of
 from covey.ensembles.averaging import DRAWING_DOCS, OUT_OF_BAG_DOCS, BagClassifier, BagRegressor
 from covey.ensembles.bag import Bag
 from covey.resampling.seeds import RandomState
 from covey.trees.decision_tree import DecisionTreeClassifier, DecisionTreeRegressor
+from covey.trees.paths import node_indicator
 
 _TREE_PARAMETERS = (
     "criterion",
@@ -91,6 +93,25 @@ class Forest(Bag):
         """Return the leaf that each row of ``X`` ends in, as (rows, trees)."""
         features = self._encode(X)
         return self.trees_.apply(features, self._threads())
+
+    def decision_path(self, X: Any) -> tuple[sparse.csr_matrix, np.ndarray]:
+        """Find the nodes that each row passes in each tree.
+
+        Parameters
+        ----------
+        X : table of shape (n_rows, n_columns)
+            New rows.
+
+        Returns
+        -------
+        indicator : sparse matrix of shape (n_rows, n_nodes)
+            The trees' `DecisionTreeClassifier.decision_path`, side by side.
+        n_nodes_ptr : ndarray of shape (n_trees + 1,)
+            Tree ``i`` has the columns from ``n_nodes_ptr[i]`` up to ``n_nodes_ptr[i + 1]``.
+        """
+        leaves = self.apply(X).T
+        each = list(map(node_indicator, self.trees_.trees, leaves))
+        return sparse.hstack(each, "csr"), np.cumsum([0, *(one.shape[1] for one in each)])
 
     @property
     def feature_importances_(self) -> np.ndarray:

@@ -4,6 +4,7 @@ from dataclasses import dataclass
 from typing import Any, ClassVar, Self
 
 import numpy as np
+from scipy import sparse
 from sklearn.base import ClassifierMixin, RegressorMixin, clone
 from sklearn.utils import Tags
 
@@ -15,6 +16,7 @@ from covey.data.training import TrainingData
 from covey.resampling.seeds import RandomState, resolve_seed
 from covey.trees.binning import MAX_BINS
 from covey.trees.grower import TreeGrower, columns_per_split
+from covey.trees.paths import node_indicator
 from covey.trees.tree_set import TreeSet
 
 
@@ -115,6 +117,23 @@ class DecisionTree(TableEstimator):
         """
         features = self._encode(X)
         return self.trees_.apply(features, resolve_jobs(None))[:, 0]
+
+    def decision_path(self, X: Any) -> sparse.csr_matrix:
+        """Find the nodes that each row passes, from the root to its leaf.
+
+        Parameters
+        ----------
+        X : table of shape (n_rows, n_columns)
+            New rows.
+
+        Returns
+        -------
+        sparse matrix of shape (n_rows, n_nodes)
+            1 where a row passes a node. Splits and leaves are numbered together, level by level
+            from the root's 0, so a leaf has another number here than in `apply`.
+        """
+        leaves = self.apply(X)
+        return node_indicator(self.trees_.trees[0], leaves)
 
     def get_depth(self) -> int:
         """Return the greatest number of splits between the root and a leaf."""
