@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from typing import Any
 
-from covey.dask import _require_dask
+from covey._extras import require_dask
 
 _SECONDS_TO_CONNECT = 3
 _SECONDS_FOR_A_WORKER = 10
@@ -21,7 +21,7 @@ def refuse(reason: str, **options: Any) -> None:
 @contextmanager
 def connected(address: str, folder: str) -> Iterator[Any]:
     """Yield a client of a cluster whose workers have covey and can see the folder."""
-    _require_dask()
+    require_dask()
     from distributed import Client, KilledWorker
 
     if not os.path.exists(folder):

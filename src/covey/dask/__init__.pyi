@@ -1,5 +1,3 @@
 from .intervals import bootstrap as bootstrap
 from .pasting import fit as fit
 from .predictions import predict as predict
-
-def _require_dask() -> None: ...
