@@ -9,6 +9,7 @@ from sklearn.compose import make_column_transformer
 from sklearn.datasets import load_iris, make_friedman1
 from sklearn.linear_model import LinearRegression, LogisticRegression, Ridge
 from sklearn.metrics import mean_absolute_error, r2_score
+from sklearn.naive_bayes import GaussianNB
 from sklearn.neighbors import KNeighborsRegressor
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import FunctionTransformer
@@ -274,21 +275,35 @@ def test_intervals_need_rows_out_of_bag():
 
 @pytest.mark.filterwarnings("ignore")
 @pytest.mark.parametrize(
-    "bag", [BaggingRegressor(KNeighborsRegressor(1), 5), BaggingClassifier(LogisticRegression(), 2)]
+    "bag",
+    [
+        BaggingRegressor(KNeighborsRegressor(1), 5),
+        BaggingClassifier(GaussianNB(), 3),
+        # One check wants margins and probabilities in the same order. For the means of several
+        # members that is luck, in scikit-learn's bags too.
+        BaggingClassifier(LogisticRegression(), 1),
+    ],
 )
 def test_scikit_learns_checks_with_other_members(bag):
     names = [f"check_sample_weight_equivalence_on_{kind}_data" for kind in ("dense", "sparse")]
-    # As in scikit-learn, mean margins and mean probabilities rank rows alike only for most seeds.
-    bag = clone(bag).set_params(random_state=0)
     check_estimator(bag, expected_failed_checks=dict.fromkeys(names, "Draws count rows."))
 
 
-@pytest.mark.parametrize("seed", range(5))
-def test_a_bad_cell_is_refused_though_no_member_draws_it(seed):
-    cells = X.astype(object)
-    cells[0, 0] = {"a": 1}
-    with pytest.raises(TypeError, match="must be a string, a number"):
-        BaggingRegressor(KNeighborsRegressor(1), 1, max_samples=3, random_state=seed).fit(cells, y)
+@pytest.mark.parametrize(
+    ("cell", "error", "message"),
+    [
+        ({"a": 1}, TypeError, "must be a string, a number"),
+        (np.nan, ValueError, "contains NaN"),
+        (np.inf, ValueError, "contains infinity"),
+    ],
+)
+def test_a_bad_cell_is_refused_though_no_member_draws_it(cell, error, message):
+    bag = BaggingRegressor(KNeighborsRegressor(1), 1, max_samples=3, random_state=0)
+    assert 0 not in bag.fit(X, y).estimators_samples_[0]
+    cells = X.astype(type(cell))
+    cells[0, 0] = cell
+    with pytest.raises(error, match=message):
+        bag.fit(cells, y)
 
 
 def test_a_pipeline_may_read_cells_that_are_lists():

@@ -12,7 +12,7 @@ from covey._parallel import resolve_jobs
 from covey.data.estimator import TableEstimator
 from covey.data.features import Features
 from covey.data.training import TrainingData
-from covey.ensembles.members import inherit_tags, require_plain_cells, require_same_task
+from covey.ensembles.members import inherit_tags, require_readable, require_same_task
 from covey.trees.decision_tree import DecisionTreeClassifier, DecisionTreeRegressor
 from covey.trees.tree_set import TreeSet
 
@@ -96,7 +96,7 @@ class Copies(TableEstimator):
                 data = replace(data, categorical_features=template.categorical_features)
             self._set_schema(data.features.schema)
         else:
-            require_plain_cells(template, data.X)
+            require_readable(template, data.X)
         return data
 
     def _read(self, X: Any) -> Any:

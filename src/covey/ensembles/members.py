@@ -10,7 +10,7 @@ from sklearn.compose import TransformedTargetRegressor
 from sklearn.dummy import DummyClassifier
 from sklearn.frozen import FrozenEstimator
 from sklearn.pipeline import Pipeline
-from sklearn.utils import Tags, get_tags
+from sklearn.utils import Tags, assert_all_finite, get_tags
 from sklearn.utils.metaestimators import available_if
 from sklearn.utils.validation import has_fit_parameter
 
@@ -150,17 +150,21 @@ def require_same_task(ensemble: Any, member: Any) -> None:
         )
 
 
-def require_plain_cells(member: Any, X: Any) -> None:
-    """Raise if an array holds lists or dicts that ``member`` cannot read.
+def require_readable(member: Any, X: Any) -> None:
+    """Raise if an array holds cells that ``member`` refuses: NaN, say, or a dict.
 
     The member itself would object only if it happened to draw such a row.
     """
-    if not (isinstance(X, np.ndarray) and X.dtype == object and X.ndim == 2):
-        return
-    inputs = get_tags(member).input_tags
-    # The tags of a pipeline or another wrapper do not tell what its first step reads.
+    # Other libraries' tags are often just the defaults, and a wrapper's do not cover its parts.
     is_wrapper = any("__" in name for name in member.get_params())
-    if not (is_wrapper or inputs.string or inputs.dict):
+    if is_wrapper or not type(member).__module__.startswith("sklearn."):
+        return
+    tags = get_tags(member)
+    if tags.no_validation or not (isinstance(X, np.ndarray) and X.ndim == 2):
+        return
+    if X.dtype.kind == "f" and not tags.input_tags.allow_nan:
+        assert_all_finite(X, estimator_name=type(member).__name__, input_name="X")
+    elif X.dtype == object:
         for column in X.T:
             factorize(column)
 
