@@ -1,5 +1,6 @@
 import io
 import json
+import os
 import socket
 import subprocess
 import sys
@@ -7,8 +8,11 @@ import sys
 import numpy as np
 import pandas as pd
 import polars as pl
+import pyarrow as pa
+import pyarrow.parquet as pq
 import pytest
 
+from covey import DataWarning
 from covey.cli import folder as folders
 from covey.cli.app import run
 from covey.data.files.options import ReadOptions
@@ -20,6 +24,8 @@ pytestmark = pytest.mark.xdist_group("cluster")
 @pytest.fixture
 def call(capsys, tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
+    for patience in ("_SECONDS_TO_CONNECT", "_SECONDS_FOR_A_WORKER"):  # on a busy machine
+        monkeypatch.setattr(f"covey.cli.cluster.{patience}", 60)
     return lambda line: (run(line.split()), *capsys.readouterr())
 
 
@@ -81,8 +87,47 @@ def test_a_long_file_is_cut_and_folders_give_their_columns(tmp_path, monkeypatch
     frame.to_parquet(tmp_path / "year=2024" / "a.parquet", row_group_size=100)
     pieces = folders.pieces_of(str(tmp_path), ReadOptions())[1]
     assert 1 < len(pieces) < 10
-    read = pl.concat(piece.open().all_rows().cells for piece in pieces)
-    assert read.to_dict(as_series=False) == {"n": list(range(1000)), "year": [2024] * 1000}
+    assert read_folder(tmp_path) == {"n": list(range(1000)), "year": [2024] * 1000}
+
+
+def read_folder(folder):
+    pieces = folders.pieces_of(str(folder), ReadOptions())[1]
+    return pl.concat(piece.open().all_rows().cells for piece in pieces).to_dict(as_series=False)
+
+
+def test_files_from_different_exports_make_one_table(tmp_path):
+    noon = pd.Timestamp("2024-05-01 12:00", tz="UTC")
+    files = {
+        "a": {"unit price": [1], "note": pa.nulls(1, pa.float64()), "at": [noon]},
+        "b": {"at": [noon.tz_convert("Asia/Tokyo")], "note": ["x"], "Unit_Price ": [2.5]},
+        "c": {"note": pa.array(["y"], pa.string_view()), "at": [noon]},
+        "d": {"at": pa.array([], pa.bool_())},
+    }
+    for name, columns in files.items():
+        pq.write_table(pa.table(columns), tmp_path / name)
+    with pytest.warns(DataWarning, match="1 of 3 files, such as c, .*'unit price'"):
+        read = read_folder(tmp_path)
+    assert read == {"unit price": [1, 2.5, None], "note": [None, "x", "y"], "at": [noon] * 3}
+
+
+@pytest.mark.skipif(os.name != "posix", reason="It needs links.")
+def test_linked_folders_are_read_once(tmp_path):
+    for number, name in enumerate(["table", "elsewhere"]):
+        (tmp_path / name).mkdir()
+        pl.DataFrame({"n": [number]}).write_parquet(tmp_path / name / "a")
+    (tmp_path / "table" / "more").symlink_to(tmp_path / "elsewhere")
+    (tmp_path / "elsewhere" / "back").symlink_to(tmp_path / "table")
+    assert read_folder(tmp_path / "table") == {"n": [0, 1]}
+
+
+def test_a_damaged_file_and_a_table_with_a_history_are_named(tmp_path):
+    whole = pd.DataFrame({"n": range(99)}).to_parquet()
+    (tmp_path / "a.parquet").write_bytes(whole[:4] + b"\xff" * 30 + whole[34:])
+    with pytest.raises(ValueError, match=r"a\.parquet: .*damaged"):
+        read_folder(tmp_path)
+    (tmp_path / "_delta_log").mkdir()
+    with pytest.raises(ValueError, match="Delta Lake"):
+        read_folder(tmp_path)
 
 
 def test_files_that_disagree_or_are_not_parquet_are_refused(tmp_path):

@@ -1,6 +1,7 @@
 """A folder of Parquet files, in pieces that a worker reads as the command line reads any file."""
 
 import re
+from collections.abc import Iterator
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -10,13 +11,13 @@ import polars as pl
 import pyarrow as pa
 import pyarrow.dataset as ds
 
+from covey.cli.folder_schema import agree
 from covey.data.files.options import ReadOptions
-from covey.data.files.reader import TableFile
+from covey.data.files.reader import TableFile, naming
 from covey.data.files.typed_formats import ParquetFile
 
 _PIECE_BYTES = 1 << 25
-# The names under which pandas and Dask write an index that has none.
-_INDEX = re.compile(r"__index_level_\d+__|__null_dask_index__")
+_LOGS = {"_delta_log": "Delta Lake", ".hoodie": "Hudi"}
 _NO_VALUE, _WHOLE = "__HIVE_DEFAULT_PARTITION__", r"^(0|-?[1-9][0-9]{0,17})$"
 
 
@@ -27,12 +28,15 @@ class Piece:
     name: str
     fragment: Any
     schema: pa.Schema
+    sources: dict[str, str]
     keys: pl.DataFrame
     reading: ReadOptions
 
     def open(self) -> TableFile:
         """Return the piece as an open file."""
-        return TableFile(self.name, _PieceFile(self), self.reading)
+        with naming(self.name):
+            file = _PieceFile(self)
+        return TableFile(self.name, file, self.reading)
 
 
 class _PieceFile(ParquetFile):
@@ -41,8 +45,13 @@ class _PieceFile(ParquetFile):
         super().__init__(Path(piece.name), piece.reading)
 
     def _scan(self) -> pl.LazyFrame:
-        fragment, schema = self._piece.fragment, self._piece.schema
-        rows = schema.empty_table() if fragment is None else fragment.to_table(schema=schema)
+        fragment, schema, sources = self._piece.fragment, self._piece.schema, self._piece.sources
+        rows = schema.empty_table()
+        if fragment is not None:
+            stored = fragment.to_table(columns=list(sources.values()))
+            found = dict(zip(sources, stored.columns, strict=True))
+            columns = [found.get(name, pa.nulls(len(stored))) for name in schema.names]
+            rows = pa.table(columns, names=schema.names).cast(schema)
         keys = (pl.lit(key[0], key.dtype).alias(key.name) for key in self._piece.keys)
         return pl.DataFrame(rows).lazy().with_columns(keys)
 
@@ -50,27 +59,43 @@ class _PieceFile(ParquetFile):
 def pieces_of(folder: str, reading: ReadOptions) -> tuple[Piece, list[Piece]]:
     """Return a piece with no rows, and all pieces in order. Only the files' footers are read."""
     root = Path(folder).absolute()
-    files = sorted(filter(Path.is_file, root.rglob("*") if root.is_dir() else [root]), key=_rank)
-    files = [f for f in files if not any(p[0] in "._" for p in f.relative_to(root).parts)]
+    files = sorted(_files_in(root) if root.is_dir() else [root], key=_rank)
     if not files:
         raise ValueError(f"There are no files in {folder}. Give a folder of Parquet files.")
     try:
         fragments = list(ds.dataset(list(map(str, files)), format="parquet").get_fragments())
-        schemas = [fragment.physical_schema for fragment in fragments]
+        for fragment in fragments:
+            fragment.ensure_complete_metadata()
     except (pa.ArrowException, OSError) as error:
         raise ValueError(
             f"--scheduler needs a folder that holds only whole Parquet files. {error}"
         ) from None
-    schema, paths = _agreed(folder, schemas), [file.relative_to(root) for file in files]
-    keys = _keys(paths).drop(schema.names, strict=False)
+    filled = {f.relative_to(root): one for f, one in zip(files, fragments, strict=True)}
+    filled = {path: fragment for path, fragment in filled.items() if fragment.metadata.num_rows}
+    if not filled:
+        raise ValueError(f"The files in {folder} have no rows. Export the table again.")
+    schema, sources = agree(folder, filled)
+    keys = _keys(list(filled)).drop(schema.names, strict=False)
     pieces = [
-        Piece(str(folder / path), part, schema, keys[number : number + 1], reading)
-        for number, (path, fragment) in enumerate(zip(paths, fragments, strict=True))
+        Piece(str(folder / path), part, schema, sources[path], keys[number : number + 1], reading)
+        for number, (path, fragment) in enumerate(filled.items())
         for part in _split(fragment)
     ]
-    if not pieces:
-        raise ValueError(f"The files in {folder} have no rows. Export the table again.")
-    return Piece(folder, None, schema, keys[:1], reading), pieces
+    return Piece(folder, None, schema, {}, keys[:1], reading), pieces
+
+
+def _files_in(folder: Path, above: tuple[Path, ...] = ()) -> Iterator[Path]:
+    """Yield the files at any depth, also behind links."""
+    if (place := folder.resolve()) in above:
+        return
+    for path in folder.iterdir():
+        if path.name in _LOGS:
+            raise ValueError(
+                f"{folder} is a {_LOGS[path.name]} table, whose files also hold rows that were "
+                "deleted or replaced. Export its current rows as plain Parquet."
+            )
+        if not path.name.startswith((".", "_")):
+            yield from _files_in(path, (*above, place)) if path.is_dir() else [path]
 
 
 def _keys(paths: list[Path]) -> pl.DataFrame:
@@ -85,20 +110,6 @@ def _keys(paths: list[Path]) -> pl.DataFrame:
 def _rank(file: Path) -> list[Any]:
     """Put part.2 before part.10."""
     return [int(s) if n % 2 else s for n, s in enumerate(re.split(r"([0-9]+)", str(file)))]
-
-
-def _agreed(folder: str, schemas: list[pa.Schema]) -> pa.Schema:
-    def plain(field: pa.Field) -> pa.Field:
-        is_coded = pa.types.is_dictionary(field.type)
-        return pa.field(field.name, field.type.value_type if is_coded else field.type)
-
-    each = [pa.schema(plain(f) for f in one if not _INDEX.fullmatch(f.name)) for one in schemas]
-    try:
-        return pa.unify_schemas(each, promote_options="permissive")
-    except pa.ArrowException as error:
-        raise ValueError(
-            f"The files in {folder} disagree. {error}. Write each column with one type."
-        ) from None
 
 
 def _split(fragment: Any) -> list[Any]:

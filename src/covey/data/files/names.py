@@ -74,18 +74,18 @@ def match_names(wanted: Sequence[str], names: Sequence[str], noun: str = "column
     exact = set(names)
     alike: dict[str, list[str]] = {}
     for name in names:
-        alike.setdefault(_name_key(name), []).append(name)
+        alike.setdefault(name_key(name), []).append(name)
     # A column that is wanted under its own name does not also stand in for "X" when it is "x".
     claimed = exact.intersection(wanted)
     found = [
-        [name] if name in exact else [n for n in alike.get(_name_key(name), []) if n not in claimed]
+        [name] if name in exact else [n for n in alike.get(name_key(name), []) if n not in claimed]
         for name in wanted
     ]
     absent = [name for name, matches in zip(wanted, found, strict=True) if len(matches) != 1]
     if len(absent) > 1:
         raise ValueError(f"There are no {noun}s {quote_all(absent)}. It has {quote_all(names)}.")
     if absent:
-        near = difflib.get_close_matches(_name_key(absent[0]), alike, n=1)
+        near = difflib.get_close_matches(name_key(absent[0]), alike, n=1)
         remedy = (
             f"Did you mean {quote(alike[near[0]][0])}?" if near else f"It has {quote_all(names)}."
         )
@@ -93,5 +93,6 @@ def match_names(wanted: Sequence[str], names: Sequence[str], noun: str = "column
     return [matches[0] for matches in found]
 
 
-def _name_key(name: str) -> str:
+def name_key(name: str) -> str:
+    """Return a key that is equal for names that differ only in case, spaces or underscores."""
     return fold(name.replace("_", " "))

@@ -133,12 +133,12 @@ class TableFile:
 
     def find(self, wanted: Sequence[str]) -> list[str]:
         """Return the file's own spelling of each name."""
-        with _naming(self.name):
+        with naming(self.name):
             return match_names(wanted, self.names)
 
     def batches(self) -> Iterator[Rows]:
         """Yield the rows in batches of bounded size; at least one, which may be empty."""
-        with _naming(self.name):
+        with naming(self.name):
             yield from self._file.batches()
 
     def all_rows(self) -> Rows:
@@ -153,7 +153,7 @@ class TableFile:
             name: column or ("text" if name in self._text else None)
             for name, column in zip(self.find(list(types)), types.values(), strict=True)
         }
-        with _naming(self.name):
+        with naming(self.name):
             values = self._converter.convert(rows, wanted)
         return values.rename(dict(zip(wanted, types, strict=True)))
 
@@ -174,7 +174,7 @@ def open_table(source: Source, options: ReadOptions) -> Iterator[TableFile]:
     """Open a file, and find its header."""
     name = source_name(source)
     with scratch_folder() as scratch:
-        with _naming(name):
+        with naming(name):
             file = _open_format(source, options, scratch)
         yield TableFile(name, file, options)
 
@@ -192,7 +192,7 @@ def _open_format(source: Source, options: ReadOptions, scratch: Path) -> _Format
 
 
 @contextmanager
-def _naming(name: str) -> Iterator[None]:
+def naming(name: str) -> Iterator[None]:
     """Put the file's name before an error's message."""
     try:
         yield
