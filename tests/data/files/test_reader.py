@@ -7,7 +7,7 @@ import json
 import os
 import random
 import zipfile
-from datetime import date, datetime
+from datetime import date, datetime, time, timedelta
 from pathlib import Path
 from types import SimpleNamespace
 from unittest import mock
@@ -21,7 +21,7 @@ from hypothesis import strategies as st
 from polars.testing import assert_frame_equal
 
 import covey
-from covey.data.files import conversion, delimited, plain_numbers, source
+from covey.data.files import clock, conversion, delimited, plain_numbers, source
 from covey.data.files.options import ReadOptions
 from covey.data.files.reader import open_table
 from covey.data.schema import Schema
@@ -343,6 +343,51 @@ def test_parquet_keeps_its_types():
     table = pl.DataFrame({"x": ["1", "NA"], "y": [-999, 1]})
     assert_frame_equal(read(parquet(table)), table)
     assert read(parquet(table), missing="-999", text="y")["y"].to_list() == [None, "1"]
+
+
+def test_bytes_and_empty_text_are_the_categories_that_they_were_in_training():
+    table = pl.DataFrame({"raw": ["Köln".encode(), b"\xff", None], "note": ["", "x", None]})
+    rows = read(parquet(table), model=model_of(table)).rows()
+    assert rows == [("Köln", ""), ("\\xff", "x"), (None, None)]
+
+
+@pytest.mark.parametrize("from_1904", [False, True])
+def test_a_sheets_times_and_durations_match_those_of_its_csv(from_1904):
+    file = io.BytesIO()
+    with xlsxwriter.Workbook(file, {"date_1904": from_1904}) as book:
+        sheet = book.add_worksheet()
+        sheet.write_row(0, 0, ["start", "took"])
+        sheet.write_column(1, 0, [0, 0.8125], book.add_format({"num_format": "h:mm AM/PM"}))
+        sheet.write_column(1, 1, [0.25, 1.5], book.add_format({"num_format": "[h]:mm"}))
+    text, hour = "start,took\n12:00 AM,6:00\n7:30 PM,36:00\n", timedelta(hours=1)
+    table = read(file.getvalue())
+    assert table.rows() == [(time(0), 6 * hour), (time(19, 30), 36 * hour)]
+    assert read(text, model=model_of(table)).rows() == [
+        (0 * hour, 6 * hour),
+        (19.5 * hour, 36 * hour),
+    ]
+    assert_frame_equal(read(file.getvalue(), model=model_of(read(text))), read(text))
+    with pytest.raises(ValueError, match="line 3: '36:99' is not a time"):
+        read(text.replace("36:00", "36:99"), model=model_of(table))
+
+
+def test_a_sheets_times_may_have_words_for_missing_among_them():
+    file = io.BytesIO()
+    with xlsxwriter.Workbook(file) as book:
+        cells, style = ["start", 0.25, "n/a", 0.5], book.add_format({"num_format": "h:mm"})
+        book.add_worksheet().write_column(0, 0, cells, style)
+    assert read(file.getvalue())["start"].drop_nulls().to_list() == [time(6), time(12)]
+
+
+def test_durations_are_written_as_they_are_read():
+    durations = pl.Series([timedelta(seconds=s) for s in (0, -90.25, 100_000.000001)] + [None])
+    assert clock.clock_text(durations).to_list() == [
+        "00:00:00",
+        "-00:01:30.250",
+        "27:46:40.000001",
+        None,
+    ]
+    assert clock.parse_clock(clock.clock_text(durations)).equals(durations)
 
 
 def test_one_new_row_is_read_with_the_stored_types():

@@ -6,7 +6,7 @@ from typing import Literal, NoReturn
 import polars as pl
 
 from covey.data.columns import Column
-from covey.data.files import dates, numbers, words
+from covey.data.files import clock, dates, numbers, words
 from covey.data.files.layout import Rows
 from covey.data.files.names import quote, quote_all
 from covey.data.files.options import ReadOptions
@@ -80,7 +80,13 @@ class Converter:
             return words.as_text(words.trimmed(_as_strings(cells), marks))
         if column is not None and str in map(type, column.categories):
             levels = list(map(str, column.categories))
-            return words.spelt_as_categories(words.trimmed(_as_strings(cells), marks), levels)
+            if cells.dtype in (pl.Time, pl.Duration):
+                return words.times_as_categories(cells, levels)
+            text = words.trimmed(_as_strings(cells), marks)
+            # Where a null is not the same as empty text, the model may know that as a category.
+            if blanks := [level for level in levels if not level.strip() and level not in marks]:
+                text = _as_strings(cells).zip_with(_as_strings(cells).is_in(blanks), text)
+            return words.spelt_as_categories(text, levels)
         if cells.dtype != pl.String:
             return cells
         if column is None and self._is_typed:
@@ -95,6 +101,11 @@ class Converter:
             if (row := first_true(truth.is_null() & values.is_not_null())) is not None:
                 self._reject(values, row, lines, "yes or no", is_stored=True)
             return truth
+        if column.kind == "duration" and values.str.contains(":").any():
+            durations = clock.parse_clock(values)
+            if (row := first_true(durations.is_null() & values.is_not_null())) is not None:
+                self._reject(values, row, lines, "a time such as 8:05:30", is_stored=True)
+            return durations
         readings = self._readings(values, DATES if column.kind == "datetime" else NUMBERS)
         return self._accept(readings, lines, is_stored=True)
 

@@ -5,6 +5,7 @@ from collections.abc import Sequence
 
 import polars as pl
 
+from covey.data.files.clock import clock_text, parse_clock
 from covey.data.files.names import fold, quote, quote_all
 from covey.data.warnings import warn
 
@@ -31,9 +32,11 @@ def flattened(column: pl.Series) -> pl.Series:
         ]
         return pl.Series(column.name, texts, dtype=pl.String)
     if column.dtype == pl.Binary:
-        return column.bin.encode("hex")
+        # Older systems store text as bytes. This is how a model spells them as categories.
+        decoded = [None if c is None else c.decode(errors="backslashreplace") for c in column]
+        return pl.Series(column.name, decoded, dtype=pl.String)
     if column.dtype == pl.Duration:
-        return column.dt.to_string("iso")
+        return clock_text(column)
     return column.cast(pl.String) if column.dtype in (pl.Categorical, pl.Enum) else column
 
 
@@ -107,6 +110,14 @@ def spelt_as_categories(cells: pl.Series, categories: Sequence[str]) -> pl.Serie
     spellings = cells.drop_nulls().unique()
     meanings = pl.Series([category_of(cell) for cell in spellings], dtype=pl.String)
     return cells.replace_strict(spellings, meanings, default=None, return_dtype=pl.String)
+
+
+def times_as_categories(times: pl.Series, categories: Sequence[str]) -> pl.Series:
+    """Spell times or durations as the categories that they were in a text file: 8:05 AM."""
+    spellings = pl.Series(categories, dtype=pl.String)
+    by_clock = dict(zip(clock_text(parse_clock(spellings)), spellings, strict=True))
+    by_clock.pop(None, None)
+    return clock_text(times).replace(by_clock)
 
 
 def _are_within(cells: pl.Series, words: dict[str, bool]) -> bool:

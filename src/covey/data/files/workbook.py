@@ -11,6 +11,7 @@ import fastexcel
 import polars as pl
 
 from covey.data.files import layout
+from covey.data.files.clock import are_times_of_day
 from covey.data.files.layout import Record, Rows
 from covey.data.files.names import match_names, quote, quote_all
 from covey.data.files.options import ReadOptions
@@ -103,10 +104,16 @@ def _exact_cells(text: pl.Series, typed: pl.Series, numbers: pl.Series) -> pl.Se
         if typed.dtype == pl.Float64 and ((typed % 1 == 0) & (typed.abs() <= 2**53)).all():
             return typed.cast(pl.Int64)
         if typed.dtype == pl.Datetime:
+            if are_times_of_day(typed):
+                return typed.dt.time()
             is_date = (typed.dt.truncate("1d") == typed).all()
             return typed.cast(pl.Date if is_date else pl.Datetime("us"))
-        if typed.dtype != pl.Duration:
-            return typed
+        return typed
+    cells = without_gaps(text)
+    if cells.count() and cells.str.contains(r"^(1899|1904)-.* ").all():  # times beside "n/a"
+        instants = cells.str.to_datetime("%F %T%.f", strict=False)
+        if instants.count() == cells.count() and are_times_of_day(instants):
+            return instants.dt.time()
     # As text, a number has been rounded to nine decimals.
     was_rounded = (text.cast(pl.Float64, strict=False) != numbers.cast(pl.Float64)).fill_null(False)
     return numbers.cast(pl.String).zip_with(was_rounded, text)

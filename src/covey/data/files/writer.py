@@ -68,7 +68,8 @@ def write_csv(
 
     def write(columns: Iterable[pl.Series]) -> None:
         cells = pl.DataFrame([_escaped(c) if escape_formulas else c for c in columns])
-        stream.write(cells.write_csv(separator=separator, include_header=False).encode())
+        text = cells.write_csv(separator=separator, include_header=False, time_format="%T%.f")
+        stream.write(text.encode())
 
     for number, batch in enumerate(batches):
         if number == 0:
