@@ -117,3 +117,8 @@ def test_pandas_input_never_loads_polars():
         "sys.exit('polars' in sys.modules)"
     )
     subprocess.run([sys.executable, "-c", code], check=True)
+
+
+def test_a_columns_name_in_place_of_its_values_is_explained():
+    with pytest.raises(ValueError, match=r"groups .* table\['shop'\], and not its name"):
+        prepare(X, range(4), groups="shop")

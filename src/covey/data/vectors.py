@@ -27,6 +27,11 @@ def read_vector(
     """
     if sparse.issparse(values):
         raise ValueError(f"{name} must be dense, not a sparse matrix; call its toarray().")
+    if isinstance(values, str):
+        raise ValueError(
+            f"{name} should be a 1d array with a value a row. Give the column itself, as in "
+            f"table[{values!r}], and not its name."
+        )
     if not (is_into_series(values) or is_into_dataframe(values) or np.ma.isMaskedArray(values)):
         array = np.asarray(values)
         is_text_list = array.dtype.kind == "U" and isinstance(values, list | tuple)

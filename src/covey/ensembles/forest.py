@@ -146,12 +146,14 @@ class _ForestRegressor(BagRegressor, Forest):
     max_features: float | str | None = 1.0
 
 
+@dataclass(kw_only=True, eq=False, repr=False)
 class RandomForestClassifier(_ForestClassifier):
     """The mean class shares of trees that each draw their rows, and columns at every split."""
 
     __doc__ = f"{__doc__}\n{_DOCS}"
 
 
+@dataclass(kw_only=True, eq=False, repr=False)
 class RandomForestRegressor(_ForestRegressor):
     """The mean of trees that each draw their rows, and optionally columns at every split."""
 
