@@ -3,11 +3,18 @@ import sys
 
 import numpy as np
 import pytest
-from hypothesis import settings
+from hypothesis import HealthCheck, settings
 
 os.environ.setdefault("MPLBACKEND", "Agg")
 
-settings.register_profile("covey", derandomize=True, deadline=None, max_examples=25, database=None)
+settings.register_profile(
+    "covey",
+    derandomize=True,
+    deadline=None,
+    max_examples=25,
+    database=None,
+    suppress_health_check=[HealthCheck.too_slow],
+)
 settings.load_profile("covey")
 
 
@@ -15,10 +22,26 @@ def pytest_addoption(parser):
     parser.addoption("--seed", type=int, default=0, help="what random_state=None comes from")
 
 
+def seed_numpy(config):
+    np.random.seed(config.getoption("seed"))  # noqa: NPY002
+
+
+def pytest_collectstart(collector):
+    """A module may draw as it is imported."""
+    seed_numpy(collector.config)
+
+
+@pytest.hookimpl(tryfirst=True)
+def pytest_fixture_setup(fixturedef, request):
+    """A shared fixture is set up before `global_seed`, and after whichever test ran last."""
+    if fixturedef.scope != "function":
+        seed_numpy(request.config)
+
+
 @pytest.fixture(autouse=True)
 def global_seed(request):
     """``random_state=None`` draws from NumPy's global generator, which is seeded for each test."""
-    np.random.seed(request.config.getoption("seed"))  # noqa: NPY002
+    seed_numpy(request.config)
 
 
 @pytest.fixture(scope="session")

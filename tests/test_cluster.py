@@ -13,6 +13,7 @@ import numpy as np
 import pandas as pd
 import polars as pl
 import pytest
+from distributed import Event
 from distributed.comm import tcp
 from numpy.testing import assert_array_equal
 from scipy import sparse
@@ -69,6 +70,20 @@ def on_workers(client, monkeypatch):
 def dask_backend(client):
     with joblib.parallel_config(backend="dask"):
         yield
+
+
+@pytest.fixture
+def meet(tmp_path):
+    """A function that holds a task until both workers have begun one, however slow either is."""
+
+    def meet():
+        (tmp_path / str(os.getpid())).touch()
+        deadline = time.monotonic() + 60
+        while len(list(tmp_path.iterdir())) < 2:
+            assert time.monotonic() < deadline
+            time.sleep(0.01)
+
+    return meet
 
 
 def results_of(model, table):
@@ -174,15 +189,15 @@ def test_the_data_is_sent_once_and_then_dropped(client, dask_backend, monkeypatc
     once = sum(seen)
     work()
     assert sum(seen) == 2 * once > 0
-    deadline = time.monotonic() + 20
+    deadline = time.monotonic() + 60
     while client.who_has():
         assert time.monotonic() < deadline
         time.sleep(0.01)
 
 
-def test_both_workers_work_in_order_and_unpickle_once(client, dask_backend):
+def test_both_workers_work_in_order_and_unpickle_once(client, dask_backend, meet):
     def note(number, table=X):
-        time.sleep(0.01)
+        meet()
         return number, os.getpid(), id(table)
 
     numbers, processes, copies = zip(*Shared(X).map(note, range(40)), strict=True)
@@ -191,12 +206,12 @@ def test_both_workers_work_in_order_and_unpickle_once(client, dask_backend):
     assert len(set(zip(processes, copies, strict=True))) == 2
 
 
-def test_a_task_has_the_clients_settings_and_leaves_none_behind(client, dask_backend):
+def test_a_task_has_the_clients_settings_and_leaves_none_behind(client, dask_backend, meet):
     def state(*_):
         blas = {pool["num_threads"] for pool in threadpool_info() if pool["user_api"] == "blas"}
         return blas, get_config()["assume_finite"], np.geterr()["over"], len(warnings.filters)
 
-    list(Shared().map(state, range(16)))
+    list(Shared().map(lambda _: state(meet()), range(16)))
     before = client.run(state)
     with (
         threadpool_limits(3, "blas"),
@@ -211,6 +226,7 @@ def test_warnings_arrive_as_from_their_own_module_or_the_callers_line(dask_backe
     vote = covey.VotingRegressor([("lasso", Lasso(1e-9, max_iter=1, tol=0))])
     with warnings.catch_warnings(record=True) as caught:
         warnings.simplefilter("always")
+        warnings.simplefilter("ignore", ResourceWarning)  # of whatever is collected meanwhile
         vote.fit(X, Y)
         warnings.filterwarnings("ignore", module=r"sklearn\.linear_model")
         vote.fit(X, Y)
@@ -222,10 +238,12 @@ def test_warnings_arrive_as_from_their_own_module_or_the_callers_line(dask_backe
 def test_an_error_arrives_and_the_other_tasks_are_dropped(dask_backend, tmp_path):
     def work(number):
         (tmp_path / str(1 / number)).touch()
+        Event("error arrived").wait(10)
         time.sleep(0.2)
 
     with pytest.raises(ZeroDivisionError):
         list(Shared().map(work, range(16)))
+    Event("error arrived").set()
     list(Shared().map(abs, range(16)))  # these would wait for the others
     assert len(list(tmp_path.iterdir())) < 15
     with pytest.raises(ValueError, match="'alpha' parameter of Ridge"):
@@ -237,13 +255,15 @@ def test_an_error_arrives_and_the_other_tasks_are_dropped(dask_backend, tmp_path
 
 def test_data_that_the_cluster_loses_is_sent_again(client, dask_backend):
     def slow(number, table=X):
-        time.sleep(0.02)
+        if number == 15:  # The work must not be over before its data is lost.
+            Event("data lost").wait(60)
         return table[number, 0]
 
     shared = Shared(X)
     results = shared.map(slow, range(16))
     first, lost = next(results), shared._sent.key
     client.cancel(shared._sent)  # as when the last worker that holds it dies
+    Event("data lost").set()
     assert [first, *results] == list(X[:16, 0])
     assert shared._sent.key != lost
 

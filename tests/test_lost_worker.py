@@ -37,6 +37,7 @@ def test_a_worker_that_is_stopped_changes_nothing(client, cluster):
         stopped = beside.submit(stop_a_worker)
         model = paste(booster, rows, n_parts=4)
         stopped.result()
+    client.wait_for_workers(2, timeout=120)  # The next test, or the closing, finds a whole cluster.
     booster.set_params(loss=lambda y, raw: (raw - y, np.ones_like(y)))
     with dask.config.set({"scheduler": "sync", "dataframe.shuffle.method": "tasks"}):
         expected = paste(booster, rows, n_parts=4)

@@ -54,10 +54,15 @@ def test_an_endless_input_is_read_only_a_little_ahead(n_threads):
 
 @pytest.mark.parametrize("n_threads", [1, 3])
 def test_an_error_reaches_the_caller_and_ends_the_threads(n_threads):
-    before = set(threading.enumerate())
+    used = set()
+
+    def invert(number):
+        used.add(threading.current_thread())
+        return 1 / number
+
     with pytest.raises(ZeroDivisionError):
-        list(thread_map(lambda number: 1 / number, range(-5, 100), n_threads))
-    assert set(threading.enumerate()) <= before
+        list(thread_map(invert, range(-5, 100), n_threads))
+    assert used.intersection(threading.enumerate()) <= {threading.current_thread()}
 
 
 def test_an_error_stops_the_kernel_on_the_other_threads():

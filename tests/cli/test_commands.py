@@ -285,8 +285,9 @@ def test_help_loads_nothing_heavy():
 
 
 @pytest.mark.parametrize("name", ["out.csv", "out.parquet", "out.xlsx"])
-def test_a_full_disk_is_reported_and_leaves_the_old_output(cli, models, name):
+def test_a_full_disk_is_reported_and_leaves_the_old_output(cli, models, name, monkeypatch):
     resource = pytest.importorskip("resource")
+    monkeypatch.setattr(sys, "dont_write_bytecode", True)  # An import would cache half a module.
     write(name, "old")
     usual = resource.getrlimit(resource.RLIMIT_FSIZE)
     resource.setrlimit(resource.RLIMIT_FSIZE, (4000, usual[1]))

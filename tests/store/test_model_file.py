@@ -250,6 +250,8 @@ def test_a_save_that_ends_halfway_leaves_the_old_model(fate, path):
         child = os.fork()
     if child == 0:
         try:
+            signal.alarm(60)
+            sys.dont_write_bytecode = True  # An import would cache half a module.
             if fate == "killed":
                 signal.signal(signal.SIGXFSZ, lambda *_: os.kill(os.getpid(), signal.SIGKILL))
             resource.setrlimit(resource.RLIMIT_FSIZE, (2000, 2000))

@@ -44,6 +44,7 @@ def test_monotonic_constraints_hold(policy, parameters):
 
 
 def test_constraints_by_name_hold_at_the_defaults_beside_categories():
+    rng = np.random.default_rng(1)
     frame = pd.DataFrame({"kind": rng.integers(9, size=600).astype(str), "x": X[:, 0]})
     model = GradientBoostingRegressor(monotonic_cst={"x": 1}, random_state=0).fit(frame, WAVY)
     steps = np.diff(model.predict(pd.DataFrame({"kind": "3", "x": np.linspace(-3, 3, 200)})))
