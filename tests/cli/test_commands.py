@@ -10,6 +10,7 @@ from typing import NamedTuple
 import numpy as np
 import polars as pl
 import pytest
+import xlsxwriter
 from sklearn.linear_model import Ridge
 from sklearn.metrics import accuracy_score, log_loss, recall_score, root_mean_squared_error
 
@@ -262,6 +263,15 @@ def test_bootstrap_by_with_groups_finds_a_paired_difference(cli):
     paired = cli(*arguments, "--group", "patient").json["difference"]
     assert paired["verdict"] == "b"
     assert (paired["low"], paired["high"]) == pytest.approx((-2.3, -1.7), abs=0.05)
+
+
+def test_durations_may_name_the_groups(cli):
+    with xlsxwriter.Workbook("shifts.xlsx") as book:
+        sheet, style = book.add_worksheet(), book.add_format({"num_format": "[h]:mm"})
+        sheet.write_column(0, 0, ["x", *range(40)])
+        sheet.write_column(0, 1, ["shift", *[0.25, 1.5] * 20], style)
+    outcome = cli("bootstrap", "shifts.xlsx", "--column", "x", "--by", "shift")
+    assert "06:00:00 - 36:00:00" in outcome.out
 
 
 def test_names_and_values_reach_the_terminal_as_plain_text(cli):

@@ -4,7 +4,7 @@ import polars as pl
 
 from covey.data.files.names import quote
 from covey.data.files.reader import TableFile
-from covey.data.files.words import usual_spellings
+from covey.data.files.words import flattened, usual_spellings
 from covey.data.warnings import warn
 
 
@@ -38,7 +38,7 @@ def as_labels(values: pl.Series, cells: pl.Series) -> pl.Series:
         return values
     if cells.dtype != pl.String:
         is_plain = values.dtype == pl.Boolean or values.dtype.is_integer()
-        return values if is_plain else values.cast(pl.String)
+        return values if is_plain else flattened(values).cast(pl.String)
     spellings = usual_spellings(cells.str.strip_chars(), values)
     if values.dtype.is_integer() and all(str(value) == text for value, text in spellings.items()):
         return values
