@@ -10,7 +10,8 @@
 
 namespace covey {
 
-struct Proposal {
+// Each thread has its own, on a cache line of its own.
+struct alignas(64) Proposal {
   double gain = 0;  // In the loss's own units.
   Rule rule;
 
@@ -43,13 +44,14 @@ class CutFinder {
   void try_numbers(const NodeColumn* nodes, size_t n_nodes, const ColumnTerms& terms,
                    Proposal& best) {
     const bool has_missing = std::any_of(
-        nodes, nodes + n_nodes, [](const NodeColumn& node) { return node.sums.count[0] > 0; });
+        nodes, nodes + n_nodes, [](const NodeColumn& node) { return node.sums[0].count > 0; });
     for (int missing_right = 0; missing_right <= has_missing; ++missing_right) {
-      const auto sums_of = [&](size_t node) { return nodes[node].sums; };
-      const Scores scores = score(nodes, n_nodes, sums_of, missing_right, terms);
+      const auto column_of = [&](size_t node) { return nodes[node].sums; };
+      const Scores scores = score(nodes, n_nodes, column_of, missing_right, terms, best.gain);
       if (!best.loses_to(scores.gain, terms.column)) continue;
       const size_t bin = scores.best_cut();
-      const bool right_is_heavier = !has_missing && is_right_heavier(nodes, n_nodes, sums_of, bin);
+      const bool right_is_heavier =
+          !has_missing && is_right_heavier(nodes, n_nodes, column_of, bin);
       best.gain = scores.gain;
       best.rule.column = terms.column;
       best.rule.split_numbers(static_cast<uint32_t>(bin), missing_right || right_is_heavier);
@@ -61,15 +63,14 @@ class CutFinder {
     order_levels(nodes, n_nodes, terms.smoothing);
     const size_t n = order_.size();
     if (n < 2) return;
-    const auto sums_of = [&](size_t node) {
-      const Cumulative sums = ordered_.part(0, n);
+    const auto column_of = [&](size_t node) {
+      const Cumulative sums = ordered_.part(0, n, false);
       Sums running;
-      for (size_t i = 0; i < n; ++i) {
+      for (size_t i = 0; i < n; ++i)
         sums.set(i, running = running + nodes[node].sums.in_bin(order_[i]));
-      }
       return sums;
     };
-    const Scores scores = score(nodes, n_nodes, sums_of, false, terms);
+    const Scores scores = score(nodes, n_nodes, column_of, false, terms, best.gain);
     if (scores.gain == 0) return;
     // Chance gains less where a cut sets only a few levels apart, so such a cut is charged less.
     const double unit = scores.gain / scores.largest, levels = static_cast<double>(n);
@@ -87,7 +88,7 @@ class CutFinder {
     best.gain = gain;
     best.rule.column = terms.column;
     best.rule.split_categories(order_.data(), n, cut + 1,
-                               is_right_heavier(nodes, n_nodes, sums_of, cut));
+                               is_right_heavier(nodes, n_nodes, column_of, cut));
   }
 
  private:
@@ -112,20 +113,22 @@ class CutFinder {
     return {cut, cut + 1};
   }
 
+  // A gain that is short of `wanted` may be given as 0.
   template <class SumsOf>
-  Scores score(const NodeColumn* nodes, size_t n_nodes, const SumsOf& sums_of, bool missing_right,
-               const ColumnTerms& terms) {
+  Scores score(const NodeColumn* nodes, size_t n_nodes, const SumsOf& column_of, bool missing_right,
+               const ColumnTerms& terms, double wanted) {
     Cuts all{SIZE_MAX, 0};
     if (n_nodes > 1) std::fill_n(pooled_.data(), nodes[0].sums.size, 0.0);
     for (size_t node = 0; node < n_nodes; ++node) {
-      const Cumulative sums = sums_of(node);
+      const Cumulative sums = column_of(node);
       const Sums moved = missing_right ? sums[0] : Sums();
       const Objective& objective = *nodes[node].objective;
       Cuts cuts = objective.allowed(sums, moved);
       if (cuts.empty()) continue;
       if (n_nodes == 1 && terms.random) cuts = pick_one(cuts, terms.seed);
-      const double largest = objective.score(sums, moved, cuts, terms.direction, gains_.data());
       const double step = nodes[node].gain_step;
+      if (n_nodes == 1 && !objective.may_reach(wanted / step, sums, moved, cuts)) continue;
+      const double largest = objective.score(sums, moved, cuts, terms.direction, gains_.data());
       if (n_nodes == 1) return {largest * step, gains_.data(), largest, cuts};
       for (size_t cut = cuts.first; cut < cuts.last; ++cut) pooled_[cut] += step * gains_[cut];
       all = {std::min(all.first, cuts.first), std::max(all.last, cuts.last)};
@@ -137,11 +140,11 @@ class CutFinder {
   }
 
   template <class SumsOf>
-  static bool is_right_heavier(const NodeColumn* nodes, size_t n_nodes, const SumsOf& sums_of,
+  static bool is_right_heavier(const NodeColumn* nodes, size_t n_nodes, const SumsOf& column_of,
                                size_t cut) {
     int64_t surplus = 0;
     for (size_t node = 0; node < n_nodes; ++node) {
-      surplus += nodes[node].objective->total.count - 2 * int64_t{sums_of(node).count[cut]};
+      surplus += nodes[node].objective->total.count - 2 * int64_t{column_of(node)[cut].count};
     }
     return surplus > 0;
   }

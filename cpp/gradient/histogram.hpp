@@ -1,67 +1,131 @@
 // A node's sums for each bin of each column, and the loop that fills them.
 #pragma once
 
+#include <algorithm>
 #include <cstdint>
 
 #include "gradient/words.hpp"
+#include "runtime/cpu.hpp"
 
 namespace covey {
 
 // One column's histogram. Entry b holds the sums of bins 0 to b, which is the left side of a cut.
+//
+// Most nodes have so few rows that their sums still fit a word. Those stay packed, in 8 bytes a
+// bin and not 20, since the time of a search goes mostly into moving histograms through the cache.
 struct Cumulative {
+  Word* packed;  // If null, the next three hold the sums.
   double* gradient;
   double* hessian;
   uint32_t* count;
   size_t size;
 
-  Sums operator[](size_t bin) const { return {gradient[bin], hessian[bin], count[bin]}; }
+  // Returns loop(at), where at(bin) gives an entry's sums without asking how they are stored.
+  template <class Loop>
+  auto read(const Loop& loop) const {
+    if (packed != nullptr)
+      return loop([words = packed](size_t bin) { return sums_of(words[bin]); });
+    return loop(
+        [g = gradient, h = hessian, n = count](size_t b) { return Sums{g[b], h[b], n[b]}; });
+  }
+  Sums operator[](size_t bin) const {
+    return read([bin](auto at) { return at(bin); });
+  }
   Sums in_bin(size_t bin) const { return bin == 0 ? (*this)[0] : (*this)[bin] - (*this)[bin - 1]; }
+
+  // The number of cuts whose left side has fewer rows, or less hessian, than this.
+  size_t cuts_with_fewer(uint32_t n_rows) const {
+    if (packed == nullptr) return bisect([&](size_t bin) { return count[bin] < n_rows; });
+    return bisect([&](size_t bin) { return count_of(packed[bin]) < n_rows; });
+  }
+  size_t cuts_with_less(double limit) const {
+    if (packed == nullptr) return bisect([&](size_t bin) { return hessian[bin] < limit; });
+    const Word lanes = word_of({0, std::clamp(limit, 0.0, 0x1p24)});
+    return bisect([&](size_t bin) { return packed[bin] % (Word{1} << kGradientShift) < lanes; });
+  }
+
+  // Only if not packed.
   void set(size_t bin, const Sums& sums) const {
     gradient[bin] = sums.gradient, hessian[bin] = sums.hessian, count[bin] = sums.count;
   }
 
-  template <int kSign>
-  void add(const Cumulative& other) const {
-    for (size_t bin = 0; bin < size; ++bin) gradient[bin] += kSign * other.gradient[bin];
-    for (size_t bin = 0; bin < size; ++bin) hessian[bin] += kSign * other.hessian[bin];
-    for (size_t bin = 0, n = size; bin < n; ++bin) count[bin] += kSign * other.count[bin];
+  // Sets each entry from `first` on to sums_at(bin), which may read that entry.
+  template <class SumsAt>
+  void write(const SumsAt& sums_at, size_t first = 0) const {
+    const Cumulative to = *this;
+    if (to.packed != nullptr) {
+      COVEY_INDEPENDENT
+      for (size_t bin = first; bin < to.size; ++bin) to.packed[bin] = word_of(sums_at(bin));
+      return;
+    }
+    COVEY_INDEPENDENT
+    for (size_t bin = first; bin < to.size; ++bin) to.set(bin, sums_at(bin));
   }
 
-  // Moves a column's packed slots here, and leaves them zero.
-  template <bool kAdd>
-  void take(Word* __restrict slots) const {
-    const size_t n = size;
-    Word running = 0;
-    for (size_t bin = 0; bin < n; ++bin) slots[bin] = running += slots[bin];
-    double* __restrict gradients = gradient;
-    double* __restrict hessians = hessian;
-    uint32_t* __restrict counts = count;
-    for (size_t bin = 0; bin < n; ++bin) {
-      const Word word = slots[bin];
-      gradients[bin] = kAdd ? gradients[bin] + gradient_of(word) : gradient_of(word);
-      hessians[bin] = kAdd ? hessians[bin] + hessian_of(word) : hessian_of(word);
-      counts[bin] = (kAdd ? counts[bin] : 0) + count_of(word);
-      slots[bin] = 0;
+  void add(const Cumulative& other) const {
+    read([&](auto own) {
+      other.read([&](auto more) { write([=](size_t bin) { return own(bin) + more(bin); }); });
+    });
+  }
+
+  // `whole` may be this histogram, or the same one before it was packed.
+  void set_difference(const Cumulative& whole, const Cumulative& part) const {
+    if (whole.packed != nullptr) {
+      for (size_t bin = 0, n = size; bin < n; ++bin) packed[bin] -= part.packed[bin];
+      return;
     }
+    whole.read([&](auto all) {
+      part.read([&](auto some) { write([=](size_t bin) { return all(bin) - some(bin); }); });
+    });
+  }
+
+  // Moves a column's slots here, or adds them to what is here, and leaves them zero.
+  void take(Word* slots, bool adding) const {
+    const Cumulative taken{packed != nullptr ? packed : slots, nullptr, nullptr, nullptr, size};
+    Word running = 0;
+    COVEY_UNROLL
+    for (size_t bin = 0; bin < taken.size; ++bin) taken.packed[bin] = running += slots[bin];
+    if (adding) {
+      add(taken);
+    } else if (packed == nullptr) {
+      taken.read([&](auto at) { write(at); });
+    }
+    std::fill_n(slots, taken.size, 0);
   }
 
   // A sparse column's zeros are never visited: they are the node's total less the entries.
   void add_zeros(size_t zero_bin, const Sums& total) const {
     const Sums zeros = total - (*this)[size - 1];
-    for (size_t bin = zero_bin; bin < size; ++bin) set(bin, (*this)[bin] + zeros);
+    read([&](auto at) { write([=](size_t bin) { return at(bin) + zeros; }, zero_bin); });
+  }
+
+ private:
+  // Counts the leading bins, short of the last, for which a test holds. It has no branch to miss.
+  template <class Holds>
+  size_t bisect(const Holds& holds) const {
+    size_t n = 0;
+    for (size_t length = size; length > 1; length -= length / 2) {
+      n = holds(n + length / 2 - 1) ? n + length / 2 : n;
+    }
+    return n;
   }
 };
 
 class Histogram {
  public:
-  static constexpr size_t kBytesPerBin = 2 * sizeof(double) + sizeof(uint32_t);
+  static constexpr size_t kBytesPerBin = sizeof(Word) + 2 * sizeof(double) + sizeof(uint32_t);
 
-  explicit Histogram(size_t n_bins) : gradient_(n_bins), hessian_(n_bins), count_(n_bins) {}
-  Cumulative part(size_t first_bin, size_t n_bins) {
-    return {&gradient_[first_bin], &hessian_[first_bin], &count_[first_bin], n_bins};
+  // The form that is not used is never touched, and so takes no memory.
+  explicit Histogram(size_t n_bins)
+      : packed_(n_bins), gradient_(n_bins), hessian_(n_bins), count_(n_bins) {}
+
+  Cumulative part(size_t first, size_t n_bins, bool is_packed) {
+    if (is_packed) return {&packed_[first], nullptr, nullptr, nullptr, n_bins};
+    return {nullptr, &gradient_[first], &hessian_[first], &count_[first], n_bins};
   }
 
  private:
+  Buffer<Word> packed_;
   Buffer<double> gradient_, hessian_;
   Buffer<uint32_t> count_;
 };

@@ -46,8 +46,10 @@ class HistogramBuilder {
 
   const std::vector<Tile::Member>& members(size_t tile) const { return members_[tile]; }
   size_t n_bins() const { return n_bins_; }
-  Cumulative of(Histogram* histogram, uint32_t column) const {
-    return histogram->part(first_bin_[column], table_.binning->n_bins(column));
+  // A column of the histogram of a node that has `n_rows`.
+  Cumulative of(Histogram* histogram, uint32_t column, size_t n_rows) const {
+    return histogram->part(first_bin_[column], table_.binning->n_bins(column),
+                           n_rows <= kRowsPerFlush);
   }
 
   Histogram* acquire() {
@@ -70,7 +72,7 @@ class HistogramBuilder {
     return (all_.size() - free_.size()) * n_bins_ * Histogram::kBytesPerBin > kBudgetBytes;
   }
 
-  // Fills `histogram`, and calls ready(column, tile, thread) for each column while its sums are
+  // Fills `histogram`, and calls ready(column, thread) for each column while its sums are
   // still in the cache.
   template <class Ready>
   void build(Rows rows, const Word* words, const Sums& total, Histogram* histogram,
@@ -83,18 +85,19 @@ class HistogramBuilder {
         const size_t part = task / n_tiles;
         const size_t begin = part * rows.size / n_parts, end = (part + 1) * rows.size / n_parts;
         fill(task % n_tiles, {rows.data + begin, end - begin}, words,
-             part == 0 ? histogram : other_parts[part - 1], thread, [](uint32_t) {});
+             part == 0 ? histogram : other_parts[part - 1], rows.size, thread, [](uint32_t) {});
       });
     }
     const auto finish_tile = [&](size_t tile, int thread) {
       const auto finish = [&](uint32_t column) {
-        const Cumulative sums = of(histogram, column);
-        for (Histogram* part : other_parts) sums.add<1>(of(part, column));
+        const Cumulative sums = of(histogram, column, rows.size);
+        for (Histogram* part : other_parts) sums.add(of(part, column, rows.size));
         const BinnedColumn& stored = table_.columns[column];
         if (stored.is_sparse()) sums.add_zeros(stored.zero_bin, total);
-        ready(column, tile, thread);
+        ready(column, thread);
       };
-      fill(tile, n_parts > 1 ? Rows{nullptr, 0} : rows, words, histogram, thread, finish);
+      fill(tile, n_parts > 1 ? Rows{nullptr, 0} : rows, words, histogram, rows.size, thread,
+           finish);
     };
     pool_.run(n_tiles, finish_tile, rows.size * n_lanes_ + 4 * n_bins_ > kCyclesWorthSharing);
     for (Histogram*& part : other_parts) release(part);
@@ -114,8 +117,8 @@ class HistogramBuilder {
 
   // Sums the rows, if there are any, and then calls done(column) for each column in use.
   template <class Done>
-  void fill(size_t index, Rows rows, const Word* words, Histogram* histogram, int thread,
-            const Done& done) {
+  void fill(size_t index, Rows rows, const Word* words, Histogram* histogram, size_t node_rows,
+            int thread, const Done& done) {
     const Tile& tile = table_.tiles[index];
     if (members_[index].empty()) return;
     if (slots_[thread].empty()) slots_[thread].resize(n_slots_);
@@ -127,12 +130,8 @@ class HistogramBuilder {
       if (n > 0) add_rows(tile, {rows.data + begin, n}, words, slots);
       vectorized([&] {
         for (const Tile::Member& member : members_[index]) {
-          const Cumulative sums = of(histogram, member.column);
-          if (begin > 0) {
-            sums.take<true>(slots + member.first_slot);
-          } else if (n > 0) {
-            sums.take<false>(slots + member.first_slot);
-          }
+          const Cumulative sums = of(histogram, member.column, node_rows);
+          if (n > 0) sums.take(slots + member.first_slot, begin > 0);
           if (begin + n == rows.size) done(member.column);
         }
       });

@@ -45,18 +45,31 @@ struct Objective {
 
   // The cuts that leave both sides large enough, when `moved` goes from the left to the right.
   Cuts allowed(const Cumulative& sums, const Sums& moved) const {
-    const auto least = static_cast<int32_t>(moved.count + min_rows);
-    const auto most = static_cast<int32_t>(moved.count + total.count - min_rows);
-    uint32_t first = 0, last = 0;
-    for (size_t bin = 0; bin + 1 < sums.size; ++bin) {
-      first += static_cast<int32_t>(sums.count[bin]) < least;
-      last += static_cast<int32_t>(sums.count[bin]) <= most;
-    }
-    while (first < last && sums.hessian[first] - moved.hessian < min_hessian) ++first;
-    while (first < last && total.hessian + moved.hessian - sums.hessian[last - 1] < min_hessian) {
-      --last;
-    }
-    return {first, last};
+    const double least = std::ceil(min_hessian / kHessianGrain) * kHessianGrain;
+    const Sums end = total + moved;
+    return {std::max(sums.cuts_with_fewer(moved.count + min_rows),
+                     sums.cuts_with_less(moved.hessian + least)),
+            std::min(sums.cuts_with_fewer(end.count - min_rows + 1),
+                     sums.cuts_with_less(end.hessian - least + kHessianGrain))};
+  }
+
+  // Tells whether a cut might gain `wanted`, in half the time that scoring takes.
+  //
+  // With a and b the sides' H + l2, and S their sum, the sides score at most
+  // G² / S + (G_left - a G / S)² S / (a b), which can be compared without a division.
+  bool may_reach(double wanted, const Cumulative& sums, const Sums& moved, Cuts cuts) const {
+    const double both = total.hessian + 2 * penalties.l2, mean = total.gradient / both;
+    const double bar = ((wanted + own_score) * (1 - 1e-9) - total.gradient * mean) / both;
+    if (!(bar > 0 && both < 1e30)) return true;
+    return sums.read([=, shift = penalties.l2 - moved.hessian](auto at) {
+      int64_t all_short = -1;  // Its sign is that of every difference.
+      for (size_t bin = cuts.first; bin < cuts.last; ++bin) {
+        const double a = at(bin).hessian + shift;
+        const double excess = at(bin).gradient - moved.gradient - a * mean;
+        all_short &= bits_of(excess * excess - bar * a * (both - a));
+      }
+      return all_short >= 0;
+    });
   }
 
   // Writes each cut's gain, or 0, and returns the largest. `direction` is the monotonic constraint.
@@ -84,15 +97,17 @@ struct Objective {
     const Sums all = total;
     const double own = own_score * (1 + 1e-13);  // Rounding alone must not make a gain.
     const auto floored = [least = row_hessian](double h) { return h > least ? h : least; };
-    int64_t largest = 0;
-    for (size_t bin = cuts.first; bin < cuts.last; ++bin) {
-      const double g = sums.gradient[bin] - moved.gradient, h = sums.hessian[bin] - moved.hessian;
-      const double gain =
-          score_sides(g, floored(h), all.gradient - g, floored(all.hessian - h)) - own;
-      gains[bin] = gain > 0 ? gain : 0;
-      largest = std::max(largest, bits_of(gains[bin]));
-    }
-    return from_bits(largest);
+    return sums.read([&](auto at) {
+      int64_t largest = 0;
+      for (size_t bin = cuts.first; bin < cuts.last; ++bin) {
+        const double g = at(bin).gradient - moved.gradient, h = at(bin).hessian - moved.hessian;
+        const double gain =
+            score_sides(g, floored(h), all.gradient - g, floored(all.hessian - h)) - own;
+        gains[bin] = gain > 0 ? gain : 0;
+        largest = std::max(largest, bits_of(gains[bin]));
+      }
+      return from_bits(largest);
+    });
   }
 };
 

@@ -162,16 +162,18 @@ void GradientSearch::build(Node& node, Node* sibling) {
     if (each == nullptr || !each->may_split || options_.symmetric) continue;
     open_quest(quests_[n_quests++], each, states_[each->id].path);
   }
-  const auto ready = [&](uint32_t column, size_t tile, int thread) {
+  const auto ready = [&](uint32_t column, int thread) {
     if (sibling != nullptr) {
-      histograms_.of(states_[sibling->id].histogram, column)
-          .add<-1>(histograms_.of(state.histogram, column));
+      const State& other = states_[sibling->id];
+      const Cumulative parent =
+          histograms_.of(other.histogram, column, other.total.count + state.total.count);
+      column_of(other, column).set_difference(parent, column_of(state, column));
     }
     for (size_t i = 0; i < n_quests; ++i) {
       const State& searched = states_[quests_[i].node->id];
-      const NodeColumn one{histograms_.of(searched.histogram, column), &quests_[i].objective,
+      const NodeColumn one{column_of(searched, column), &quests_[i].objective,
                            searched.scale.gain_step()};
-      try_column(quests_[i], &one, 1, column, tile, thread);
+      try_column(quests_[i], &one, 1, column, thread);
     }
   };
   histograms_.build(node.rows, words_.data(), state.total, state.histogram, ready);
@@ -188,12 +190,12 @@ void GradientSearch::open_quest(Quest& quest, Node* node, const std::vector<uint
   quest.columns = &sampler_.for_split(path, random_, quest.room);
   quest.seed = random_.next();
   quest.level_cost = states_[node->id].level_cost;
-  quest.by_tile.resize(table_.tiles.size() + 1);
-  for (Proposal& proposal : quest.by_tile) proposal.gain = 0;
+  quest.by_thread.resize(pool_.size());
+  for (Proposal& proposal : quest.by_thread) proposal.gain = 0;
 }
 
 void GradientSearch::try_column(Quest& quest, const NodeColumn* nodes, size_t n_nodes,
-                                uint32_t column, size_t tile, int thread) {
+                                uint32_t column, int thread) {
   if (!(*quest.columns)[column]) return;
   // In most nodes, most sparse columns have too few entries to fill a leaf.
   if (const BinnedColumn& stored = table_.columns[column]; stored.is_sparse()) {
@@ -211,15 +213,15 @@ void GradientSearch::try_column(Quest& quest, const NodeColumn* nodes, size_t n_
                           quest.level_cost,
                           quest.node->id == 0};
   if (table_.binning->is_categorical(column)) {
-    finders_[thread].try_categories(nodes, n_nodes, terms, quest.by_tile[tile]);
+    finders_[thread].try_categories(nodes, n_nodes, terms, quest.by_thread[thread]);
   } else {
-    finders_[thread].try_numbers(nodes, n_nodes, terms, quest.by_tile[tile]);
+    finders_[thread].try_numbers(nodes, n_nodes, terms, quest.by_thread[thread]);
   }
 }
 
 const Proposal& GradientSearch::best_of(const Quest& quest) const {
-  const Proposal* best = &quest.by_tile.back();
-  for (const Proposal& proposal : quest.by_tile) {
+  const Proposal* best = &quest.by_thread.back();
+  for (const Proposal& proposal : quest.by_thread) {
     if (best->loses_to(proposal.gain, proposal.rule.column)) best = &proposal;
   }
   return *best;
@@ -231,7 +233,7 @@ void GradientSearch::adopt(Node& node, const Proposal& proposal) {
   state.gain = proposal.gain;
   if (proposal.gain == 0) return;
   const Rule& rule = node.rule = proposal.rule;
-  const Cumulative sums = histograms_.of(state.histogram, rule.column);
+  const Cumulative sums = column_of(state, rule.column);
   if (!rule.categorical) {
     state.left = sums[rule.threshold] - (rule.missing_right ? sums[0] : Sums());
     return;
@@ -255,11 +257,9 @@ double GradientSearch::search_level(const std::vector<Node*>& level) {
     for (const Tile::Member& member : histograms_.members(tile)) {
       for (size_t i = 0; i < level.size(); ++i) {
         const State& state = states_[level[i]->id];
-        nodes[i] = {histograms_.of(state.histogram, member.column), &objectives[i],
-                    state.scale.gain_step()};
+        nodes[i] = {column_of(state, member.column), &objectives[i], state.scale.gain_step()};
       }
-      vectorized(
-          [&] { try_column(quest, nodes.data(), nodes.size(), member.column, tile, thread); });
+      vectorized([&] { try_column(quest, nodes.data(), nodes.size(), member.column, thread); });
     }
   };
   pool_.run(table_.tiles.size(), search_tile,
@@ -272,7 +272,7 @@ double GradientSearch::search_level(const std::vector<Node*>& level) {
     if (best.gain == 0) continue;
     // The rule's gain in this node, as a histogram of two bins.
     Sums left = state.left;
-    const Cumulative sides{&left.gradient, &left.hessian, &left.count, 2};
+    const Cumulative sides{nullptr, &left.gradient, &left.hessian, &left.count, 2};
     const Cuts cuts = objectives[i].allowed(sides, {});
     double gain = 0;
     objectives[i].score(sides, {}, cuts, options_.direction(best.rule.column), &gain);

@@ -39,7 +39,7 @@ class GradientSearch {
     bool is_rough = false;       // The gain is within reach of the rounding error.
   };
 
-  // What the threads need to search one node, and what they find in each tile.
+  // What the threads need to search one node, and the best that each has found.
   struct Quest {
     Node* node = nullptr;
     Objective objective;
@@ -47,17 +47,20 @@ class GradientSearch {
     ColumnSampler::Flags room;
     uint64_t seed;
     double level_cost;
-    std::vector<Proposal> by_tile;
+    std::vector<Proposal> by_thread;
   };
 
   void rescale(const Node& node, const Scale& scale, uint64_t dither);
   Objective objective_of(const State& state) const;
+  Cumulative column_of(const State& state, uint32_t column) const {
+    return histograms_.of(state.histogram, column, state.total.count);
+  }
   double rounding_gain(const State& state) const;
   bool refine(Node& node);
   void build(Node& node, Node* sibling);
   void open_quest(Quest& quest, Node* node, const std::vector<uint32_t>& path);
   void try_column(Quest& quest, const NodeColumn* nodes, size_t n_nodes, uint32_t column,
-                  size_t tile, int thread);
+                  int thread);
   const Proposal& best_of(const Quest& quest) const;
   double search_level(const std::vector<Node*>& level);
   void adopt(Node& node, const Proposal& proposal);

@@ -75,9 +75,7 @@ Quantized quantize(Derivatives derivatives, Rows rows, const Scale& scale, uint3
       squares += static_cast<uint32_t>(gradient * gradient);
       n_weighing += hessian > 0;
     }
-    return Quantized{{gradient_of(sum), hessian_of(sum), count_of(sum)},
-                     static_cast<double>(squares),
-                     n_weighing};
+    return Quantized{sums_of(sum), static_cast<double>(squares), n_weighing};
   };
   Quantized result;
   for (const Quantized& block : map_blocks<Quantized>(rows, pool, quantize_block)) {

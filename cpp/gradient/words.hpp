@@ -19,6 +19,7 @@ using Word = uint64_t;
 constexpr int kHessianShift = 13, kGradientShift = 37;
 constexpr size_t kRowsPerFlush = (1 << kHessianShift) - 1;
 constexpr double kGradientSteps = 8190, kHessianSteps = 2046;  // One spare, for rounding up.
+constexpr double kHessianGrain = 0x1p-13;  // Every sum of hessians is a multiple of this.
 
 inline uint32_t count_of(Word word) { return static_cast<uint32_t>(word & kRowsPerFlush); }
 
@@ -48,6 +49,14 @@ struct Sums {
     return {gradient + other.gradient, hessian + other.hessian, count + other.count};
   }
 };
+
+inline Sums sums_of(Word word) { return {gradient_of(word), hessian_of(word), count_of(word)}; }
+
+// For the sums of at most kRowsPerFlush rows.
+inline Word word_of(const Sums& sums) {
+  return (static_cast<Word>(bits_of(sums.gradient + 0x1.8p52)) << kGradientShift) +
+         static_cast<Word>(bits_of(sums.hessian + 0x1p39) - bits_of(0x1p39));
+}
 
 struct Derivatives {
   const double* gradients;

@@ -14,11 +14,18 @@
 #define COVEY_AVX2 1
 #endif
 
-// Put before a short loop that GCC would unroll so early that it could no longer vectorise it.
+// Hints to GCC about the loop that follows.
 #if defined(__GNUC__) && !defined(__clang__)
+// It is short, and unrolling it early would keep it from being vectorised.
 #define COVEY_KEEP_LOOP _Pragma("GCC unroll 2")
+// It cannot be vectorised, and its body is no longer than its counting.
+#define COVEY_UNROLL _Pragma("GCC unroll 8")
+// No turn reads what another writes.
+#define COVEY_INDEPENDENT _Pragma("GCC ivdep")
 #else
 #define COVEY_KEEP_LOOP
+#define COVEY_UNROLL
+#define COVEY_INDEPENDENT
 #endif
 
 namespace covey {
