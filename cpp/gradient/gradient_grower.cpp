@@ -29,10 +29,11 @@ Tree GradientGrower::grow(Derivatives derivatives, Rows sample, double rate, uin
     std::copy(sample.data + begin, sample.data + end, grower_.rows() + begin);
   });
   search_.begin_tree(derivatives, seed);
+  Row* scratch = leaf_of_row;  // Idle until the tree is grown.
   if (options_.symmetric) {
-    grower_.grow_symmetric(sample.size, search_);
+    grower_.grow_symmetric(sample.size, scratch, search_);
   } else {
-    grower_.grow(sample.size, search_);
+    grower_.grow(sample.size, scratch, search_);
   }
 
   std::vector<const Node*> leaves;

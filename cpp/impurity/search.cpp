@@ -235,7 +235,7 @@ Tree grow_impurity_tree(const BinnedTable& table, const Targets& targets, const 
   NodeTargets node_targets(targets, weights, table.n_rows);
   ImpuritySearch search(table, node_targets, targets.n_outputs, std::move(columns), options,
                         total_weight, seed);
-  grower.grow(n_rows, search);
+  grower.grow(n_rows, Buffer<Row>(n_rows).data(), search);
   if (options.pruning_cost > 0) grower.prune(options.pruning_cost * total_weight);
   std::vector<const Node*> leaves;
   Tree tree = grower.assemble(leaves);

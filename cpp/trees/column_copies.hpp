@@ -25,7 +25,7 @@ class ColumnCopies {
                              [&](const Copy& each) { return each.column == index; });
     if (copy == copies_.end()) {
       // Making a copy reads the whole tile, so a column must first have cost a few times that.
-      const bool is_full = copies_.size() > table_.informative.size() / kColumnsPerCopy;
+      const bool is_full = copies_.size() * kColumnsPerCopy >= table_.informative.size();
       copy = std::min_element(copies_.begin(), copies_.end(), [&](const Copy& a, const Copy& b) {
         return lines_read_[a.column] < lines_read_[b.column];
       });
@@ -41,7 +41,7 @@ class ColumnCopies {
   }
 
  private:
-  static constexpr size_t kColumnsPerCopy = 5;
+  static constexpr size_t kColumnsPerCopy = 2;
 
   struct Copy {
     uint32_t column;

@@ -10,10 +10,10 @@ bool Grower::comes_after(const Node& a, const Node& b) const {
   return a.gain != b.gain ? a.gain < b.gain : a.id > b.id;
 }
 
-void Grower::plant(size_t n_rows) {
+void Grower::plant(size_t n_rows, Row* scratch) {
   require(n_rows > 0, "A tree needs a row with a positive weight.");
   check_interrupt();
-  if (scratch_.size() < 2 * n_rows) scratch_ = Buffer<Row>(2 * table_.n_rows);
+  scratch_ = scratch;
   nodes_.clear();
   add_node({rows_.data(), n_rows}, 0);
 }
@@ -37,7 +37,7 @@ uint32_t Grower::add_children(uint32_t id) {
   Row* first = rows_.data() + (rows.data - rows_.data());
   const Rule& rule = nodes_[id].rule;
   const BinnedColumn column = copies_.for_split(rule.column, rows.size, pool_);
-  const size_t n_left = partition(table_, column, rule, first, rows.size, scratch_.data(), pool_);
+  const size_t n_left = partition(table_, column, rule, first, rows.size, scratch_, pool_);
   const auto left = static_cast<uint32_t>(nodes_.size());
   const uint32_t depth = nodes_[id].depth + 1;
   nodes_[id].left = left;

@@ -45,9 +45,10 @@ class Grower {
   // Where the caller writes the next tree's ascending row numbers.
   Row* rows() { return rows_.data(); }
 
+  // `scratch` has room for `n_rows`, and is needed only during the call.
   template <class Search>
-  void grow(size_t n_rows, Search& search) {
-    plant(n_rows);
+  void grow(size_t n_rows, Row* scratch, Search& search) {
+    plant(n_rows, scratch);
     search.start(nodes_[0]);
     // The nodes that have a proposal. With no limit on the leaves, the order does not matter, and
     // depth first keeps the rows in the cache.
@@ -76,8 +77,8 @@ class Grower {
   // A node that the level's rule would leave with too small a side stays whole, and meets the next
   // level's rule instead.
   template <class Search>
-  void grow_symmetric(size_t n_rows, Search& search) {
-    plant(n_rows);
+  void grow_symmetric(size_t n_rows, Row* scratch, Search& search) {
+    plant(n_rows, scratch);
     search.start(nodes_[0]);
     for (size_t depth = 0; depth < limits_.max_depth; ++depth) {
       std::vector<Node*> level;
@@ -104,7 +105,7 @@ class Grower {
  private:
   size_t n_leaves() const { return (nodes_.size() + 1) / 2; }
   bool comes_after(const Node& a, const Node& b) const;
-  void plant(size_t n_rows);
+  void plant(size_t n_rows, Row* scratch);
   void add_node(Rows rows, uint32_t depth);
   uint32_t add_children(uint32_t id);
 
@@ -118,7 +119,8 @@ class Grower {
   const BinnedTable& table_;
   Limits limits_;
   Pool& pool_;
-  Buffer<Row> rows_, scratch_;
+  Buffer<Row> rows_;
+  Row* scratch_ = nullptr;
   ColumnCopies copies_;
   std::vector<Node> nodes_;
   size_t work_since_check_ = 0;

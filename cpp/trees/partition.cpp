@@ -77,15 +77,15 @@ size_t deal_dense(const BinnedTable& table, const BinnedColumn& column, const Ru
 size_t partition_sparse(const BinnedColumn& column, const Rule& rule, Row* rows, size_t n,
                         Row* scratch) {
   const bool zeros_right = rule.goes_right(column.zero_bin);
-  Row *positions = scratch, *lifted = scratch + n;
+  Row* lifted = scratch;  // Their positions at first, and then the rows themselves.
   size_t n_lifted = 0;
   column.for_each_entry({rows, n}, [&](size_t position, uint16_t bin) {
-    positions[n_lifted] = static_cast<Row>(position);
-    lifted[n_lifted] = rows[position];
+    lifted[n_lifted] = static_cast<Row>(position);
     n_lifted += rule.goes_right(bin) != zeros_right;
   });
   for (size_t i = 0; i < n_lifted; ++i) {
-    const size_t begin = positions[i] + 1, end = i + 1 < n_lifted ? positions[i + 1] : n;
+    const size_t begin = lifted[i] + 1, end = i + 1 < n_lifted ? lifted[i + 1] : n;
+    lifted[i] = rows[begin - 1];
     std::copy(rows + begin, rows + end, rows + begin - i - 1);
   }
   if (zeros_right && n_lifted > 0) std::copy_backward(rows, rows + n - n_lifted, rows + n);
@@ -100,15 +100,17 @@ size_t partition_shared(const BinnedTable& table, const BinnedColumn& column, co
   const auto start = [&](size_t part) { return part * n / n_parts; };
   std::vector<size_t> lefts_before(n_parts + 1);
   pool.run(n_parts, [&](size_t part, int) {
-    const size_t begin = start(part);
-    lefts_before[part + 1] = deal_dense(table, column, rule, rows + begin, start(part + 1) - begin,
-                                        (part == 0 ? rows : scratch) + begin, scratch + n + begin);
+    const size_t begin = start(part), end = start(part + 1);
+    const size_t n_left = lefts_before[part + 1] =
+        deal_dense(table, column, rule, rows + begin, end - begin, rows + begin, scratch + begin);
+    if (part > 0) std::copy_n(rows + begin, n_left, scratch + end - n_left);
   });
   for (size_t part = 0; part < n_parts; ++part) lefts_before[part + 1] += lefts_before[part];
   pool.run(n_parts, [&](size_t part, int) {
     const size_t begin = start(part), n_left = lefts_before[part + 1] - lefts_before[part];
-    if (part > 0) std::copy_n(scratch + begin, n_left, rows + lefts_before[part]);
-    std::copy_n(scratch + n + begin, start(part + 1) - begin - n_left,
+    const size_t n_right = start(part + 1) - begin - n_left;
+    if (part > 0) std::copy_n(scratch + begin + n_right, n_left, rows + lefts_before[part]);
+    std::copy_n(scratch + begin, n_right,
                 rows + lefts_before[n_parts] + begin - lefts_before[part]);
   });
   return lefts_before[n_parts];
@@ -121,7 +123,7 @@ void route_block(const BinnedTable& table, const Tree& tree, Rows block, uint32_
     size_t n;
   };
   Pool alone(1);
-  Buffer<Row> rows(3 * block.size);
+  Buffer<Row> rows(2 * block.size);
   std::copy(block.begin(), block.end(), rows.data());
   std::vector<Visit> stack{{{!tree.splits.empty(), 0, 0}, rows.data(), block.size}};
   while (!stack.empty()) {

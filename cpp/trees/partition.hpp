@@ -7,7 +7,7 @@
 
 namespace covey {
 
-// Rearranges `rows` by the rule's column, and returns how many went left. `scratch` has room for 2n
+// Rearranges `rows` by the rule's column, and returns how many went left. `scratch` has room for n
 // rows.
 size_t partition(const BinnedTable& table, const BinnedColumn& column, const Rule& rule, Row* rows,
                  size_t n, Row* scratch, Pool& pool);
