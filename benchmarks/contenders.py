@@ -12,8 +12,8 @@ def booster(
     name: str, n_jobs: int, depth: int | None = None, n_trees: int = 100, n_classes: int = 2
 ) -> Any:
     """Return a classifier with 255 bins, whose trees have 63 leaves or else the given depth."""
-    # The peers inflate a softmax's hessian, which the same factor on these settings undoes.
-    inflation = {"covey": 1.0, "XGBoost": 2.0}.get(name, n_classes / (n_classes - 1))
+    # Each library inflates a softmax's hessian, which the same factor on these settings undoes.
+    inflation = 2.0 if name == "XGBoost" else n_classes / (n_classes - 1)
     factor = inflation if n_classes > 2 else 1.0
     # XGBoost has no least number of rows in a leaf, so all three limit the hessian instead.
     shared = {"n_estimators": n_trees, "learning_rate": 0.1 * factor, "min_child_weight": factor}

@@ -39,6 +39,7 @@ constexpr size_t kBatch = 512;
 
 void softmax(const int32_t* classes, const double* raw, size_t n_scores, size_t stride, size_t n,
              double* __restrict gradients, double* __restrict hessians) {
+  const double inflation = static_cast<double>(n_scores) / static_cast<double>(n_scores - 1);
   double largest[kBatch], total[kBatch] = {};
   std::copy_n(raw, n, largest);
   for (size_t k = 1; k < n_scores; ++k) {
@@ -55,7 +56,7 @@ void softmax(const int32_t* classes, const double* raw, size_t n_scores, size_t 
     for (size_t i = 0; i < n; ++i) {
       const double probability = gradients[k * stride + i] / total[i];
       gradients[k * stride + i] = probability - (classes[i] == static_cast<int32_t>(k) ? 1 : 0);
-      hessians[k * stride + i] = probability * (1 - probability);
+      hessians[k * stride + i] = inflation * probability * (1 - probability);
     }
   }
 }

@@ -9,7 +9,7 @@
 namespace covey {
 
 // `raw`, `gradients` and `hessians` have a row of n_rows for each score. One score is the log odds
-// of class 1; several are the inputs of a softmax.
+// of class 1; several are the inputs of a softmax, whose K hessians are multiplied by K / (K - 1).
 void log_loss_derivatives(const int32_t* classes, const double* raw, size_t n_scores, size_t n_rows,
                           double* gradients, double* hessians, Pool& pool);
 

@@ -39,7 +39,7 @@ def test_the_softmax_loss(pool):
     gradients, hessians = derivatives(classes, raw, pool)
     probabilities = softmax(raw, axis=0)
     assert_allclose(gradients, probabilities - np.eye(4)[classes].T, atol=1e-15)
-    assert_allclose(hessians, probabilities * (1 - probabilities), atol=1e-15)
+    assert_allclose(hessians, 4 / 3 * probabilities * (1 - probabilities), atol=1e-15)
 
 
 @pytest.mark.parametrize("level", [0.1, 0.5, 0.75])

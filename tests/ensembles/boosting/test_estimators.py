@@ -1,6 +1,7 @@
 import numpy as np
 import pandas as pd
 import pytest
+from lightgbm import LGBMClassifier
 from scipy import sparse, special
 from sklearn.base import clone
 from sklearn.ensemble import HistGradientBoostingClassifier, HistGradientBoostingRegressor
@@ -24,7 +25,6 @@ SHARED = {"max_leaf_nodes": 5, "learning_rate": 0.2, "min_samples_leaf": 30}
         ({"loss": "gamma"}, np.exp(Y / 3)),
         ({"loss": "log_loss"}, Y > 0),
         ({"loss": "log_loss", "class_weight": "balanced"}, Y > 1),
-        ({"loss": "log_loss"}, THREE),
     ],
 )
 def test_predictions_match_scikit_learns_histogram_boosting(parameters, y):
@@ -38,6 +38,22 @@ def test_predictions_match_scikit_learns_histogram_boosting(parameters, y):
     ours = kinds[0](n_estimators=5, **SHARED | parameters).fit(X, y)
     theirs = kinds[1](max_iter=5, **SHARED | parameters).fit(X, y)
     np.testing.assert_allclose(getattr(ours, method)(X), getattr(theirs, method)(X), atol=1e-5)
+
+
+def test_three_classes_take_two_thirds_of_scikit_learns_step():
+    ours = GradientBoostingClassifier(n_estimators=5, **SHARED | {"learning_rate": 0.3})
+    theirs = HistGradientBoostingClassifier(max_iter=5, **SHARED | {"learning_rate": 0.2})
+    probabilities = (model.fit(X, THREE).predict_proba(X) for model in (ours, theirs))
+    np.testing.assert_allclose(*probabilities, atol=1e-5)
+
+
+def test_three_classes_take_lightgbms_step():
+    ours = GradientBoostingClassifier(n_estimators=5, **SHARED)
+    theirs = LGBMClassifier(
+        n_estimators=5, num_leaves=5, learning_rate=0.2, min_child_samples=30, verbose=-1
+    )
+    probabilities = (model.fit(X, THREE).predict_proba(X) for model in (ours, theirs))
+    np.testing.assert_allclose(*probabilities, atol=1e-5)
 
 
 def test_a_leaf_takes_the_penalised_newton_step():

@@ -27,7 +27,8 @@ def logistic(y, raw):
 
 def softmax(y, raw):
     p = special.softmax(raw, axis=1)
-    return p - np.eye(raw.shape[1])[y], p * (1 - p)
+    n_classes = raw.shape[1]
+    return p - np.eye(n_classes)[y], p * (1 - p) * n_classes / (n_classes - 1)
 
 
 CASES = {
@@ -76,7 +77,8 @@ def test_gradients_and_hessians_match_numerical_ones(name):
         if name in WITH_A_KINK:
             assert (hessians[score] >= curvature - 1e-6).all()
         else:
-            np.testing.assert_allclose(hessians[score], curvature, atol=1e-6)
+            inflation = loss.n_scores / (loss.n_scores - 1) if "multiclass" in name else 1
+            np.testing.assert_allclose(hessians[score], inflation * curvature, atol=1e-6)
 
 
 @pytest.mark.parametrize("name", sorted(set(CASES) - {"huber"}))

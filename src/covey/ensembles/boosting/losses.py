@@ -189,7 +189,11 @@ class Tweedie(Loss):
 
 @dataclass(frozen=True)
 class LogLoss(Loss):
-    """Minus the log probability of the true class: logistic for two classes, else softmax."""
+    """Minus the log probability of the true class: logistic for two classes, else softmax.
+
+    All K scores of a softmax step at once, so steps that each ignore the others overshoot. Its
+    hessians are therefore multiplied by K / (K - 1), which is exact for equal probabilities.
+    """
 
     n_classes: int
 
