@@ -7,6 +7,7 @@ Linux only, since it pins a process to a core and reads peak memory from /proc.
 
 import multiprocessing
 import os
+import signal
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from functools import partial
@@ -32,13 +33,21 @@ def spin(started: Any) -> None:
 
 
 @contextmanager
-def busy_neighbour() -> Iterator[None]:
+def busy_neighbour() -> Iterator[Callable[[Callable[[], Any]], None]]:
+    """Yield a function that makes a call while another process keeps a core busy."""
+
+    def beside(call: Callable[[], Any]) -> None:
+        os.kill(process.pid, signal.SIGCONT)
+        call()
+        os.kill(process.pid, signal.SIGSTOP)
+
     started = SPAWN.Event()
     process = SPAWN.Process(target=spin, args=(started,), daemon=True)
     process.start()
     started.wait()
+    os.kill(process.pid, signal.SIGSTOP)
     try:
-        yield
+        yield beside
     finally:
         process.kill()
         process.join()
@@ -46,9 +55,9 @@ def busy_neighbour() -> Iterator[None]:
 
 def threads(work: str, make: Callable[[int], Any], data: Data, n_runs: int) -> None:
     fits = {str(n_jobs): partial(make(n_jobs).fit, data.X, data.y) for n_jobs in (1, 2)}
-    one, two = median_seconds(fits, n_runs).values()
-    with busy_neighbour():
-        crowded = median_seconds({"2": fits["2"]}, n_runs)["2"]
+    with busy_neighbour() as beside:
+        fits["crowded"] = partial(beside, fits["2"])
+        one, two, crowded = median_seconds(fits, n_runs).values()
     print_row(work, f"{one:.3g} s", f"{two:.3g} s", f"{one / two:.2f}×", f"{crowded / one:.2f}")
 
 
@@ -107,7 +116,7 @@ def main() -> None:
     print_row("Fit", "One thread", "Two", "Speed-up", "Two beside a busy core / one")
     print_row("---", *["---:"] * 4)
     threads("Boosting, 500,000 × 28", boosting, synthetic.dense(500_000), 3)
-    threads("Boosting, 50,000 × 500", boosting, synthetic.dense(50_000, 500, n_test=0), 1)
+    threads("Boosting, 50,000 × 500", boosting, synthetic.dense(50_000, 500, n_test=0), 3)
     threads("Forest, 100,000 × 28", bagging, synthetic.dense(100_000), 3)
     for n_rows in (2_000, 200):
         threads(f"Boosting, {n_rows:,} × 28", boosting, synthetic.dense(n_rows), 15)

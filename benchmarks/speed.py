@@ -129,11 +129,8 @@ CASES = {
     ),
     "mixed": fit_case("500,000 × 28, 20% missing, categories", partial(synthetic.mixed, 500_000)),
     "small": small_fits,
-    # The peers take minutes for 100 trees here. With 10, binning is more of everyone's time.
     "sparse": fit_case(
-        "sparse 200,000 × 5,000 at 0.5%, 10 trees",
-        partial(synthetic.mostly_zero, 200_000, 5_000, 0.005),
-        n_trees=10,
+        "sparse 200,000 × 5,000 at 0.5%", partial(synthetic.mostly_zero, 200_000, 5_000, 0.005)
     ),
     "predict": boosting_predict,
     "forest-classifier": partial(forests, True),
