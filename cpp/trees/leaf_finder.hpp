@@ -3,7 +3,7 @@
 
 #include <algorithm>
 #include <cstdint>
-#include <vector>
+#include <memory>
 
 #include "runtime/buffer.hpp"
 #include "trees/tree.hpp"
@@ -21,23 +21,61 @@ struct BinBlock {
   const Bin* column(size_t index) const { return bins + place_of_column[index] * stride; }
 };
 
-// Follows one row down kTrees trees in step, so that their loads overlap. A tree that has reached
-// its leaf repeats its last step. Each tree must have a split.
-template <size_t kTrees>
-void walk_row(const Tree* const* trees, const uint16_t* bins, const uint32_t* place_of_column,
-              uint32_t* leaves) {
-  uint32_t numbers[kTrees] = {};
-  for (uint32_t any_going = 1; any_going != 0;) {
-    any_going = 0;
-    for (size_t i = 0; i < kTrees; ++i) {
-      const Split split = trees[i]->splits[numbers[i]];
-      const uint16_t bin = bins[place_of_column[split.column()]];
-      const Child child = child_of(split, numbers[i], trees[i]->goes_right(split, numbers[i], bin));
-      numbers[i] += (child.split - numbers[i]) * child.is_split;
-      leaves[i] = child.leaf;
-      any_going |= child.is_split;
-    }
+// Moves n rows or trees down a level, in a loop that vectorises. One that has reached its leaf
+// repeats its last step. Returns how many go on.
+inline uint32_t step_down(const uint64_t* splits, const uint32_t* bins, size_t n, uint32_t* numbers,
+                          uint32_t* leaves, uint32_t* goes_on) {
+  uint32_t n_going = 0;
+  for (size_t i = 0; i < n; ++i) {
+    const Split split{splits[i]};
+    const Child child = child_of(split, numbers[i], split.is_above(bins[i]));
+    numbers[i] = child.is_split ? child.split : numbers[i];
+    leaves[i] = child.leaf;
+    n_going += goes_on[i] = child.is_split;
   }
+  return n_going;
+}
+
+// Turns a categorical split into a numeric one, with a bin that is sure to go the right way.
+inline void make_numeric(const Tree& tree, uint32_t number, uint64_t& split, uint32_t& bin) {
+  if (!Split{split}.categorical()) return;
+  bin = tree.goes_right({split}, number, static_cast<uint16_t>(bin));
+  split = Split{split}.children_only();
+}
+
+constexpr size_t kTreesInStep = 32;
+
+// Follows one row down at most kTreesInStep trees together, and calls use(i, leaf) for each.
+template <class Use>
+void walk_row(const std::shared_ptr<const Tree>* trees, size_t n, const uint16_t* row,
+              const uint32_t* place_of_column, const Use& use) {
+  const Split* any = nullptr;
+  bool has_categories = false;
+  for (size_t i = 0; i < n; ++i) {
+    if (!trees[i]->splits.empty()) any = trees[i]->splits.data();
+    has_categories |= !trees[i]->category_start.empty();
+  }
+  // A tree with no split, or no tree, gets one on a column that has a place, and ends there.
+  const Split stand_in{any == nullptr ? 0 : any->column_only()};
+  const Split* own_splits[kTreesInStep];
+  for (size_t i = 0; i < kTreesInStep; ++i) {
+    own_splits[i] = i < n && !trees[i]->splits.empty() ? trees[i]->splits.data() : &stand_in;
+  }
+  uint32_t numbers[kTreesInStep] = {}, bins[kTreesInStep], goes_on[kTreesInStep];
+  uint32_t leaves[kTreesInStep];
+  uint64_t splits[kTreesInStep];
+  for (bool is_going = any != nullptr; is_going;) {
+    for (size_t i = 0; i < kTreesInStep; ++i) {
+      const Split split = own_splits[i][numbers[i]];
+      splits[i] = split.bits;
+      bins[i] = row[place_of_column[split.column()]];
+    }
+    for (size_t i = 0; i < n && has_categories; ++i) {
+      make_numeric(*trees[i], numbers[i], splits[i], bins[i]);
+    }
+    is_going = step_down(splits, bins, kTreesInStep, numbers, leaves, goes_on) > 0;
+  }
+  for (size_t i = 0; i < n; ++i) use(i, own_splits[i] == &stand_in ? 0 : leaves[i]);
 }
 
 class LeafFinder {
@@ -114,20 +152,10 @@ class LeafFinder {
         splits[i] = split.bits;
         bins[i] = block.column(split.column())[rows[i]];
       }
-      // A categorical split becomes a numeric one, with a bin that is sure to go the right way.
       for (size_t i = 0; i < n && !tree.category_start.empty(); ++i) {
-        if (!Split{splits[i]}.categorical()) continue;
-        bins[i] = tree.goes_right({splits[i]}, numbers[i], static_cast<uint16_t>(bins[i]));
-        splits[i] = Split{splits[i]}.children_only();
+        make_numeric(tree, numbers[i], splits[i], bins[i]);
       }
-      uint32_t n_going = 0;
-      for (size_t i = 0; i < n; ++i) {
-        const Split split{splits[i]};
-        const Child child = child_of(split, numbers[i], split.is_above(bins[i]));
-        numbers[i] = child.is_split ? child.split : numbers[i];
-        leaves[i] = child.leaf;
-        n_going += goes_on[i] = child.is_split;
-      }
+      const uint32_t n_going = step_down(splits, bins, n, numbers, leaves, goes_on);
       if (3 * n_going > 2 * n) continue;
       size_t n_kept = 0;
       for (size_t i = 0; i < n; ++i) {

@@ -33,6 +33,7 @@ struct Split {
   uint32_t column() const { return static_cast<uint32_t>(bits >> 44); }
 
   uint32_t is_above(uint32_t bin) const { return above(bin, threshold(), missing_right()); }
+  uint64_t column_only() const { return bits >> 44 << 44; }
   uint64_t children_only() const { return bits >> 18 << 18; }
 };
 

@@ -117,23 +117,10 @@ void TreeSet::for_one_row(const KeyOf& key_of, const Use& use) const {
   for (size_t place = 0; place < bins.size(); ++place) {
     bins[place] = binning->bin(used_columns_[place], key_of(used_columns_[place]));
   }
-  constexpr size_t kTogether = 4;
-  for (size_t first = 0; first < trees.size(); first += kTogether) {
-    const size_t n = std::min(kTogether, trees.size() - first);
-    const Tree* group[kTogether];
-    uint32_t leaves[kTogether] = {};
-    size_t n_with_splits = 0;
-    for (size_t i = 0; i < n; ++i)
-      n_with_splits += !(group[i] = trees[first + i].get())->splits.empty();
-    if (n_with_splits == kTogether) {
-      walk_row<kTogether>(group, bins.data(), place_of_column_.data(), leaves);
-    }
-    for (size_t i = 0; i < n; ++i) {
-      if (n_with_splits < kTogether && !group[i]->splits.empty()) {
-        walk_row<1>(group + i, bins.data(), place_of_column_.data(), leaves + i);
-      }
-      use(first + i, 0, 1, leaves + i);
-    }
+  for (size_t first = 0; first < trees.size(); first += kTreesInStep) {
+    walk_row(&trees[first], std::min(kTreesInStep, trees.size() - first), bins.data(),
+             place_of_column_.data(),
+             [&](size_t i, uint32_t leaf) { use(first + i, 0, 1, &leaf); });
   }
 }
 
