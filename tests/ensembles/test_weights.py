@@ -95,3 +95,14 @@ def test_best_only_picks_the_member_of_least_loss():
     p, y, w = numeric(3)
     best = np.argmin(w @ (p - y[:, None]) ** 2)
     assert fit(Combiner(best_only=True), p, y, w).tolist() == np.eye(5)[best].tolist()
+
+
+def test_shrinkage_is_a_normal_prior_on_the_weights():
+    p, y, _ = numeric(0)
+    noise = np.square(p - y[:, None]).mean(axis=0).min()
+    expected = general_solver(lambda a: np.mean((p @ a - y) ** 2) / noise + 40 / 200 * a @ a, 5)
+    assert fit(Combiner(shrinkage=40), p, y) == pytest.approx(expected, abs=1e-5)
+    p, y, _ = probabilistic(0)
+    truth = p[np.arange(300), :, y]
+    expected = general_solver(lambda a: 20 / 300 * a @ a - np.log(truth @ a).mean(), 4)
+    assert fit(Combiner("log", shrinkage=40), p, y) == pytest.approx(expected, abs=1e-3)

@@ -115,7 +115,7 @@ class Auto(Reporting):
         data, seed, n_threads = validation.data, validation.seed, validation.n_threads
         names, held_out = tuple(trials), np.stack([t.held_out for t in trials.values()], axis=1)
         if callable(self.metric):
-            combiner = MetricCombiner(combiner.loss, metric=metric)
+            combiner = MetricCombiner(**vars(combiner), metric=metric)
         calibrator = None if data.classes is None else sharpener
         stack = assess_stack(held_out, names, data, metric, combiner, seed, n_threads, calibrator)
         if data.classes is not None:

@@ -7,6 +7,7 @@ import numpy as np
 from sklearn.base import ClassifierMixin, RegressorMixin
 
 from covey.auto.base import Auto
+from covey.auto.recipe import combiner_for
 from covey.data.training import TrainingData
 from covey.data.warnings import listing
 from covey.ensembles.uncertainty import PredictsIntervals, PredictsSets
@@ -74,7 +75,7 @@ class AutoRegressor(PredictsIntervals, RegressorMixin, Auto):
 
     def _objective(self, data: TrainingData) -> tuple[Metric, Combiner]:
         metric = resolve_metric(self.metric, None)
-        return metric, Combiner("absolute" if self.metric == "mae" else "squared")
+        return metric, combiner_for("absolute" if self.metric == "mae" else "squared")
 
     def predict(self, X: Any) -> np.ndarray:
         """Return the prediction for each row of ``X``."""
@@ -114,7 +115,7 @@ class AutoClassifier(PredictsSets, ClassifierMixin, Auto):
         positive = positive_class(labels, totals, self.pos_label)
         self.pos_label_ = None if positive is None else labels[positive]
         metric = resolve_metric(self.metric, self.classes_, positive)
-        return metric, Combiner("squared" if self.metric == "brier" else "log")
+        return metric, combiner_for("squared" if self.metric == "brier" else "log")
 
     def predict(self, X: Any) -> np.ndarray:
         """Return the likeliest label for each row of ``X``."""

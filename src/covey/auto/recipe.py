@@ -22,6 +22,7 @@ from covey.ensembles.forest import (
     RandomForestClassifier,
     RandomForestRegressor,
 )
+from covey.ensembles.weights import Combiner, Loss
 
 
 class Effort(NamedTuple):
@@ -46,7 +47,7 @@ EFFORTS = {
     "best": Effort(2, 8, 0.1, 0.05, 0.0125, n_trees=500, n_networks=3),
 }
 
-_SHORT_ROWS = 1600  # up to here, or twice as many at the best effort, a kernel is worth its time
+_SHORT_ROWS = 1600  # up to here, straight lines are worth their time at any effort
 _FINE_ROWS = 20_000  # beyond, boosters take longer steps, and do not miss the rows set aside
 _LONG_ROWS = 200_000  # beyond, only large boosted trees and networks still gain from the rows
 _MANY_CLASSES = 8
@@ -55,6 +56,7 @@ _ROWS_A_COLUMN = 10  # with fewer, a ridge penalty cannot find the few columns t
 _MOST_LEAVES = 4000  # of a forest's tree: on long tables, boosters do the fine work
 _COLUMNS_A_SPLIT = 100  # of a forest on a wide table, or the square root of their number
 _LEAST_GAIN = 3e-4  # in log loss, as a share of the baseline's; or one row's share, if more
+_SHRINKAGE = 20.0  # of the weights: on few rows, the best-looking of like members was lucky
 _EXTRA_TREES = ExtraTreesRegressor, ExtraTreesClassifier
 _RANDOM_FORESTS = RandomForestRegressor, RandomForestClassifier
 _RANDOM_CUTS: dict[str, Any] = {
@@ -97,11 +99,13 @@ def recipe(effort: Effort, data: TrainingData, for_median: bool = False) -> dict
         "extra_trees": (0, not is_long, trees.forest(_EXTRA_TREES, 0.7, max_samples=0.75)),
         "network": (int(not many), True, Network(n_nets, n_steps, 10, multiplicative=skewed)),
         "linear": (int(not is_short), not is_long, Ridge(0)),
-        "kernel": (1 if is_short else 2, n_rows <= 2 * _SHORT_ROWS, Kernel(300)),
+        "kernel": (1 if n_rows <= _FINE_ROWS else 2, not is_long, Kernel(300)),
         "guided_boosting": (1, not (many or is_long), Guided(trees.booster(6, **guided), skewed)),
         "residual_boosting": (1, is_number, Residual(trees.booster(6, **residual), skewed)),
         "random_forest": (1, not is_long, trees.forest(_RANDOM_FORESTS, 0.3)),
         "poisson_boosting": (1, skewed, trees.booster(5, loss="poisson", **large)),
+        "oblique_kernel": (2, not is_long, Kernel(400, n_steps=40, shear=5.0)),
+        "warped_kernel": (2, not is_long, Kernel(300, n_steps=40, shear=0.0)),
         "shallow_boosting": (2, not is_long, trees.booster(5, 1.5, **small, **_RANDOM_CUTS)),
         "deep_boosting": (2, not many, trees.booster(2, **deep, **_RANDOM_CUTS)),
         "smooth_network": (2, not is_long, Network(n_nets, n_steps, 2)),
@@ -112,6 +116,11 @@ def recipe(effort: Effort, data: TrainingData, for_median: bool = False) -> dict
         for name, (level, suits, learner) in members.items()
         if suits and level <= effort.level
     }
+
+
+def combiner_for(loss: Loss) -> Combiner:
+    """Return the way in which the members get their weights."""
+    return Combiner(loss, shrinkage=_SHRINKAGE)
 
 
 def is_skewed(data: TrainingData) -> bool:

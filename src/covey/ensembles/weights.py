@@ -18,10 +18,15 @@ _LEAST_PROBABILITY = 1e-15
 
 @dataclass(frozen=True)
 class Combiner:
-    """How members get their weights: the best mixture under ``loss``, or the best single member."""
+    """How members get their weights: the best mixture under ``loss``, or the best single member.
+
+    Under squared and log loss, ``shrinkage`` draws the weights of members that are about as good
+    towards each other. It is the precision of a normal prior on them, so it fades as rows grow.
+    """
 
     loss: Loss = "squared"
     best_only: bool = False
+    shrinkage: float = 0.0
 
     def terms(self, predictions: np.ndarray, y: np.ndarray) -> np.ndarray:
         """Return all that the loss depends on, as (rows, terms, members).
@@ -46,9 +51,11 @@ class Combiner:
         if self.best_only:
             return np.eye(n_members)[np.argmin(shares @ _ROW_LOSS[self.loss](terms).sum(axis=1))]
         if self.loss == "squared":
-            return simplex_minimum(gram(terms, shares))
+            products = gram(terms, shares)
+            noise = products.diagonal().min() / n_rows
+            return simplex_minimum(products + self.shrinkage * noise * np.eye(n_members))
         if self.loss == "log":
-            return _least_log_loss(terms[:, 0], shares, max_steps)
+            return _least_log_loss(terms[:, 0], shares, self.shrinkage, max_steps)
         return _least_absolute_error(terms[:, 0], shares, max_steps)
 
 
@@ -84,15 +91,17 @@ def simplex_minimum(products: np.ndarray) -> np.ndarray:
     return weights / weights.sum()
 
 
-def _least_log_loss(probabilities: np.ndarray, shares: np.ndarray, max_steps: int) -> np.ndarray:
+def _least_log_loss(
+    probabilities: np.ndarray, shares: np.ndarray, shrinkage: float, max_steps: int
+) -> np.ndarray:
     """Take Newton steps: near z = 1, -log(z) is (z - 2)² / 2 plus a constant."""
 
     def proposal(weights: np.ndarray) -> np.ndarray:
         ratios = probabilities / (probabilities @ weights)[:, None]
-        return simplex_minimum(gram(ratios[:, None] - 2, shares))
+        return simplex_minimum(gram(ratios[:, None] - 2, shares) + shrinkage * np.eye(len(weights)))
 
     def loss(weights: np.ndarray) -> float:
-        return -shares @ np.log(probabilities @ weights)
+        return shrinkage / 2 * (weights @ weights) - shares @ np.log(probabilities @ weights)
 
     n_members = probabilities.shape[1]
     return _descend(np.full(n_members, 1 / n_members), proposal, loss, max_steps, tolerance=1e-6)
