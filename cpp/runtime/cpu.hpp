@@ -43,7 +43,10 @@ inline std::atomic<bool> avx2_enabled{has_avx2()};
 
 #ifdef COVEY_AVX2
 template <class Loop>
-__attribute__((target("avx2,bmi,bmi2,popcnt"), flatten)) auto with_avx2(const Loop& loop) {
+#ifndef __SANITIZE_ADDRESS__  // Functions this long take minutes to instrument.
+__attribute__((flatten))
+#endif
+__attribute__((target("avx2,bmi,bmi2,popcnt"))) auto with_avx2(const Loop& loop) {
   return loop();
 }
 #endif
