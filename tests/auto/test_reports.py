@@ -26,7 +26,11 @@ Y = (FRAME.a + FRAME.b + 0.5 * FRAME.a**2 * NOISE).to_numpy()
 def messages(call, *arguments):
     with warnings.catch_warnings(record=True, action="always") as caught:
         call(*arguments)
-    return [str(warning.message) for warning in caught]
+    return [
+        str(warning.message)
+        for warning in caught
+        if issubclass(warning.category, covey.DataWarning)
+    ]
 
 
 @pytest.mark.parametrize("weights", [None, 1 + 4 * FRAME.a.to_numpy()])

@@ -1,4 +1,3 @@
-import time
 from dataclasses import replace
 from threading import Event
 
@@ -12,7 +11,7 @@ from sklearn.linear_model import PoissonRegressor
 from sklearn.metrics import r2_score
 
 import covey
-from covey._parallel import thread_map
+from covey._parallel import _this_thread, thread_map
 from covey.auto import network, ridge
 from covey.auto.kernel import Kernel
 from covey.auto.links import Link
@@ -111,7 +110,7 @@ def test_a_fit_on_a_thread_ends_when_its_caller_does(learner, owner, step, monke
 
     def slow_step(*arguments):
         steps.append(started.set())
-        time.sleep(0.05)
+        _this_thread.stopped.wait(30)
         return original(*arguments)
 
     def work(is_fit):

@@ -58,7 +58,7 @@ def learn_distances(
         for parameter, slope in (
             (scales, of_scales + _PULL_ON_SCALES * scales.value),
             (size, of_scales.sum() + _PULL_ON_SCALES * size.value),
-            (noise, evidence * of_noise),
+            (noise, np.array(evidence * of_noise)),
         ):
             parameter.step(slope, np.square(slope), rate)
     stretch = np.exp(scales.value[owners] + size.value)
