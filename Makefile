@@ -9,8 +9,9 @@ INSTALL := $(BIN)/python -m pip install --quiet --disable-pip-version-check --no
 BUILD := $(INSTALL) --no-build-isolation --config-settings=cmake.define.COVEY_WERROR=$(WERROR)
 # The folders are listed too, since removing a file changes only its folder.
 BUILD_INPUTS := CMakeLists.txt $(shell find cpp) $(shell find src -name __init__.py)
-# The processes that test_process.py starts would load the ordinary kernel.
-KERNEL_TESTS := tests/kernel --ignore=tests/kernel/test_process.py tests/trees tests/resampling \
+# For the sanitizers. The processes that test_process.py starts would load the ordinary kernel.
+KERNEL_TESTS := tests/kernel --ignore=tests/kernel/test_process.py
+CALLERS_TESTS := tests/trees tests/resampling \
     tests/inference/test_named.py tests/inference/test_metrics.py \
     tests/store/test_model_file.py::test_forged_files_are_refused_or_do_not_crash \
     tests/data/files/test_reader.py::test_any_text_gives_a_table_or_a_value_error \
@@ -20,7 +21,8 @@ SITE_PACKAGES = $(shell $(BIN)/python -c 'import site; print(site.getsitepackage
 # Ninja chooses its own number of jobs, and complains of make's.
 unexport MAKEFLAGS
 
-.PHONY: demo test lint format docs sanitize sanitized-kernel check-packages clean
+.PHONY: demo test lint format docs check-packages clean
+.PHONY: sanitize sanitize-kernel sanitize-callers sanitized-build
 
 demo: .venv/built
 	$(BIN)/covey fit examples/penguins.csv --target body_mass_g
@@ -43,7 +45,7 @@ docs: .venv/dev-tools
 	@echo "The manual is at build/site/index.html"
 
 # Without pip, so that `make -j` can compile it while pip installs.
-sanitized-kernel: .venv/build-tools
+sanitized-build: .venv/build-tools
 	$(BIN)/cmake -S . -B build/sanitized/objects -G Ninja --log-level=WARNING \
 	    -DCMAKE_BUILD_TYPE=RelWithDebInfo -DCOVEY_SANITIZE=ON \
 	    -DCMAKE_MAKE_PROGRAM="$(CURDIR)/$(BIN)/ninja" -DPython_EXECUTABLE="$(CURDIR)/$(BIN)/python" \
@@ -52,13 +54,18 @@ sanitized-kernel: .venv/build-tools
 	rm -rf build/sanitized/site && cp -R src build/sanitized/site
 	$(BIN)/cmake --install build/sanitized/objects --prefix build/sanitized/site
 
+# In two parts, which `make -j` runs side by side.
+sanitize: sanitize-kernel sanitize-callers
+sanitize-kernel: SANITIZED_TESTS := $(KERNEL_TESTS)
+sanitize-callers: SANITIZED_TESTS := $(CALLERS_TESTS)
+
 # For GCC on Linux. Python is not instrumented, so the sanitizer must be loaded before it; and -S
 # leaves out the editable install's import hook, which would load the ordinary kernel.
-sanitize: sanitized-kernel .venv/dev-tools
+sanitize-kernel sanitize-callers: sanitized-build .venv/dev-tools
 	LD_PRELOAD="$$($(CXX) -print-file-name=libasan.so) $$($(CXX) -print-file-name=libstdc++.so)" \
 	ASAN_OPTIONS=detect_leaks=0 UBSAN_OPTIONS=print_stacktrace=1 OMP_NUM_THREADS=1 \
 	PYTHONPATH=build/sanitized/site:$(SITE_PACKAGES) \
-	    $(BIN)/python -S -m pytest -q --capture=sys $(or $(TESTS),$(KERNEL_TESTS))
+	    $(BIN)/python -S -m pytest -q --capture=sys $(SANITIZED_TESTS)
 
 check-packages:
 	PYTHON=$(PYTHON) bash .ci/check-packages

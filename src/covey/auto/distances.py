@@ -69,18 +69,24 @@ def gradients(points: np.ndarray, targets: np.ndarray, noise: float) -> tuple[np
     """Return the loss's gradient in the points, and in the logarithm of the noise."""
     if not targets.any():
         return np.zeros_like(points), 0.0
+    # In place where it can be: these squares of the batch's size take most of the time.
     squares = np.square(points).sum(axis=1)
-    distances = np.sqrt(np.maximum(squares[:, None] + squares - 2 * points @ points.T, 0))
+    distances = (-2 * points) @ points.T
+    distances += squares
+    distances += squares[:, None]
+    np.sqrt(np.abs(distances, out=distances), out=distances)
     decays = np.exp(-distances)
-    covariance = (1 + distances) * decays
+    covariance = distances * decays
+    covariance += decays
     np.fill_diagonal(covariance, 1 + noise + _LEAST_NOISE)
-    half = lapack.dpotri(lapack.dpotrf(covariance, lower=True)[0], lower=True)[0]
-    inverse = half + half.T
-    np.fill_diagonal(inverse, half.diagonal())
-    solved = inverse @ targets
-    slopes = inverse - len(points) / np.vdot(solved, targets) * solved @ solved.T
+    root = lapack.dpotrf(covariance.T, lower=True, overwrite_a=True)[0]
+    half = lapack.dpotri(root, lower=True, overwrite_c=True)[0]
+    slopes = half + half.T
+    np.fill_diagonal(slopes, half.diagonal())
+    solved = slopes @ targets
+    slopes -= np.dot(len(points) / np.vdot(solved, targets) * solved, solved.T)
     # The similarity (1 + d) exp(-d) has the slope -exp(-d) / 2 in d².
-    pulls = slopes * decays
+    pulls = np.multiply(slopes, decays, out=decays)
     return pulls @ points - pulls.sum(axis=1)[:, None] * points, noise * np.trace(slopes) / 2
 
 

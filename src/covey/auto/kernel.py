@@ -56,7 +56,8 @@ class Kernel(Penalised):
         # For independent numbers the noise is the right penalty. Else held-out rows choose it.
         is_plain = data.classes is None and data.groups is None and data.time is None
         ridge = replace(self, penalty=_AMPLITUDE**2 * noise) if is_plain else self
-        intercept, coefficients, penalty = ridge.solve(data, link, basis - average, no_levels, seed)
+        basis = (basis - average).astype(np.float32)  # the solver's time goes on reading it
+        intercept, coefficients, penalty = ridge.solve(data, link, basis, no_levels, seed)
         head = KernelHead(landmarks, whitening @ coefficients, intercept - average @ coefficients)
         curves = design.model(-centre @ projection, projection)
         return Fitted(SmoothModel(curves, head, link), penalty)
@@ -81,9 +82,12 @@ class Kernel(Penalised):
 def _landmarks(points: np.ndarray, n_landmarks: int, seed: int) -> np.ndarray:
     """Return blends of neighbouring rows, since a model file must not hold the rows themselves."""
     drawn = points[permutation(len(points), seed, 1)[:n_landmarks]]
-    nearest = np.argsort(cdist(drawn, points), axis=1, kind="stable")[:, : len(_SHARES)]
+    distances, nearest = cdist(drawn, points), []
+    for _ in _SHARES[: len(points)]:
+        nearest.append(distances.argmin(axis=1))
+        distances[np.arange(len(drawn)), nearest[-1]] = np.inf
     # Uneven shares keep apart the landmarks of rows that are each other's neighbours.
-    return np.average(points[nearest], axis=1, weights=_SHARES[: nearest.shape[1]])
+    return np.average(points[np.array(nearest)], axis=0, weights=_SHARES[: len(nearest)])
 
 
 def _first_scales(terms: np.ndarray, columns: np.ndarray, targets: np.ndarray) -> np.ndarray:

@@ -43,8 +43,9 @@ class Penalised(Learner):
         The centred ``dense`` terms are rotated to their principal axes. That changes neither the
         penalty nor the model, and lets a first-order solver converge however correlated they are.
         """
-        axes = np.linalg.eigh(dense.T @ dense)[1]
-        whole = _Problem(link, dense @ axes, one_hot, link.targets(data), row_weights(data))
+        axes = np.linalg.eigh((dense.T @ dense).astype(float))[1]
+        dense = dense @ axes.astype(dense.dtype)
+        whole = _Problem(link, dense, one_hot, link.targets(data), row_weights(data))
         penalty, start = self.penalty or _DEFAULT_PENALTY, whole.constant()
         if self.penalty is None:
             train, test = inner_holdout(data, 0.25, seed)
@@ -134,7 +135,8 @@ class _Problem:
     def loss(self, coefficients: np.ndarray) -> tuple[float, np.ndarray]:
         """Return the weighted sum of the rows' losses, and each row's expected targets."""
         intercept, dense, one_hot = self.split(coefficients)
-        raw = dense.T @ self.dense.T + (self.one_hot @ one_hot).T + intercept[:, None]
+        of_dense = dense.T.astype(self.dense.dtype) @ self.dense.T
+        raw = of_dense + (self.one_hot @ one_hot).T + intercept[:, None]
         losses, means = self.link.losses(raw, self.targets)
         return losses @ self.weights, means
 
@@ -153,9 +155,9 @@ class _Problem:
             coefficients = start + scales * step.reshape(start.shape)
             loss, means = self.loss(coefficients)
             errors = (means - self.targets) * self.weights
-            gradient = np.vstack(
-                [errors.sum(axis=1), (errors @ self.dense).T, self.one_hot_transposed @ errors.T]
-            )
+            of_dense = errors.astype(self.dense.dtype) @ self.dense
+            of_levels = self.one_hot_transposed @ errors.T
+            gradient = np.vstack([errors.sum(axis=1), of_dense.T, of_levels])
             pull = penalties * coefficients
             return loss + np.vdot(pull, coefficients) / 2, (scales * (gradient + pull)).ravel()
 

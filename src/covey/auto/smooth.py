@@ -46,7 +46,9 @@ class KernelHead:
 def similarities(points: np.ndarray, landmarks: np.ndarray) -> np.ndarray:
     """Return the Matérn kernel of order 3/2 for each pair."""
     distances = cdist(points, landmarks)
-    return (1 + distances) * np.exp(-distances)
+    decays = np.exp(-distances)
+    distances += 1
+    return np.multiply(distances, decays, out=decays)
 
 
 @dataclass(frozen=True, eq=False)
