@@ -13,8 +13,8 @@ from typing import Any, NamedTuple
 import numpy as np
 import pandas as pd
 from joblib import Parallel, delayed
+from scipy import special
 from scipy.signal import lfilter
-from scipy.special import expit
 
 import covey
 from benchmarks.ensemble_coverage import interval_figures, show
@@ -47,7 +47,7 @@ def uneven_noise(rng: np.random.Generator, n_rows: int) -> Sample:
 
 def rare_class(rng: np.random.Generator, n_rows: int) -> Sample:
     X, signal = _columns(rng, n_rows)
-    return Sample(X, rng.random(n_rows) < expit(1.2 * signal - 7.37), {})
+    return Sample(X, rng.random(n_rows) < special.expit(1.2 * signal - 7.37), {})
 
 
 def pure_noise(rng: np.random.Generator, n_rows: int, classify: bool = False) -> Sample:
@@ -90,7 +90,7 @@ CASES = [
     Case("Pure noise, two classes", partial(pure_noise, classify=True), 500, 0.5),
     Case("Groups, with `groups`", grouped, 2000),
     Case("Groups, without", grouped, 2000, 0.1, told=False),
-    Case("A series, with `time`", in_time, 2000),
+    Case("A series, with `time`", in_time, 2000, 3),
     Case("A series, without", in_time, 2000, 0.1, told=False),
 ]
 

@@ -6,6 +6,7 @@ python -m benchmarks.auto_members --suite all --effort balanced
 import argparse
 import math
 import warnings
+from dataclasses import replace
 from typing import NamedTuple
 
 import numpy as np
@@ -16,11 +17,12 @@ from benchmarks.tables import Table, suite
 from covey import DataWarning
 from covey.auto.cross_validation import CrossValidation, shared_folds
 from covey.auto.members import Rows, predict
-from covey.auto.recipe import EFFORTS, recipe
+from covey.auto.recipe import EFFORTS, combiner_for, recipe
 from covey.auto.sharpening import best_power, sharpened
 from covey.data.date_parts import with_date_parts
 from covey.data.training import prepare
-from covey.ensembles.weights import Combiner, blend
+from covey.ensembles.weights import blend
+from covey.resampling.folds import make_folds
 
 
 class Predictions(NamedTuple):
@@ -31,15 +33,31 @@ class Predictions(NamedTuple):
     held_out: dict[str, np.ndarray]
     test: dict[str, np.ndarray]
 
-    def stacked(self, without: str = "") -> np.ndarray:
-        names = [name for name in self.test if name != without]
-        held_out, test = (np.stack([part[name] for name in names], axis=1) for part in self[2:])
-        combiner = Combiner("squared" if test.ndim == 2 else "log")
-        weights = combiner.solve(combiner.terms(held_out, self.y_train))
-        if test.ndim == 2 or without == "calibration":
-            return blend(test, weights)
-        power = best_power(blend(held_out, weights), self.y_train, None)
-        return sharpened(blend(test, weights), power)
+    def on_test_rows(self, without: str = "") -> np.ndarray:
+        held_out, test = (side_by_side(part, without) for part in (self.held_out, self.test))
+        return stacked(held_out, self.y_train, test, without)
+
+    def on_training_rows(self, without: str = "") -> np.ndarray:
+        """Blend each row's held-out predictions by weights that were fitted to other rows."""
+        held_out = side_by_side(self.held_out, without)
+        blended = np.empty_like(held_out[:, 0])
+        for train, test in make_folds(5, len(held_out), seed=1):
+            blended[test] = stacked(held_out[train], self.y_train[train], held_out[test], without)
+        return blended
+
+
+def side_by_side(predictions: dict[str, np.ndarray], without: str) -> np.ndarray:
+    return np.stack([predictions[name] for name in sorted(predictions.keys() - {without})], axis=1)
+
+
+def stacked(held_out: np.ndarray, y: np.ndarray, new: np.ndarray, without: str) -> np.ndarray:
+    combiner = combiner_for("squared" if new.ndim == 2 else "log")
+    if without == "shrinkage":
+        combiner = replace(combiner, shrinkage=0.0)
+    weights = combiner.solve(combiner.terms(held_out, y))
+    if new.ndim == 2 or without == "calibration":
+        return blend(new, weights)
+    return sharpened(blend(new, weights), best_power(blend(held_out, weights), y, None))
 
 
 def fit_members(table: Table, effort: str, n_jobs: int) -> Predictions:
@@ -55,17 +73,23 @@ def fit_members(table: Table, effort: str, n_jobs: int) -> Predictions:
     return Predictions(data.y, y_test, {name: t.held_out for name, t in trials.items()}, test)
 
 
+def losses(table: Table, own: Predictions, without: str = "") -> np.ndarray:
+    on_test = table.loss_of(own.on_test_rows(without), own.y_test)
+    return np.array([on_test, table.loss_of(own.on_training_rows(without), own.y_train)])
+
+
 def print_table(results: list[tuple[Table, Predictions]]) -> None:
-    ratios: dict[str, list[float]] = {}
+    ratios: dict[str, list[np.ndarray]] = {}
     for table, own in results:
-        whole = table.loss_of(own.stacked(), own.y_test)
-        for part in [*own.test, *([] if table.is_regression else ["calibration"])]:
-            ratios.setdefault(part, []).append(table.loss_of(own.stacked(part), own.y_test) / whole)
-    print_row("Without", "Tables", "Loss, geometric mean", "At worst")
-    print_row("---", "---:", "---:", "---:")
-    for part, row in ratios.items():
-        mean = np.exp(np.log(row).mean())
-        print_row(part, str(len(row)), f"{mean - 1:+.2%}", f"{max(row) - 1:+.1%}")
+        whole = losses(table, own)
+        for part in [*own.test, "shrinkage", *([] if table.is_regression else ["calibration"])]:
+            ratios.setdefault(part, []).append(losses(table, own, part) / whole)
+    print_row("Without", "Tables", "Test loss", "At worst", "Out-of-fold loss")
+    print_row("---", *["---:"] * 4)
+    for part, rows in sorted(ratios.items(), key=lambda item: -np.log(item[1]).mean()):
+        test, out_of_fold = np.expm1(np.log(rows).mean(axis=0))
+        worst = max(row[0] for row in rows) - 1
+        print_row(part, str(len(rows)), f"{test:+.2%}", f"{worst:+.1%}", f"{out_of_fold:+.2%}")
 
 
 def main() -> None:

@@ -4,9 +4,11 @@ python -m benchmarks.auto_time_limit
 """
 
 import argparse
+import warnings
 
 from benchmarks.accuracy import print_row, run
 from benchmarks.tables import suite
+from covey import DataWarning
 
 TABLES = "ames", "diamonds", "hpc_data", "leaf_id_flavia"
 
@@ -17,6 +19,7 @@ def main() -> None:
     parser.add_argument("--limits", nargs="+", type=float, default=[1, 3, 10])
     parser.add_argument("--jobs", type=int, default=2)
     options = parser.parse_args()
+    warnings.simplefilter("ignore", DataWarning)
     print_row("RMSE or log loss (seconds)", *(f"Limit of {limit:g} s" for limit in options.limits))
     print_row("---", *["---:"] * len(options.limits))
     for table in suite("all"):
