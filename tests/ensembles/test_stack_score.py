@@ -114,18 +114,15 @@ def test_a_perfect_stack_is_not_certain():
 
 
 def test_with_time_the_interval_allows_for_each_periods_luck():
-    covered = 0
+    covered, widths = 0, []
     for seed in range(20):
         rng = np.random.default_rng(seed)
-        y, sizes = rng.normal(size=500), rng.normal(1, 0.2, 5)
-        errors = np.repeat(sizes, 100) * rng.normal(size=500)
+        y, noise, sizes = rng.normal(size=500), rng.normal(size=500), rng.normal(1, 0.2, 6)
+        errors = np.repeat(sizes[:5], 100) * noise
         score = assess((y + errors)[:, None], y, time=np.arange(500)).score
-        covered += score.low < np.hypot(1, 0.2) < score.high
-        # For a mean, leaving out each period gives the textbook interval of the periods' means.
-        if seed == 0:
-            mae = resolve_metric("mae", None)
-            score = assess((y + errors)[:, None], y, metric=mae, time=np.arange(500)).score
-            means = np.abs(errors).reshape(5, 100).mean(axis=1)
-            margin = 2.776445 * means.std(ddof=1) / np.sqrt(5)
-            assert score.high - score.estimate == pytest.approx(margin)
+        covered += score.low < sizes[5] < score.high  # the RMSE of the period to come
+        if seed < 5:
+            steady = assess((y + noise)[:, None], y, time=np.arange(500)).score
+            widths.append((steady.high - steady.low) / (score.high - score.low))
+    assert np.median(widths) < 0.5
     assert covered >= 18

@@ -135,7 +135,8 @@ def widened_by_periods(
     """Return the score with an interval that also allows for the differences between periods.
 
     A whole period is predicted by one model, so its errors share that model's luck, which short
-    blocks of rows cannot show. Student's interval from leaving out each period does.
+    blocks of rows cannot show. The final model has its own luck too. So Student's interval from
+    leaving out each period also takes in what one period varies by, beyond the noise of its rows.
     """
     without = [
         scorer.metric.score(scorer.y[rest], held_out[rest], at(scorer.weights, rest))
@@ -144,8 +145,11 @@ def widened_by_periods(
     if len(without) < 3 or not np.isfinite(without).all():
         return score
     n_free = len(without) - 1
-    standard_error = spread(np.array(without)) * n_free / math.sqrt(len(without))
-    ends = score.estimate + stdtrit(n_free, scorer.request.levels) * standard_error
+    levels = scorer.request.levels
+    of_periods = (spread(np.array(without)) * n_free) ** 2 / len(without)
+    of_rows = ((score.high - score.low) / (_LEFT_OUT_SPREAD * np.ptp(ndtri(levels)))) ** 2
+    luck = len(without) * max(0.0, of_periods - of_rows)
+    ends = score.estimate + stdtrit(n_free, levels) * math.sqrt(max(of_periods, of_rows) + luck)
     low, high = _possible(ends, scorer.metric)
     return replace(score, low=min(score.low, low), high=max(score.high, high))
 
