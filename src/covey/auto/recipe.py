@@ -48,6 +48,7 @@ EFFORTS = {
 }
 
 _SHORT_ROWS = 1600  # up to here, straight lines are worth their time at any effort
+_KERNEL_ROWS = 10_000  # beyond, a kernel adds little to the networks, and much time
 _FINE_ROWS = 20_000  # beyond, boosters take longer steps, and do not miss the rows set aside
 _LONG_ROWS = 200_000  # beyond, only large boosted trees and networks still gain from the rows
 _MANY_CLASSES = 8
@@ -90,16 +91,18 @@ def recipe(effort: Effort, data: TrainingData, for_median: bool = False) -> dict
     guided: dict[str, Any] = {"max_leaf_nodes": trees.n_leaves * 2 // 3, "max_features": 0.25}
     residual: dict[str, Any] = large | {"loss": "poisson" if skewed else "squared_error"}
     is_number = data.classes is None
+    # Where the balanced effort has its guided booster, this one adds nothing.
+    wants_symmetric = not many and (is_long or effort.level != 1)
     # Each member has the least level of effort at which it is tried, and whether it suits.
     members: dict[str, tuple[int, bool, Learner]] = {
         "splines": (0, True, Ridge(2 if many else 8, multiplicative=skewed)),
         "median_boosting": (0, for_median, trees.booster(20, loss="absolute_error", **large)),
         "leafwise_boosting": (0, True, trees.booster(6, **large)),
-        "symmetric_boosting": (int(is_long), not many, trees.booster(1, **symmetric)),
+        "symmetric_boosting": (int(is_long), wants_symmetric, trees.booster(1, **symmetric)),
         "extra_trees": (0, not is_long, trees.forest(_EXTRA_TREES, 0.7, max_samples=0.75)),
         "network": (int(not many), True, Network(n_nets, n_steps, 10, multiplicative=skewed)),
         "linear": (int(not is_short), not is_long, Ridge(0)),
-        "kernel": (1 if n_rows <= _FINE_ROWS else 2, not is_long, Kernel(300)),
+        "kernel": (1 if n_rows <= _KERNEL_ROWS else 2, not is_long, Kernel(300)),
         "guided_boosting": (1, not (many or is_long), Guided(trees.booster(6, **guided), skewed)),
         "residual_boosting": (1, is_number, Residual(trees.booster(6, **residual), skewed)),
         "random_forest": (1, not is_long, trees.forest(_RANDOM_FORESTS, 0.3)),
