@@ -3,6 +3,7 @@
 python -m benchmarks.accuracy
 python -m benchmarks.accuracy --suite second --models auto lightgbm --tables OJ fgl
 python -m benchmarks.accuracy --models "boosting:learning_rate=0.05,subsample=0.8" boosting
+python -m benchmarks.accuracy --models auto autogluon --tables SwissLabor
 """
 
 import argparse
@@ -52,7 +53,10 @@ MODELS = {
         "catboost", "CatBoost", categories_as_text, (("verbose", 0), ("allow_writing_files", False))
     ),
     "sklearn_forest": Model("sklearn.ensemble", "RandomForest", categories_as_codes),
+    "autogluon": Model("benchmarks.autogluon_peer", "AutoGluon"),
 }
+# AutoGluon takes a minute a table, and is installed apart.
+DEFAULT_MODELS = [name for name in MODELS if name != "autogluon"]
 
 
 class Result(NamedTuple):
@@ -67,7 +71,9 @@ def run(spec: str, table: Table, split: Split, n_jobs: int) -> Result:
     """Fit and score the model that ``spec`` names, as ``name`` or ``name:parameter=value,...``."""
     name, _, settings = spec.partition(":")
     model = MODELS[name]
-    parameters = dict(model.parameters, random_state=0) | parse_settings(settings)
+    parameters = dict(model.parameters) | parse_settings(settings)
+    if name != "autogluon":  # which seeds its own members
+        parameters.setdefault("random_state", 0)
     if name == "catboost":
         categories = list(split.X_train.select_dtypes("category"))
         parameters |= {"thread_count": n_jobs, "cat_features": categories}
@@ -118,7 +124,7 @@ def main() -> None:
     )
     parser.add_argument("--suite", choices=["main", "second", "all"], default="main")
     parser.add_argument("--tables", nargs="+", help="only these tables of the suite")
-    parser.add_argument("--models", nargs="+", default=list(MODELS), help=", ".join(MODELS))
+    parser.add_argument("--models", nargs="+", default=DEFAULT_MODELS, help=", ".join(MODELS))
     parser.add_argument(
         "--recorded",
         nargs="*",
