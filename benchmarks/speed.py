@@ -130,7 +130,9 @@ CASES = {
     "mixed": fit_case("500,000 × 28, 20% missing, categories", partial(synthetic.mixed, 500_000)),
     "small": small_fits,
     "sparse": fit_case(
-        "sparse 200,000 × 5,000 at 0.5%", partial(synthetic.mostly_zero, 200_000, 5_000, 0.005)
+        "sparse 200,000 × 5,000 at 0.5%, 10 trees",
+        partial(synthetic.mostly_zero, 200_000, 5_000, 0.005),
+        n_trees=10,
     ),
     "predict": boosting_predict,
     "forest-classifier": partial(forests, True),
