@@ -1,3 +1,5 @@
+from dataclasses import replace
+
 import numpy as np
 import pandas as pd
 import pytest
@@ -114,15 +116,32 @@ def test_a_perfect_stack_is_not_certain():
 
 
 def test_with_time_the_interval_allows_for_each_periods_luck():
-    covered, widths = 0, []
+    covered, covered_mean, widths = 0, 0, []
     for seed in range(20):
         rng = np.random.default_rng(seed)
         y, noise, sizes = rng.normal(size=500), rng.normal(size=500), rng.normal(1, 0.2, 6)
         errors = np.repeat(sizes[:5], 100) * noise
         score = assess((y + errors)[:, None], y, time=np.arange(500)).score
         covered += score.low < sizes[5] < score.high  # the RMSE of the period to come
+        covered_mean += score.low < np.hypot(1, 0.2) < score.high
         if seed < 5:
             steady = assess((y + noise)[:, None], y, time=np.arange(500)).score
             widths.append((steady.high - steady.low) / (score.high - score.low))
     assert np.median(widths) < 0.5
     assert covered >= 18
+    assert covered_mean >= 18
+
+
+def test_with_time_and_no_noise_of_rows_a_mean_gets_the_textbook_prediction_interval(monkeypatch):
+    def certain(scorer, combiner, predictions, terms, weights):
+        score = scorer.score(predictions[:, 0])
+        return replace(score, low=score.estimate, high=score.estimate)
+
+    monkeypatch.setattr("covey.ensembles.stack_score.corrected_score", certain)
+    rng = np.random.default_rng(0)
+    y, sizes = rng.normal(size=500), rng.normal(1, 0.2, 5)
+    errors, mae = np.repeat(sizes, 100) * rng.normal(size=500), resolve_metric("mae", None)
+    score = assess((y + errors)[:, None], y, metric=mae, time=np.arange(500)).score
+    means = np.abs(errors).reshape(5, 100).mean(axis=1)
+    margin = 2.776445 * means.std(ddof=1) * np.sqrt(1 + 1 / 5)
+    assert score.high - score.estimate == pytest.approx(margin)

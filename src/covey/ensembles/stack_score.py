@@ -148,8 +148,8 @@ def widened_by_periods(
     levels = scorer.request.levels
     of_periods = (spread(np.array(without)) * n_free) ** 2 / len(without)
     of_rows = ((score.high - score.low) / (_LEFT_OUT_SPREAD * np.ptp(ndtri(levels)))) ** 2
-    luck = len(without) * max(0.0, of_periods - of_rows)
-    ends = score.estimate + stdtrit(n_free, levels) * math.sqrt(max(of_periods, of_rows) + luck)
+    of_luck = (1 + len(without)) * max(0.0, of_periods - of_rows)
+    ends = score.estimate + stdtrit(n_free, levels) * math.sqrt(of_rows + of_luck)
     low, high = _possible(ends, scorer.metric)
     return replace(score, low=min(score.low, low), high=max(score.high, high))
 
