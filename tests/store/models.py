@@ -76,3 +76,12 @@ def answers(model, X):
     if hasattr(model, "calibration_"):
         methods += ["predict_interval", "predict_set", "predict_variance"]
     return {name: getattr(model, name)(X) for name in methods if hasattr(model, name)}
+
+
+def assert_same_answers(found, recorded):
+    """Compare with what another machine recorded, whose BLAS may round in its own way."""
+    for method, values in recorded.items():
+        if found[method].dtype.kind == "f":
+            np.testing.assert_allclose(found[method], values, rtol=1e-9, atol=1e-12)
+        else:
+            assert found[method].tolist() == values

@@ -11,7 +11,7 @@ import covey
 from covey.store.archive import FORMAT_VERSION
 from covey.store.kinds import BY_NAME
 from tests.store import outsider
-from tests.store.models import ESTIMATORS, VARIANTS, answers, table
+from tests.store.models import ESTIMATORS, VARIANTS, answers, assert_same_answers, table
 
 FIXTURES = Path(__file__).parent / "fixtures"
 
@@ -19,11 +19,7 @@ FIXTURES = Path(__file__).parent / "fixtures"
 @pytest.mark.parametrize("path", sorted(FIXTURES.glob("*/*.covey")), ids=lambda path: path.stem)
 def test_files_of_every_version_still_give_their_answers(path):
     found = answers(covey.load(path), pl.read_parquet(path.with_name("rows.parquet")))
-    for method, recorded in json.loads(path.with_suffix(".json").read_text()).items():
-        if found[method].dtype.kind == "f":
-            np.testing.assert_allclose(found[method], recorded, rtol=1e-9, atol=1e-12)
-        else:
-            assert found[method].tolist() == recorded
+    assert_same_answers(found, json.loads(path.with_suffix(".json").read_text()))
 
 
 def assert_outsider_agrees(path, rows, expected):
