@@ -1,6 +1,6 @@
 """Whether Auto's score, verdict, intervals, sets and warnings hold.
 
-Run ``python -m benchmarks.auto_coverage``. It prints the tables of docs/trust.md. Each simulated
+Run ``python -m benchmarks.auto_coverage``. It prints the tables of docs/benchmarks.md. Each simulated
 table is fitted once, and all the measures come from that fit.
 """
 
@@ -19,7 +19,7 @@ from scipy.signal import lfilter
 import covey
 from benchmarks.ensemble_coverage import interval_figures, show
 from benchmarks.tables import Table, suite
-from covey.auto.checks import check_table
+from covey.checks.findings import check_table
 from covey.data.training import prepare
 
 NEW_ROWS = 20_000

@@ -16,12 +16,13 @@ from benchmarks.accuracy import print_row
 from benchmarks.tables import Table, suite
 from covey import DataWarning
 from covey.auto.cross_validation import CrossValidation, shared_folds
-from covey.auto.members import Rows, predict
+from covey.auto.learners.base import MemberInput, predict
 from covey.auto.recipe import EFFORTS, combiner_for, recipe
-from covey.auto.sharpening import best_power, sharpened
-from covey.data.date_parts import with_date_parts
+from covey.data.encode import encode_features
 from covey.data.training import prepare
-from covey.ensembles.weights import blend
+from covey.ensembles.stacking.weights import blend
+from covey.features.date_parts import with_date_parts
+from covey.held_out.temperature import best_power, sharpened
 from covey.resampling.folds import make_folds
 
 
@@ -68,7 +69,7 @@ def fit_members(table: Table, effort: str, n_jobs: int) -> Predictions:
     validation = CrossValidation(data, folds, True, 0, n_jobs, 0)
     trials = validation.run(learners)
     models = validation.final_models(learners, trials, math.inf)
-    rows = Rows(with_date_parts(data.features.schema.encode(X_test)), None)
+    rows = MemberInput(with_date_parts(encode_features(data.features.schema, X_test)), None)
     test = {name: predict(model, rows, data.classes) for name, (model,) in models.items()}
     return Predictions(data.y, y_test, {name: t.held_out for name, t in trials.items()}, test)
 

@@ -32,8 +32,8 @@ from covey._cluster import Shared, cluster_threads
 from covey.auto import base, cross_validation, time_limit
 from covey.data.warnings import DataWarning, warn
 from covey.ensembles.boosting.rounds import Booster
-from covey.ensembles.growing import BagTreeFitter
-from covey.ensembles.members import _shares_a_generator
+from covey.members.fitting import _shares_a_generator
+from covey.members.growing import BagTreeFitter
 from tests.store import models
 
 pytestmark = pytest.mark.xdist_group("cluster")

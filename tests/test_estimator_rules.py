@@ -23,8 +23,8 @@ from sklearn.utils.estimator_checks import check_estimator
 
 import covey
 from covey.auto.recipe import EFFORTS
-from covey.ensembles import stack_score
-from covey.trees.tree_set import TreeSet
+from covey.ensembles.stacking import score as stack_score
+from covey.model.tree_set import TreeSet
 from tests.store.models import ESTIMATORS, answers
 
 
@@ -83,7 +83,7 @@ def coarse_stacks(monkeypatch):
     """These tests fit hundreds of stacks, so each is made coarse."""
     coarse = EFFORTS["fast"]._replace(n_folds=3, trial_rate=0.7, final_rate=0.7, n_trees=40)
     monkeypatch.setitem(EFFORTS, "fast", coarse)
-    monkeypatch.setattr("covey.auto.ridge._PENALTIES", [1.0])
+    monkeypatch.setattr("covey.auto.learners.ridge._PENALTIES", [1.0])
     monkeypatch.setattr(stack_score, "_MOST_DRAWS", stack_score._FEWEST_DRAWS)
 
 

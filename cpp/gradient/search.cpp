@@ -157,10 +157,10 @@ void GradientSearch::descend(Node& parent, Node& left, Node& right) {
 void GradientSearch::build(Node& node, Node* sibling) {
   State& state = states_[node.id];
   if (state.histogram == nullptr) state.histogram = histograms_.acquire();
-  size_t n_quests = 0;
+  size_t n_searches = 0;
   for (Node* each : {&node, sibling}) {
     if (each == nullptr || !each->may_split || options_.symmetric) continue;
-    open_quest(quests_[n_quests++], each, states_[each->id].path);
+    open_search(searches_[n_searches++], each, states_[each->id].path);
   }
   const auto ready = [&](uint32_t column, int thread) {
     if (sibling != nullptr) {
@@ -169,34 +169,35 @@ void GradientSearch::build(Node& node, Node* sibling) {
           histograms_.of(other.histogram, column, other.total.count + state.total.count);
       column_of(other, column).set_difference(parent, column_of(state, column));
     }
-    for (size_t i = 0; i < n_quests; ++i) {
-      const State& searched = states_[quests_[i].node->id];
-      const NodeColumn one{column_of(searched, column), &quests_[i].objective,
+    for (size_t i = 0; i < n_searches; ++i) {
+      const State& searched = states_[searches_[i].node->id];
+      const NodeColumn one{column_of(searched, column), &searches_[i].objective,
                            searched.scale.gain_step()};
-      try_column(quests_[i], &one, 1, column, thread);
+      try_column(searches_[i], &one, 1, column, thread);
     }
   };
   histograms_.build(node.rows, words_.data(), state.total, state.histogram, ready);
-  for (size_t i = 0; i < n_quests; ++i) {
-    State& searched = states_[quests_[i].node->id];
-    adopt(*quests_[i].node, best_of(quests_[i]));
+  for (size_t i = 0; i < n_searches; ++i) {
+    State& searched = states_[searches_[i].node->id];
+    adopt(*searches_[i].node, best_of(searches_[i]));
     searched.is_rough = searched.gain < rounding_gain(searched);
   }
 }
 
-void GradientSearch::open_quest(Quest& quest, Node* node, const std::vector<uint32_t>& path) {
-  quest.node = node;
-  quest.objective = objective_of(states_[node->id]);
-  quest.columns = &sampler_.for_split(path, random_, quest.room);
-  quest.seed = random_.next();
-  quest.level_cost = states_[node->id].level_cost;
-  quest.by_thread.resize(pool_.size());
-  for (Proposal& proposal : quest.by_thread) proposal.gain = 0;
+void GradientSearch::open_search(NodeSearch& search, Node* node,
+                                 const std::vector<uint32_t>& path) {
+  search.node = node;
+  search.objective = objective_of(states_[node->id]);
+  search.columns = &sampler_.for_split(path, random_, search.room);
+  search.seed = random_.next();
+  search.level_cost = states_[node->id].level_cost;
+  search.by_thread.resize(pool_.size());
+  for (Proposal& proposal : search.by_thread) proposal.gain = 0;
 }
 
-void GradientSearch::try_column(Quest& quest, const NodeColumn* nodes, size_t n_nodes,
+void GradientSearch::try_column(NodeSearch& search, const NodeColumn* nodes, size_t n_nodes,
                                 uint32_t column, int thread) {
-  if (!(*quest.columns)[column]) return;
+  if (!(*search.columns)[column]) return;
   // In most nodes, most sparse columns have too few entries to fill a leaf.
   if (const BinnedColumn& stored = table_.columns[column]; stored.is_sparse()) {
     const auto has_enough = [&](const NodeColumn& node) {
@@ -208,20 +209,20 @@ void GradientSearch::try_column(Quest& quest, const NodeColumn* nodes, size_t n_
   const ColumnTerms terms{column,
                           options_.direction(column),
                           options_.random_thresholds,
-                          quest.seed + column,
+                          search.seed + column,
                           options_.category_smoothing,
-                          quest.level_cost,
-                          quest.node->id == 0};
+                          search.level_cost,
+                          search.node->id == 0};
   if (table_.binning->is_categorical(column)) {
-    finders_[thread].try_categories(nodes, n_nodes, terms, quest.by_thread[thread]);
+    finders_[thread].try_categories(nodes, n_nodes, terms, search.by_thread[thread]);
   } else {
-    finders_[thread].try_numbers(nodes, n_nodes, terms, quest.by_thread[thread]);
+    finders_[thread].try_numbers(nodes, n_nodes, terms, search.by_thread[thread]);
   }
 }
 
-const Proposal& GradientSearch::best_of(const Quest& quest) const {
-  const Proposal* best = &quest.by_thread.back();
-  for (const Proposal& proposal : quest.by_thread) {
+const Proposal& GradientSearch::best_of(const NodeSearch& search) const {
+  const Proposal* best = &search.by_thread.back();
+  for (const Proposal& proposal : search.by_thread) {
     if (best->loses_to(proposal.gain, proposal.rule.column)) best = &proposal;
   }
   return *best;
@@ -247,10 +248,10 @@ void GradientSearch::adopt(Node& node, const Proposal& proposal) {
 double GradientSearch::search_level(const std::vector<Node*>& level) {
   std::vector<Objective> objectives;
   for (const Node* node : level) objectives.push_back(objective_of(states_[node->id]));
-  Quest& quest = quests_[0];
-  open_quest(quest, level[0], level_path_);
+  NodeSearch& search = searches_[0];
+  open_search(search, level[0], level_path_);
   for (const Node* node : level) {
-    quest.level_cost = std::min(quest.level_cost, states_[node->id].level_cost);
+    search.level_cost = std::min(search.level_cost, states_[node->id].level_cost);
   }
   const auto search_tile = [&](size_t tile, int thread) {
     std::vector<NodeColumn> nodes(level.size());
@@ -259,13 +260,13 @@ double GradientSearch::search_level(const std::vector<Node*>& level) {
         const State& state = states_[level[i]->id];
         nodes[i] = {column_of(state, member.column), &objectives[i], state.scale.gain_step()};
       }
-      vectorized([&] { try_column(quest, nodes.data(), nodes.size(), member.column, thread); });
+      vectorized([&] { try_column(search, nodes.data(), nodes.size(), member.column, thread); });
     }
   };
   pool_.run(table_.tiles.size(), search_tile,
             2 * level.size() * histograms_.n_bins() > HistogramBuilder::kCyclesWorthSharing);
 
-  const Proposal& best = best_of(quest);
+  const Proposal& best = best_of(search);
   for (size_t i = 0; i < level.size(); ++i) {
     State& state = states_[level[i]->id];
     adopt(*level[i], best);
@@ -293,7 +294,7 @@ void GradientSearch::propose_for_level(const std::vector<Node*>& level) {
     if (!node->may_split) states_[node->id].gain = 0;
     settle(*node);
   }
-  level_path_.push_back(best_of(quests_[0]).rule.column);
+  level_path_.push_back(best_of(searches_[0]).rule.column);
 }
 
 }  // namespace covey

@@ -40,7 +40,7 @@ class GradientSearch {
   };
 
   // What the threads need to search one node, and the best that each has found.
-  struct Quest {
+  struct NodeSearch {
     Node* node = nullptr;
     Objective objective;
     const ColumnSampler::Flags* columns;
@@ -58,10 +58,10 @@ class GradientSearch {
   double rounding_gain(const State& state) const;
   bool refine(Node& node);
   void build(Node& node, Node* sibling);
-  void open_quest(Quest& quest, Node* node, const std::vector<uint32_t>& path);
-  void try_column(Quest& quest, const NodeColumn* nodes, size_t n_nodes, uint32_t column,
+  void open_search(NodeSearch& search, Node* node, const std::vector<uint32_t>& path);
+  void try_column(NodeSearch& search, const NodeColumn* nodes, size_t n_nodes, uint32_t column,
                   int thread);
-  const Proposal& best_of(const Quest& quest) const;
+  const Proposal& best_of(const NodeSearch& search) const;
   double search_level(const std::vector<Node*>& level);
   void adopt(Node& node, const Proposal& proposal);
   void settle(Node& node);
@@ -73,7 +73,7 @@ class GradientSearch {
   HistogramBuilder histograms_;
   Buffer<Word> words_;
   std::vector<CutFinder> finders_;
-  Quest quests_[2];
+  NodeSearch searches_[2];
 
   Derivatives derivatives_{};
   Random random_{0};

@@ -6,6 +6,10 @@ is instant; ``__init__.pyi`` lists them for type checkers and for the loader ali
 
 import lazy_loader
 
+from covey import _moved
+
 __version__ = "0.1.0"
 
 __getattr__, __dir__, __all__ = lazy_loader.attach_stub(__name__, __file__)
+
+_moved.install()

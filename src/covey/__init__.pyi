@@ -3,20 +3,19 @@ from . import plot as plot
 from . import theory as theory
 from .auto.estimators import AutoClassifier as AutoClassifier
 from .auto.estimators import AutoRegressor as AutoRegressor
-from .data.files.reader import read_table as read_table
 from .data.warnings import DataWarning as DataWarning
 from .ensembles.adaboost import AdaBoostClassifier as AdaBoostClassifier
 from .ensembles.adaboost import AdaBoostRegressor as AdaBoostRegressor
-from .ensembles.bagging import BaggingClassifier as BaggingClassifier
-from .ensembles.bagging import BaggingRegressor as BaggingRegressor
+from .ensembles.bagging.estimators import BaggingClassifier as BaggingClassifier
+from .ensembles.bagging.estimators import BaggingRegressor as BaggingRegressor
+from .ensembles.bagging.forest import ExtraTreesClassifier as ExtraTreesClassifier
+from .ensembles.bagging.forest import ExtraTreesRegressor as ExtraTreesRegressor
+from .ensembles.bagging.forest import RandomForestClassifier as RandomForestClassifier
+from .ensembles.bagging.forest import RandomForestRegressor as RandomForestRegressor
 from .ensembles.boosting.estimators import GradientBoostingClassifier as GradientBoostingClassifier
 from .ensembles.boosting.estimators import GradientBoostingRegressor as GradientBoostingRegressor
-from .ensembles.forest import ExtraTreesClassifier as ExtraTreesClassifier
-from .ensembles.forest import ExtraTreesRegressor as ExtraTreesRegressor
-from .ensembles.forest import RandomForestClassifier as RandomForestClassifier
-from .ensembles.forest import RandomForestRegressor as RandomForestRegressor
-from .ensembles.stacking import StackingClassifier as StackingClassifier
-from .ensembles.stacking import StackingRegressor as StackingRegressor
+from .ensembles.stacking.estimators import StackingClassifier as StackingClassifier
+from .ensembles.stacking.estimators import StackingRegressor as StackingRegressor
 from .ensembles.voting import VotingClassifier as VotingClassifier
 from .ensembles.voting import VotingRegressor as VotingRegressor
 from .explain.contributions import contributions as contributions
@@ -29,6 +28,7 @@ from .inference.named import quantile as quantile
 from .report.writer import write_report as write_report
 from .store.model_file import load as load
 from .store.model_file import save as save
+from .store.table_file import read_table as read_table
 from .trees.decision_tree import DecisionTreeClassifier as DecisionTreeClassifier
 from .trees.decision_tree import DecisionTreeRegressor as DecisionTreeRegressor
 

@@ -15,7 +15,7 @@ from sklearn.preprocessing import PolynomialFeatures
 from sklearn.utils.estimator_checks import parametrize_with_checks
 
 from covey import AutoClassifier, AutoRegressor, DataWarning, DecisionTreeRegressor
-from covey.auto.members import Booster
+from covey.auto.learners.base import BoostingLearner
 from covey.auto.recipe import EFFORTS, Effort
 
 
@@ -62,8 +62,8 @@ def fitted():
 def test_scikit_learns_checks(estimator, check, monkeypatch):
     # The checks fit some 200 times, so each fit is made coarse.
     monkeypatch.setitem(EFFORTS, "fast", Effort(0, 2, 0.7, None, 0.7, n_trees=40, n_networks=1))
-    monkeypatch.setattr("covey.ensembles.stack_score._MOST_DRAWS", 20)
-    monkeypatch.setattr("covey.auto.ridge._PENALTIES", [1.0])
+    monkeypatch.setattr("covey.ensembles.stacking.score._MOST_DRAWS", 20)
+    monkeypatch.setattr("covey.auto.learners.ridge._PENALTIES", [1.0])
     check(estimator)
 
 
@@ -252,7 +252,7 @@ def test_an_interrupted_fit_leaves_no_model(monkeypatch):
     def interrupt(*_):
         raise KeyboardInterrupt
 
-    monkeypatch.setattr(Booster, "fit", interrupt)
+    monkeypatch.setattr(BoostingLearner, "fit", interrupt)
     model = regressor(n_jobs=2)
     with pytest.raises(KeyboardInterrupt):
         model.fit(X, Y)

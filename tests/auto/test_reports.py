@@ -9,10 +9,10 @@ from sklearn.metrics import precision_score, recall_score
 from sklearn.pipeline import make_pipeline
 
 import covey
-from covey.auto.new_rows import Ranges
-from covey.auto.thresholds import Thresholds
-from covey.data.schema import infer_features
+from covey.checks.new_rows import Ranges
+from covey.data.encode import encode_features, infer_features
 from covey.data.training import prepare
+from covey.held_out.thresholds import Thresholds
 
 QUICK = {"effort": "fast", "random_state": 0, "n_jobs": 1}
 RNG = np.random.default_rng(0)
@@ -113,18 +113,18 @@ def test_far_values_of_each_kind_of_column():
     features = infer_features(table())
     warn = Ranges.of(features).warn_of_outliers
     near = table(size=24.9, flag=2, open=1e300, fixed=9.0, day=pd.Timestamp("2024-03-01"))
-    assert messages(warn, features.schema.encode(near)) == []
+    assert messages(warn, encode_features(features.schema, near)) == []
     far = table(size=4.9, tiny=1e-37, flag=9, open=-np.inf, day=pd.Timestamp("1970"))
     with pytest.warns(covey.DataWarning, match="far outside") as caught:
-        warn(features.schema.encode(far))
+        warn(encode_features(features.schema, far))
     warning = pickle.loads(pickle.dumps(caught[0].message))
     assert warning.counts == dict.fromkeys(["size", "tiny", "flag", "open", "day"], 50)
 
 
 @pytest.mark.parametrize("container", [np.asarray, sparse.csr_array, pd.DataFrame])
 def test_far_values_in_any_container_and_any_block(container, monkeypatch):
-    monkeypatch.setattr("covey.auto.new_rows._BLOCK_VALUES", 6)
+    monkeypatch.setattr("covey.checks.new_rows._BLOCK_VALUES", 6)
     features = infer_features(5 + FRAME[["a", "b"]].to_numpy())
-    new = features.schema.encode(container(np.tile([[5.5, 0], [5.5, 5.5]], (10, 1))))
+    new = encode_features(features.schema, container(np.tile([[5.5, 0], [5.5, 5.5]], (10, 1))))
     [message] = messages(Ranges.of(features).warn_of_outliers, new)
     assert message.endswith(": 10 in 'x1'.")

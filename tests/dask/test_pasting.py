@@ -15,7 +15,7 @@ from sklearn.svm import LinearSVC
 
 import covey
 from covey.dask.capacity import Capacity
-from covey.data.schema import Schema
+from covey.data.encode import infer_features
 from tests.dask.tables import in_partitions, labelled, of_partitions, paste, table
 from tests.store.models import ESTIMATORS, small_model
 
@@ -111,7 +111,7 @@ def test_the_schema_is_that_of_the_whole_table():
     tree = covey.DecisionTreeClassifier(random_state=0)
     model = covey.dask.fit(tree, frame, "y", n_parts=2)
     whole = pd.concat([first, gaps, last]).astype({"kind": "category"})
-    assert model.schema_ == Schema.infer(whole.drop(columns="y"))
+    assert model.schema_ == infer_features(whole.drop(columns="y")).schema
     assert model.classes_.tolist() == [0, 1, 2, 3]
     np.testing.assert_array_equal(model.predict(whole), whole["y"])
 

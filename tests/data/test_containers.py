@@ -7,7 +7,7 @@ from numpy.testing import assert_array_equal
 from scipy import sparse
 
 from covey.data.containers import take_columns, take_rows
-from covey.data.schema import infer_features
+from covey.data.encode import infer_features
 
 ARRAY = np.arange(12.0).reshape(4, 3)
 FRAME = pd.DataFrame(ARRAY, columns=list("abc"), index=[9, 2, 0, 1])

@@ -13,7 +13,8 @@ from scipy import sparse
 
 from covey import DataWarning
 from covey.data.cells import MISSING
-from covey.data.schema import Schema, infer_features
+from covey.data.encode import encode_features, infer_features
+from covey.data.schema import Schema
 
 pytestmark = pytest.mark.filterwarnings("error")
 
@@ -137,12 +138,12 @@ def table_of(column):
     [(kind, expected, held[0], column) for kind, expected, held in CASES for column in held],
 )
 def test_equal_values_give_equal_features_in_every_container(kind, expected, first, column):
-    reference = Schema.infer(table_of(first))
+    reference = infer_features(table_of(first)).schema
     features = infer_features(table_of(column))
     assert features.schema.columns == reference.columns
     assert features.schema.column(0).kind == kind
     assert_array_equal(features.column(0), expected)
-    assert_array_equal(reference.encode(table_of(column)).column(0), expected)
+    assert_array_equal(encode_features(reference, table_of(column)).column(0), expected)
     assert Schema.from_dict(json.loads(json.dumps(features.schema.to_dict()))) == features.schema
 
 
@@ -162,7 +163,7 @@ def test_floats_are_never_copied(dtype, hold):
     table = hold(array)
     infer_features(table)
     tracemalloc.start()
-    features = infer_features(table).schema.encode(table)
+    features = encode_features(infer_features(table).schema, table)
     peak = tracemalloc.get_traced_memory()[1]
     tracemalloc.stop()
     assert peak < array.nbytes / 3
@@ -175,10 +176,10 @@ def test_floats_are_never_copied(dtype, hold):
 def test_sparse_input_stays_sparse(layout, dtype):
     array = np.array([[0, 2, 0], [1, 0, 0]], dtype)
     matrix = sparse.coo_matrix(array).asformat(layout)
-    for features in (infer_features(matrix), Schema.infer(array).encode(matrix)):
+    for features in (infer_features(matrix), encode_features(infer_features(array).schema, matrix)):
         assert features.values.format == "csr"
         assert_array_equal(features.values.toarray(), array)
-    assert_array_equal(Schema.infer(matrix).encode(array).values, array)
+    assert_array_equal(encode_features(infer_features(matrix).schema, array).values, array)
 
 
 @pytest.mark.parametrize(("largest", "dtype"), [(2**22, np.float32), (2**24 + 1, np.float64)])
@@ -201,9 +202,9 @@ def test_a_sparse_index_out_of_range_is_refused():
 
 def test_sparse_input_cannot_hold_categories():
     with pytest.raises(ValueError, match="only numbers"):
-        Schema.infer(sparse.eye(2), [0])
+        infer_features(sparse.eye(2), [0])
     with pytest.raises(ValueError, match="only numbers"):
-        Schema.infer(np.eye(2), [0]).encode(sparse.eye(2))
+        encode_features(infer_features(np.eye(2), [0]).schema, sparse.eye(2))
 
 
 def test_instants_are_neither_merged_nor_wrapped_around():
@@ -211,9 +212,12 @@ def test_instants_are_neither_merged_nor_wrapped_around():
     far = np.array([["0001-01-01"], ["9999-12-31"]], "M8[D]")
     assert np.diff(infer_features(close).column(0)) == 1
     assert np.diff(infer_features(far).column(0)) == 3_652_058 * 86_400 * 10**6
-    assert Schema.infer(close).encode(far).column(0).tolist() == [MISSING + 1, 2**63 - 1]
+    assert encode_features(infer_features(close).schema, far).column(0).tolist() == [
+        MISSING + 1,
+        2**63 - 1,
+    ]
     with pytest.raises(ValueError, match="290,000 years"):
-        Schema.infer(np.array([[10**15]], "M8[s]"))
+        infer_features(np.array([[10**15]], "M8[s]"))
 
 
 FRAME = pd.DataFrame({"w [kg]": [1.0, 2, 3], "x<3": ["u", "v", "v"], "$a$": [7, 7, 9]})
@@ -223,69 +227,79 @@ FRAME = pd.DataFrame({"w [kg]": [1.0, 2, 3], "x<3": ["u", "v", "v"], "$a$": [7, 
 def test_columns_are_matched_by_name(hold):
     features = infer_features(FRAME)
     other = hold(FRAME.assign(id=[[1], [2], [3]]).iloc[:, ::-1])
-    assert_array_equal(features.schema.encode(other).values, features.values)
+    assert_array_equal(encode_features(features.schema, other).values, features.values)
     with pytest.raises(ValueError, match=r"lacks 1 .* 'w \[kg\]'; is 'W \[kg\]' meant"):
-        features.schema.encode(hold(FRAME.rename(columns={"w [kg]": "W [kg]"})))
+        encode_features(features.schema, hold(FRAME.rename(columns={"w [kg]": "W [kg]"})))
 
 
 def test_numbered_columns_are_matched_too_and_arrays_by_position():
     numbered = pd.DataFrame([[1.0, 2.0]])
-    assert_array_equal(Schema.infer(numbered).encode(numbered[[1, 0]]).values, [[1], [2]])
+    assert_array_equal(
+        encode_features(infer_features(numbered).schema, numbered[[1, 0]]).values, [[1], [2]]
+    )
     features = infer_features(FRAME)
     for unnamed in (FRAME.to_numpy(), pd.DataFrame(FRAME.to_numpy()), FRAME.to_numpy().tolist()):
-        assert_array_equal(features.schema.encode(unnamed).values, features.values)
+        assert_array_equal(encode_features(features.schema, unnamed).values, features.values)
 
 
 def test_new_values_are_missing_and_counted():
     new = FRAME.assign(**{"x<3": ["new", "v", "new"], "$a$": [None, 1, 2]})
     with pytest.warns(DataWarning) as caught:
-        features = Schema.infer(FRAME).encode(new)
+        features = encode_features(infer_features(FRAME).schema, new)
     assert [str(w.message).split(": ")[1] for w in caught] == ["2 in 'x<3'.", "1 in '$a$'."]
     assert {w.filename for w in caught} == {__file__}
     assert features.column(1).tolist() == [MISSING, 0, MISSING]
-    assert features.schema.encode(features) is features
+    assert encode_features(features.schema, features) is features
 
 
 @pytest.mark.parametrize("hold", [np.asarray, sparse.csr_array])
 @pytest.mark.parametrize("n_rows", [1, 100_000])
 def test_only_newly_missing_numbers_are_counted(hold, n_rows):
-    schema = Schema.infer(np.array([[NAN, 1, 1], [1, 1, 1]]))
-    schema.encode(hold(np.tile([NAN, np.inf, -1e300], (n_rows, 1))))
+    schema = infer_features(np.array([[NAN, 1, 1], [1, 1, 1]])).schema
+    encode_features(schema, hold(np.tile([NAN, np.inf, -1e300], (n_rows, 1))))
     with pytest.warns(DataWarning, match=f"training: {n_rows:,} in 'x2'.$"):
-        schema.encode(hold(np.tile([NAN, 1, NAN], (n_rows, 1))))
+        encode_features(schema, hold(np.tile([NAN, 1, NAN], (n_rows, 1))))
 
 
 def test_one_new_row_is_read_with_the_stored_types():
-    schema = Schema.infer(pl.DataFrame({"text": ["a", None], "day": DAYS[:2], "no": [None] * 2}))
-    row = schema.encode(pd.DataFrame({"text": [NAN], "day": [NAN], "no": ["word"]}))
+    schema = infer_features(
+        pl.DataFrame({"text": ["a", None], "day": DAYS[:2], "no": [None] * 2})
+    ).schema
+    row = encode_features(schema, pd.DataFrame({"text": [NAN], "day": [NAN], "no": ["word"]}))
     assert_array_equal(np.ravel(row.values), [MISSING, MISSING, NAN])
-    row = schema.encode([["a", "1970-01-02", 1]])
+    row = encode_features(schema, [["a", "1970-01-02", 1]])
     assert row.column(1).tolist() == [86_400 * 10**6]
 
 
 def test_integers_and_floats_stand_in_for_each_other():
-    assert Schema.infer([[BIG]]).encode([[-1.5], [np.inf]]).column(0).tolist() == [-2, 2**63 - 1024]
-    assert Schema.infer([[0.5]]).encode([[2**60]]).column(0).tolist() == [2.0**60]
-    assert Schema.infer([[1], [2], [2]], [0]).encode([[1.0], [2.0]]).column(0).tolist() == [1, 0]
+    assert encode_features(infer_features([[BIG]]).schema, [[-1.5], [np.inf]]).column(
+        0
+    ).tolist() == [-2, 2**63 - 1024]
+    assert encode_features(infer_features([[0.5]]).schema, [[2**60]]).column(0).tolist() == [
+        2.0**60
+    ]
+    assert encode_features(infer_features([[1], [2], [2]], [0]).schema, [[1.0], [2.0]]).column(
+        0
+    ).tolist() == [1, 0]
 
 
 @pytest.mark.parametrize("choice", [["$a$"], [2], [False, False, True], np.array([2])])
 def test_categorical_features_adds_to_the_text_columns(choice):
-    columns = Schema.infer(FRAME, choice).columns
+    columns = infer_features(FRAME, choice).schema.columns
     assert [column.categories for column in columns] == [(), ("v", "u"), (7, 9)]
 
 
 @pytest.mark.parametrize("hold", [pd.DataFrame, pa.table])
 def test_declared_categories_of_numbers_count_only_from_dtype(hold):
     frame = hold(pd.DataFrame({"a": pd.Categorical([5, 3, 5])}))
-    assert Schema.infer(frame).column(0).categories == (5, 3)
+    assert infer_features(frame).schema.column(0).categories == (5, 3)
     assert infer_features(frame, None).column(0).tolist() == [5, 3, 5]
 
 
 @pytest.mark.parametrize("choice", ["auto", ["b"], [3], [-1], [True], [0.5], 1])
 def test_bad_categorical_features_are_refused(choice):
     with pytest.raises(ValueError, match="categorical_features must be"):
-        Schema.infer(FRAME, choice)
+        infer_features(FRAME, choice)
 
 
 @pytest.mark.parametrize(
@@ -304,7 +318,7 @@ def test_bad_categorical_features_are_refused(choice):
 )
 def test_unusable_tables_are_explained(table, message):
     with pytest.raises((TypeError, ValueError), match=message):
-        Schema.infer(FRAME).encode(table)
+        encode_features(infer_features(FRAME).schema, table)
 
 
 @pytest.mark.parametrize(
@@ -319,4 +333,4 @@ def test_unusable_tables_are_explained(table, message):
 )
 def test_a_contradictory_schema_is_refused(change):
     with pytest.raises(ValueError, match="schema"):
-        Schema.from_dict(Schema.infer(FRAME).to_dict() | change)
+        Schema.from_dict(infer_features(FRAME).schema.to_dict() | change)

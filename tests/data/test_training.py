@@ -113,7 +113,9 @@ def test_pandas_input_never_loads_polars():
     code = (
         "import sys, pandas as pd; from covey.data.training import prepare;"
         "frame = pd.DataFrame({'a': ['u', 'v'], 'b': [1, None]});"
-        "prepare(frame, frame.a, classify=True).features.schema.encode(frame[['b', 'a']]);"
+        "from covey.data.encode import encode_features;"
+        "schema = prepare(frame, frame.a, classify=True).features.schema;"
+        "encode_features(schema, frame[['b', 'a']]);"
         "sys.exit('polars' in sys.modules)"
     )
     subprocess.run([sys.executable, "-c", code], check=True)

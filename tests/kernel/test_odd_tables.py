@@ -7,7 +7,7 @@ from hypothesis import strategies as st
 from numpy.testing import assert_allclose, assert_array_equal
 
 from covey import DecisionTreeClassifier, DecisionTreeRegressor, GradientBoostingRegressor
-from covey.trees.tree_set import TreeSet
+from covey.model.tree_set import TreeSet
 from tests.trees import naive
 
 pytestmark = pytest.mark.filterwarnings("ignore::covey.DataWarning")

@@ -9,7 +9,7 @@ from scipy import sparse
 
 import covey
 from covey import _kernel
-from covey.trees.tree_set import TreeSet
+from covey.model.tree_set import TreeSet
 
 
 def brute_force(worth, n_players):

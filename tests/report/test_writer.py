@@ -15,9 +15,9 @@ from sklearn.linear_model import Ridge
 
 import covey
 from covey.cli.app import run
-from covey.report.copies import Candidate
-from covey.report.importance import _promising
+from covey.report.refit_budget import Candidate
 from covey.report.rows import read_rows
+from covey.report.sections.importance import _promising
 from tests.report.pages import ODD_NAMES, Page, report, table
 
 X, Y = table(400)

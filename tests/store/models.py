@@ -6,10 +6,10 @@ import numpy as np
 import polars as pl
 
 import covey
-from covey.auto.guided import Guided, Residual
-from covey.auto.kernel import Kernel
-from covey.auto.members import Booster
-from covey.auto.network import Network
+from covey.auto.learners.base import BoostingLearner
+from covey.auto.learners.guided import Guided, Residual
+from covey.auto.learners.kernel import Kernel
+from covey.auto.learners.network import Network
 
 ESTIMATORS = sorted(name for name in covey.__all__ if name.endswith(("Classifier", "Regressor")))
 # Auto models with the members that a small, fast fit lacks.
@@ -61,8 +61,10 @@ def fitted(name, n_rows=90):
         trees = booster(n_estimators=8, learning_rate=0.3)
         members = {
             "heads": {"kernel": Kernel(8), "network": Network(1, 100, n_waves=2)},
-            "guided": {"guided_boosting": Guided(Booster(trees), multiplicative=False)},
-            "residual": {"residual_boosting": Residual(Booster(trees), multiplicative=False)},
+            "guided": {"guided_boosting": Guided(BoostingLearner(trees), multiplicative=False)},
+            "residual": {
+                "residual_boosting": Residual(BoostingLearner(trees), multiplicative=False)
+            },
         }
         with patch("covey.auto.base.recipe", return_value=members[variant]):
             return fitted(name, n_rows)

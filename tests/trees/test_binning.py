@@ -8,10 +8,10 @@ from numpy.testing import assert_array_equal
 from scipy import sparse
 
 from covey import DecisionTreeRegressor
+from covey.data.encode import infer_features
 from covey.data.features import Features
-from covey.data.schema import infer_features
+from covey.model.tree_set import TreeSet
 from covey.trees.binning import MAX_BINS, bin_table
-from covey.trees.tree_set import TreeSet
 from tests.trees import naive, tables
 
 LARGEST = np.finfo(float).max

@@ -16,24 +16,25 @@ from threadpoolctl import threadpool_limits
 from covey._cluster import cluster_threads
 from covey._parallel import resolve_jobs
 from covey.auto.cross_validation import CrossValidation, Trial, enough_folds, shared_folds
-from covey.auto.members import Guest, Learner, Rows, predict
+from covey.auto.learners.base import Learner, MemberInput, UserLearner, predict
 from covey.auto.metric_weights import MetricCombiner
 from covey.auto.recipe import EFFORTS, recipe
 from covey.auto.reports import Reporting
-from covey.auto.sharpening import best_power, sharpened, sharpener
 from covey.auto.time_limit import affordable_folds, run_in_time
-from covey.data.date_parts import with_date_parts
-from covey.data.estimator import atomic_fit
+from covey.data.containers import take_optional
 from covey.data.parameters import NONE, Rule, instance_of, one_of, real
 from covey.data.training import TrainingData
 from covey.data.warnings import counts_ignored
-from covey.ensembles.held_out import at, scored_rows, spread_out
-from covey.ensembles.jobs import ask_members
-from covey.ensembles.members import ESTIMATOR, inherit_tags, require_same_task, require_weights
-from covey.ensembles.out_of_fold import runs_forward
-from covey.ensembles.stack_score import assess_stack
-from covey.ensembles.weights import Combiner, blend
+from covey.ensembles.stacking.score import assess_stack
+from covey.ensembles.stacking.weights import Combiner, blend
+from covey.features.date_parts import with_date_parts
+from covey.held_out.out_of_fold import runs_forward
+from covey.held_out.predictions import scored_rows, spread_out
+from covey.held_out.temperature import best_power, sharpened, sharpener
 from covey.inference.metrics import Metric
+from covey.members.fitting import ESTIMATOR, inherit_tags, require_same_task, require_weights
+from covey.members.jobs import ask_members
+from covey.model.estimator import atomic_fit
 from covey.resampling.folds import Fold
 from covey.resampling.seeds import RandomState, resolve_seed
 
@@ -121,7 +122,7 @@ class Auto(Reporting):
         if data.classes is not None:
             rows = scored_rows(held_out)
             blended = blend(held_out[rows], stack.weights)
-            self.sharpness_ = best_power(blended, data.y[rows], at(data.weights, rows))
+            self.sharpness_ = best_power(blended, data.y[rows], take_optional(data.weights, rows))
         self._judge(data, stack, metric, seed, n_threads)
         self._calibrate(data, stack.held_out, seed, n_threads)
         self.member_names_, self.weights_ = names, stack.weights
@@ -166,7 +167,7 @@ class Auto(Reporting):
             require_same_task(self, estimator)
             if data.weights is not None:
                 require_weights(estimator)
-            learners[name] = Guest(estimator)
+            learners[name] = UserLearner(estimator)
         return learners
 
     def _weighted_models(self) -> Iterator[tuple[str, float, Any]]:
@@ -178,7 +179,7 @@ class Auto(Reporting):
     def _blend(self, X: Any) -> np.ndarray:
         """Return the weighted mean of the members' outputs, each the mean of its models'."""
         features = self._read(X)
-        rows = Rows(with_date_parts(features), features.table)
+        rows = MemberInput(with_date_parts(features), features.table)
         classes = getattr(self, "classes_", None)
         shares = [(share, model) for _, share, model in self._weighted_models()]
 

@@ -15,11 +15,19 @@ import numpy as np
 from covey._cluster import Shared, cluster_threads
 from covey._deadline import finishing_by, is_overdue
 from covey._parallel import resolve_jobs, thread_map
-from covey.auto.members import Fitted, Forest, Guest, Learner, NoTimeError, Rows, predict
-from covey.data.date_parts import with_date_parts
+from covey.auto.learners.base import (
+    Fitted,
+    ForestLearner,
+    Learner,
+    MemberInput,
+    NoTimeError,
+    UserLearner,
+    predict,
+)
 from covey.data.training import TrainingData
-from covey.ensembles.jobs import reporting
-from covey.ensembles.out_of_fold import folds_for
+from covey.features.date_parts import with_date_parts
+from covey.held_out.out_of_fold import folds_for
+from covey.members.jobs import reporting
 from covey.resampling.folds import Fold, make_folds
 from covey.resampling.seeds import member_seed
 
@@ -56,7 +64,7 @@ class _Job(NamedTuple):
 
     @property
     def is_guest(self) -> bool:
-        return isinstance(self.learner, Guest)
+        return isinstance(self.learner, UserLearner)
 
     def has_time_for(self, seconds: float) -> bool:
         return time.monotonic() + seconds < self.end
@@ -214,11 +222,13 @@ class CrossValidation:
         )
 
     def _needs_no_folds(self, learner: Learner) -> bool:
-        return self.out_of_bag and isinstance(learner, Forest)
+        return self.out_of_bag and isinstance(learner, ForestLearner)
 
     def _inputs(self, job: _Job) -> tuple[TrainingData, int]:
         data = self._encoded
-        if isinstance(job.learner, Guest):  # whose settings may count or name the user's columns
+        if isinstance(
+            job.learner, UserLearner
+        ):  # whose settings may count or name the user's columns
             data = self.data.encoded() if job.learner.reads_features() else self.data
         return data, member_seed(self.seed, job.position, 0 if job.fold is None else job.fold + 1)
 
@@ -227,12 +237,12 @@ class CrossValidation:
         try:
             with finishing_by(job.deadline):
                 if job.fold is None:
-                    assert isinstance(job.learner, Forest)
+                    assert isinstance(job.learner, ForestLearner)
                     fit, outputs = job.learner.fit_out_of_bag(data, seed, n_threads)
                 else:
                     train, test = self.folds[job.fold]
                     fit = job.learner.fit(data.take(train), seed, n_threads)
-                    rows = Rows(self._encoded.features, data.X).take(test)
+                    rows = MemberInput(self._encoded.features, data.X).take(test)
                     outputs = predict(fit.model, rows, data.classes)
         except NoTimeError:
             return None

@@ -10,8 +10,8 @@ from covey.auto.base import Auto
 from covey.auto.recipe import combiner_for
 from covey.data.training import TrainingData
 from covey.data.warnings import listing
-from covey.ensembles.uncertainty import PredictsIntervals, PredictsSets
-from covey.ensembles.weights import Combiner
+from covey.ensembles.stacking.weights import Combiner
+from covey.held_out.conformal import PredictsIntervals, PredictsSets
 from covey.inference.metrics import Metric, resolve_metric
 
 _SHARED_DOCS = """

@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from covey.ensembles.weights import Combiner, blend
+from covey.ensembles.stacking.weights import Combiner, blend
 from covey.inference.metrics import Metric
 
 _STEPS = 1.0, 0.5, 0.25, 0.125

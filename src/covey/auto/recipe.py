@@ -6,23 +6,23 @@ from typing import Any, NamedTuple
 import numpy as np
 from scipy.special import entr
 
-from covey.auto.guided import Guided, Residual
-from covey.auto.kernel import Kernel
-from covey.auto.members import Booster, Forest, Learner
-from covey.auto.network import Network
-from covey.auto.ridge import Ridge
+from covey.auto.learners.base import BoostingLearner, ForestLearner, Learner
+from covey.auto.learners.guided import Guided, Residual
+from covey.auto.learners.kernel import Kernel
+from covey.auto.learners.network import Network
+from covey.auto.learners.ridge import Ridge
 from covey.data.training import TrainingData
-from covey.ensembles.boosting.estimators import (
-    GradientBoostingClassifier,
-    GradientBoostingRegressor,
-)
-from covey.ensembles.forest import (
+from covey.ensembles.bagging.forest import (
     ExtraTreesClassifier,
     ExtraTreesRegressor,
     RandomForestClassifier,
     RandomForestRegressor,
 )
-from covey.ensembles.weights import Combiner, Loss
+from covey.ensembles.boosting.estimators import (
+    GradientBoostingClassifier,
+    GradientBoostingRegressor,
+)
+from covey.ensembles.stacking.weights import Combiner, Loss
 
 
 class Effort(NamedTuple):
@@ -150,7 +150,9 @@ class _Trees:
         least = 8 if self.n_classes >= _MANY_CLASSES else 24
         return round(min(255, max(least, self.data.n_rows**0.5 / 6)))
 
-    def forest(self, kinds: tuple[type, type], column_share: float, **settings: Any) -> Forest:
+    def forest(
+        self, kinds: tuple[type, type], column_share: float, **settings: Any
+    ) -> ForestLearner:
         n_columns = self.data.features.shape[1]
         settings |= {
             "n_estimators": self.effort.n_trees,
@@ -159,9 +161,9 @@ class _Trees:
         }
         if self.n_classes and kinds is _RANDOM_FORESTS:
             settings["criterion"] = "entropy"
-        return Forest(kinds[self.n_classes > 0](**settings))
+        return ForestLearner(kinds[self.n_classes > 0](**settings))
 
-    def booster(self, leaf_rows: int, pace: float = 1, **settings: Any) -> Booster:
+    def booster(self, leaf_rows: int, pace: float = 1, **settings: Any) -> BoostingLearner:
         effort, (n_rows, n_columns) = self.effort, self.data.features.shape
         trial_rate, many = pace * effort.trial_rate, self.n_classes >= _MANY_CLASSES
         haste = max(1, n_rows / _FINE_ROWS) ** 0.5 * (3 if many else 1)
@@ -189,7 +191,7 @@ class _Trees:
             totals = np.bincount(self.data.y, self.data.weights)
             shared["tol"] = max(_LEAST_GAIN, 1 / n_rows) * float(entr(totals / totals.sum()).sum())
         estimator = GradientBoostingClassifier if self.n_classes else GradientBoostingRegressor
-        return Booster(
+        return BoostingLearner(
             estimator(**shared | settings),
             fold_rate=effort.fold_rate and pace * effort.fold_rate if haste == 1 else None,
             final_rate=min(trial_rate, pace * haste * effort.final_rate),

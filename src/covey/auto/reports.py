@@ -2,15 +2,15 @@
 
 from typing import Any
 
-from covey.auto.checks import check_table
-from covey.auto.new_rows import NewRows, Ranges
-from covey.auto.thresholds import Thresholds
 from covey.auto.verdict import Verdict
-from covey.data.estimator import TableEstimator
+from covey.checks.findings import check_table
+from covey.checks.new_rows import NewRows, Ranges
 from covey.data.training import TrainingData
 from covey.data.warnings import listing, warn
-from covey.ensembles.stack_score import Assessment
+from covey.ensembles.stacking.score import Assessment
+from covey.held_out.thresholds import Thresholds
 from covey.inference.metrics import Metric
+from covey.model.estimator import TableEstimator
 
 
 class Reporting(TableEstimator):

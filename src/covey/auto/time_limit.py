@@ -5,11 +5,11 @@ from collections.abc import Callable
 
 from covey._cluster import cluster_threads
 from covey.auto.cross_validation import CrossValidation, Trial
-from covey.auto.members import Learner
+from covey.auto.learners.base import Learner
 from covey.data.training import TrainingData
-from covey.ensembles.boosting.losses import SquaredError
 from covey.ensembles.boosting.workload import Workload
-from covey.ensembles.jobs import reporting
+from covey.members.jobs import reporting
+from covey.objectives.losses import SquaredError
 
 _SHARE_FOR_TRIALS = 0.7  # the rest is for the fits on all rows
 _WEIGHING_A_MEMBER = 0.5  # what one more member adds, in weighings of the first alone

@@ -4,8 +4,8 @@ from dataclasses import dataclass
 from typing import Any, Self
 
 from covey.data.training import TrainingData
-from covey.ensembles.held_out import scored_rows, scorer_for
-from covey.ensembles.stack_score import Assessment
+from covey.ensembles.stacking.score import Assessment
+from covey.held_out.predictions import scored_rows, scorer_for
 from covey.inference.metrics import Metric
 from covey.inference.scores import Comparison, number_format
 

@@ -9,7 +9,6 @@ import pandas as pd
 import polars as pl
 
 import covey
-from covey.auto.task import Task
 from covey.cli.folder import Piece, pieces_of
 from covey.cli.roles import Columns, Roles, estimator_for, guess_task
 from covey.cli.targets import as_labels, has_value, report_absent
@@ -18,6 +17,7 @@ from covey.dask.partitions import merged
 from covey.data.files.names import quote
 from covey.data.files.options import ReadOptions
 from covey.data.limits import MAX_CLASSES
+from covey.objectives.task import Task
 
 _ENOUGH_REPEATS = 50  # of a value, for a guess at the task
 

@@ -12,14 +12,14 @@ import polars as pl
 from rich.status import Status
 
 from covey.cli.folder import Piece, pieces_of
-from covey.cli.scored_rows import ScoredRows
+from covey.cli.predicted_rows import PredictedRows
 from covey.data.display import counted
 from covey.data.files.options import ReadOptions
 from covey.data.files.writer import write_table
 from covey.data.warnings import collecting, warn
 
 
-class ScoredFolder:
+class PredictedFolder:
     """A folder's rows with their predictions: as batches in order, or written by the workers."""
 
     def __init__(
@@ -75,7 +75,7 @@ class ScoredFolder:
 
 def _scored(model: Any, level: float | None, piece: Piece) -> tuple[int, list[Warning], Any]:
     with collecting() as warnings:
-        rows = pl.concat(ScoredRows(model, piece.open(), level))
+        rows = pl.concat(PredictedRows(model, piece.open(), level))
     return len(rows), warnings, rows
 
 

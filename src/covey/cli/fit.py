@@ -11,7 +11,6 @@ from typing import Any, NamedTuple
 
 import polars as pl
 
-from covey.auto.task import Task
 from covey.cli import summary
 from covey.cli.cluster import connected, refuse
 from covey.cli.models import check_output
@@ -23,6 +22,7 @@ from covey.data.files.names import quote
 from covey.data.files.options import ReadOptions
 from covey.data.files.reader import open_table
 from covey.inference.metrics import METRICS
+from covey.objectives.task import Task
 from covey.report.origin import Origin
 from covey.store.model_file import write_model
 

@@ -8,7 +8,7 @@ from covey.cli.terminal import plain, say, show_json, show_table
 from covey.data.columns import Column
 from covey.data.display import counted
 from covey.data.files.names import quote_all
-from covey.data.files.reader import stored_types
+from covey.store.table_file import stored_types
 
 _MOST_COLUMNS = 50
 

@@ -10,9 +10,10 @@ import polars as pl
 from covey.data.files.atomic import check_writable
 from covey.data.files.conversion import ColumnType
 from covey.data.files.names import fold, quote, quote_all
-from covey.data.files.reader import TableFile, stored_types
+from covey.data.files.reader import TableFile
 from covey.store.errors import UntrustedError
 from covey.store.model_file import ModelFile, read_model
+from covey.store.table_file import stored_types
 
 
 def open_model(path: str, trust: list[str] | None) -> ModelFile:

@@ -13,7 +13,7 @@ from rich.status import Status
 
 from covey.cli.cluster import connected
 from covey.cli.models import check_output, open_model
-from covey.cli.scored_rows import ScoredRows, is_calibrated
+from covey.cli.predicted_rows import PredictedRows, is_calibrated
 from covey.cli.terminal import say, shown_warnings, working
 from covey.data.display import counted
 from covey.data.files.options import ReadOptions
@@ -55,14 +55,14 @@ def run(
         )
     if scheduler is None:
         with _predicting(bool(output)) as status, open_table(data, reading) as table:
-            scored = ScoredRows(model, table, level, status)
+            scored = PredictedRows(model, table, level, status)
             _write(scored, output, escape, len(table.names) if table.is_all_text else 0)
         n_rows = scored.n_rows
     else:
         with connected(scheduler, data) as client, _predicting(bool(output)) as status:
-            from covey.cli.cluster_predict import ScoredFolder  # It needs the extra.
+            from covey.cli.cluster_predict import PredictedFolder  # It needs the extra.
 
-            pieces = ScoredFolder(client, model, data, reading, level, status)
+            pieces = PredictedFolder(client, model, data, reading, level, status)
             if folder:
                 pieces.write_folder(folder)
             else:

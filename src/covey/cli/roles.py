@@ -5,13 +5,13 @@ from typing import Any, NamedTuple
 import polars as pl
 
 import covey
-from covey.auto.task import Task, infer_task
 from covey.cli.models import find_label
 from covey.data.columns import Column
 from covey.data.files.conversion import ColumnType
 from covey.data.files.names import quote
 from covey.data.files.reader import TableFile
 from covey.inference.metrics import METRICS
+from covey.objectives.task import Task, infer_task
 
 
 class Columns(NamedTuple):

@@ -10,6 +10,7 @@ from dask.dataframe.dispatch import concat
 
 from covey.dask.dealing import group_keys, split
 from covey.dask.survey import Roles
+from covey.data.encode import encode_features
 from covey.data.features import Features
 from covey.data.schema import Schema
 from covey.data.training import TrainingData
@@ -20,7 +21,7 @@ from covey.resampling.seeds import derive_seed, derive_seeds
 _PART, _SAMPLE, _MEMBER = range(3)  # the uses of the seed
 
 
-class Rows(NamedTuple):
+class PartRows(NamedTuple):
     """Some training rows: their columns, and beside them what a fit knows of each.
 
     ``about`` has the target or class code ``y``, the ``weight``, the ``part``, the ``group``'s key
@@ -67,7 +68,7 @@ class Plan:
     n_parts: int
     seed: int
 
-    def __call__(self, partition: pd.DataFrame, number: int) -> list[Rows]:
+    def __call__(self, partition: pd.DataFrame, number: int) -> list[PartRows]:
         """Cut a partition into a piece for each part, by a hash of each row's position or group."""
         rows = self.roles.weighty(partition)
         positions = np.arange(*self.starts[number : number + 2])
@@ -86,19 +87,19 @@ class Plan:
         about["sampled"] = np.where(draws <= chances, chances, 0).astype(np.float32)
         X = self._columns(rows[self.roles.features].reset_index(drop=True))
         pieces = (split(one, about["part"], self.n_parts) for one in (X, pd.DataFrame(about)))
-        return list(map(Rows, *pieces))
+        return list(map(PartRows, *pieces))
 
     def seed_of(self, part: int) -> int:
         """Return the seed of a part's member."""
         return derive_seed(self.seed, _MEMBER, part)
 
-    def table(self, rows: Rows) -> Any:
+    def table(self, rows: PartRows) -> Any:
         """Return the rows' columns as members read them."""
         if not self.is_encoded:
             return rows.X
         return Features(self.schema, tuple(column.to_numpy() for _, column in rows.X.items()))
 
-    def training_data(self, rows: Rows) -> TrainingData:
+    def training_data(self, rows: PartRows) -> TrainingData:
         """Return the rows as a fit takes them."""
         y, weights = rows.about["y"].to_numpy(), relative_weights(rows.about["weight"].to_numpy())
         groups = None
@@ -118,5 +119,5 @@ class Plan:
         if not (self.is_encoded and len(X)):
             return X
         with collecting():  # The categories that the schema had no room for are no news.
-            features = self.schema.encode(X)
+            features = encode_features(self.schema, X)
         return pd.DataFrame({index: features.column(index) for index in range(X.shape[1])})

@@ -15,18 +15,18 @@ from covey.auto.base import Auto
 from covey.auto.estimators import positive_class
 from covey.dask.capacity import Capacity
 from covey.dask.dealing import deal
-from covey.dask.members import class_weights_of, fit_part, vote_of
+from covey.dask.part_fits import class_weights_of, fit_part, vote_of
 from covey.dask.partitions import require_column, require_frame
 from covey.dask.parts import Plan
 from covey.dask.scoring import assess, sampling_chances
 from covey.dask.survey import Roles, Survey
-from covey.data.estimator import TableEstimator
 from covey.data.parameters import integer, one_of
 from covey.data.training import class_factors
 from covey.data.vectors import encode_classes
 from covey.ensembles.named import NamedEnsemble
 from covey.ensembles.voting import VotingClassifier, VotingRegressor
 from covey.inference.metrics import Metric, resolve_metric
+from covey.model.estimator import TableEstimator
 from covey.resampling.seeds import RandomState, resolve_seed
 
 

@@ -11,15 +11,16 @@ import dask
 import numpy as np
 import pandas as pd
 
-from covey.dask.members import Member
+from covey.dask.part_fits import PartModel
 from covey.dask.partitions import merged
-from covey.dask.parts import Plan, Rows
+from covey.dask.parts import PartRows, Plan
+from covey.data.encode import encode_features
 from covey.data.warnings import collecting
-from covey.ensembles.held_out import scorer_for
-from covey.ensembles.members import outputs
-from covey.ensembles.noise import AdaptiveIntervals
+from covey.held_out.noise import fit_intervals
+from covey.held_out.predictions import scorer_for
 from covey.inference.conformal import SetCalibration
 from covey.inference.metrics import Metric
+from covey.members.fitting import outputs
 
 _SCORED_ROWS = 50_000
 _RARE_ROWS = 10_000  # shared among the classes, so that a rare one can be calibrated too
@@ -43,12 +44,12 @@ def sampling_chances(n_rows: int, n_parts: int, classes: pd.DataFrame | None) ->
 
 def assess(parts: list[Any], plan: Plan, metric: Metric, hard: bool) -> Any:
     """Given each part's delayed `Fitted`, return the model's held-out attributes, delayed."""
-    sample = merged([part.sample for part in parts], Rows.join)
+    sample = merged([part.sample for part in parts], PartRows.join)
     tallies = [dask.delayed(_tally)(part.member, sample, plan, hard) for part in parts]
     return dask.delayed(_attributes)(sample, merged(tallies, _add), plan, metric, hard)
 
 
-def _tally(member: Member | None, sample: Rows, plan: Plan, hard: bool) -> _Tally:
+def _tally(member: PartModel | None, sample: PartRows, plan: Plan, hard: bool) -> _Tally:
     if member is None:
         return _Tally(0.0, 0.0)
     with collecting():
@@ -62,7 +63,7 @@ def _add(tallies: list[_Tally]) -> _Tally:
 
 
 def _attributes(
-    sample: Rows, tally: _Tally, plan: Plan, metric: Metric, hard: bool
+    sample: PartRows, tally: _Tally, plan: Plan, metric: Metric, hard: bool
 ) -> dict[str, Any]:
     has_one_output = plan.classes is not None or tally.sums.ndim == 1
     if not (has_one_output and len(tally.weights) > 1 and tally.weights.all()):
@@ -71,13 +72,13 @@ def _attributes(
     about = sample.about.assign(weight=sample.about["weight"] / sample.about["sampled"])
     data = plan.training_data(sample._replace(about=about))
     with collecting():
-        data = replace(data, X=plan.schema.encode(data.X))
+        data = replace(data, X=encode_features(plan.schema, data.X))
     score = scorer_for(metric, data, np.arange(data.n_rows), plan.seed).score(held_out)
     if hard:
         return {"cv_score_": score}
     if plan.classes is None:
         return {
             "cv_score_": score,
-            "calibration_": AdaptiveIntervals.fit(data, held_out, plan.seed, 1),
+            "calibration_": fit_intervals(data, held_out, plan.seed, 1),
         }
     return {"cv_score_": score, "calibration_": SetCalibration.fit(held_out, data.y, data.weights)}

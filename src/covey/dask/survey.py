@@ -12,9 +12,10 @@ import pandas as pd
 from covey.dask.partitions import merged
 from covey.data.cells import Kind, Level
 from covey.data.columns import Column, by_frequency, is_missing
+from covey.data.encode import infer_features
 from covey.data.features import Features
 from covey.data.limits import MAX_CLASSES, MAX_LEVELS
-from covey.data.schema import Schema, infer_features
+from covey.data.schema import Schema
 from covey.data.vectors import as_numbers, encode_classes
 from covey.data.warnings import collecting, warn
 

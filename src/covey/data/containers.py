@@ -124,6 +124,11 @@ def take_rows(container: Any, rows: np.ndarray) -> Any:
     return nw.from_native(container, eager_only=True, allow_series=True)[rows].to_native()
 
 
+def take_optional(values: np.ndarray | None, rows: np.ndarray) -> np.ndarray | None:
+    """Return some rows of an array that may be absent."""
+    return None if values is None else values[rows]
+
+
 def take_columns(table: Any, indices: Sequence[int] | np.ndarray) -> Any:
     """Return the columns at the given positions, in the same kind of container.
 

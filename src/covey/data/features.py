@@ -1,13 +1,12 @@
 """A table in the form that models read."""
 
 from collections.abc import Sequence
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
 from scipy import sparse
 
-if TYPE_CHECKING:
-    from covey.data.schema import Schema
+from covey.data.schema import Schema
 
 
 class Features:
@@ -27,7 +26,7 @@ class Features:
 
     __slots__ = ("schema", "values")
 
-    def __init__(self, schema: "Schema", values: Any) -> None:
+    def __init__(self, schema: Schema, values: Any) -> None:
         self.schema = schema
         self.values = values
 

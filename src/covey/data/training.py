@@ -9,8 +9,8 @@ from typing import Any
 import numpy as np
 
 from covey.data.containers import as_container, shape_of, take_rows
+from covey.data.encode import infer_features
 from covey.data.features import Features
-from covey.data.schema import infer_features
 from covey.data.vectors import (
     as_quantities,
     encode_classes,

@@ -12,16 +12,16 @@ from sklearn.base import ClassifierMixin, RegressorMixin
 from sklearn.metrics import accuracy_score, r2_score
 
 from covey.data.containers import shape_of, take_rows
-from covey.data.estimator import atomic_fit
 from covey.data.parameters import NONE, Rule, integer, one_of, real
-from covey.ensembles import reweighting
-from covey.ensembles.copies import Copies
-from covey.ensembles.growing import as_votes
-from covey.ensembles.members import ESTIMATOR, outputs
-from covey.ensembles.reweighting import Judge, WeakLearner, boost, centred_logs
+from covey.ensembles import adaboost_rounds
+from covey.ensembles.adaboost_rounds import RoundRule, WeakLearner, boost, centred_logs
+from covey.members.fitting import ESTIMATOR, outputs
+from covey.members.growing import as_votes
+from covey.members.homogeneous import Homogeneous
+from covey.model.estimator import atomic_fit
+from covey.model.tree_set import Tree
 from covey.resampling.seeds import RandomState, resolve_seed
 from covey.trees.decision_tree import DecisionTreeClassifier, DecisionTreeRegressor
-from covey.trees.tree_set import Tree
 
 _DOCS = """estimator : estimator, optional
         What is copied; by default a covey tree, of depth 1 for a classifier and 3 for a regressor.
@@ -48,7 +48,7 @@ _DOCS = """estimator : estimator, optional
 
 
 @dataclass(eq=False, repr=False)
-class AdaBoost(Copies):
+class AdaBoost(Homogeneous):
     """What the classifier and the regressor share."""
 
     _rules: ClassVar[dict[str, Rule]] = {
@@ -94,7 +94,7 @@ class AdaBoost(Copies):
             self.params_ = {"max_bins": learner.grower.max_bins}
         return self
 
-    def _judge(self) -> Judge:
+    def _judge(self) -> RoundRule:
         raise NotImplementedError
 
     def _is_discrete(self) -> bool:
@@ -135,14 +135,14 @@ class AdaBoostClassifier(ClassifierMixin, AdaBoost):
     def _is_discrete(self) -> bool:
         return self.algorithm == "SAMME"
 
-    def _judge(self) -> Judge:
+    def _judge(self) -> RoundRule:
         if self._is_discrete():
-            return partial(reweighting.samme, self.learning_rate)
+            return partial(adaboost_rounds.samme, self.learning_rate)
         if not hasattr(self._template(), "predict_proba"):
             raise ValueError(
                 "SAMME.R needs an estimator with predict_proba; use algorithm='SAMME'."
             )
-        return partial(reweighting.samme_real, self.learning_rate)
+        return partial(adaboost_rounds.samme_real, self.learning_rate)
 
     def _scores_of(self, values: np.ndarray, say: float) -> np.ndarray:
         """Turn a member's votes or probabilities into scores that sum to zero in each row."""
@@ -232,7 +232,7 @@ class AdaBoostRegressor(RegressorMixin, AdaBoost):
     """
 
     __doc__ = (__doc__ or "") + _DOCS
-    _rules: ClassVar[dict[str, Rule]] = {"loss": one_of(*reweighting.R2_LOSSES)}
+    _rules: ClassVar[dict[str, Rule]] = {"loss": one_of(*adaboost_rounds.R2_LOSSES)}
 
     loss: str = "linear"
 
@@ -240,8 +240,8 @@ class AdaBoostRegressor(RegressorMixin, AdaBoost):
         tree = DecisionTreeRegressor(max_depth=3, max_bins="auto")
         return tree if self.estimator is None else self.estimator
 
-    def _judge(self) -> Judge:
-        return partial(reweighting.r2, self.loss, self.learning_rate)
+    def _judge(self) -> RoundRule:
+        return partial(adaboost_rounds.r2, self.loss, self.learning_rate)
 
     def _each(self, table: Any) -> np.ndarray:
         """Return each member's predictions, as (rows, members)."""

@@ -13,11 +13,11 @@ from sklearn.utils.validation import check_is_fitted
 
 from covey._cluster import Shared
 from covey.data.containers import align_columns, column_names
-from covey.data.estimator import TableEstimator
 from covey.data.parameters import Rule
 from covey.data.training import TrainingData
-from covey.ensembles.jobs import ask_members, for_members, reporting, run_jobs, timed
-from covey.ensembles.members import ESTIMATOR, fit_member, inherit_tags, require_same_task
+from covey.members.fitting import ESTIMATOR, fit_member, inherit_tags, require_same_task
+from covey.members.jobs import ask_members, for_members, reporting, run_jobs, timed
+from covey.model.estimator import TableEstimator
 
 
 def _is_pair(item: Any) -> bool:

@@ -10,12 +10,12 @@ from sklearn.preprocessing import LabelEncoder
 from sklearn.utils.metaestimators import available_if
 
 from covey.data.containers import as_container, shape_of
-from covey.data.estimator import atomic_fit
 from covey.data.parameters import BOOLEAN, Rule, one_of
 from covey.data.vectors import encode_labels
-from covey.ensembles.members import outputs, votes
 from covey.ensembles.named import NamedEnsemble
-from covey.ensembles.uncertainty import PredictsIntervals, PredictsSets
+from covey.held_out.conformal import PredictsIntervals, PredictsSets
+from covey.members.fitting import outputs, votes
+from covey.model.estimator import atomic_fit
 
 # Sums of weights that differ by less than this share differ by rounding alone.
 _TIE = 1e-12

@@ -11,13 +11,13 @@ from covey.data.columns import is_missing
 from covey.data.display import counted
 from covey.data.features import Features
 from covey.data.parameters import integer, one_of
-from covey.ensembles.members import holding_out
 from covey.explain.parts import Part, TreeSum, has_raw_scores
 from covey.explain.probe import Probe
 from covey.explain.sampling import sampled_values
 from covey.explain.text import Tabular, decoded, output_names, value_texts
+from covey.members.fitting import holding_out
+from covey.model.tree_set import TreeSet
 from covey.resampling.seeds import RandomState, resolve_seed
-from covey.trees.tree_set import TreeSet
 
 _FEWEST_AS_BACKGROUND = 20
 _MOST_PRINTED = 30

@@ -5,8 +5,8 @@ from scipy import sparse
 
 from covey.data.containers import take_rows
 from covey.data.features import Features
-from covey.ensembles.averaging import BagClassifier, BagRegressor
-from covey.ensembles.growing import with_columns
+from covey.ensembles.bagging.averaging import BagClassifier, BagRegressor
+from covey.members.growing import with_columns
 
 
 class OutOfBag:

@@ -15,19 +15,19 @@ from sklearn.linear_model import (
     RidgeCV,
 )
 
-from covey.data.date_parts import date_sources, with_date_parts
 from covey.data.features import Features
 from covey.ensembles.adaboost import AdaBoostClassifier
-from covey.ensembles.bag import Bag
-from covey.ensembles.boosting import losses
+from covey.ensembles.bagging.bag import Bag
 from covey.ensembles.boosting.base import GradientBoosting
-from covey.ensembles.growing import with_columns
-from covey.ensembles.members import outputs, positions
 from covey.ensembles.named import own_columns
-from covey.ensembles.stack import Stack
+from covey.ensembles.stacking.stack import Stack
 from covey.ensembles.voting import VotingClassifier, VotingRegressor
+from covey.features.date_parts import date_sources, with_date_parts
+from covey.members.fitting import outputs, positions
+from covey.members.growing import with_columns
+from covey.model.tree_set import TreeSet
+from covey.objectives import losses
 from covey.trees.decision_tree import DecisionTree
-from covey.trees.tree_set import TreeSet
 
 _LINEAR = (LinearRegression, Ridge, RidgeCV, Lasso, LassoCV, ElasticNet, ElasticNetCV)
 

@@ -10,13 +10,14 @@ import numpy as np
 from sklearn.utils.validation import check_is_fitted
 
 from covey.data.containers import align_columns, as_table, column_names, take_rows
-from covey.data.estimator import TableEstimator
+from covey.data.encode import encode_features, infer_features
 from covey.data.features import Features
-from covey.data.schema import Schema, infer_features
+from covey.data.schema import Schema
 from covey.data.warnings import repr_listing
-from covey.ensembles.members import holding_out, outputs
 from covey.ensembles.named import NamedEnsemble
 from covey.explain.tables import appended, spliced
+from covey.members.fitting import holding_out, outputs
+from covey.model.estimator import TableEstimator
 
 _CELLS_A_CALL = 1 << 21
 _ROWS_A_CALL = 1 << 15
@@ -49,7 +50,7 @@ class Probe:
         if table.shape[0] == 0:
             raise ValueError("The table has no rows, so there is nothing to explain.")
         if (schema := _shared_schema(model)) is not None:
-            features = schema.encode(table, owner)
+            features = encode_features(schema, table, owner)
             return cls(model, features, features)
         if hasattr(model, "n_features_in_"):
             names = getattr(model, "feature_names_in_", None)

@@ -29,7 +29,7 @@ from covey.inference.statistic import (
 Reads = Literal["numbers", "labels", "probabilities", "ranks", "anything"]
 
 
-class Rows(NamedTuple):
+class MetricInput(NamedTuple):
     """What a metric is computed from."""
 
     y: np.ndarray
@@ -49,7 +49,7 @@ class Metric:
     name: str
     greater_is_better: bool | None
     reads: Reads
-    build: Callable[[Rows], Statistic]
+    build: Callable[[MetricInput], Statistic]
     has_positive: bool = False
     positive: int | None = None
     classify: bool = True
@@ -60,12 +60,14 @@ class Metric:
         """Return the metric of these predictions in the form that can be resampled."""
         return self.build(self.rows(y, predictions, weights))
 
-    def rows(self, y: np.ndarray, predictions: np.ndarray, weights: np.ndarray | None) -> Rows:
+    def rows(
+        self, y: np.ndarray, predictions: np.ndarray, weights: np.ndarray | None
+    ) -> MetricInput:
         """Return what the metric is computed from. For labels, that is the likeliest class."""
         if self.reads == "labels" and predictions.ndim == 2:
             predictions = predictions.argmax(axis=1)
         weights = np.ones(len(y)) if weights is None else np.asarray(weights, np.float64)
-        return Rows(y, predictions, weights, self.positive)
+        return MetricInput(y, predictions, weights, self.positive)
 
     def score(
         self, y: np.ndarray, predictions: np.ndarray, weights: np.ndarray | None = None
@@ -106,23 +108,23 @@ def _weighted_mean(
     return OfSums([values * weights, weights], lambda sums: then(sums[1] / sums[2]))
 
 
-def _each_output(build: Callable[[Rows], Statistic], rows: Rows) -> Statistic:
+def _each_output(build: Callable[[MetricInput], Statistic], rows: MetricInput) -> Statistic:
     columns = (array.reshape(len(array), -1).T for array in (rows.y, rows.predictions))
     outputs = zip(*columns, strict=True)
     return _mean_of([build(rows._replace(y=y, predictions=guess)) for y, guess in outputs])
 
 
-def _rmse(rows: Rows) -> Statistic:
+def _rmse(rows: MetricInput) -> Statistic:
     errors = rows.y - rows.predictions
     unit = unit_of(errors)
     return _weighted_mean((errors / unit) ** 2, rows.weights, lambda mean: unit * np.sqrt(mean))
 
 
-def _mae(rows: Rows) -> Statistic:
+def _mae(rows: MetricInput) -> Statistic:
     return _weighted_mean(np.abs(rows.y - rows.predictions), rows.weights)
 
 
-def _r2(rows: Rows) -> Statistic:
+def _r2(rows: MetricInput) -> Statistic:
     y, _, unit = centred(rows.y)
     squares, weights = ((rows.y - rows.predictions) / unit) ** 2, rows.weights
     if not y.any():  # A constant target leaves nothing to explain: 1 if it is met, else 0.
@@ -131,13 +133,13 @@ def _r2(rows: Rows) -> Statistic:
     return OfSums(columns, lambda sums: 1 - sums[4] / squared_deviations(*sums[1:4]))
 
 
-def _log_loss(rows: Rows) -> Statistic:
+def _log_loss(rows: MetricInput) -> Statistic:
     tiny = np.finfo(np.float64).eps
     of_truth = rows.predictions[np.arange(len(rows.y)), rows.y].astype(np.float64)
     return _weighted_mean(-np.log(of_truth.clip(tiny, 1 - tiny)), rows.weights)
 
 
-def _brier(rows: Rows) -> Statistic:
+def _brier(rows: MetricInput) -> Statistic:
     errors = np.array(rows.predictions, np.float64)
     errors[np.arange(len(errors)), rows.y] -= 1
     # With two classes, both columns hold the same error, and by custom it counts once.
@@ -145,11 +147,11 @@ def _brier(rows: Rows) -> Statistic:
     return _weighted_mean(squares, rows.weights)
 
 
-def _accuracy(rows: Rows) -> Statistic:
+def _accuracy(rows: MetricInput) -> Statistic:
     return _weighted_mean(rows.y == rows.predictions, rows.weights)
 
 
-def _of_tallies(formula: Callable[..., np.ndarray], rows: Rows) -> Statistic:
+def _of_tallies(formula: Callable[..., np.ndarray], rows: MetricInput) -> Statistic:
     """Build a metric from each class's weight of hits, of true rows and of flagged rows."""
     y, guess, weights, positive = rows
     if positive is not None:
@@ -171,7 +173,7 @@ def _mean_share(part: np.ndarray, whole: np.ndarray, counted: np.ndarray) -> np.
     return shares.sum(axis=0) / np.maximum(np.count_nonzero(counted > 0, axis=0), 1)
 
 
-def _balanced_accuracy(rows: Rows) -> Statistic:
+def _balanced_accuracy(rows: MetricInput) -> Statistic:
     every_class = rows._replace(positive=None)
     return _of_tallies(lambda hits, true, _: _mean_share(hits, true, true), every_class)
 
@@ -188,7 +190,7 @@ def _f1(hits: np.ndarray, true: np.ndarray, flagged: np.ndarray) -> np.ndarray:
     return _mean_share(2 * hits, true + flagged, true + flagged)
 
 
-def _of_ranks(area: Callable[..., Statistic], rows: Rows) -> Statistic:
+def _of_ranks(area: Callable[..., Statistic], rows: MetricInput) -> Statistic:
     labels = np.unique(rows.y).tolist() if rows.positive is None else [rows.positive]
     areas = [area(rows.y == label, rows.predictions[:, label], rows.weights) for label in labels]
     return Combination(areas, _mean_of_defined)
@@ -261,7 +263,7 @@ def resolve_metric(metric: Any, classes: np.ndarray | None, positive: int | None
     return replace(found, positive=positive)
 
 
-def _of_function(function: Callable[..., float], rows: Rows) -> Statistic:
+def _of_function(function: Callable[..., float], rows: MetricInput) -> Statistic:
     def call(y: np.ndarray, predictions: np.ndarray, *weights: np.ndarray) -> float:
         keywords = {"sample_weight": weights[0]} if weights else {}
         value = function(y, predictions, **keywords)
@@ -273,6 +275,8 @@ def _of_function(function: Callable[..., float], rows: Rows) -> Statistic:
     return OfFunction(call, [rows[: 3 if is_weighted else 2]], name="metric")
 
 
-def _of_labels(build: Callable[[Rows], Statistic], classes: np.ndarray, rows: Rows) -> Statistic:
+def _of_labels(
+    build: Callable[[MetricInput], Statistic], classes: np.ndarray, rows: MetricInput
+) -> Statistic:
     predictions = rows.predictions if rows.positive is None else rows.predictions[:, rows.positive]
     return build(rows._replace(y=classes[rows.y], predictions=predictions))

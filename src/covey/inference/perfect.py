@@ -2,13 +2,13 @@
 
 import numpy as np
 
-from covey.inference.metrics import Metric, Rows
+from covey.inference.metrics import Metric, MetricInput
 
 _SHARES = ("accuracy", "balanced_accuracy", "precision", "recall", "f1", "roc_auc")
 
 
 def binomial_limits(
-    metric: Metric, rows: Rows, units: np.ndarray, estimate: float, confidence_level: float
+    metric: Metric, rows: MetricInput, units: np.ndarray, estimate: float, confidence_level: float
 ) -> tuple[float, float] | None:
     """Return the Clopper-Pearson limits for all or none of n trials; None for any other score."""
     if metric.reads == "anything" or metric.name not in _SHARES or estimate not in (0, 1):
@@ -18,7 +18,7 @@ def binomial_limits(
     return (least, 1.0) if estimate else (0.0, 1 - least)
 
 
-def _trials(metric: Metric, rows: Rows) -> list[np.ndarray]:
+def _trials(metric: Metric, rows: MetricInput) -> list[np.ndarray]:
     """Return the sets of rows that the score rests on. It is as certain as the smallest allows."""
     if metric.name == "accuracy":
         return [np.ones(len(rows.y), bool)]

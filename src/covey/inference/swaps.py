@@ -8,7 +8,7 @@ import math
 
 import numpy as np
 
-from covey.inference.metrics import Metric, Rows
+from covey.inference.metrics import Metric, MetricInput
 from covey.inference.statistic import Draws
 from covey.resampling import schemes
 from covey.resampling.seeds import derive_seed
@@ -20,7 +20,9 @@ _BATCHES = (200, 800, 3000, 12_000)
 _MOST_BUNDLES = 997
 
 
-def swap_p_value(metric: Metric, rows: Rows, other: Rows, draws: Draws, miss: float) -> float:
+def swap_p_value(
+    metric: Metric, rows: MetricInput, other: MetricInput, draws: Draws, miss: float
+) -> float:
     """Return the share of random swaps that give as large a difference, in either direction.
 
     Whatever the scheme draws whole is swapped whole. Swapping stops once it is plain on which side

@@ -9,9 +9,9 @@ from matplotlib.axes import Axes
 
 from covey.data.columns import FLOAT_KINDS
 from covey.data.containers import are_positions, as_table, column_names
-from covey.data.schema import infer_features
+from covey.data.encode import infer_features
 from covey.data.vectors import as_numbers, read_vector
-from covey.ensembles.members import outputs, positions
+from covey.members.fitting import outputs, positions
 from covey.plot.axes import add_legend, labelled_axes
 
 _MOST_CLASSES_IN_LEGEND = 12

@@ -9,15 +9,15 @@ import numpy as np
 from covey._parallel import resolve_jobs
 from covey.auto.base import Auto
 from covey.auto.estimators import positive_class
-from covey.auto.thresholds import Thresholds
 from covey.data.training import TrainingData
-from covey.ensembles.held_out import scored_rows, scorer_for
-from covey.ensembles.members import holding_out, outputs
-from covey.explain.copies import last_folds
-from covey.explain.provenance import Acquaintance, acquaintance, as_in_fit, missing_roles, new_roles
+from covey.held_out.predictions import scored_rows, scorer_for
+from covey.held_out.provenance import RowOverlap, as_in_fit, missing_roles, new_roles, row_overlap
+from covey.held_out.refit import last_folds
+from covey.held_out.thresholds import Thresholds
 from covey.inference.metrics import METRICS, Metric, resolve_metric
 from covey.inference.scores import Score, Scorer
-from covey.report.copies import Candidate, affordable_folds, fit_copies
+from covey.members.fitting import holding_out, outputs
+from covey.report.refit_budget import Candidate, affordable_folds, fit_copies
 from covey.report.work import Work
 from covey.resampling.schemes import sample_of
 from covey.store.parameters import Omitted
@@ -139,7 +139,7 @@ class Evidence:
 
 def gather(model: Any, table: TrainingData, seed: int) -> Evidence:
     """Find honest predictions for a table, by the best means that the model and the rows allow."""
-    known, work = acquaintance(model, table), Work.of(model, table)
+    known, work = row_overlap(model, table), Work.of(model, table)
     cautions = [] if known.is_known else [_UNKNOWN]
     n_outputs = 1 if table.classes is None else len(table.classes)
     most = max(_FEWEST_ROWS, min(_MOST_ROWS, _MOST_VALUES // n_outputs))
@@ -200,7 +200,7 @@ _OVERLAPPING = (
 )
 
 
-def _about_new_rows(model: Any, table: TrainingData, known: Acquaintance) -> list[str]:
+def _about_new_rows(model: Any, table: TrainingData, known: RowOverlap) -> list[str]:
     n_checked, n_found = np.count_nonzero(known.checked), np.count_nonzero(known.found)
     cautions = []
     if known.overlaps:

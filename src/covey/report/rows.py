@@ -7,9 +7,9 @@ import numpy as np
 
 from covey.data.containers import as_table, take_rows
 from covey.data.training import TrainingData
-from covey.ensembles.members import holding_out
 from covey.explain.arguments import read_labelled
-from covey.explain.provenance import acquaintance
+from covey.held_out.provenance import row_overlap
+from covey.members.fitting import holding_out
 
 
 def read_rows(model: Any, X: Any, y: Any, **roles: Any) -> TrainingData:
@@ -22,7 +22,7 @@ def read_rows(model: Any, X: Any, y: Any, **roles: Any) -> TrainingData:
         weights = np.bincount(own.kept, minlength=own.n_given)
         with suppress(ValueError):
             data = _labelled(model, table, y, roles | {"sample_weight": weights})
-            if acquaintance(model, data).is_training_table:
+            if row_overlap(model, data).is_training_table:
                 return data
     return _labelled(model, table, y, roles)
 

@@ -13,15 +13,15 @@ from typing import Any, Self
 import numpy as np
 from scipy import sparse
 
-from covey.auto.additive import AdditiveModel
 from covey.auto.base import Auto
-from covey.auto.guided import GuidedModel, ResidualModel
-from covey.auto.smooth import SmoothModel
+from covey.auto.learners.guided import GuidedModel, ResidualModel
+from covey.auto.learners.smooth import SmoothModel
 from covey.data.containers import take_rows
-from covey.data.estimator import TableEstimator
 from covey.data.training import TrainingData
-from covey.ensembles.members import holding_out
-from covey.ensembles.stack import Stack
+from covey.ensembles.stacking.stack import Stack
+from covey.members.fitting import holding_out
+from covey.model.additive import AdditiveModel
+from covey.model.estimator import TableEstimator
 
 # For each task: seconds, and a share of the fit's.
 _ALLOWANCES = {

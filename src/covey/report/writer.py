@@ -5,21 +5,21 @@ from typing import Any
 
 from covey.data.containers import as_table, column_names
 from covey.data.display import counted
-from covey.data.estimator import TableEstimator
 from covey.data.files.atomic import check_writable, replacing
 from covey.data.warnings import warn
-from covey.report.accuracy import accuracy_section, scores_of
-from covey.report.appendix import appendix_section, seed_of
-from covey.report.columns import columns_section
-from covey.report.coverage import coverage_section, measure_coverage
-from covey.report.effects import drivers_section
+from covey.model.estimator import TableEstimator
 from covey.report.evidence import Evidence, gather
-from covey.report.importance import rank_columns
-from covey.report.members import members_section
 from covey.report.origin import Origin
 from covey.report.page import render
 from covey.report.rows import read_rows
-from covey.report.summary import doubts_about, summary_section
+from covey.report.sections.accuracy import accuracy_section, scores_of
+from covey.report.sections.appendix import appendix_section, seed_of
+from covey.report.sections.columns import columns_section
+from covey.report.sections.composition import members_section
+from covey.report.sections.coverage import coverage_section, measure_coverage
+from covey.report.sections.effects import drivers_section
+from covey.report.sections.importance import rank_columns
+from covey.report.sections.summary import doubts_about, summary_section
 from covey.report.wording import quoted, short
 
 

@@ -4,17 +4,18 @@ from typing import Any
 
 import numpy as np
 
-from covey.auto.additive import AdditiveModel
 from covey.auto.estimators import AutoClassifier, AutoRegressor
-from covey.auto.guided import Guide, GuidedModel, ResidualModel
-from covey.auto.links import Link
-from covey.auto.sharpening import POWERS
-from covey.auto.smooth import KernelHead, NetworkHead, SmoothModel
-from covey.data.date_parts import date_sources
+from covey.auto.learners.guided import Guide, GuidedModel, ResidualModel
+from covey.auto.learners.smooth import SmoothModel
 from covey.ensembles.boosting.base import GradientBoosting
 from covey.ensembles.boosting.estimators import GradientBoostingRegressor
-from covey.ensembles.leaderboard import Leaderboard
-from covey.ensembles.members import PlainModel
+from covey.ensembles.stacking.leaderboard import Leaderboard
+from covey.features.date_parts import date_sources
+from covey.held_out.temperature import POWERS
+from covey.members.fitting import PlainModel
+from covey.model.additive import AdditiveModel
+from covey.model.heads import KernelHead, NetworkHead
+from covey.objectives.links import Link
 from covey.store.auto_reports import describe_reports, restore_reports
 from covey.store.estimator import estimator_kinds, optional, restore_optional
 from covey.store.kind import Fields, floats, record, require, require_estimators, typed

@@ -4,10 +4,10 @@ from typing import Any
 
 import numpy as np
 
-from covey.auto.checks import Finding
-from covey.auto.new_rows import Ranges
-from covey.auto.thresholds import Thresholds
 from covey.auto.verdict import Verdict
+from covey.checks.findings import Finding
+from covey.checks.new_rows import Ranges
+from covey.held_out.thresholds import Thresholds
 from covey.inference.scores import Comparison
 from covey.store.estimator import optional, restore_optional
 from covey.store.kind import NUMBER, Fields, record, require, typed

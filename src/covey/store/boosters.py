@@ -2,17 +2,17 @@
 
 from typing import Any
 
-from covey.ensembles.boosting import losses
-from covey.ensembles.boosting.custom_loss import Custom
 from covey.ensembles.boosting.estimators import (
     GradientBoostingClassifier,
     GradientBoostingRegressor,
 )
-from covey.ensembles.boosting.target_statistics import TargetStatistics
+from covey.features.target_statistics import TargetStatistics
+from covey.model.tree_set import TreeSet
+from covey.objectives import losses
+from covey.objectives.custom_loss import Custom
 from covey.store.estimator import estimator_kinds, optional
 from covey.store.kind import NUMBER, Fields, Kind, floats, record, require, typed
 from covey.store.tree_models import n_classes
-from covey.trees.tree_set import TreeSet
 
 
 def _describe(booster: Any) -> Fields:

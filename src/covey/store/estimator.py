@@ -6,9 +6,9 @@ from typing import Any
 
 import numpy as np
 
-from covey.data.estimator import TableEstimator, is_fitted
 from covey.data.fingerprint import Fingerprint
 from covey.data.schema import Schema
+from covey.model.estimator import TableEstimator, is_fitted
 from covey.store.errors import NewerError
 from covey.store.kind import Fields, Kind, require, typed
 

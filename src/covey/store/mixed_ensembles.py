@@ -6,11 +6,11 @@ import numpy as np
 from sklearn.dummy import DummyClassifier
 from sklearn.pipeline import Pipeline
 
-from covey.ensembles.leaderboard import Leaderboard
-from covey.ensembles.members import Recoded
-from covey.ensembles.stacking import StackingClassifier, StackingRegressor
+from covey.ensembles.stacking.estimators import StackingClassifier, StackingRegressor
+from covey.ensembles.stacking.leaderboard import Leaderboard
 from covey.ensembles.voting import VotingClassifier, VotingRegressor
 from covey.inference.scores import Score
+from covey.members.fitting import Recoded
 from covey.store.estimator import estimator_kinds, optional, restore_optional
 from covey.store.kind import Fields, Kind, floats, require, require_estimators, typed
 from covey.store.summaries import CALIBRATION

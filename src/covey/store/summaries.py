@@ -4,12 +4,12 @@ import numpy as np
 
 from covey.data.fingerprint import Fingerprint
 from covey.data.schema import Schema
-from covey.ensembles.leaderboard import Entry, Leaderboard
-from covey.ensembles.noise import AdaptiveIntervals, NoiseForest
+from covey.ensembles.stacking.leaderboard import Entry, Leaderboard
 from covey.inference.conformal import IntervalCalibration, Ranks, SetCalibration
 from covey.inference.scores import Comparison, Score
+from covey.model.intervals import AdaptiveIntervals, NoiseForest
+from covey.model.tree_set import TreeSet
 from covey.store.kind import NUMBER, record
-from covey.trees.tree_set import TreeSet
 
 CALIBRATION = AdaptiveIntervals | SetCalibration
 

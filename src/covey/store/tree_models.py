@@ -2,10 +2,10 @@
 
 from typing import Any
 
+from covey.model.tree_set import TreeSet
 from covey.store.estimator import estimator_kinds
 from covey.store.kind import Fields, Kind, require, typed
 from covey.trees.decision_tree import DecisionTreeClassifier, DecisionTreeRegressor
-from covey.trees.tree_set import TreeSet
 
 
 def trees_of(model: Any, fields: Fields, n_outputs: int | None = None) -> TreeSet:

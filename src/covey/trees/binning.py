@@ -1,22 +1,13 @@
-"""Hands a table to the kernel, as it is or as bin numbers."""
+"""A training table as the numbers of its values' bins."""
 
 import numpy as np
 
 from covey import _kernel
 from covey._parallel import kernel_pool
 from covey.data.features import Features
+from covey.model.tree_set import raw_table
 
 MAX_BINS = 65_535
-
-
-def raw_table(features: Features) -> _kernel.RawTable:
-    """Let the kernel read the values in place."""
-    values = features.values
-    if isinstance(values, np.ndarray):
-        return _kernel.RawTable.from_matrix(values)
-    if isinstance(values, tuple):
-        return _kernel.RawTable.from_columns([np.require(v, requirements="A") for v in values])
-    return _kernel.RawTable.from_sparse(values.indptr, values.indices, values.data, values.shape[1])
 
 
 def bin_table(

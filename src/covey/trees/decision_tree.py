@@ -9,15 +9,15 @@ from sklearn.base import ClassifierMixin, RegressorMixin, clone
 from sklearn.utils import Tags
 
 from covey._parallel import resolve_jobs
-from covey.data.estimator import TableEstimator, atomic_fit
 from covey.data.limits import MAX_ROWS
 from covey.data.parameters import NONE, Rule, integer, one_of, real
 from covey.data.training import TrainingData
+from covey.model.estimator import TableEstimator, atomic_fit
+from covey.model.tree_set import TreeSet
 from covey.resampling.seeds import RandomState, resolve_seed
 from covey.trees.binning import MAX_BINS
 from covey.trees.grower import TreeGrower, columns_per_split
 from covey.trees.paths import node_indicator
-from covey.trees.tree_set import TreeSet
 
 
 @dataclass(kw_only=True, eq=False, repr=False)

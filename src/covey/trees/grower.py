@@ -8,8 +8,8 @@ import numpy as np
 
 from covey import _kernel
 from covey.data.training import TrainingData
+from covey.model.tree_set import Tree, TreeSet
 from covey.trees.binning import MAX_BINS, bin_table
-from covey.trees.tree_set import Tree, TreeSet
 
 if TYPE_CHECKING:
     from covey.trees.decision_tree import DecisionTree

@@ -3,7 +3,7 @@
 import numpy as np
 from scipy import sparse
 
-from covey.trees.tree_set import Tree
+from covey.model.tree_set import Tree
 
 _CHILD_IS_SPLIT = np.array([4, 8])  # a split's flags for its left and its right child
 

@@ -21,10 +21,10 @@ from hypothesis import strategies as st
 from polars.testing import assert_frame_equal
 
 import covey
+from covey.data.encode import infer_features
 from covey.data.files import clock, conversion, delimited, plain_numbers, source
 from covey.data.files.options import ReadOptions
 from covey.data.files.reader import open_table
-from covey.data.schema import Schema
 
 CLEAN = """\
 name,when,amount,count,member
@@ -76,7 +76,7 @@ def parquet(table):
 
 
 def model_of(table):
-    return SimpleNamespace(feature_names_in_=table.columns, schema_=Schema.infer(table))
+    return SimpleNamespace(feature_names_in_=table.columns, schema_=infer_features(table).schema)
 
 
 SAVED_FORMS = {
@@ -408,7 +408,7 @@ def test_batches_agree_on_a_style_that_only_a_late_row_shows(monkeypatch):
     monkeypatch.setattr(delimited, "BLOCK_CHARACTERS", 30)
     days = [date(2025, 1, day) for day in (*range(1, 14), 2, 3, 4)]
     content = "note,when\n" + "".join(f'"two\nlines",{day:%m/%d/%Y}\n' for day in days)
-    types = {"when": Schema.infer(TABLE).column(1)}
+    types = {"when": infer_features(TABLE).schema.column(1)}
     with open_table(io.BytesIO(content.encode()), ReadOptions()) as table:
         batches = [table.convert(rows, types) for rows in table.batches()]
     assert len(batches) > 5

@@ -17,7 +17,7 @@ from sklearn.preprocessing import StandardScaler
 
 from covey import GradientBoostingClassifier, GradientBoostingRegressor, load, save
 from covey.data.training import prepare
-from covey.ensembles.boosting.splits import inner_holdout
+from covey.resampling.splits import inner_holdout
 
 rng = np.random.default_rng(0)
 X, NEW = rng.normal(size=(2, 600, 3))

@@ -7,7 +7,7 @@ import polars as pl
 
 from covey.data.columns import Column
 from covey.data.files import clock, dates, numbers, words
-from covey.data.files.layout import Rows
+from covey.data.files.layout import RawRows
 from covey.data.files.names import quote, quote_all
 from covey.data.files.options import ReadOptions
 from covey.data.files.plain_numbers import read_plain
@@ -41,7 +41,7 @@ class Converter:
         self._reread = reread
         self._styles: dict[tuple[str, Notation], str] = {}
 
-    def convert(self, rows: Rows, types: Mapping[str, ColumnType]) -> pl.DataFrame:
+    def convert(self, rows: RawRows, types: Mapping[str, ColumnType]) -> pl.DataFrame:
         """Return the named columns, each with its given type or else the one that it shows."""
         # All columns are read before any is settled, since one may tell the style of another.
         read: dict[str, pl.Series | Readings] = {**self._read_plain(rows.cells, types)}

@@ -17,7 +17,7 @@ import polars as pl
 
 from covey.data.files import layout
 from covey.data.files.encoding import find_encoding
-from covey.data.files.layout import Record, Rows
+from covey.data.files.layout import RawRows, Record
 from covey.data.files.names import check_width
 from covey.data.files.options import ReadOptions
 from covey.data.warnings import warn
@@ -61,7 +61,7 @@ class DelimitedFile:
         self._names = layout.column_names(self._header, used, options)
         self.names = list(self._names.values())
 
-    def batches(self) -> Iterator[Rows]:
+    def batches(self) -> Iterator[RawRows]:
         """Yield the rows below the header; at least one batch, which may be empty."""
         return layout.without_totals(map(self._to_rows, self._blocks()))
 
@@ -161,7 +161,7 @@ class DelimitedFile:
             ) from None
         return _Block(pl.Series(cells), np.array(lengths), first_line + np.array(starts))
 
-    def _to_rows(self, block: _Block) -> Rows:
+    def _to_rows(self, block: _Block) -> RawRows:
         cells = block.cells.set(block.cells == "", None)
         starts = np.cumsum(block.lengths) - block.lengths
         keep = self._rows_to_keep(block, starts)
@@ -171,7 +171,9 @@ class DelimitedFile:
         at, n_rows = np.array(list(self._names))[:, None], len(starts)
         by_column = cells.gather(np.where(at < lengths, starts + at, absent).ravel())
         columns = {name: by_column.slice(k * n_rows, n_rows) for k, name in enumerate(self.names)}
-        rows = layout.without_empty_rows(Rows(pl.DataFrame(columns), pl.Series(block.lines[keep])))
+        rows = layout.without_empty_rows(
+            RawRows(pl.DataFrame(columns), pl.Series(block.lines[keep]))
+        )
         return layout.without_headers(rows, (self._header.cells[at] for at in self._names))
 
     def _rows_to_keep(self, block: _Block, starts: np.ndarray) -> np.ndarray:

@@ -27,15 +27,15 @@ class Record(NamedTuple):
 
 
 @dataclass(frozen=True)
-class Rows:
+class RawRows:
     """Some rows as the file has them, and the line of each, for messages."""
 
     cells: pl.DataFrame
     lines: pl.Series
 
-    def filter(self, keep: pl.Series) -> "Rows":
+    def filter(self, keep: pl.Series) -> "RawRows":
         """Return the rows where ``keep`` is true."""
-        return self if keep.all() else Rows(self.cells.filter(keep), self.lines.filter(keep))
+        return self if keep.all() else RawRows(self.cells.filter(keep), self.lines.filter(keep))
 
 
 def filled(cells: Sequence[str]) -> list[int]:
@@ -129,7 +129,7 @@ def column_names(header: Record, used: Iterable[int], options: ReadOptions) -> d
     return distinct_names(((at, header.cells[at]) for at in positions), options)
 
 
-def without_empty_rows(rows: Rows) -> Rows:
+def without_empty_rows(rows: RawRows) -> RawRows:
     """Drop the rows that hold nothing but spaces."""
     empty = pl.repeat(True, rows.cells.height, eager=True)
     for column in rows.cells.iter_columns():
@@ -140,7 +140,7 @@ def without_empty_rows(rows: Rows) -> Rows:
     return rows.filter(~empty)
 
 
-def without_headers(rows: Rows, names: Iterable[str]) -> Rows:
+def without_headers(rows: RawRows, names: Iterable[str]) -> RawRows:
     """Drop the rows that repeat the header, as in files that were joined end to end."""
     is_header = pl.repeat(rows.cells.width > 1, rows.cells.height, eager=True)
     for column, name in zip(rows.cells.iter_columns(), names, strict=True):
@@ -151,7 +151,7 @@ def without_headers(rows: Rows, names: Iterable[str]) -> Rows:
     return rows.filter(~is_header)
 
 
-def without_totals(batches: Iterable[Rows]) -> Iterator[Rows]:
+def without_totals(batches: Iterable[RawRows]) -> Iterator[RawRows]:
     """Pass batches on, but for a last row that sums up the others."""
     last = None
     for rows in batches:
@@ -162,7 +162,7 @@ def without_totals(batches: Iterable[Rows]) -> Iterator[Rows]:
         last = rows
     if last is not None and (label := _label_of_totals(last.cells)):
         warn(f"Line {last.lines[-1]} ({quote(label)}) is a row of totals, and was left out.")
-        last = Rows(last.cells.head(-1), last.lines.head(-1))
+        last = RawRows(last.cells.head(-1), last.lines.head(-1))
     if last is not None:
         yield last
 

@@ -9,7 +9,7 @@ from pathlib import Path
 import polars as pl
 
 from covey.data.files.encoding import find_encoding
-from covey.data.files.layout import Rows
+from covey.data.files.layout import RawRows
 from covey.data.files.names import MAX_FILE_COLUMNS, check_width, distinct_names
 from covey.data.files.options import ReadOptions
 from covey.data.files.trial import fails_to_read
@@ -37,18 +37,18 @@ class _ScannedFile:
         self.names = list(distinct_names(enumerate(stored), options).values())
         self._frame = self._frame.rename(dict(zip(stored, self.names, strict=True)))
 
-    def batches(self) -> Iterator[Rows]:
+    def batches(self) -> Iterator[RawRows]:
         """Yield the rows; at least one batch, which may be empty."""
         first = 1
         with self._explained():
             for cells in self._frame.collect_batches(chunk_size=BATCH_CELLS // len(self.names)):
-                yield Rows(cells, pl.int_range(first, first + cells.height, eager=True))
+                yield RawRows(cells, pl.int_range(first, first + cells.height, eager=True))
                 first += cells.height
             # After a panic in one of its threads, polars ends the batches as if all were well.
             if first - 1 != self._frame.select(pl.len()).collect().item():
                 raise ValueError(self._fault())
             if first == 1:
-                yield Rows(self._frame.clear().collect(), pl.Series(dtype=pl.Int64))
+                yield RawRows(self._frame.clear().collect(), pl.Series(dtype=pl.Int64))
 
     @contextmanager
     def _explained(self) -> Iterator[None]:

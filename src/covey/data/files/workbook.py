@@ -12,7 +12,7 @@ import polars as pl
 
 from covey.data.files import layout
 from covey.data.files.clock import are_times_of_day
-from covey.data.files.layout import Record, Rows
+from covey.data.files.layout import RawRows, Record
 from covey.data.files.names import match_names, quote, quote_all
 from covey.data.files.options import ReadOptions
 from covey.data.files.source import MAX_PACKING_RATIO, ZIP_ERRORS, is_packed_too_tightly
@@ -44,7 +44,7 @@ class WorkbookFile:
             ) from error
         self.names = self._rows.cells.columns
 
-    def batches(self) -> Iterator[Rows]:
+    def batches(self) -> Iterator[RawRows]:
         """Yield all rows at once."""
         return layout.without_totals([self._rows])
 
@@ -75,7 +75,7 @@ class WorkbookFile:
             )
         return chosen.name
 
-    def _read(self, options: ReadOptions) -> Rows:
+    def _read(self, options: ReadOptions) -> RawRows:
         text = self._load(dtypes="string")
         rows = enumerate(text.fill_null("").iter_rows(), 1)
         records = (Record(*row) for row in islice(rows, (options.header_line or 1) - 1, None))
@@ -95,7 +95,7 @@ class WorkbookFile:
             for at, name in names.items()
         }
         lines = pl.int_range(header.line + 1, header.line + 1 + text.height, eager=True)
-        return layout.without_empty_rows(Rows(pl.DataFrame(cells), lines))
+        return layout.without_empty_rows(RawRows(pl.DataFrame(cells), lines))
 
 
 def _exact_cells(text: pl.Series, typed: pl.Series, numbers: pl.Series) -> pl.Series:

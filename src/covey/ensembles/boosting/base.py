@@ -8,19 +8,19 @@ import joblib
 import numpy as np
 
 from covey._parallel import resolve_jobs
-from covey.data.estimator import TableEstimator, atomic_fit
 from covey.data.features import Features
 from covey.data.limits import MAX_ROWS
 from covey.data.parameters import BOOLEAN, CALLABLE, NONE, Rule, instance_of, integer, one_of, real
 from covey.data.training import TrainingData, prepare
 from covey.ensembles.boosting.constraints import read_directions, read_interactions
-from covey.ensembles.boosting.losses import Loss
 from covey.ensembles.boosting.rounds import Problem
 from covey.ensembles.boosting.settings import Settings, given_settings, is_auto, resolve
 from covey.ensembles.boosting.stopping import Scoring
 from covey.ensembles.boosting.training import Boosted, Trainer
 from covey.ensembles.boosting.workload import Workload
 from covey.inference.metrics import METRICS, resolve_metric
+from covey.model.estimator import TableEstimator, atomic_fit
+from covey.objectives.losses import Loss
 from covey.resampling.seeds import RandomState, resolve_seed
 from covey.trees.binning import MAX_BINS
 

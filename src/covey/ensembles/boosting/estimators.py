@@ -10,9 +10,9 @@ from sklearn.metrics import d2_pinball_score
 
 from covey.data.parameters import CALLABLE, NONE, Rule, one_of, real
 from covey.data.training import TrainingData
-from covey.ensembles.boosting import losses
 from covey.ensembles.boosting.base import GradientBoosting
-from covey.ensembles.boosting.custom_loss import Custom
+from covey.objectives import losses
+from covey.objectives.custom_loss import Custom
 
 _LEVEL = real(0, 1, "neither")
 _LEVELS = Rule(

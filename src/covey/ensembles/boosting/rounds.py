@@ -9,12 +9,12 @@ import numpy as np
 from covey import _kernel
 from covey.data.features import Features
 from covey.data.training import TrainingData
-from covey.ensembles.boosting.losses import Loss
 from covey.ensembles.boosting.settings import Settings
-from covey.ensembles.boosting.target_statistics import TargetStatistics, learn_statistics
+from covey.features.target_statistics import TargetStatistics, learn_statistics
+from covey.model.tree_set import Tree, TreeSet
+from covey.objectives.losses import Loss
 from covey.resampling.seeds import derive_seed
 from covey.trees.binning import bin_table
-from covey.trees.tree_set import Tree, TreeSet
 
 # With no signal at all, the best subset of k levels gains about 2k/π times what one random split
 # does. Charging a quarter more than that keeps columns of many levels from fitting noise.

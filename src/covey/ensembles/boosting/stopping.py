@@ -8,11 +8,11 @@ import numpy as np
 
 from covey import _kernel
 from covey.data.training import TrainingData
-from covey.ensembles.boosting.losses import Loss
 from covey.ensembles.boosting.rounds import Booster
 from covey.inference.metrics import Metric
+from covey.model.tree_set import TreeSet
+from covey.objectives.losses import Loss
 from covey.trees.binning import bin_table
-from covey.trees.tree_set import TreeSet
 
 Watch = Callable[[], float]  # Scores a booster as it stands.
 

@@ -10,13 +10,13 @@ from covey._parallel import kernel_pool
 from covey.data.training import TrainingData
 from covey.ensembles.boosting.rounds import Booster, Problem, bin_problem
 from covey.ensembles.boosting.settings import USUAL_ROUNDS, Settings
-from covey.ensembles.boosting.splits import inner_holdout
 from covey.ensembles.boosting.stopping import Scoring, Watch, watch_rows, watch_table
-from covey.ensembles.boosting.target_statistics import TargetStatistics, are_equal
 from covey.ensembles.boosting.trials import choose_by_trials, suits_trials
-from covey.ensembles.jobs import reporting
+from covey.features.target_statistics import TargetStatistics, are_equal
+from covey.members.jobs import reporting
+from covey.model.tree_set import TreeSet
 from covey.resampling.folds import Fold
-from covey.trees.tree_set import TreeSet
+from covey.resampling.splits import inner_holdout
 
 _ROWS_IN_TRAIN_SCORE = 4096
 _FEWEST_ROWS_TO_SPLIT = 10

@@ -14,11 +14,11 @@ import numpy as np
 from covey._parallel import kernel_pool, thread_map
 from covey.ensembles.boosting.rounds import Booster, Problem, bin_problem
 from covey.ensembles.boosting.settings import MOST_ROUNDS, Settings, asks_to_stop, candidates
-from covey.ensembles.boosting.splits import inner_folds
 from covey.ensembles.boosting.stopping import Curve, Scoring
 from covey.ensembles.boosting.workload import Workload
-from covey.ensembles.jobs import reporting
+from covey.members.jobs import reporting
 from covey.resampling.folds import Fold
+from covey.resampling.splits import inner_folds
 
 # A tenth of a larger table is a steady guide, and costs less accuracy than trials would cost time.
 _MOST_ROWS = 50_000

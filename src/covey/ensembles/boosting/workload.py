@@ -6,7 +6,7 @@ from functools import cached_property
 import numpy as np
 
 from covey.data.training import TrainingData
-from covey.ensembles.boosting.losses import Loss
+from covey.objectives.losses import Loss
 
 _COSTLY_ROUND = 2_000_000
 _ROWS_AS_COSTLY_AS_A_SEARCH = 2000  # Of one dense column's bins, in all the nodes of a tree.

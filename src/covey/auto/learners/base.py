@@ -1,0 +1,174 @@
+"""What a member of the recipe is, and how its fitted models are asked for predictions."""
+
+import math
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from typing import Any, NamedTuple
+
+import numpy as np
+from sklearn.base import clone
+
+from covey._deadline import seconds_left
+from covey.data.containers import take_rows
+from covey.data.features import Features
+from covey.data.training import TrainingData
+from covey.members.fitting import PlainModel, fit_member, outputs
+from covey.model.estimator import TableEstimator
+
+_MORE_ROUNDS = 1.15
+_TRIAL_TREES = 4
+_FEWEST_TREES = 30  # with fewer, some rows would never be left out
+
+
+class NoTimeError(Exception):
+    """A fit could give nothing useful before its deadline."""
+
+
+class Fitted(NamedTuple):
+    """A model, and the value of the one setting that was tuned for it, if any."""
+
+    model: Any
+    tuned: float = math.nan
+
+
+class Learner:
+    """A way to fit one member. Whatever it tunes, it tunes within the rows that it is given."""
+
+    def fit(self, data: TrainingData, seed: int, n_threads: int) -> Fitted:
+        """Fit a `PlainModel` or an estimator."""
+        raise NotImplementedError
+
+    def settled(self, tuned: Sequence[float]) -> "Learner":
+        """Return the learner for all the rows, given what was tuned in each fold."""
+        return self
+
+    def within(self, n_fits: float) -> "Learner":
+        """Return a learner whose final fit is no finer than the time of so many folds allows."""
+        return self
+
+
+@dataclass(frozen=True)
+class ForestLearner(Learner):
+    """A forest that leaves some rows out of each tree."""
+
+    template: Any
+
+    def fit(self, data: TrainingData, seed: int, n_threads: int) -> Fitted:
+        """Fit a copy of the template."""
+        return Fitted(_fit_trees(self._affordable(data, n_threads), data, seed, n_threads))
+
+    def fit_out_of_bag(
+        self, data: TrainingData, seed: int, n_threads: int
+    ) -> tuple[Fitted, np.ndarray]:
+        """Fit a copy, and predict each row from the trees that did not see it."""
+        model = self._affordable(data, n_threads).set_params(random_state=seed, n_jobs=n_threads)
+        held_out = model._fit_out_of_bag(data)
+        return Fitted(model.set_params(n_jobs=1)), held_out
+
+    def _affordable(self, data: TrainingData, n_threads: int) -> Any:
+        """Return a copy with as many trees as there is time for, to judge by a few."""
+        forest, n_trees = clone(self.template), self.template.n_estimators
+        if (before := seconds_left()) == math.inf:
+            return forest
+        forest.set_params(n_estimators=_TRIAL_TREES * n_threads, n_jobs=n_threads, random_state=0)
+        forest._fit_out_of_bag(data)
+        left = seconds_left()
+        if n_trees * (before - left) > forest.n_estimators * left:
+            n_trees = int(forest.n_estimators * left / (before - left)) if left > 0 else 0
+            if n_trees < _FEWEST_TREES:
+                raise NoTimeError
+        return clone(self.template).set_params(n_estimators=n_trees)
+
+
+@dataclass(frozen=True)
+class BoostingLearner(Learner):
+    """Gradient boosting, whose number of rounds is tuned by early stopping.
+
+    The best number of rounds is about inversely proportional to the learning rate. So the template
+    finds the distance in long steps, with some rows set aside. A fold's model then goes it again
+    on all the fold's rows at ``fold_rate``, if that is given, and the final one at ``final_rate``.
+    """
+
+    template: Any
+    fold_rate: float | None = None
+    final_rate: float | None = None
+
+    def fit(self, data: TrainingData, seed: int, n_threads: int) -> Fitted:
+        """Fit a copy of the template, and give the distance that it found."""
+        before = seconds_left()
+        model = _fit_trees(self.template, data, seed, n_threads)
+        distance = model.n_iter_ * model.learning_rate
+        if self.fold_rate is not None:
+            cost = _MORE_ROUNDS * model.learning_rate / self.fold_rate
+            if before == math.inf or cost * (before - seconds_left()) < seconds_left():
+                model = _fit_trees(self._going(distance, self.fold_rate), data, seed, n_threads)
+        return Fitted(model, distance)
+
+    def settled(self, tuned: Sequence[float]) -> Learner:
+        """Return a booster that sets no rows aside."""
+        rate = self.final_rate or self.template.learning_rate
+        return BoostingLearner(self._going(_MORE_ROUNDS * float(np.mean(tuned)), rate))
+
+    def within(self, n_fits: float) -> Learner:
+        """Return a booster with longer final steps, if its own would take too long."""
+        longest = self.template.learning_rate
+        affordable = _MORE_ROUNDS**2 * longest / max(n_fits, 1)
+        return replace(self, final_rate=min(longest, max(self.final_rate or longest, affordable)))
+
+    def _going(self, distance: float, rate: float) -> Any:
+        """Return a template that goes a little further: more rows and short steps delay overfit."""
+        rounds = max(1, round(_MORE_ROUNDS * distance / rate))
+        return clone(self.template).set_params(
+            n_estimators=rounds, learning_rate=rate, early_stopping=False
+        )
+
+
+def _fit_trees(template: Any, data: TrainingData, seed: int, n_threads: int) -> Any:
+    model = clone(template).set_params(random_state=seed, n_jobs=n_threads)
+    # It will predict on one thread, since the members predict side by side.
+    return model.fit(data, None).set_params(n_jobs=1)
+
+
+@dataclass(frozen=True)
+class UserLearner(Learner):
+    """The user's own estimator, which keeps its settings."""
+
+    template: Any
+
+    def reads_features(self) -> bool:
+        """Tell whether it is one of covey's tree models, which would encode the table alike."""
+        choice = getattr(self.template, "categorical_features", None)
+        return isinstance(self.template, TableEstimator) and isinstance(choice, str)
+
+    def fit(self, data: TrainingData, seed: int, n_threads: int) -> Fitted:
+        """Fit a copy, with the given seed wherever the user left ``random_state`` open."""
+        parameters = self.template.get_params()
+        unseeded = [k for k, v in parameters.items() if k.endswith("random_state") and v is None]
+        template = clone(self.template).set_params(**dict.fromkeys(unseeded, seed))
+        return Fitted(fit_member(template, data.X, data.labels, data.weights, data.groups))
+
+
+class MemberInput(NamedTuple):
+    """The same rows in both the forms that models read."""
+
+    features: Features
+    table: Any
+
+    def take(self, rows: np.ndarray) -> "MemberInput":
+        """Return the rows with the given numbers."""
+        features = self.features.take(rows)
+        return MemberInput(
+            features, features if self.table is self.features else take_rows(self.table, rows)
+        )
+
+
+def predict(model: Any, rows: MemberInput, classes: np.ndarray | None) -> np.ndarray:
+    """Return a model's predictions, or its probability for each of ``classes``."""
+    is_plain = isinstance(model, PlainModel)
+    reads_features = is_plain or getattr(model, "schema_", None) == rows.features.schema
+    return outputs(model, rows.features if reads_features else rows.table, classes)
+
+
+def row_weights(data: TrainingData) -> np.ndarray:
+    """Return the weights as an array, even if they are all equal."""
+    return np.ones(data.n_rows) if data.weights is None else data.weights

@@ -1,0 +1,134 @@
+"""Boosters that an additive model helps with what trees learn slowly: trends, sums and ratios."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from itertools import combinations, pairwise
+from typing import Any, Self
+
+import numpy as np
+
+from covey.auto.learners.base import Fitted, Learner
+from covey.auto.learners.ridge import Ridge
+from covey.auto.learners.smooth import SmoothModel
+from covey.data.features import Features
+from covey.data.schema import Schema
+from covey.data.training import TrainingData
+from covey.members.fitting import PlainModel, outputs
+from covey.model.additive import AdditiveModel, float_columns
+
+_PENALTY = 16.0  # cautious, and not tuned: the trees make up for what the curves miss
+_N_WAVES = 8
+_PAIRED_COLUMNS = 7
+_FEWEST_KNOTS = 5  # of a column whose ratios mean something
+
+
+@dataclass(frozen=True, eq=False)
+class ResidualModel(PlainModel):
+    """An additive model plus a booster of its errors; under a log link, times the booster."""
+
+    base: SmoothModel
+    booster: Any
+
+    def outputs(self, features: Features) -> np.ndarray:
+        """Return the predictions."""
+        join = np.multiply if self.base.link.name == "log" else np.add
+        return join(self.base.outputs(features), self.booster.predict(features))
+
+
+@dataclass(frozen=True, eq=False)
+class Guide:
+    """Derives further columns from a table's.
+
+    Attributes
+    ----------
+    sums : tuple of AdditiveModel
+        Each of their raw scores becomes a column.
+    paired, units : ndarray
+        Some columns, and a divisor for each. Every two of them give a ratio and a product.
+    """
+
+    sums: tuple[AdditiveModel, ...]
+    paired: np.ndarray
+    units: np.ndarray
+
+    def widen(self, features: Features) -> Features:
+        """Return the table with the derived columns after its last."""
+        more = [scores for model in self.sums for scores in model.raw(features).T]
+        with np.errstate(all="ignore"):
+            amounts = map(np.divide, float_columns(features, self.paired), self.units)
+            for first, second in combinations(amounts, 2):
+                more += [first / second, first * second]
+            # Rounding keeps 1/2 and 3/6 equal, whatever unit the columns came in.
+            return features.with_columns([column.astype(np.float32) for column in more])
+
+
+@dataclass(frozen=True, eq=False)
+class GuidedModel(PlainModel):
+    """A booster that reads a table as its guide widens it."""
+
+    guide: Guide
+    booster: Any
+
+    def outputs(self, features: Features) -> np.ndarray:
+        """Return the predictions, or the probability of each class."""
+        classes = getattr(self.booster, "classes_", None)
+        return outputs(self.booster, self.guide.widen(features), classes)
+
+
+@dataclass(frozen=True)
+class _Helped(Learner):
+    """A booster, and whether its additive model has a log link."""
+
+    booster: Learner
+    multiplicative: bool
+
+    def settled(self, tuned: Sequence[float]) -> Self:
+        return replace(self, booster=self.booster.settled(tuned))
+
+    def within(self, n_fits: float) -> Self:
+        return replace(self, booster=self.booster.within(n_fits))
+
+    def _splines(self, data: TrainingData, seed: int) -> SmoothModel:
+        return Ridge(_N_WAVES, self.multiplicative, penalty=_PENALTY).fit(data, seed).model
+
+
+class Residual(_Helped):
+    """Fits a `ResidualModel` to a number. If multiplicative, the booster has the Poisson loss."""
+
+    def fit(self, data: TrainingData, seed: int, n_threads: int) -> Fitted:
+        """Fit the curves, and boost on what they leave."""
+        base = self._splines(data, seed)
+        fitted = base.outputs(data.features)
+        if base.link.name == "log":
+            # The Poisson deviance of y from m·f is m times that of y/m from f.
+            fitted = np.maximum(fitted, 1e-6 * base.link.scale)
+            left = replace(data, y=data.y / fitted).reweighted(fitted)
+        else:
+            left = replace(data, y=data.y - fitted)
+        booster, tuned = self.booster.fit(left, seed, n_threads)
+        return Fitted(ResidualModel(base, booster), tuned)
+
+
+class Guided(_Helped):
+    """Fits a `GuidedModel`, whose trees can cut across columns."""
+
+    def fit(self, data: TrainingData, seed: int, n_threads: int) -> Fitted:
+        """Fit curves and straight lines, pair the columns that matter most, and boost."""
+        curves = self._splines(data, seed).curves
+        lines = Ridge(0, penalty=_PENALTY).fit(data, seed).model.curves
+        guide = Guide((curves, lines), *_strongest(curves, data.features.schema))
+        wider = replace(data, X=guide.widen(data.features))
+        booster, tuned = self.booster.fit(wider, seed, n_threads)
+        return Fitted(GuidedModel(guide, booster), tuned)
+
+
+def _strongest(curves: AdditiveModel, schema: Schema) -> tuple[np.ndarray, np.ndarray]:
+    """Return the columns of amounts whose curves vary most, and the range of each."""
+    found = []
+    for column, (start, end) in zip(curves.columns.tolist(), pairwise(curves.starts), strict=True):
+        own = slice(start + 1, end - 1)  # the outer knots lie beyond the column's values
+        is_amount = schema.column(column).kind not in ("category", "datetime")
+        if is_amount and len(knots := curves.knots[own]) >= _FEWEST_KNOTS:
+            found.append((-curves.effects[own].std(axis=0).sum(), column, knots[-1] - knots[0]))
+    _, columns, ranges = np.reshape(sorted(found)[:_PAIRED_COLUMNS], (-1, 3)).T
+    return columns.astype(np.intp), ranges.copy()

@@ -1,0 +1,82 @@
+"""A table's rows, with the columns that `covey predict` adds."""
+
+from collections.abc import Iterator
+from typing import Any
+
+import numpy as np
+import polars as pl
+from rich.status import Status
+from sklearn.base import is_classifier
+
+from covey.cli.models import feature_types, label_texts, label_values
+from covey.data.display import counted
+from covey.data.files.names import unused_name
+from covey.data.files.reader import TableFile
+from covey.data.warnings import counts_ignored, warn
+
+_DEFAULT_LEVEL = 0.9
+
+
+class PredictedRows:
+    """Batches of a table's rows with their predictions, counted on a spinner if there is one."""
+
+    def __init__(
+        self, model: Any, table: TableFile, level: float | None, status: Status | None = None
+    ) -> None:
+        self._model, self._table, self._level, self._status = model, table, level, status
+        self._types = feature_types(model, table)
+        self.n_rows = 0
+
+    def __iter__(self) -> Iterator[pl.DataFrame]:
+        for rows in self._table.batches():
+            if rows.cells.is_empty():
+                raise ValueError(f"{self._table.name} has a header and no rows to predict.")
+            X = self._table.convert(rows, self._types)
+            added = _predictions(self._model, X, self._level)
+            self.n_rows += len(X)
+            if self._status:
+                self._status.update(f"Predicting: {counted(self.n_rows, 'row')} so far")
+            yield _make_room(rows.cells, added.columns).hstack(added)
+
+
+def is_calibrated(model: Any) -> bool:
+    """Tell whether a model can give intervals or sets."""
+    return hasattr(model, "calibration_")
+
+
+def _predictions(model: Any, X: pl.DataFrame, level: float | None) -> pl.DataFrame:
+    predicted = np.asarray(model.predict(X))
+    # Any warning about these rows has now been given.
+    with counts_ignored():
+        if is_classifier(model):
+            return pl.DataFrame(
+                {"prediction": label_values(predicted), **_classes(model, X, level)}
+            )
+        if predicted.ndim == 2:
+            return pl.DataFrame({f"prediction_{k}": one for k, one in enumerate(predicted.T, 1)})
+        if not is_calibrated(model):
+            return pl.DataFrame({"prediction": predicted})
+        lower, upper = model.predict_interval(X, confidence_level=level or _DEFAULT_LEVEL).T
+        return pl.DataFrame({"prediction": predicted, "lower": lower, "upper": upper})
+
+
+def _classes(model: Any, X: pl.DataFrame, level: float | None) -> dict[str, Any]:
+    labels, columns = label_texts(model.classes_), {}
+    if hasattr(model, "predict_proba"):
+        each = zip(labels, model.predict_proba(X).T, strict=True)
+        columns = {f"probability_{label}": probabilities for label, probabilities in each}
+    if level is not None:
+        sets = model.predict_set(X, confidence_level=level)
+        distinct, positions = np.unique(sets, axis=0, return_inverse=True)
+        texts = pl.Series([" | ".join(np.array(labels)[members]) for members in distinct])
+        columns["prediction_set"] = texts.gather(positions.ravel())
+    return columns
+
+
+def _make_room(cells: pl.DataFrame, added: list[str]) -> pl.DataFrame:
+    """Rename the input's columns that have the names of ours, which must not be mistaken."""
+    taken = {*cells.columns, *added}
+    renamed = {name: unused_name(f"input_{name}", taken) for name in added if name in cells}
+    if renamed:
+        warn(f"The input's own {', '.join(renamed)} became {', '.join(renamed.values())}.")
+    return cells.rename(renamed)

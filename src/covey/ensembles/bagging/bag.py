@@ -1,0 +1,272 @@
+"""The bagging loop behind bags, random forests and extra trees."""
+
+import inspect
+import numbers
+from collections.abc import Callable
+from typing import TYPE_CHECKING, Any, ClassVar, Self
+
+import numpy as np
+
+from covey._parallel import resolve_jobs
+from covey.data.containers import take_optional
+from covey.data.parameters import BOOLEAN, CALLABLE, NONE, Rule, integer
+from covey.data.training import TrainingData
+from covey.data.warnings import warn
+from covey.held_out.out_of_bag import out_of_bag
+from covey.held_out.predictions import scored_rows, scorer_for, spread_out
+from covey.inference.metrics import resolve_metric
+from covey.members.draws import MEMBERS, ROWS, SCORES, SIZE, Draws, repeated
+from covey.members.fitting import holding_out
+from covey.members.growing import BagTreeFitter, EstimatorFitter, LeftOut, Place
+from covey.members.homogeneous import Homogeneous, is_own_tree
+from covey.members.jobs import reporting
+from covey.model.estimator import atomic_fit
+from covey.resampling.seeds import RandomState, derive_seed, member_seed, resolve_seed
+
+_OUT_OF_BAG = (
+    "oob_score_",
+    "oob_curve_",
+    "oob_prediction_",
+    "oob_decision_function_",
+    "cv_score_",
+    "calibration_",
+    "held_out_",
+)
+
+
+class Bag(Homogeneous):
+    """Members that are fitted on random draws of the rows, and averaged.
+
+    Attributes
+    ----------
+    seed_ : int
+        What ``random_state`` came to.
+    draws_ : Draws or None
+        Makes each member's rows again. None once a warm start has changed the rows or the draws.
+    checksum_ : int
+        Of the target and groups, by which a warm start recognises its rows.
+    row_units_ : ndarray or None
+        Each given row's group, or its number among the rows of positive weight; -1 if it has no
+        weight. None if the units are just the rows.
+    columns_ : list of ndarray or None
+        Each member's columns, or None if all have all.
+    """
+
+    _rules: ClassVar[dict[str, Rule]] = {
+        "n_estimators": integer(1),
+        "max_samples": SIZE | NONE,
+        "bootstrap": BOOLEAN,
+        "oob_score": BOOLEAN | CALLABLE,
+        "warm_start": BOOLEAN,
+    }
+
+    seed_: int
+    draws_: Draws | None
+    checksum_: int
+    row_units_: np.ndarray | None
+    columns_: list[np.ndarray] | None
+
+    if TYPE_CHECKING:  # Declared by the estimators, and by the mixins for intervals and sets.
+        n_estimators: int
+        max_samples: float | None
+        bootstrap: bool
+        oob_score: bool | Callable[..., float]
+        warm_start: bool
+        n_jobs: int | None
+        random_state: RandomState
+        verbose: int
+
+        def _calibrate(
+            self, data: TrainingData, held_out: np.ndarray, seed: int, n_threads: int
+        ) -> None: ...
+
+    @atomic_fit
+    def fit(self, X: Any, y: Any, sample_weight: Any = None, groups: Any = None) -> Self:
+        """Fit the members, each on its own draw.
+
+        Parameters
+        ----------
+        X : table of shape (n_rows, n_columns)
+            An array, a data frame or a sparse matrix.
+        y : array-like of shape (n_rows,)
+            The target.
+        sample_weight : array-like of shape (n_rows,), optional
+            Relative weights. Rows are drawn uniformly, and their counts multiplied by these.
+        groups : array-like of shape (n_rows,), optional
+            Rows with the same value are drawn together, and ``max_samples`` counts groups.
+
+        Returns
+        -------
+        self
+        """
+        data, left_out = self._fit_members(X, y, sample_weight, groups)
+        if self.oob_score:
+            with holding_out():
+                predictions, curve = out_of_bag(left_out(), data)
+            self._report_out_of_bag(data, predictions, curve)
+        return self
+
+    @atomic_fit
+    def _fit_out_of_bag(self, data: TrainingData) -> np.ndarray:
+        """Fit, and return the out-of-bag predictions without scoring or calibrating on them."""
+        data, left_out = self._fit_members(data, None, None, None)
+        return out_of_bag(left_out(), data)[0]
+
+    def _fit_members(
+        self, X: Any, y: Any, sample_weight: Any, groups: Any
+    ) -> tuple[TrainingData, Callable[[], LeftOut]]:
+        template, n_old = self._template(), self._n_members()
+        prepare = self._continue if n_old else self._prepare_for
+        data = prepare(template, X, y, sample_weight, groups)
+        draws = self._plan_rows(data, n_old)
+        self.columns_ = self._plan_columns(n_old)
+        places = [Place(index, self._columns_of(index)) for index in range(self.n_estimators)]
+        fitter = self._fitter(template, data, draws)
+        new = fitter.fit(places[n_old:])
+        members = list(reporting(new, len(places) - n_old, "Fitting members", self.verbose))
+        if isinstance(fitter, BagTreeFitter):
+            members = [*self.trees_.trees, *members] if n_old else members
+            self.trees_ = fitter.grower.tree_set(members)
+            if not n_old:
+                self.params_ = {"max_bins": fitter.grower.max_bins}
+        else:
+            self.members_ = members = [*getattr(self, "members_", ()), *members]
+        return data, lambda: fitter.left_out(members, places)
+
+    def _continue(
+        self, template: Any, X: Any, y: Any, sample_weight: Any, groups: Any = None
+    ) -> TrainingData:
+        """Check the arguments of a warm start against the members that are there."""
+        n_old = self._n_members()
+        if self.n_estimators < n_old:
+            raise ValueError(
+                f"n_estimators={self.n_estimators} is below the {n_old} members that warm_start "
+                "keeps. Raise it, or set warm_start=False."
+            )
+        if self.n_estimators == n_old and not self.oob_score:
+            warn("A warm start fits no new member unless n_estimators is raised.", UserWarning)
+        classes = getattr(self, "classes_", None)
+        if is_own_tree(template) != hasattr(self, "trees_"):
+            raise ValueError("warm_start cannot mix covey's trees with other members.")
+        names = getattr(self, "feature_names_in_", None)
+        data = self._prepare_for(template, self._read(X), y, sample_weight, groups)
+        if names is not None:
+            self.feature_names_in_ = names
+        if classes is not None and not np.array_equal(classes, self.classes_):
+            raise ValueError("warm_start needs the same classes in y as the first fit had.")
+        if hasattr(self, "trees_"):
+            self._require_same_trees(template, data)
+        for name in _OUT_OF_BAG:
+            self.__dict__.pop(name, None)
+        return data
+
+    def _require_same_trees(self, template: Any, data: TrainingData) -> None:
+        """Raise unless new trees can share the bins and the outputs of those that are there."""
+        if template.max_bins not in ("auto", self.params_["max_bins"]):
+            raise ValueError(
+                f"warm_start keeps the first fit's max_bins={self.params_['max_bins']}. To change "
+                "it, set warm_start=False."
+            )
+        if data.classes is None and data.y[0].size != self.trees_.n_outputs:
+            raise ValueError(
+                f"warm_start needs the {self.trees_.n_outputs} column(s) in y that the first fit "
+                f"had, not {data.y[0].size}."
+            )
+
+    def _plan_rows(self, data: TrainingData, n_old: int) -> Draws:
+        """Return the draws of the new members, and record them if the old ones had the same."""
+        if not n_old or isinstance(self.random_state, numbers.Integral):
+            self.seed_ = resolve_seed(self.random_state)
+        n_units, seed = data.n_units, derive_seed(self.seed_, ROWS)
+        draws = Draws.sized("max_samples", self.max_samples, n_units, self.bootstrap, seed)
+        checksum = data.checksum()
+        is_same = not n_old or (draws, checksum) == (self.draws_, self.checksum_)
+        self.draws_, self.checksum_ = draws if is_same else None, checksum
+        self.row_units_ = data.groups
+        if data.kept is not None:
+            self.row_units_ = np.full(data.n_given, -1, np.int32)
+            self.row_units_[data.kept] = np.arange(n_units) if data.groups is None else data.groups
+        if self.oob_score and self._known_draws().takes_all:
+            raise ValueError(
+                "oob_score needs rows left out: set bootstrap=True or max_samples<1.0."
+            )
+        return draws
+
+    def _plan_columns(self, n_old: int) -> list[np.ndarray] | None:
+        """Return the columns of the old members and the new."""
+        return None
+
+    def _fitter(self, template: Any, data: TrainingData, draws: Draws) -> Any:
+        if not is_own_tree(template):
+            hard, is_scored = self._is_hard(), bool(self.oob_score)
+            return EstimatorFitter(template, data, draws, self.n_jobs, hard, is_scored)
+        binning = self.trees_.binning if hasattr(self, "trees_") else None
+        grower = template._grower(data, resolve_jobs(self.n_jobs), binning)
+        class_weight = self._class_weight(template)
+        return BagTreeFitter(grower, data, draws, self._is_hard(), class_weight)
+
+    def _class_weight(self, template: Any) -> Any:
+        return getattr(self, "class_weight", None)
+
+    def _is_hard(self) -> bool:
+        return getattr(self, "voting", "soft") == "hard"
+
+    def _columns_of(self, index: int) -> np.ndarray | None:
+        return None if self.columns_ is None else self.columns_[index]
+
+    def _known_draws(self) -> Draws:
+        if self.draws_ is None:
+            raise ValueError(
+                "A warm start changed the rows or how they are drawn, so it is not known which "
+                "rows each member left out. Fit again without warm_start."
+            )
+        return self.draws_
+
+    def _report_out_of_bag(
+        self, data: TrainingData, predictions: np.ndarray, curve: np.ndarray
+    ) -> None:
+        rows = scored_rows(predictions)
+        if len(rows) < data.n_rows:
+            never = f"{data.n_rows - len(rows)} of {data.n_rows} samples were never out of bag"
+            if len(rows) == 0:
+                raise ValueError(f"{never}. It takes more rows, groups or n_estimators.")
+            warn(f"{never}: their predictions are NaN and are not scored. Raise n_estimators.")
+        seed, n_threads = derive_seed(self.seed_, SCORES), resolve_jobs(self.n_jobs)
+        metric = resolve_metric("r2" if data.classes is None else "accuracy", data.classes)
+        guesses = predictions[rows]
+        self.cv_score_ = scorer_for(metric, data, rows, seed, n_threads).score(guesses)
+        self.oob_score_, self.oob_curve_ = self.cv_score_.estimate, curve
+        if callable(self.oob_score):
+            guesses = guesses if data.classes is None else data.classes[guesses.argmax(axis=1)]
+            weights = take_optional(data.weights, rows)
+            self.oob_score_ = _call_score(self.oob_score, data.labels[rows], guesses, weights)
+        name = "oob_prediction_" if data.classes is None else "oob_decision_function_"
+        setattr(self, name, spread_out(predictions, data.kept, data.n_given))
+        self._calibrate(data, predictions, seed, n_threads)
+
+    def _tree_member(self, template: Any, index: int) -> Any:
+        member = template._holding(self.trees_[index : index + 1], self, self._columns_of(index))
+        member.random_state = member_seed(derive_seed(self.seed_, ROWS), MEMBERS, index)
+        return member
+
+    @property
+    def estimators_samples_(self) -> list[np.ndarray]:
+        """The rows that each member drew, in order, each as often as it was drawn."""
+        self._require_fitted()
+        if self.draws_ is None or not hasattr(self, "row_units_"):
+            raise AttributeError(
+                "The members' rows are not known after a warm start on other rows, nor to a "
+                "loaded model that had groups or weights of zero."
+            )
+        draws, units = self.draws_, self.row_units_
+        counts = (draws.counts(index, units) for index in range(self._n_members()))
+        return [repeated(c if units is None else c * (units >= 0)) for c in counts]
+
+
+def _call_score(
+    score: Callable[..., float], y: np.ndarray, guesses: np.ndarray, weights: np.ndarray | None
+) -> float:
+    """Call the user's ``oob_score``, with the weights if it takes them."""
+    if weights is None or "sample_weight" not in inspect.signature(score).parameters:
+        return score(y, guesses)
+    return score(y, guesses, sample_weight=weights)

@@ -1,0 +1,185 @@
+"""Random forests and extremely randomised trees: bags of covey's trees."""
+
+from collections.abc import Callable
+from dataclasses import KW_ONLY, dataclass
+from typing import Any, ClassVar
+
+import numpy as np
+from scipy import sparse
+
+from covey.data.parameters import CLASS_WEIGHT, Rule, one_of
+from covey.ensembles.bagging.averaging import (
+    DRAWING_DOCS,
+    OUT_OF_BAG_DOCS,
+    BagClassifier,
+    BagRegressor,
+)
+from covey.ensembles.bagging.bag import Bag
+from covey.resampling.seeds import RandomState
+from covey.trees.decision_tree import DecisionTreeClassifier, DecisionTreeRegressor
+from covey.trees.paths import node_indicator
+
+_TREE_PARAMETERS = (
+    "criterion",
+    "max_depth",
+    "min_samples_split",
+    "min_samples_leaf",
+    "min_weight_fraction_leaf",
+    "max_features",
+    "max_leaf_nodes",
+    "min_impurity_decrease",
+    "ccp_alpha",
+    "max_bins",
+    "categorical_features",
+)
+
+_DOCS = f"""
+    Parameters
+    ----------
+    n_estimators : int, default=100
+        The number of trees.
+    criterion : str
+        The impurity that splits decrease: "gini" (the default), "entropy" or "log_loss" for a
+        classifier; "squared_error" (the default), "friedman_mse" or "poisson" for a regressor.
+    max_features : int, float, {{"sqrt", "log2"}} or None
+        How many columns each split draws; by default "sqrt" for a classifier, all for a regressor.
+    max_depth, min_samples_split, min_samples_leaf, min_weight_fraction_leaf, max_leaf_nodes
+        Limits on each tree, as in `DecisionTreeClassifier`. By default trees are grown in full.
+    min_impurity_decrease, ccp_alpha, categorical_features
+        Also as in `DecisionTreeClassifier`.
+    max_bins : int, "auto" or None, default="auto"
+        The most bins of a numeric column, between which its thresholds lie. None means 65,535.
+    class_weight : dict, "balanced", "balanced_subsample" or None, default=None
+        For a classifier, a factor for the weights in each class. "balanced_subsample" balances
+        each tree's own draw. Out-of-bag scores do not use it.
+    {DRAWING_DOCS}
+    Attributes
+    ----------
+    feature_importances_ : ndarray of shape (n_columns,)
+        Each column's share of the decrease in impurity, averaged over the trees.
+    params_ : dict
+        What ``max_bins`` came to.
+    {OUT_OF_BAG_DOCS}"""
+
+
+@dataclass(eq=False, repr=False)
+class Forest(Bag):
+    """What the four forests share."""
+
+    _tree: ClassVar[type]
+    _splitter: ClassVar[str] = "best"
+
+    n_estimators: int = 100
+    _: KW_ONLY
+    criterion: str
+    max_depth: int | None = None
+    min_samples_split: float = 2
+    min_samples_leaf: float = 1
+    min_weight_fraction_leaf: float = 0.0
+    max_features: float | str | None
+    max_leaf_nodes: int | None = None
+    min_impurity_decrease: float = 0.0
+    ccp_alpha: float = 0.0
+    max_bins: int | str | None = "auto"
+    categorical_features: Any = "from_dtype"
+    max_samples: float | None = None
+    bootstrap: bool = True
+    oob_score: bool | Callable[..., float] = False
+    warm_start: bool = False
+    n_jobs: int | None = None
+    random_state: RandomState = None
+    verbose: int = 0
+
+    def _template(self) -> Any:
+        settings = {name: getattr(self, name) for name in _TREE_PARAMETERS}
+        return self._tree(splitter=self._splitter, **settings)
+
+    def apply(self, X: Any) -> np.ndarray:
+        """Return the leaf that each row of ``X`` ends in, as (rows, trees)."""
+        features = self._encode(X)
+        return self.trees_.apply(features, self._threads())
+
+    def decision_path(self, X: Any) -> tuple[sparse.csr_matrix, np.ndarray]:
+        """Find the nodes that each row passes in each tree.
+
+        Parameters
+        ----------
+        X : table of shape (n_rows, n_columns)
+            New rows.
+
+        Returns
+        -------
+        indicator : sparse matrix of shape (n_rows, n_nodes)
+            The trees' `DecisionTreeClassifier.decision_path`, side by side.
+        n_nodes_ptr : ndarray of shape (n_trees + 1,)
+            Tree ``i`` has the columns from ``n_nodes_ptr[i]`` up to ``n_nodes_ptr[i + 1]``.
+        """
+        leaves = self.apply(X).T
+        each = list(map(node_indicator, self.trees_.trees, leaves))
+        return sparse.hstack(each, "csr"), np.cumsum([0, *(one.shape[1] for one in each)])
+
+    @property
+    def feature_importances_(self) -> np.ndarray:
+        """Each column's share of the decrease in impurity, which favours many-valued columns."""
+        self._require_fitted()
+        return self.trees_.importances(np.ones(len(self.trees_)))
+
+    @property
+    def n_outputs_(self) -> int:
+        """The number of columns in the target."""
+        self._require_fitted()
+        return 1 if hasattr(self, "classes_") else self.trees_.n_outputs
+
+
+@dataclass(kw_only=True, eq=False, repr=False)
+class _ForestClassifier(BagClassifier, Forest):
+    _tree: ClassVar[type] = DecisionTreeClassifier
+    _rules: ClassVar[dict[str, Rule]] = {
+        "class_weight": CLASS_WEIGHT | one_of("balanced_subsample")
+    }
+
+    criterion: str = "gini"
+    max_features: float | str | None = "sqrt"
+    class_weight: dict[Any, float] | str | None = None
+
+
+@dataclass(kw_only=True, eq=False, repr=False)
+class _ForestRegressor(BagRegressor, Forest):
+    _tree: ClassVar[type] = DecisionTreeRegressor
+
+    criterion: str = "squared_error"
+    max_features: float | str | None = 1.0
+
+
+@dataclass(kw_only=True, eq=False, repr=False)
+class RandomForestClassifier(_ForestClassifier):
+    """The mean class shares of trees that each draw their rows, and columns at every split."""
+
+    __doc__ = f"{__doc__}\n{_DOCS}"
+
+
+@dataclass(kw_only=True, eq=False, repr=False)
+class RandomForestRegressor(_ForestRegressor):
+    """The mean of trees that each draw their rows, and optionally columns at every split."""
+
+    __doc__ = f"{__doc__}\n{_DOCS}"
+
+
+@dataclass(kw_only=True, eq=False, repr=False)
+class ExtraTreesClassifier(_ForestClassifier):
+    """The mean class shares of trees that choose among random thresholds."""
+
+    __doc__ = f"{__doc__}\n{_DOCS}"
+    _splitter: ClassVar[str] = "random"
+
+    bootstrap: bool = False
+
+
+@dataclass(kw_only=True, eq=False, repr=False)
+class ExtraTreesRegressor(_ForestRegressor):
+    """The mean of trees that choose among random thresholds."""
+
+    __doc__ = f"{__doc__}\n{_DOCS}"
+    _splitter: ClassVar[str] = "random"
+
+    bootstrap: bool = False

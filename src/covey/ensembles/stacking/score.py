@@ -1,0 +1,186 @@
+"""A stack's weights, and a score for it that fitting those weights does not flatter.
+
+Bootstrap bias correction (Tsamardinos et al. 2018): draw rows of the held-out predictions, fit only
+the weights on them, and score the rows that were not drawn.
+"""
+
+import math
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, replace
+from typing import Any
+
+import numpy as np
+from scipy.special import ndtri, stdtrit
+
+from covey.data.containers import take_optional
+from covey.data.training import TrainingData
+from covey.ensembles.stacking.leaderboard import Leaderboard
+from covey.ensembles.stacking.weights import Combiner, blend
+from covey.held_out.predictions import scored_rows, scorer_for, second_folds, spread_out
+from covey.inference.intervals import percentile, spread
+from covey.inference.metrics import Metric
+from covey.inference.scores import Score, Scorer
+from covey.resampling.folds import Fold
+
+_MOST_DRAWS, _FEWEST_DRAWS = 199, 20
+_DRAWN_VALUES = 400_000  # over all draws, which bounds their cost
+_STEPS_A_DRAW = 4
+# A draw leaves out 1/e of the rows, whose score so varies by this many standard errors.
+_LEFT_OUT_SPREAD = math.sqrt(math.e - 1)
+
+# Given a blend, its targets and the rows' weights, it returns a function that mends such blends.
+Calibrator = Callable[[np.ndarray, np.ndarray, Any], Callable[[np.ndarray], np.ndarray]]
+
+
+@dataclass(frozen=True, eq=False)
+class Assessment:
+    """All that follows from the members' held-out predictions.
+
+    ``held_out`` is the stack's own prediction for each row, from weights that were fitted without
+    that row; NaN where the members have none.
+    """
+
+    weights: np.ndarray
+    held_out: np.ndarray
+    score: Score
+    leaderboard: Leaderboard
+
+
+def assess_stack(
+    predictions: np.ndarray,
+    names: Sequence[str],
+    data: TrainingData,
+    metric: Metric,
+    combiner: Combiner,
+    seed: int,
+    n_threads: int = 1,
+    calibrator: Calibrator | None = None,
+) -> Assessment:
+    """Weigh and score ``predictions``, (rows, members[, classes]) with NaN in unscored rows.
+
+    A ``calibrator`` is cross-fitted along with the weights, and the scores are of its output.
+    """
+    rows = scored_rows(predictions)
+    predictions, scorer = predictions[rows], scorer_for(metric, data, rows, seed, n_threads)
+    terms = combiner.terms(predictions, scorer.y)
+    weights = combiner.solve(terms, scorer.weights)
+    plain, held_out = np.empty((2, *predictions[:, 0].shape))
+    folds = second_folds(data, rows, seed)
+    for train, test in folds:
+        unaware = combiner.solve(terms[train], take_optional(scorer.weights, train))
+        held_out[test] = plain[test] = blend(predictions[test], unaware)
+        if calibrator is not None:
+            known = (
+                blend(predictions[train], unaware),
+                scorer.y[train],
+                take_optional(scorer.weights, train),
+            )
+            held_out[test] = calibrator(*known)(plain[test])
+    score = corrected_score(scorer, combiner, predictions, terms, weights)
+    if calibrator is not None:
+        before, after = (metric.score(scorer.y, one, scorer.weights) for one in (plain, held_out))
+        score = _moved(score, metric, before, after)
+    if data.time is not None:
+        score = widened_by_periods(score, scorer, held_out, folds)
+    leaderboard = Leaderboard.of(scorer, score, held_out, names, predictions, weights)
+    return Assessment(weights, spread_out(held_out, rows, data.n_rows), score, leaderboard)
+
+
+def _moved(score: Score, metric: Metric, before: float, after: float) -> Score:
+    """Change a score as calibration changed the cross-fitted one, but never beyond perfection."""
+    values = np.array([score.estimate, score.low, score.high])
+    perfect = 1.0 if metric.greater_is_better else 0.0
+    if not np.isfinite(after - before):
+        return score
+    if metric.reads == "anything":
+        values += after - before
+    elif before != perfect:
+        values += (values - perfect) * (after - before) / (before - perfect)
+    estimate, low, high = values.tolist()
+    return replace(score, estimate=estimate, low=low, high=high)
+
+
+def corrected_score(
+    scorer: Scorer,
+    combiner: Combiner,
+    predictions: np.ndarray,
+    terms: np.ndarray,
+    weights: np.ndarray,
+) -> Score:
+    """Return the score of the blend, less the optimism of having fitted its ``weights``.
+
+    The interval holds the central scores of the rows left out. On many rows the optimism is tiny
+    and those scores are normal, so a few draws and the blend's own interval give the same.
+    """
+    blended = blend(predictions, weights)
+    apparent = scorer.score(blended)
+    n_draws = int(np.clip(_DRAWN_VALUES // blended.size, _FEWEST_DRAWS, _MOST_DRAWS))
+    pairs = np.array(
+        [_left_out(scorer, combiner, predictions, terms, blended, i) for i in range(n_draws)]
+    )
+    refitted, flattered = pairs[np.isfinite(pairs).all(axis=1)].T
+    if len(refitted) < 2:
+        return apparent
+    estimate = apparent.estimate + float(np.mean(refitted - flattered))
+    if n_draws == _MOST_DRAWS:
+        low, high = percentile(refitted, scorer.request.levels)
+    else:
+        of_rows = _LEFT_OUT_SPREAD * (np.array([apparent.low, apparent.high]) - apparent.estimate)
+        of_weights = ndtri(scorer.request.levels) * spread(refitted - flattered)
+        low, high = _possible(estimate + np.hypot(of_rows, of_weights) * [-1, 1], scorer.metric)
+    if low == high:  # Every draw was perfect, which does not make the score certain.
+        low, high = apparent.low, apparent.high
+    low, high = float(min(low, estimate)), float(max(high, estimate))
+    return replace(apparent, estimate=estimate, low=low, high=high)
+
+
+def widened_by_periods(
+    score: Score, scorer: Scorer, held_out: np.ndarray, periods: list[Fold]
+) -> Score:
+    """Return the score with an interval that also allows for the differences between periods.
+
+    A whole period is predicted by one model, so its errors share that model's luck, which short
+    blocks of rows cannot show. The final model has its own luck too. So Student's interval from
+    leaving out each period also takes in what one period varies by, beyond the noise of its rows.
+    """
+    without = [
+        scorer.metric.score(scorer.y[rest], held_out[rest], take_optional(scorer.weights, rest))
+        for rest, _ in periods
+    ]
+    if len(without) < 3 or not np.isfinite(without).all():
+        return score
+    n_free = len(without) - 1
+    levels = scorer.request.levels
+    of_periods = (spread(np.array(without)) * n_free) ** 2 / len(without)
+    of_rows = ((score.high - score.low) / (_LEFT_OUT_SPREAD * np.ptp(ndtri(levels)))) ** 2
+    of_luck = (1 + len(without)) * max(0.0, of_periods - of_rows)
+    ends = score.estimate + stdtrit(n_free, levels) * math.sqrt(of_rows + of_luck)
+    low, high = _possible(ends, scorer.metric)
+    return replace(score, low=min(score.low, low), high=max(score.high, high))
+
+
+def _possible(ends: np.ndarray, metric: Metric) -> tuple[float, float]:
+    """Cut an interval to the values that the metric can take."""
+    if metric.reads != "anything":
+        least = -np.inf if metric.name == "r2" else 0
+        ends = ends.clip(least, 1 if metric.greater_is_better else np.inf)
+    return float(ends[0]), float(ends[1])
+
+
+def _left_out(
+    scorer: Scorer,
+    combiner: Combiner,
+    predictions: np.ndarray,
+    terms: np.ndarray,
+    blended: np.ndarray,
+    index: int,
+) -> tuple[float, float]:
+    """Score the rows that one draw leaves out, with the draw's weights and with the stack's."""
+    counts = scorer.scheme.counts(scorer.seed, index)
+    out = np.flatnonzero(counts == 0)
+    if len(out) == 0:
+        return math.nan, math.nan
+    drawn = counts if scorer.weights is None else counts * scorer.weights
+    refitted = blend(predictions[out], combiner.solve(terms, drawn, _STEPS_A_DRAW))
+    y, weights = scorer.y[out], take_optional(scorer.weights, out)
+    return scorer.metric.score(y, refitted, weights), scorer.metric.score(y, blended[out], weights)

@@ -1,0 +1,97 @@
+"""``predict_interval`` and ``predict_set``, for any model that has held-out predictions."""
+
+from collections.abc import Callable
+from typing import Any
+
+import numpy as np
+
+from covey._parallel import resolve_jobs
+from covey.data.containers import take_optional
+from covey.data.training import TrainingData
+from covey.held_out.noise import fit_intervals
+from covey.held_out.predictions import HeldOut, scored_rows
+from covey.inference.conformal import SetCalibration
+
+
+class _Calibrated:
+    """The model supplies ``_read``, which checks new rows, and calls ``_calibrate`` in its fit."""
+
+    _read: Callable[[Any], Any]
+
+    def _calibration(self) -> Any:
+        if not hasattr(self, "calibration_"):
+            raise ValueError(
+                f"This {type(self).__name__} has no held-out predictions to calibrate on. Fit it "
+                "with oob_score=True, on a single target."
+            )
+        return self.calibration_
+
+
+class PredictsIntervals(_Calibrated):
+    """Gives a regressor prediction intervals."""
+
+    predict: Callable[[Any], np.ndarray]
+
+    def _calibrate(
+        self, data: TrainingData, held_out: np.ndarray, seed: int, n_threads: int
+    ) -> None:
+        if held_out.ndim == 1:
+            self.held_out_ = HeldOut.of(data, held_out)
+            self.calibration_ = fit_intervals(data, held_out, seed, n_threads)
+
+    def predict_interval(self, X: Any, confidence_level: float = 0.9) -> np.ndarray:
+        """Return for each row an interval for its target, wider where errors tend to be larger.
+
+        The intervals are calibrated on held-out predictions. Their coverage is approximate, and
+        holds on average over rows like the training rows.
+
+        Parameters
+        ----------
+        X : table
+            The new rows.
+        confidence_level : float, default=0.9
+            The share of targets that the intervals should hold.
+
+        Returns
+        -------
+        ndarray of shape (n_rows, 2)
+            The lower and the upper ends.
+        """
+        table = self._read(X)
+        calibration, n_threads = self._calibration(), resolve_jobs(getattr(self, "n_jobs", None))
+        return calibration.intervals(table, self.predict(table), confidence_level, n_threads)
+
+
+class PredictsSets(_Calibrated):
+    """Gives a classifier prediction sets."""
+
+    predict_proba: Callable[[Any], np.ndarray]
+
+    def _calibrate(
+        self, data: TrainingData, held_out: np.ndarray, seed: int, n_threads: int
+    ) -> None:
+        rows, self.held_out_ = scored_rows(held_out), HeldOut.of(data, held_out)
+        self.calibration_ = SetCalibration.fit(
+            held_out[rows], data.y[rows], take_optional(data.weights, rows)
+        )
+
+    def predict_set(self, X: Any, confidence_level: float = 0.9) -> np.ndarray:
+        """Return for each row the classes that cannot be ruled out.
+
+        Each class is calibrated on its own held-out rows, so a rare one is covered too. The
+        coverage is approximate. No set is empty.
+
+        Parameters
+        ----------
+        X : table
+            The new rows.
+        confidence_level : float, default=0.9
+            The share of each class's rows whose set should hold that class.
+
+        Returns
+        -------
+        ndarray of bool, of shape (n_rows, n_classes)
+            Whether each of ``classes_`` is in the row's set.
+        """
+        table = self._read(X)
+        return self._calibration().sets(self.predict_proba(table), confidence_level)

@@ -1,0 +1,87 @@
+"""Held-out predictions, with NaN in the rows that have none: scoring them and handing them out."""
+
+from dataclasses import dataclass, replace
+from typing import Any, Self
+
+import numpy as np
+
+from covey.data.containers import take_optional, take_rows
+from covey.data.fingerprint import row_hashes
+from covey.data.training import TrainingData
+from covey.inference.metrics import Metric
+from covey.inference.scores import Scorer, scheme_for
+from covey.resampling.folds import Fold, make_folds
+from covey.resampling.schemes import sample_of
+
+_N_EXAMPLES = 256
+_DRAWN_ROWS = 3_000_000  # over all resamples of one score
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class HeldOut:
+    """A model's own held-out predictions, with the rows' hashes and the fit's data less ``X``.
+
+    ``examples`` are a few rows of ``X``, to compare new rows with. They are never written out.
+    """
+
+    predictions: np.ndarray
+    hashes: np.ndarray | None
+    data: TrainingData
+    examples: Any
+
+    @classmethod
+    def of(cls, data: TrainingData, predictions: np.ndarray) -> Self:
+        """Keep the predictions for the rows of ``data``, and let go of the table."""
+        rows = sample_of(data.n_rows, _N_EXAMPLES, 0)
+        return cls(predictions, row_hashes(data), replace(data, X=None), take_rows(data.X, rows))
+
+    def __getstate__(self) -> dict[str, Any]:
+        return vars(self) | {"examples": None}
+
+
+def scored_rows(predictions: np.ndarray) -> np.ndarray:
+    """Return the numbers of the rows that have a held-out prediction."""
+    return np.flatnonzero(~np.isnan(predictions.reshape(len(predictions), -1)).any(axis=1))
+
+
+def spread_out(values: np.ndarray, rows: np.ndarray | None, n_rows: int) -> np.ndarray:
+    """Return ``n_rows`` rows, which hold ``values`` at ``rows`` (None for all) and else NaN."""
+    if rows is None or len(rows) == n_rows:
+        return values
+    spread = np.full((n_rows, *values.shape[1:]), np.nan)
+    spread[rows] = values
+    return spread
+
+
+def scorer_for(
+    metric: Metric, data: TrainingData, rows: np.ndarray, seed: int, n_threads: int = 1
+) -> Scorer:
+    """Return a scorer of some training rows, which resamples by period, group or row."""
+    scheme = scheme_for(len(rows), take_optional(data.groups, rows), take_optional(data.time, rows))
+    n_resamples = int(np.clip(_DRAWN_ROWS // len(rows), 199, 1999))
+    if metric.reads == "anything":  # a Python call for each resample
+        n_resamples = 199
+    return Scorer(
+        metric,
+        data.y[rows],
+        take_optional(data.weights, rows),
+        scheme,
+        seed,
+        n_threads,
+        n_resamples,
+    )
+
+
+def second_folds(data: TrainingData, rows: np.ndarray, seed: int, n_folds: int = 5) -> list[Fold]:
+    """Split the scored rows again, to cross-fit whatever is learnt from their predictions.
+
+    Groups and periods stay whole. A single one cannot be split, and stands on both sides.
+    """
+    units = take_optional(data.groups, rows)
+    if data.time is not None:
+        moments = np.unique(data.time[rows], return_inverse=True)[1]
+        units = moments * n_folds // (moments.max() + 1)
+    if len(rows if units is None else np.unique(units)) < 2:
+        return [Fold(len(rows), np.arange(len(rows)), np.arange(len(rows)))]
+    classes = take_optional(data.codes, rows)
+    return make_folds(n_folds, len(rows), seed=seed, classes=classes, groups=units)

@@ -1,0 +1,98 @@
+"""What flagging the rows above each probability would catch, and at what cost."""
+
+from dataclasses import dataclass
+from typing import Any, Self
+
+import numpy as np
+
+from covey.data.containers import take_optional
+from covey.data.training import TrainingData
+from covey.held_out.predictions import scored_rows
+
+# Fixed beforehand, so that no line of the table is flattered by having been picked.
+_LADDER = (0.9, 0.7, 0.5, 0.3, *(step / 10**k for k in range(1, 6) for step in (2, 1, 0.5)))
+_USUAL = 0.5
+_ENOUGH_RECALL = 0.95
+
+
+@dataclass(frozen=True, repr=False)
+class Thresholds:
+    """Held-out results of flagging the positive class at several thresholds. It prints as a table.
+
+    Attributes
+    ----------
+    threshold : tuple of float
+        The least probability that is flagged, descending. ``predict`` uses 0.5, and the last, 0,
+        flags every row.
+    flagged : tuple of float
+        The share of all rows that is flagged.
+    precision : tuple of float or None
+        The share of the flagged rows that is positive; None if no row is flagged.
+    recall : tuple of float
+        The share of the positive rows that is flagged.
+    """
+
+    threshold: tuple[float, ...]
+    flagged: tuple[float, ...]
+    precision: tuple[float | None, ...]
+    recall: tuple[float, ...]
+
+    @classmethod
+    def of(cls, data: TrainingData, held_out: np.ndarray, positive: int) -> Self | None:
+        """Tally (rows, 2) held-out probabilities; None if no positive row has any."""
+        rows = scored_rows(held_out)
+        probabilities, is_positive = held_out[rows, positive], data.y[rows] == positive
+        if not is_positive.any():
+            return None
+        weights = take_optional(data.weights, rows)
+        prevalence = float(np.average(is_positive, weights=weights))
+        lines: list[tuple[float, float, float | None, float]] = []
+        for threshold in _LADDER:
+            is_flagged = probabilities >= threshold
+            flagged = float(np.average(is_flagged, weights=weights))
+            hits = float(np.average(is_flagged & is_positive, weights=weights))
+            if threshold == _USUAL or (lines[-1][1] if lines else 0) < flagged < 1:
+                lines.append(
+                    (threshold, flagged, hits / flagged if flagged else None, hits / prevalence)
+                )
+            if threshold < _USUAL and hits >= _ENOUGH_RECALL * prevalence:
+                break
+        return cls(*zip(*lines, (0.0, 1.0, prevalence, 1.0), strict=True))
+
+    def to_dict(self) -> dict[str, list[Any]]:
+        """Return the table by column, ready for a data frame."""
+        return {name: list(column) for name, column in vars(self).items()}
+
+    def cells(self) -> list[list[str]]:
+        """Return the table as rows of text, with a header."""
+        notes = {_USUAL: "used by predict", 0: "every row"}
+        return [
+            [*vars(self), ""],
+            *(
+                [f"{threshold:g}", *map(_percent, shares), notes.get(threshold, "")]
+                for threshold, *shares in zip(*vars(self).values(), strict=True)
+            ),
+        ]
+
+    def caution(self) -> str | None:
+        """Say so if ``predict`` misses most of the positive rows, which a good score can hide."""
+        usual = self.threshold.index(_USUAL)
+        recall = self.recall[usual]
+        if recall >= 0.5:
+            return None
+        outcome = "flags nothing"
+        if self.flagged[usual]:
+            outcome = f"finds only {_percent(recall)} of the positive rows"
+        return (
+            f"At the usual threshold of {_USUAL} it {outcome}. To find more, compare the "
+            "probability with a lower threshold."
+        )
+
+    def __repr__(self) -> str:
+        return "\n".join("{:>9}  {:>7}  {:>9}  {:>6}  {}".format(*r).rstrip() for r in self.cells())
+
+
+def _percent(share: float | None) -> str:
+    if share is None:
+        return "-"
+    return f"{100 * share:.1g}%" if 0 < share < 0.001 else f"{share:.1%}"

@@ -1,0 +1,85 @@
+"""The kernels and networks that turn an additive model's sums into raw scores, as arrays."""
+
+from dataclasses import dataclass
+
+import numpy as np
+from scipy.spatial.distance import cdist
+
+
+@dataclass(frozen=True, eq=False)
+class KernelHead:
+    """Scores a point by its similarity to each of some landmarks.
+
+    Attributes
+    ----------
+    landmarks : ndarray of shape (landmarks, inputs)
+    coefficients : ndarray of shape (landmarks, outputs)
+    intercept : ndarray of shape (outputs,)
+    """
+
+    landmarks: np.ndarray
+    coefficients: np.ndarray
+    intercept: np.ndarray
+
+    def __post_init__(self) -> None:
+        shapes = self.coefficients.shape, self.intercept.ndim
+        if self.landmarks.ndim != 2 or shapes != ((len(self.landmarks), self.intercept.size), 1):
+            raise ValueError("The arrays of the kernel model do not fit together.")
+
+    @property
+    def shape(self) -> tuple[int, int]:
+        """The numbers of inputs and of outputs."""
+        return self.landmarks.shape[1], len(self.intercept)
+
+    def raw(self, points: np.ndarray) -> np.ndarray:
+        """Return the raw scores, as (rows, outputs)."""
+        return similarities(points, self.landmarks) @ self.coefficients + self.intercept
+
+
+def similarities(points: np.ndarray, landmarks: np.ndarray) -> np.ndarray:
+    """Return the Matérn kernel of order 3/2 for each pair."""
+    distances = cdist(points, landmarks)
+    decays = np.exp(-distances)
+    distances += 1
+    return np.multiply(distances, decays, out=decays)
+
+
+@dataclass(frozen=True, eq=False)
+class NetworkHead:
+    """The mean of several small networks, from their first layers' sums onwards.
+
+    Attributes
+    ----------
+    hidden : ndarray of shape (networks, width, width)
+    hidden_bias : ndarray of shape (networks, width, 1)
+    output : ndarray of shape (networks, outputs, width)
+    output_bias : ndarray of shape (networks, outputs, 1)
+    """
+
+    hidden: np.ndarray
+    hidden_bias: np.ndarray
+    output: np.ndarray
+    output_bias: np.ndarray
+
+    def __post_init__(self) -> None:
+        n, outputs, width = self.output.shape if self.output.ndim == 3 else (0, 0, 0)
+        shapes = [(n, width, width), (n, width, 1), (n, outputs, width), (n, outputs, 1)]
+        if not self.output.size or [array.shape for array in vars(self).values()] != shapes:
+            raise ValueError("The arrays of the network do not fit together.")
+
+    @property
+    def shape(self) -> tuple[int, int]:
+        """The numbers of inputs and of outputs."""
+        return self.hidden_bias.size, self.output.shape[1]
+
+    def layers(self, sums: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+        """Turn (inputs, rows) into each layer's values, as (networks, units, rows)."""
+        first = np.maximum(sums, 0).reshape(*self.hidden.shape[:2], sums.shape[1])
+        second = self.hidden @ first
+        second += self.hidden_bias
+        np.maximum(second, 0, out=second)
+        return first, second, self.output @ second + self.output_bias
+
+    def raw(self, sums: np.ndarray) -> np.ndarray:
+        """Return the raw scores, as (rows, outputs)."""
+        return self.layers(sums.T)[-1].mean(axis=0).T

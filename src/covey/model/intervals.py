@@ -1,0 +1,58 @@
+"""A fitted model's prediction intervals: a model of each row's noise, and the ranks of errors."""
+
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from covey.data.encode import encode_features
+from covey.data.features import Features
+from covey.data.schema import Schema
+from covey.inference.conformal import IntervalCalibration
+from covey.model.tree_set import TreeSet
+
+# Added to every scale, as a share of the mean error, so that no interval shrinks to a point.
+NOISE_FLOOR = 0.05
+
+
+@dataclass(frozen=True, eq=False)
+class NoiseForest:
+    """Trees on the columns of ``schema`` (None for no columns) and then the prediction.
+
+    Their mean, to the ``power`` that tempers or sharpens it, is a row's scale.
+    """
+
+    trees: TreeSet
+    schema: Schema | None
+    power: float
+
+    def scales(self, X: Any, predictions: np.ndarray, n_threads: int) -> np.ndarray:
+        """Return how noisy each row is, relative to the others."""
+        features = None if self.schema is None else encode_features(self.schema, X)
+        sums = self.trees.predict(with_predictions(features, predictions), n_threads)
+        return (sums[:, 0] / len(self.trees) + NOISE_FLOOR) ** self.power
+
+
+@dataclass(frozen=True, eq=False)
+class AdaptiveIntervals:
+    """The ranks of the scaled held-out errors, and the model of the scales; None if all are 1."""
+
+    calibration: IntervalCalibration
+    noise: NoiseForest | None
+
+    def intervals(
+        self, X: Any, predictions: np.ndarray, confidence_level: float, n_threads: int
+    ) -> np.ndarray:
+        """Return the interval around each prediction, as (rows, 2)."""
+        scales = np.ones(len(predictions))
+        if self.noise is not None:
+            scales = self.noise.scales(X, predictions, n_threads)
+        return self.calibration.intervals(predictions, scales, confidence_level)
+
+
+def with_predictions(features: Features | None, predictions: np.ndarray) -> Features:
+    """Return the table that a noise forest reads."""
+    predictions = np.ascontiguousarray(predictions)
+    if features is None:
+        return Features(Schema(1, None, {}, frozenset(), frozenset()), (predictions,))
+    return features.with_columns([predictions])

@@ -1,0 +1,1 @@
+"""What a model aims at: the task, its loss and its link."""

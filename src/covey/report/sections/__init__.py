@@ -1,0 +1,1 @@
+"""The sections of the page, each with the figures that it alone needs."""

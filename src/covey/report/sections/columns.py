@@ -1,0 +1,63 @@
+"""Section 6: the columns, and those that were left out."""
+
+import numpy as np
+
+from covey.data.columns import Column, is_missing
+from covey.data.containers import column_names, take_columns
+from covey.data.display import counted
+from covey.data.encode import infer_features
+from covey.members.fitting import holding_out
+from covey.report.blocks import Block, Cell, Noted, Section, Table, Text
+from covey.report.evidence import Evidence
+from covey.report.sections.importance import Ranking
+from covey.report.wording import percent, short
+
+_MOST_COLUMNS = 100
+_KINDS = {"integer": "number", "boolean": "yes or no", "datetime": "date"}
+_FINDINGS = {
+    "leak": "Used, but it may give the answer away",
+    "id": "Used, but it looks like an ID",
+    "constant": "Constant or empty, so nothing was learnt from it",
+}
+
+
+def columns_section(
+    evidence: Evidence, ranking: Ranking | None, left_out: dict[str, str]
+) -> Section:
+    """Return each column's type, gaps and findings; of very many, the notable ones first."""
+    model, table = evidence.model, evidence.table.X
+    n_columns = table.shape[1]
+    known = getattr(model, "feature_names_in_", column_names(table))
+    names = [f"x{j}" for j in range(n_columns)] if known is None else list(known)
+    findings = getattr(model, "findings_", ())
+    notes = {name: _FINDINGS[one.kind] for one in reversed(findings) for name in one.columns}
+    shown, caption = list(range(n_columns)), ""
+    if n_columns > _MOST_COLUMNS:
+        notable = {*list(notes)[-_MOST_COLUMNS // 2 :], *(ranking.clear[:20] if ranking else ())}
+        shown = sorted(sorted(shown, key=lambda j: names[j] not in notable)[:_MOST_COLUMNS])
+        caption = f"{_MOST_COLUMNS} of the {n_columns:,} columns, among them those of note."
+    with holding_out():
+        features = infer_features(take_columns(table, shown))
+    rows: list[list[Cell]] = []
+    for place, index in enumerate(shown):
+        about = model.schema_.column(index) if hasattr(model, "schema_") else None
+        missing = percent(float(np.mean(is_missing(features.column(place)))))
+        name = Noted(short(names[index]), notes.get(names[index], ""))
+        rows.append([name, _kind(about or features.schema.column(place)), missing])
+    text = f"The model reads {counted(n_columns, 'column')}. "
+    text += "Others were left out, as listed below." if left_out else "None was left out."
+    blocks: list[Block] = [
+        Text(text),
+        Table("", ["Column", "Type", "Missing"], rows, "<<>", caption),
+    ]
+    if left_out:
+        reasons = [[short(name), why] for name, why in list(left_out.items())[:_MOST_COLUMNS]]
+        more = f"And {len(left_out) - len(reasons):,} more." if len(left_out) > len(reasons) else ""
+        blocks.append(Table("Left out", ["Column", "Why"], reasons, "<<", more))
+    return Section("columns", "The columns", blocks)
+
+
+def _kind(column: Column) -> str:
+    if n_levels := len(column.categories):
+        return counted(n_levels, "category", "categories")
+    return _KINDS.get(column.kind, column.kind)

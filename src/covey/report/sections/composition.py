@@ -1,0 +1,122 @@
+"""Section 2: what the model is made of."""
+
+from typing import Any
+
+import numpy as np
+
+from covey.ensembles.named import NamedEnsemble
+from covey.ensembles.stacking.leaderboard import Leaderboard
+from covey.members.fitting import holding_out, outputs
+from covey.plot.ensembles import oob_curve
+from covey.report.blocks import Block, Cell, Figure, Grid, Noted, Section, Table, Text
+from covey.report.drawing import draw
+from covey.report.evidence import Evidence
+from covey.report.wording import in_sentence, metric_name, precise, short, span
+
+_MOST_MEMBERS = 30
+_VERDICTS = {"a": "worse", "b": "better", "no_evidence": "no clear difference"}
+_KINDS = {
+    "DecisionTree": "a single decision tree",
+    "RandomForest": "the mean of {n} trees, each grown on its own draw of the rows",
+    "ExtraTrees": "the mean of {n} trees with random cuts",
+    "Bagging": "a bag of {n} members, each fitted on its own draw of the rows",
+    "AdaBoost": "a weighted vote of {n} members, each fitted to the mistakes of those before it",
+    "GradientBoosting": "the sum of {n} trees, each of which corrects those before it",
+}
+
+
+def members_section(evidence: Evidence) -> Section:
+    """Return the members' scores if they have names, and else what the ensemble is."""
+    model = evidence.model
+    if hasattr(model, "leaderboard_"):
+        blocks = _of_stack(model, evidence)
+    elif isinstance(model, NamedEnsemble) and len(model.estimators_) <= _MOST_MEMBERS:
+        blocks = _of_vote(model, evidence)
+    else:
+        blocks = _of_copies(model)
+    return Section("members", "What it is made of", blocks)
+
+
+def _of_stack(model: Any, evidence: Evidence) -> list[Block]:
+    board = model.leaderboard_
+    n_used = sum(bool(entry.weight) for entry in board)
+    text = f"The model is a stack: a weighted mean of {n_used} of the {len(board)} members tried."
+    if not hasattr(model, "weights_"):
+        text = f"The model is a stack: a final model combines the outputs of {len(board)} members."
+    if hasattr(model, "verdict_"):
+        text += " " + _against_best(board)
+    origin = "" if evidence.is_as_in_fit else " These are the fit's own held-out scores."
+    return [Text(text + origin), _table(board, "Stack", getattr(model, "member_seconds_", {}))]
+
+
+def _against_best(board: Leaderboard) -> str:
+    best = board.entries[0]
+    return {
+        "a": "It beats the best of them, {}.",
+        "b": "It is worse than the best of them, {}.",
+        "no_evidence": "There is no evidence that it beats the best of them, {}.",
+    }[best.comparison.verdict].format(short(best.name))
+
+
+def _of_vote(model: Any, evidence: Evidence) -> list[Block]:
+    names, each = model._kept_names(), []
+    with holding_out():
+        for vote, part in evidence.candidates:
+            each.append(np.stack(list(vote._each(outputs, part.X, part.classes)), axis=1))
+    scorer, shares = evidence.scorer(evidence.metric), model._shares(names)
+    board = Leaderboard.of(
+        scorer, evidence.score, evidence.predictions, names, np.concatenate(each), shares
+    )
+    text = f"The model is a vote of {len(names)} members, with weights that were set beforehand."
+    return [Text(text), _table(board, "Vote", getattr(model, "member_seconds_", {}))]
+
+
+def _table(board: Leaderboard, whole: str, seconds: dict[str, float]) -> Table:
+    own = board.stack
+    rows: list[list[Cell]] = [[whole, Noted(precise(own.estimate, own), span(own)), "", "", ""]]
+    for entry in board.entries[:_MOST_MEMBERS]:
+        gap = entry.comparison
+        # The comparison is of the whole less the member, and a reader starts from the member.
+        ends = " to ".join(precise(-end, gap) for end in (gap.high, gap.low))
+        rows.append(
+            [
+                Noted(short(entry.name), _VERDICTS[gap.verdict]),
+                Noted(precise(entry.score.estimate, own), span(entry.score, own)),
+                Noted(precise(-gap.estimate, gap), ends),
+                "–" if not entry.weight else f"{entry.weight:.1%}",
+                f"{seconds[entry.name]:,.2f} s" if entry.name in seconds else "",
+            ]
+        )
+    rows.append(["Baseline", precise(own.baseline, own), "", "", ""])
+    header = ["Member", metric_name(own.metric), "Difference", "Weight", "Time"]
+    caption = (
+        f"{'Higher' if own.greater_is_better else 'Lower'} {in_sentence(own.metric)} is better; "
+        f"the small figures are 95% intervals. The difference is the member's score less the "
+        f"{whole.lower()}'s, paired on the same rows."
+    )
+    first = board.entries[0]
+    paired = precise(first.score.estimate + first.comparison.estimate, own)
+    if paired != precise(own.estimate, own):
+        caption += (
+            f" It is measured from {paired}, the score with weights that were fitted on other "
+            "folds; the first row corrects for the weights by resampling instead."
+        )
+    if seconds:
+        caption += " The time is that of the member's fits for these scores."
+    if len(board) > _MOST_MEMBERS:
+        caption += f" These are the best {_MOST_MEMBERS} of {len(board):,}."
+    width = 5 if seconds else 4
+    return Table("", header[:width], [row[:width] for row in rows], "<>>>>"[:width], caption, 0)
+
+
+def _of_copies(model: Any) -> list[Block]:
+    n_members = len(model.trees_ if hasattr(model, "trees_") else model.estimators_)
+    names = (base.__name__ for base in type(model).__mro__)
+    kinds = (text for name in names for kind, text in _KINDS.items() if name.startswith(kind))
+    what = next(kinds, "a vote of {n} members").format(n=f"{n_members:,}")
+    blocks: list[Block] = [Text(f"The model is {what}. It has no unlike members to compare.")]
+    if hasattr(model, "oob_curve_"):
+        svg = draw(lambda ax: oob_curve(model, ax=ax), "", "", height=2.4)
+        caption = "Where the line is flat, more members would not help."
+        blocks.append(Grid([Figure("The error as members were added", svg, caption)]))
+    return blocks

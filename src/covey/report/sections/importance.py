@@ -1,0 +1,176 @@
+"""Section 5, first half: permutation importance, on rows that the shuffled model did not see."""
+
+from dataclasses import dataclass
+from typing import NamedTuple
+
+import numpy as np
+from scipy.stats import rankdata
+
+from covey.auto.base import Auto
+from covey.data.columns import to_floats
+from covey.explain.importance import Importances, permutation_importance
+from covey.explain.probe import Probe
+from covey.features.date_parts import date_sources
+from covey.members.fitting import holding_out
+from covey.report.blocks import Bar, Cell, Noted, Table
+from covey.report.evidence import Evidence
+from covey.report.refit_budget import Candidate
+from covey.report.wording import in_sentence, precise, short, span
+from covey.report.work import parts
+from covey.resampling.schemes import sample_of
+
+_FEWEST_ROWS, _ENOUGH_ROWS, _MOST_ROWS = 10, 250, 5000
+_FEWEST_COLUMNS, _MOST_COLUMNS, _MOST_SHOWN = 10, 100, 15
+_MOST_REPEATS = 5
+_SCREENED_CELLS = 2_000_000
+
+
+class Importance(NamedTuple):
+    """How much worse the metric gets when a column is shuffled, with a 95% interval."""
+
+    column: str
+    estimate: float
+    low: float
+    high: float
+
+
+@dataclass(frozen=True)
+class Ranking:
+    """The importances, greatest first, and what they were measured with."""
+
+    columns: list[Importance]
+    metric: str
+    n_rows: int
+
+    @property
+    def clear(self) -> list[str]:
+        """The columns whose importance is clearly above zero."""
+        return [one.column for one in self.columns if one.low > 0]
+
+
+def rank_columns(evidence: Evidence) -> Ranking | None:
+    """Measure as many columns, rows and shuffles as the work allows; None if rows are too few."""
+    candidates = [one for one in evidence.candidates if _is_enough(one)]
+    if not candidates:
+        return None
+    n_given = sum(one.data.n_rows for one in candidates)
+    allowed = evidence.work.predictions("importances")
+    n_columns = int(np.clip(allowed // min(n_given, _ENOUGH_ROWS), _FEWEST_COLUMNS, _MOST_COLUMNS))
+    columns = _promising(candidates[-1], n_columns, evidence.seed)
+    n_rows = min(n_given, int(np.clip(allowed // len(columns), _ENOUGH_ROWS // 2, _MOST_ROWS)))
+    metric = _smooth_metric(evidence)
+    with holding_out():
+        results = [
+            permutation_importance(
+                model,
+                data.X,
+                data.labels,
+                metric=metric,
+                rows="held_out",
+                columns=columns,
+                n_repeats=int(np.clip(allowed // (n_rows * len(columns)), 1, _MOST_REPEATS)),
+                max_rows=max(_FEWEST_ROWS, -(-n_rows * data.n_rows // n_given)),
+                sample_weight=data.weights,
+                groups=data.groups,
+                n_jobs=evidence.n_threads,
+                random_state=evidence.seed,
+            )
+            for model, data in candidates
+        ]
+    return _pooled(results)
+
+
+def _pooled(results: list[Importances]) -> Ranking:
+    """Average over the copies. They were tested on different rows, so errors add up in squares."""
+    names, n_rows = results[0].columns, sum(result.n_rows for result in results)
+    estimate, margins = np.zeros(len(names)), np.zeros((2, len(names)))
+    for result in results:
+        order, share = list(map(result.columns.index, names)), result.n_rows / n_rows
+        estimate += share * result.estimate[order]
+        ends = np.array([result.low, result.high]) - result.estimate
+        margins = np.hypot(margins, share * ends[:, order])
+    ranked = map(Importance, names, estimate, estimate - margins[0], estimate + margins[1])
+    return Ranking(sorted(ranked, key=lambda one: -one.estimate), results[0].metric, n_rows)
+
+
+def _is_enough(candidate: Candidate) -> bool:
+    data = candidate.data
+    return data.n_rows >= _FEWEST_ROWS and (data.groups is None or bool(data.groups.any()))
+
+
+def _smooth_metric(evidence: Evidence) -> str:
+    """Return the headline's metric if every row adds to it: counting labels hides small shifts."""
+    if evidence.is_long_tailed:  # squared errors would be those of a handful of rows
+        return "mae"
+    if evidence.metric.name in ("rmse", "mae", "log_loss", "brier"):
+        return evidence.metric.name
+    if evidence.data.classes is None:
+        return "rmse"
+    return "brier" if evidence.has_probabilities else "accuracy"
+
+
+def _promising(candidate: Candidate, most: int, seed: int) -> list[int]:
+    """Return all columns, or those that the trees split on most or the predictions follow best.
+
+    The held-out targets play no part, so the choice does not flatter the chosen.
+    """
+    model, data = candidate
+    n_columns = data.X.shape[1]
+    if n_columns <= most:
+        return list(range(n_columns))
+    gains = np.zeros(n_columns)
+    sources = date_sources(model.schema_) if isinstance(model, Auto) else np.arange(n_columns)
+    for part in parts(model):
+        if hasattr(part, "trees_") and part.n_features_in_ >= len(sources):
+            shares = getattr(part, "feature_importances_", part.trees_.importances())
+            gains += np.bincount(sources, shares[: len(sources)])
+    rows = sample_of(data.n_rows, max(200, _SCREENED_CELLS // n_columns), seed)
+    with holding_out():
+        probe = Probe.of(model, data.take(rows).X)
+        following = _squared_correlations(probe, probe.outputs(probe.table))
+    promise = np.maximum(gains / (gains.max() or 1), following / 2 / (following.max() or 1))
+    return np.sort(np.argsort(-promise, kind="stable")[:most]).tolist()
+
+
+def _squared_correlations(probe: Probe, outputs: np.ndarray) -> np.ndarray:
+    """Return, up to a common factor, each column's greatest with any output."""
+    features, outputs = probe.features, outputs - outputs.mean(axis=0)
+    outputs /= np.abs(outputs).max() or 1
+    if features.is_sparse:
+        values = features.values.copy()
+        values.data = np.sign(np.nan_to_num(values.data))
+        squares = values.multiply(values).sum(axis=0)
+    else:
+        columns = [to_floats(features.column(index)) for index in range(features.shape[1])]
+        values = rankdata(np.nan_to_num(np.array(columns, float).T), axis=0)
+        values -= values.mean(axis=0)
+        squares = np.square(values).sum(axis=0)
+    return np.square(values.T @ outputs).max(axis=1) / np.maximum(squares, 1)
+
+
+def importance_table(evidence: Evidence, ranking: Ranking) -> Table:
+    """Return the greatest importances as bars."""
+    shown, n_columns = ranking.columns[:_MOST_SHOWN], evidence.table.X.shape[1]
+    ends = np.array([one[1:] for one in shown])
+    ends = np.append(ends[np.isfinite(ends)], 0)
+    least, width = ends.min(), np.ptp(ends) or 1
+
+    def line(one: Importance) -> list[Cell]:
+        zero, end, low, high = (np.nan_to_num((v - least) / width) for v in (0, *one[1:]))
+        bar = Bar(min(zero, end), max(zero, end), low, high, is_faint=not one.low > 0)
+        return [short(one.column), bar, Noted(precise(one.estimate, shown[0]), span(one, shown[0]))]
+
+    caption = (
+        f"How much worse the {in_sentence(ranking.metric)} gets when one column is shuffled, with "
+        f"a 95% interval, on {ranking.n_rows:,} rows that "
+        f"{'the model' if evidence.basis == 'new' else 'a copy of the model'} did not see. A grey "
+        "bar could be chance. Columns that say the same thing share the credit."
+    )
+    if len(ranking.columns) < n_columns:
+        caption += (
+            f" Of the {n_columns:,} columns, the {len(ranking.columns)} that the model seems to "
+            "use most were measured."
+        )
+    if len(shown) < len(ranking.columns):
+        caption += f" The first {len(shown)} are shown."
+    return Table("Importance", ["Column", "", "Worse by"], list(map(line, shown)), "<=>", caption)

@@ -1,0 +1,69 @@
+"""Section 3 for numbers: predicted against actual, and the errors."""
+
+import numpy as np
+from matplotlib.axes import Axes
+from matplotlib.ticker import LogLocator, NullLocator
+
+from covey.report.blocks import Block, Figure, Grid
+from covey.report.drawing import COLOURS, GREY, draw
+from covey.report.evidence import Evidence
+from covey.report.sections.bands import bands_of, mean_by
+from covey.report.wording import amount, tick
+from covey.resampling.schemes import sample_of
+
+_MOST_POINTS = 1200
+_N_BANDS = 10
+
+
+def regression_blocks(evidence: Evidence) -> list[Block]:
+    """Return the two figures."""
+    y, predicted, weights = evidence.data.y, evidence.predictions, evidence.data.weights
+    errors, shown = y - predicted, sample_of(len(y), _MOST_POINTS, evidence.seed)
+    bands = bands_of(predicted, _N_BANDS)
+    size, alpha = (4, 0.55) if len(shown) < 500 else (3, 0.35)
+
+    is_log = evidence.is_long_tailed and min(y.min(), predicted.min()) > 0
+
+    def dots(ax: Axes, heights: np.ndarray) -> None:
+        ax.plot(predicted[shown], heights[shown], "o", markersize=size, alpha=alpha, mew=0)
+
+    def against_actual(ax: Axes) -> None:
+        ends = [pick(pick(y[shown]), pick(predicted[shown])) for pick in (min, max)]
+        ax.plot(ends, ends, color=GREY, linewidth=1)
+        dots(ax, y)
+        if is_log:
+            _logarithmic(ax)
+
+    def residuals(ax: Axes) -> None:
+        ax.axhline(int(is_log), color=GREY, linewidth=1)
+        dots(ax, y / predicted if is_log else errors)
+        x, actual = (mean_by(bands, values, weights) for values in (predicted, y))
+        ax.plot(x, actual / x if is_log else actual - x, color=COLOURS[1])
+        if is_log:
+            _logarithmic(ax)
+
+    sample = f" {len(shown):,} of the {len(y):,} rows are drawn." if len(shown) < len(y) else ""
+    half, most = np.quantile(np.abs(errors), [0.5, 0.9], weights=weights, method="inverted_cdf")
+    figures = [
+        Figure(
+            "Predicted against actual",
+            draw(against_actual, "predicted", "actual"),
+            f"Each dot is a row. A perfect model would put them all on the line.{sample}"
+            + " The scales are logarithmic." * bool(is_log),
+        ),
+        Figure(
+            "Residuals",
+            draw(residuals, "predicted", f"actual {'÷' if is_log else '−'} predicted"),
+            f"Half of the errors are within {amount(half)}, and nine in ten within {amount(most)}. "
+            "The orange line is the average, which should stay near the grey one.",
+        ),
+    ]
+    return [Grid(figures)]
+
+
+def _logarithmic(ax: Axes) -> None:
+    ax.set(xscale="log", yscale="log")
+    for axis in (ax.xaxis, ax.yaxis):
+        axis.set_major_locator(LogLocator(numticks=5))
+        axis.set_minor_locator(NullLocator())
+        axis.set_major_formatter(tick)

@@ -1,0 +1,108 @@
+import numpy as np
+import pytest
+from scipy.optimize import linprog, minimize
+
+from covey.ensembles.stacking.weights import Combiner
+
+
+def numeric(seed, n=200, members=5):
+    rng = np.random.default_rng(seed)
+    y = rng.normal(size=n)
+    shared = rng.standard_t(3, size=(n, 1))
+    errors = shared * rng.uniform(0, 2, members) + rng.normal(size=(n, members)) * 0.6
+    return y[:, None] + errors, y, rng.uniform(0.2, 3, n)
+
+
+def probabilistic(seed, n=300, members=4):
+    rng = np.random.default_rng(seed)
+    y = rng.integers(3, size=n)
+    raw = np.eye(3)[y][:, None] * rng.uniform(0, 2, (members, 1)) + rng.normal(size=(n, members, 3))
+    return np.exp(raw) / np.exp(raw).sum(axis=2, keepdims=True), y, rng.uniform(0.2, 3, n)
+
+
+def fit(combiner, predictions, y, weights=None):
+    return combiner.solve(combiner.terms(predictions, y), weights)
+
+
+def general_solver(loss, members):
+    return minimize(
+        loss,
+        np.full(members, 1 / members),
+        bounds=[(0, 1)] * members,
+        constraints={"type": "eq", "fun": lambda w: w.sum() - 1},
+        tol=1e-14,
+    ).x
+
+
+@pytest.mark.parametrize("seed", range(5))
+def test_squared_error_matches_a_general_solver(seed):
+    p, y, w = numeric(seed)
+    expected = general_solver(lambda a: np.average((p @ a - y) ** 2, weights=w), 5)
+    np.testing.assert_allclose(fit(Combiner(), p, y, w), expected, atol=1e-6)
+
+
+@pytest.mark.parametrize("seed", range(3))
+@pytest.mark.parametrize("loss", ["squared", "log"])
+def test_probabilities_match_a_general_solver(seed, loss):
+    p, y, w = probabilistic(seed)
+
+    def objective(a):
+        mixed = np.tensordot(p, a, (1, 0))
+        if loss == "log":
+            return np.average(-np.log(mixed[np.arange(len(y)), y]), weights=w)
+        return np.average(((mixed - np.eye(3)[y]) ** 2).sum(axis=1), weights=w)
+
+    np.testing.assert_allclose(
+        fit(Combiner(loss), p, y, w), general_solver(objective, 4), atol=1e-5
+    )
+
+
+@pytest.mark.parametrize("seed", range(3))
+def test_absolute_error_nears_the_linear_programme(seed):
+    p, y, w = numeric(seed)
+    eye = np.eye(len(y))
+    exact = linprog(
+        np.r_[np.zeros(5), w, w],
+        A_eq=np.vstack([np.hstack([p, eye, -eye]), np.r_[np.ones(5), np.zeros(2 * len(y))]]),
+        b_eq=np.r_[y, 1],
+    )
+    assert w @ np.abs(p @ fit(Combiner("absolute"), p, y, w) - y) < exact.fun * 1.001
+
+
+@pytest.mark.parametrize(("factor", "shift"), [(1e-200, 0), (1e200, 0), (1, 1e9)])
+def test_units_do_not_matter(factor, shift):
+    p, y, w = numeric(0)
+    moved = fit(Combiner(), p * factor + shift, y * factor + shift, w * 1e-9)
+    np.testing.assert_allclose(moved, fit(Combiner(), p, y, w), atol=1e-6)
+
+
+def test_a_wild_member_leaves_the_others_alone():
+    p, y, _ = numeric(1)
+    wild = 1e12 * (p @ fit(Combiner(), p, y) - y) + y
+    weights = fit(Combiner(), np.c_[p, wild], y)
+    np.testing.assert_allclose(weights[:5], fit(Combiner(), p, y), atol=1e-7)
+    assert weights[5] == 0
+
+
+def test_perfect_and_repeated_members():
+    p, y, _ = numeric(2)
+    assert fit(Combiner(), np.c_[p, y], y).tolist() == [0, 0, 0, 0, 0, 1]
+    twice = fit(Combiner(), np.c_[p, p], y)
+    np.testing.assert_allclose(twice[:5] + twice[5:], fit(Combiner(), p, y), atol=1e-7)
+
+
+def test_best_only_picks_the_member_of_least_loss():
+    p, y, w = numeric(3)
+    best = np.argmin(w @ (p - y[:, None]) ** 2)
+    assert fit(Combiner(best_only=True), p, y, w).tolist() == np.eye(5)[best].tolist()
+
+
+def test_shrinkage_is_a_normal_prior_on_the_weights():
+    p, y, _ = numeric(0)
+    noise = np.square(p - y[:, None]).mean(axis=0).min()
+    expected = general_solver(lambda a: np.mean((p @ a - y) ** 2) / noise + 40 / 200 * a @ a, 5)
+    assert fit(Combiner(shrinkage=40), p, y) == pytest.approx(expected, abs=1e-5)
+    p, y, _ = probabilistic(0)
+    truth = p[np.arange(300), :, y]
+    expected = general_solver(lambda a: 20 / 300 * a @ a - np.log(truth @ a).mean(), 4)
+    assert fit(Combiner("log", shrinkage=40), p, y) == pytest.approx(expected, abs=1e-3)
