@@ -148,8 +148,8 @@ def main() -> None:
         for spec in options.models:
             results[spec].append(run(spec, table, split, options.jobs))
         for name in recorded:
-            seconds = table.autogluon_seconds if name == "autogluon" else np.nan
-            results[f"recorded {name}"].append(Result(table.recorded[name], seconds))
+            # Recorded times are from another machine, and so are not shown beside ours.
+            results[f"recorded {name}"].append(Result(table.recorded[name], np.nan))
         print_row(table.item, *(str(row[-1]) for row in results.values()))
     peers = [column for column in columns if column in MODELS and MODELS[column].module != "covey"]
     print_summary(results, peers[:1] + columns[len(options.models) :] or columns[:1])

@@ -1,7 +1,7 @@
 """Whether Auto's score, verdict, intervals, sets and warnings hold.
 
-Run ``python -m benchmarks.auto_coverage``. It prints the tables of docs/benchmarks.md. Each simulated
-table is fitted once, and all the measures come from that fit.
+Run ``python -m benchmarks.auto_coverage``. It prints the tables of docs/benchmarks.md. Each
+simulated table is fitted once, and all the measures come from that fit.
 """
 
 import argparse

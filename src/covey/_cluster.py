@@ -88,7 +88,8 @@ class Shared:
     ) -> Iterator[Result]:
         from covey._cluster_task import Parcel, Settings, run_task
 
-        client, n_threads = backend.client, cluster_threads()
+        client = backend.client
+        n_threads = cluster_threads()
         smallest_worker = min(client.nthreads().values(), default=1)
         settings = Settings.here(client, max(1, min(smallest_worker, n_threads // len(items))))
         work = _send(backend, Parcel.of((function, items, settings), self.values))

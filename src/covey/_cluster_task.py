@@ -60,7 +60,8 @@ class Parcel:
     """A pickled value, which each process unpickles only once."""
 
     def __init__(self, pickled: bytes) -> None:
-        self._pickled, self._lock = pickled, threading.Lock()
+        self._pickled = pickled
+        self._lock = threading.Lock()
 
     def __reduce__(self) -> tuple[Any, ...]:
         return Parcel, (self._pickled,)
@@ -113,7 +114,8 @@ class Settings:
 def run_task(start: int, size: int, work: Parcel, shared: Parcel) -> Parcel:
     """Return the result of each of ``size`` jobs, with its warnings."""
     function, items, settings = work.open(shared.open())
-    _this_task.settings, results = settings, []
+    _this_task.settings = settings
+    results = []
     with (
         _process.set_to(settings),
         config_context(**settings.scikit_learn),
@@ -144,7 +146,9 @@ class _Process:
     """The settings that all threads share. The first task to come sets them; the last restores."""
 
     def __init__(self) -> None:
-        self._lock, self._n_tasks, self._undo = threading.Lock(), 0, ExitStack()
+        self._lock = threading.Lock()
+        self._n_tasks = 0
+        self._undo = ExitStack()
 
     @contextmanager
     def set_to(self, settings: Settings) -> Iterator[None]:
@@ -155,7 +159,8 @@ class _Process:
         with self._lock:
             if self._n_tasks == 0:
                 self._undo.enter_context(warnings.catch_warnings(action="always"))
-                self._show, warnings.showwarning = warnings.showwarning, self._catch
+                self._show = warnings.showwarning
+                warnings.showwarning = self._catch
                 self._undo.enter_context(_blas.limit(limits=settings.blas_threads))
             _blas.limit(limits=settings.blas_threads)  # the others may be another fit's tasks
             self._n_tasks += 1

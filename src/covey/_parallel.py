@@ -93,10 +93,12 @@ def thread_map(
     if n_threads == 1:
         yield from map(function, items)
         return
-    stop, stopped = _kernel.StopFlag(), threading.Event()
+    stop = _kernel.StopFlag()
+    stopped = threading.Event()
 
     def start_worker() -> None:
-        _this_thread.is_worker, _this_thread.stopped = True, stopped
+        _this_thread.is_worker = True
+        _this_thread.stopped = stopped
         _kernel.watch(stop)
 
     executor = ThreadPoolExecutor(n_threads, initializer=start_worker)

@@ -45,7 +45,8 @@ def majority_probability(
     """
     if ties not in _CREDIT_FOR_A_TIE:
         raise ValueError(f"ties must be 'wrong', 'coin' or 'right', not {ties!r}.")
-    p, correlation = _within(p, "p", 0, 1), _within(correlation, "correlation", 0, 1)
+    p = _within(p, "p", 0, 1)
+    correlation = _within(correlation, "correlation", 0, 1)
     n_voters = _count(n_voters, "n_voters", 1)
     if ((n_voters > _MAX_CORRELATED_VOTERS) & (correlation > 0)).any():
         raise ValueError(f"With a correlation, n_voters is at most {_MAX_CORRELATED_VOTERS:,}.")
@@ -56,12 +57,15 @@ def majority_probability(
 def _majority(p: float, n_voters: float, correlation: float, credit: float) -> float:
     if correlation == 1 or p in (0, 1):
         return p
-    n, half = int(n_voters), int(n_voters) // 2
+    n = int(n_voters)
+    half = int(n_voters) // 2
     if correlation == 0:
-        more, exactly = stats.binom.sf(half, n, p), stats.binom.pmf(half, n, p)
+        more = stats.binom.sf(half, n, p)
+        exactly = stats.binom.pmf(half, n, p)
     else:
         chances = _beta_binomial(n, p, correlation)
-        more, exactly = chances[half + 1 :].sum(), chances[half]
+        more = chances[half + 1 :].sum()
+        exactly = chances[half]
     return min(more + credit * exactly * (n % 2 == 0), 1.0)
 
 
@@ -70,7 +74,8 @@ def _beta_binomial(n: int, p: float, correlation: float) -> np.ndarray:
 
     The usual formula subtracts log-beta functions, which loses every digit at a tiny correlation.
     """
-    k, pull = np.arange(n), correlation / (1 - correlation)
+    k = np.arange(n)
+    pull = correlation / (1 - correlation)
     steps = np.log((n - k) / (k + 1)) + np.log(p + k * pull) - np.log(1 - p + (n - k - 1) * pull)
     logs = np.append(0.0, np.cumsum(steps))
     chances = np.exp(logs - logs.max())

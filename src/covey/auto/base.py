@@ -88,7 +88,8 @@ class Auto(Reporting):
         self
         """
         deadline = clock.monotonic() + _USABLE_TIME * (self.time_limit or math.inf)
-        seed, n_threads = resolve_seed(self.random_state), resolve_jobs(self.n_jobs)
+        seed = resolve_seed(self.random_state)
+        n_threads = resolve_jobs(self.n_jobs)
         data = self._prepare(X, y, sample_weight, groups, time)
         weigh = partial(self._weigh, *self._objective(data))
         learners = self._learners(data)
@@ -113,8 +114,11 @@ class Auto(Reporting):
         trials: dict[str, Trial],
     ) -> None:
         """Learn all that follows from the members' held-out predictions."""
-        data, seed, n_threads = validation.data, validation.seed, validation.n_threads
-        names, held_out = tuple(trials), np.stack([t.held_out for t in trials.values()], axis=1)
+        data = validation.data
+        seed = validation.seed
+        n_threads = validation.n_threads
+        names = tuple(trials)
+        held_out = np.stack([t.held_out for t in trials.values()], axis=1)
         if callable(self.metric):
             combiner = MetricCombiner(**vars(combiner), metric=metric)
         calibrator = None if data.classes is None else sharpener
@@ -125,9 +129,11 @@ class Auto(Reporting):
             self.sharpness_ = best_power(blended, data.y[rows], take_optional(data.weights, rows))
         self._judge(data, stack, metric, seed, n_threads)
         self._calibrate(data, stack.held_out, seed, n_threads)
-        self.member_names_, self.weights_ = names, stack.weights
+        self.member_names_ = names
+        self.weights_ = stack.weights
         self.member_seconds_ = {name: trial.total_seconds for name, trial in trials.items()}
-        self.cv_score_, self.leaderboard_ = stack.score, stack.leaderboard
+        self.cv_score_ = stack.score
+        self.leaderboard_ = stack.leaderboard
         self.oof_predictions_ = spread_out(held_out, data.kept, data.n_given)
 
     def __sklearn_tags__(self) -> Any:
@@ -141,13 +147,15 @@ class Auto(Reporting):
 
     def _plan(self, data: TrainingData, seed: int, n_threads: int) -> CrossValidation:
         is_auto = isinstance(self.cv, str) and self.cv == "auto"
-        cv, affordable = self.cv, math.inf
+        cv = self.cv
+        affordable = math.inf
         if is_auto:
             if (limit := self.time_limit) is not None:
                 affordable = affordable_folds(data, limit * (cluster_threads() or n_threads))
             # Fewer, larger folds score more rows than as many of the effort's own would.
             cv = math.ceil(min(EFFORTS[self.effort].n_folds, max(_FEWEST_FOLDS, affordable)))
-        folds, is_number = shared_folds(cv, data, seed), isinstance(cv, numbers.Integral)
+        folds = shared_folds(cv, data, seed)
+        is_number = isinstance(cv, numbers.Integral)
         if is_auto:
             folds = enough_folds(folds, data.n_rows, affordable)
         if not is_number and runs_forward(folds):
@@ -192,22 +200,27 @@ class Auto(Reporting):
 
     def _fitted_without(self, data: TrainingData, fold: Fold, seed: int) -> Self:
         """Return a copy whose members are fitted as for one fold. A time limit may cut some."""
-        rows, n_threads = np.r_[fold.train, fold.test[:1]], resolve_jobs(self.n_jobs)
+        rows = np.r_[fold.train, fold.test[:1]]
+        n_threads = resolve_jobs(self.n_jobs)
         part = data.take(rows)
         vars(part)["features"] = self._encode(part.X)  # the model's own columns and categories
         folds = [Fold(len(rows), np.array([len(fold.train)]))]
         validation = CrossValidation(part, folds, False, seed, n_threads, 0)
         end = clock.monotonic() + _TIME_FOR_A_COPY * (self.time_limit or math.inf) + 1
-        learners, names = self._learners(data), self.member_names_
-        weights, members = dict(zip(names, self.weights_, strict=True)), {}
+        learners = self._learners(data)
+        names = self.member_names_
+        weights = dict(zip(names, self.weights_, strict=True))
+        members = {}
         for name in sorted(self.members_.keys() & learners.keys(), key=lambda n: (-weights[n], n)):
             if trial := validation.run_until(end, 1 + names.index(name), learners[name]):
                 members[name] = (trial.fits[0].model,)
         if not members:  # the first is cheap, and always has a result
             name, learner = next(iter(learners.items()))
-            trial, weights[name] = validation.run_until(end, 0, learner), 1.0
+            trial = validation.run_until(end, 0, learner)
+            weights[name] = 1.0
             assert trial is not None
             members[name] = (trial.fits[0].model,)
-        twin, shares = copy(self), np.array([weights[name] * (name in members) for name in names])
+        twin = copy(self)
+        shares = np.array([weights[name] * (name in members) for name in names])
         twin.__dict__.update(members_=members, weights_=shares / shares.sum(), ranges_=None)
         return twin

@@ -136,7 +136,8 @@ class CrossValidation:
     def run_together(self, end: float, learners: dict[int, Learner]) -> list[Trial | None]:
         """Do as `run_until` does for the members at these positions, all at once."""
         jobs = [job for member in learners.items() for job in self._jobs(*member)]
-        start, n_abreast = time.monotonic(), self._n_abreast(len(jobs), jobs[0].is_guest)
+        start = time.monotonic()
+        n_abreast = self._n_abreast(len(jobs), jobs[0].is_guest)
         a_turn = _SHARE_A_MEMBER * (end - start) / math.ceil(len(jobs) / n_abreast)
         jobs = [
             job._replace(deadline=start + a_turn * (1 + index // n_abreast), end=end)
@@ -172,7 +173,8 @@ class CrossValidation:
         by_cost = [name for name in by_cost if not self._needs_no_folds(learners[name])]
         seconds = [trials[name].seconds for name in by_cost]
         a_pass = max([*seconds, sum(seconds) / self._n_abreast(len(seconds)), 1e-9])
-        n_fits, jobs = (end - time.monotonic()) / (_REFIT_COST * a_pass), []
+        n_fits = (end - time.monotonic()) / (_REFIT_COST * a_pass)
+        jobs = []
         for name in by_cost:
             learner = learners[name].within(n_fits).settled([f.tuned for f in trials[name].fits])
             jobs.append(_Job(names.index(name), learner, deadline=end, end=end))
@@ -233,7 +235,8 @@ class CrossValidation:
         return data, member_seed(self.seed, job.position, 0 if job.fold is None else job.fold + 1)
 
     def _hold_out(self, job: _Job, n_threads: int) -> _Part | None:
-        start, (data, seed) = time.monotonic(), self._inputs(job)
+        start = time.monotonic()
+        (data, seed) = self._inputs(job)
         try:
             with finishing_by(job.deadline):
                 if job.fold is None:
@@ -250,7 +253,8 @@ class CrossValidation:
 
     def _joined(self, found: list[_Part | None]) -> Trial:
         parts = [part for part in found if part]
-        fits, each = tuple(part.fit for part in parts), [part.seconds for part in parts]
+        fits = tuple(part.fit for part in parts)
+        each = [part.seconds for part in parts]
         seconds = max(each), sum(each)
         if parts[0].fold is None:
             return Trial(fits, parts[0].outputs, *seconds)

@@ -23,7 +23,8 @@ class MetricCombiner(Combiner):
     def terms(self, predictions: np.ndarray, y: np.ndarray) -> np.ndarray:
         """Return a record for each row, since the metric may depend on all of it."""
         terms = np.empty(len(y), [("y", y.dtype), ("predictions", float, predictions.shape[1:])])
-        terms["y"], terms["predictions"] = y, predictions
+        terms["y"] = y
+        terms["predictions"] = predictions
         return terms
 
     def solve(
@@ -32,17 +33,21 @@ class MetricCombiner(Combiner):
         """Return the weights."""
         if row_weights is not None and row_weights.dtype.kind == "i":
             # These count a resample's draws, and a callable need not take weights.
-            terms, row_weights = terms.repeat(row_weights), None
-        y, predictions = terms["y"], np.ascontiguousarray(terms["predictions"])
+            terms = terms.repeat(row_weights)
+            row_weights = None
+        y = terms["y"]
+        predictions = np.ascontiguousarray(terms["predictions"])
         weights = super().solve(super().terms(predictions, y), row_weights, max_steps)
         sign = 1 if self.metric.greater_is_better else -1
 
         def merit(candidate: np.ndarray) -> float:
             return sign * self.metric.score(y, blend(predictions, candidate), row_weights)
 
-        corners, best = np.eye(len(weights)), merit(weights)
+        corners = np.eye(len(weights))
+        best = merit(weights)
         for step in _STEPS:
             for candidate in weights + step * (corners - weights):
                 if (reached := merit(candidate)) > best:
-                    weights, best = candidate, reached
+                    weights = candidate
+                    best = reached
         return weights

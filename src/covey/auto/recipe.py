@@ -72,9 +72,13 @@ def recipe(effort: Effort, data: TrainingData, for_median: bool = False) -> dict
 
     ``for_median`` adds a member that minimises absolute error.
     """
-    n_rows, trees, skewed = data.n_rows, _Trees(effort, data), is_skewed(data)
-    is_long, many = n_rows > _LONG_ROWS, trees.n_classes >= _MANY_CLASSES
-    is_short, n_nets = n_rows <= _SHORT_ROWS, effort.n_networks
+    n_rows = data.n_rows
+    trees = _Trees(effort, data)
+    skewed = is_skewed(data)
+    is_long = n_rows > _LONG_ROWS
+    many = trees.n_classes >= _MANY_CLASSES
+    is_short = n_rows <= _SHORT_ROWS
+    n_nets = effort.n_networks
     n_ordered = np.count_nonzero(data.features.schema.n_categories == 0)
     is_wide = n_rows <= min(_ROWS_A_COLUMN * int(n_ordered), 2 * _SHORT_ROWS)
     n_steps = 400 * n_nets * (5 if is_long else 1)
@@ -164,8 +168,10 @@ class _Trees:
         return ForestLearner(kinds[self.n_classes > 0](**settings))
 
     def booster(self, leaf_rows: int, pace: float = 1, **settings: Any) -> BoostingLearner:
-        effort, (n_rows, n_columns) = self.effort, self.data.features.shape
-        trial_rate, many = pace * effort.trial_rate, self.n_classes >= _MANY_CLASSES
+        effort = self.effort
+        (n_rows, n_columns) = self.data.features.shape
+        trial_rate = pace * effort.trial_rate
+        many = self.n_classes >= _MANY_CLASSES
         haste = max(1, n_rows / _FINE_ROWS) ** 0.5 * (3 if many else 1)
         shared: dict[str, Any] = {
             "n_estimators": round((60 if n_rows > _LONG_ROWS else 120) / effort.trial_rate),

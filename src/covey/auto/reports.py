@@ -20,7 +20,8 @@ class Reporting(TableEstimator):
 
     def _inspect(self, data: TrainingData) -> None:
         """Warn of what is suspect while the fit can still be stopped, and note the ranges."""
-        self.findings_, self.ranges_ = check_table(data), Ranges.of(data.features)
+        self.findings_ = check_table(data)
+        self.ranges_ = Ranges.of(data.features)
         for finding in self.findings_:
             warn(finding.message)
 

@@ -37,8 +37,11 @@ def run_in_time(
     how much time to keep for weighing the rest. A cluster tries as many of those at once as it
     has threads for.
     """
-    start, trials, weighing = time.monotonic(), dict[str, Trial](), 0.0
-    names, size = list(learners), max(1, cluster_threads() // len(validation.folds))
+    start = time.monotonic()
+    trials = dict[str, Trial]()
+    weighing = 0.0
+    names = list(learners)
+    size = max(1, cluster_threads() // len(validation.folds))
     positions = range(len(names))
     waves = [positions[:1], *(positions[first : first + size] for first in positions[1::size])]
     for wave in reporting(waves, len(waves), "Fitting members", validation.verbose):

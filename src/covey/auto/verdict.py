@@ -43,7 +43,8 @@ class Verdict:
     ) -> Self:
         """Compare the stack's cross-fitted predictions, which its weights do not flatter."""
         rows = scored_rows(stack.held_out)
-        scorer, held_out = scorer_for(metric, data, rows, seed, n_threads), stack.held_out[rows]
+        scorer = scorer_for(metric, data, rows, seed, n_threads)
+        held_out = stack.held_out[rows]
         baseline = scorer.compare(held_out, metric.trivial(scorer.y, held_out, scorer.weights))
         best = stack.leaderboard.entries[0]
         return cls(baseline, best.name, best.comparison, tuple(cautions))
@@ -71,7 +72,9 @@ class Verdict:
 
 
 def _in_words(comparison: Comparison, rival: str) -> str:
-    low, high, estimate = comparison.low, comparison.high, comparison.estimate
+    low = comparison.low
+    high = comparison.high
+    estimate = comparison.estimate
     if low == high == 0:
         return f"The stack scores the same as {rival}."
     claim = {
@@ -81,7 +84,9 @@ def _in_words(comparison: Comparison, rival: str) -> str:
     }[comparison.verdict]
     side = "higher"
     if estimate < 0:
-        side, low, high, estimate = "lower", -high, -low, -estimate
+        side = "lower"
+        estimate = -estimate
+        low, high = -high, -low
     shown = number_format(low, high)
     return (
         f"{claim}: its {comparison.metric} is {side} by {estimate:{shown}} "

@@ -105,7 +105,9 @@ def _many_classes(data: TrainingData) -> Iterator[Finding]:
 
 
 def _ids_and_constants(data: TrainingData) -> tuple[list[int], list[int]]:
-    features, ids, constants = data.features, [], []
+    features = data.features
+    ids = []
+    constants = []
     if features.is_sparse:  # where unused columns are the rule
         return [], []
     for index, column in enumerate(features.schema.columns):
@@ -149,7 +151,8 @@ def _repeated_rows(data: TrainingData, hashes: np.ndarray) -> Iterator[Finding]:
     A table of a few coarse columns repeats rows innocently, and does so too when each of its
     columns is shuffled.
     """
-    n_rows, n_copies = data.n_rows, _count_copies(hashes)
+    n_rows = data.n_rows
+    n_copies = _count_copies(hashes)
     if data.groups is not None or n_copies < min(_SUSPECT_COPIES) * max(n_rows, 100):
         return
     shuffled = (

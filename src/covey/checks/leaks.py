@@ -17,7 +17,8 @@ from covey.resampling.schemes import permutation
 
 # An honest column can nearly fix a quantity or a species (a diamond's size explains 0.94 of its
 # price), but seldom a yes or no.
-_SUSPECT_SHARE, _SUSPECT_SHARE_OF_TWO_CLASSES = 0.95, 0.8
+_SUSPECT_SHARE = 0.95
+_SUSPECT_SHARE_OF_TWO_CLASSES = 0.8
 _MOST_ROWS = 10_000
 _FEWEST_PAIRS = 20
 _SPARSE_CANDIDATES = 20
@@ -40,12 +41,14 @@ def explained_shares(data: TrainingData, cases: np.ndarray | None) -> dict[int, 
         by_chance = 1 - np.square(np.bincount(y) / len(y)).sum()
     if by_chance == 0:
         return {}
-    features, cases = data.features, rows if cases is None else cases[rows]
+    features = data.features
+    cases = rows if cases is None else cases[rows]
     shares = {}
     for index in _candidates(features, data.y):
         values = features.column(index)[rows]
         order = np.argsort(values, kind="stable")
-        left, right = order[:-1], order[1:]
+        left = order[:-1]
+        right = order[1:]
         gaps = np.square(y[left] - y[right]) if data.classes is None else y[left] != y[right]
         if features.schema.n_categories[index]:  # one level says nothing about the next
             gaps = np.where(values[left] == values[right], gaps, by_chance)
@@ -70,7 +73,8 @@ def _candidates(features: Features, y: np.ndarray) -> Iterable[int]:
     """Return every column, or of a sparse table those that are most correlated with the target."""
     if not features.is_sparse:
         return range(features.shape[1])
-    table, ranks = features.values, rankdata(y)
+    table = features.values
+    ranks = rankdata(y)
     with np.errstate(all="ignore"):
         spreads = table.power(2).sum(axis=0) - table.sum(axis=0) ** 2 / len(y)
         strengths = np.nan_to_num(((ranks - ranks.mean()) @ table) ** 2 / spreads, posinf=0)

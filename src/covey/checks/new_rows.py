@@ -71,7 +71,8 @@ def _limits(values: np.ndarray) -> tuple[float, float]:
         n_distinct = len(np.unique(finite))
     if n_distinct < 2:
         return -np.inf, np.inf
-    low, high = float(finite.min()), float(finite.max())
+    low = float(finite.min())
+    high = float(finite.max())
     margin = (high - low) * 2 / (min(n_distinct, _MANY_VALUES) - 1)
     return (
         -np.inf if np.isneginf(values).any() else low - margin,

@@ -31,7 +31,9 @@ class PredictedFolder:
         level: float | None,
         status: Status,
     ) -> None:
-        self._client, self._level, self._status = client, level, status
+        self._client = client
+        self._level = level
+        self._status = status
         self._pieces = pieces_of(folder, reading)[1]
         # As a task's result, the model can be sent again if the workers that have it are lost.
         self._model = client.submit(next, iter([model]), pure=False)
@@ -42,7 +44,8 @@ class PredictedFolder:
 
     def write_folder(self, output: str) -> None:
         """Have the workers write a Parquet file for each piece, all or nothing."""
-        target, digits = Path(output).absolute(), len(str(len(self._pieces)))
+        target = Path(output).absolute()
+        digits = len(str(len(self._pieces)))
         scratch = Path(tempfile.mkdtemp(prefix=f".{target.name}.", dir=target.parent))
         draft = scratch / "draft"
         try:

@@ -151,7 +151,8 @@ def _read(data: str, reading: ReadOptions, roles: Roles) -> _Training:
         rows = table.all_rows()
         values = table.convert(rows, types)
         present = rows_with_values(values.select(pl.nth(0)), table)
-    values, learnt = values.filter(present), {target, *features}
+    values = values.filter(present)
+    learnt = {target, *features}
     return _Training(
         values[features],
         values[target],

@@ -18,7 +18,8 @@ from covey.data.files.typed_formats import ParquetFile
 
 _PIECE_BYTES = 1 << 25
 _LOGS = {"_delta_log": "Delta Lake", ".hoodie": "Hudi"}
-_NO_VALUE, _WHOLE = "__HIVE_DEFAULT_PARTITION__", r"^(0|-?[1-9][0-9]{0,17})$"
+_NO_VALUE = "__HIVE_DEFAULT_PARTITION__"
+_WHOLE = r"^(0|-?[1-9][0-9]{0,17})$"
 
 
 @dataclass(frozen=True, eq=False)
@@ -45,7 +46,9 @@ class _PieceFile(ParquetFile):
         super().__init__(Path(piece.name), piece.reading)
 
     def _scan(self) -> pl.LazyFrame:
-        fragment, schema, sources = self._piece.fragment, self._piece.schema, self._piece.sources
+        fragment = self._piece.fragment
+        schema = self._piece.schema
+        sources = self._piece.sources
         rows = schema.empty_table()
         if fragment is not None:
             stored = fragment.to_table(columns=list(sources.values()))

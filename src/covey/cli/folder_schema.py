@@ -36,7 +36,8 @@ def agree(folder: str, files: Mapping[Path, Any]) -> tuple[pa.Schema, dict[Path,
 
 def _fields(schema: pa.Schema, spellings: dict[str, list[str]]) -> dict[str, pa.Field]:
     """Return a file's fields under the names that earlier files had for them, and note new ones."""
-    fields, own = {}, set(schema.names)
+    fields = {}
+    own = set(schema.names)
     for field in (field for field in schema if not _INDEX.fullmatch(field.name)):
         alike = spellings.setdefault(name_key(field.name), [])
         free = [name for name in alike if name not in own and name not in fields]

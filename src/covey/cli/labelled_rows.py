@@ -37,7 +37,8 @@ class LabelledRows:
     def __init__(
         self, files: list[ModelFile], data: str, reading: ReadOptions, setup: Setup
     ) -> None:
-        self._models, self._setup = [file.model for file in files], setup
+        self._models = [file.model for file in files]
+        self._setup = setup
         first = self._models[0]
         with open_table(data, reading) as table:
             self.source = table.name
@@ -45,7 +46,8 @@ class LabelledRows:
             rows = table.all_rows()
             y = table.convert(rows, {target: _target_type(first, target)})
             present = rows_with_values(y, table)
-            self.y, rows = y.to_series().filter(present), rows.filter(present)
+            self.y = y.to_series().filter(present)
+            rows = rows.filter(present)
             besides = table.find([name for name in (target, setup.weight, setup.group) if name])
             self._X = [table.convert(rows, feature_types(m, table, besides)) for m in self._models]
             self._options: dict[str, Any] = {}

@@ -23,7 +23,10 @@ class PredictedRows:
     def __init__(
         self, model: Any, table: TableFile, level: float | None, status: Status | None = None
     ) -> None:
-        self._model, self._table, self._level, self._status = model, table, level, status
+        self._model = model
+        self._table = table
+        self._level = level
+        self._status = status
         self._types = feature_types(model, table)
         self.n_rows = 0
 
@@ -61,7 +64,8 @@ def _predictions(model: Any, X: pl.DataFrame, level: float | None) -> pl.DataFra
 
 
 def _classes(model: Any, X: pl.DataFrame, level: float | None) -> dict[str, Any]:
-    labels, columns = label_texts(model.classes_), {}
+    labels = label_texts(model.classes_)
+    columns = {}
     if hasattr(model, "predict_proba"):
         each = zip(labels, model.predict_proba(X).T, strict=True)
         columns = {f"probability_{label}": probabilities for label, probabilities in each}

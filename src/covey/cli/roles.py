@@ -63,7 +63,8 @@ def guess_task(y: pl.Series, metric: str | None) -> Task:
 
 
 def _check_target(y: pl.Series, classify: bool) -> None:
-    name, first = quote(y.name), quote(y[0])
+    name = quote(y.name)
+    first = quote(y[0])
     if len(y) == 1:
         raise ValueError(f"Only one row has a value for {name}. Add more rows to learn from.")
     if not classify and y.dtype.is_temporal():

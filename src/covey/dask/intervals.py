@@ -79,7 +79,8 @@ def bootstrap(
     if method.lower() == "auto" and not is_of_sums:
         request = replace(request, method="percentile")
 
-    seed, notes = resolve_seed(random_state), tuple[str, ...]()
+    seed = resolve_seed(random_state)
+    notes = tuple[str, ...]()
     if is_of_sums:
         distribution = poisson.resample(data, name, groups, n_resamples, seed)
     elif isinstance(statistic, Quantile) or (named and name == "median"):

@@ -29,7 +29,8 @@ _ENOUGH_ROWS = 20_000
 _FEWEST_ROWS = 4
 _DRAWS_WORTH_A_BINOMIAL = 32
 # A subset's halves may differ from it by this many standard errors of the estimate.
-_DOUBTFUL_DRIFT, _HOPELESS_DRIFT = 1, 10
+_DOUBTFUL_DRIFT = 1
+_HOPELESS_DRIFT = 10
 
 _DRIFTS = (
     "The {} changes with the number of rows, as a total or a maximum does, so its value on subsets "
@@ -90,7 +91,8 @@ def _of_subset(
     if len(rows) < _FEWEST_ROWS:
         raise ValueError(f"{n:,} rows are too few for so many partitions. Repartition into fewer.")
     if is_named:
-        function, rows = WEIGHTED[function], as_matrix(rows).T
+        function = WEIGHTED[function]
+        rows = as_matrix(rows).T
     elif rows.ndim == 1 and rows.hasnans:
         as_matrix(rows)  # which says what is wrong
     takes_counts = _takes_weights(function)
@@ -100,9 +102,12 @@ def _of_subset(
         return OfFunction(partial(function, **weights), [[rows.take(chosen, axis=0)]])
 
     order = permutation(len(rows), seed)
-    whole, halves = bound(np.sort(order)).estimate, [bound(order[i::2]).estimate for i in (0, 1)]
+    whole = bound(np.sort(order)).estimate
+    halves = [bound(order[i::2]).estimate for i in (0, 1)]
     chosen = order[: max(round(n**_SIZE_POWER), _ENOUGH_ROWS)]
-    little, b, seed = bound(chosen), len(chosen), derive_seed(seed, 0)
+    little = bound(chosen)
+    b = len(chosen)
+    seed = derive_seed(seed, 0)
     if takes_counts or not n_resamples:
         few = rows.take(chosen, axis=0)
         values = [function(few, weights=_counts(b, n, seed, i)) for i in range(n_resamples)]

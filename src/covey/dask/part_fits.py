@@ -45,7 +45,8 @@ def fit_part(
     sample = rows.take(np.flatnonzero(rows.about["sampled"]))
     if not len(rows.about):
         return PartFit(None, sample)
-    template, data = seeded(estimator, plan.seed_of(part)), plan.training_data(rows)
+    template = seeded(estimator, plan.seed_of(part))
+    data = plan.training_data(rows)
     for name, weights in class_weights_of(template).items():
         present = np.unique(data.labels).tolist()
         template.set_params(**{name: {label: weights.get(label, 1.0) for label in present}})

@@ -101,7 +101,8 @@ class Plan:
 
     def training_data(self, rows: PartRows) -> TrainingData:
         """Return the rows as a fit takes them."""
-        y, weights = rows.about["y"].to_numpy(), relative_weights(rows.about["weight"].to_numpy())
+        y = rows.about["y"].to_numpy()
+        weights = relative_weights(rows.about["weight"].to_numpy())
         groups = None
         if "group" in rows.about:
             groups = encode_labels(rows.about["group"].to_numpy(), "groups")[1]

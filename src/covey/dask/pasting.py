@@ -78,7 +78,8 @@ def fit(
     frame = frame.optimize()  # which may merge partitions: both passes must see the same ones
     chosen = getattr(estimator, "categorical_features", "from_dtype")
     survey = Survey.take(frame, roles, is_classifier(estimator), chosen)
-    capacity, tally = Capacity.current(), survey.ordered_classes()
+    capacity = Capacity.current()
+    tally = survey.ordered_classes()
     if isinstance(n_parts, str):
         n_parts = capacity.fewest_parts(survey.n_rows * len(roles.features))
     elif n_parts > survey.n_rows:
@@ -99,7 +100,8 @@ def fit(
     estimator = clone(estimator)  # An earlier fit need not travel.
     if isinstance(estimator, Auto) and estimator.time_limit:
         estimator.time_limit /= math.ceil(n_parts / capacity.n_threads)
-    metric, n_threads = _metric(estimator, plan.classes, tally), capacity.threads_a_part(n_parts)
+    metric = _metric(estimator, plan.classes, tally)
+    n_threads = capacity.threads_a_part(n_parts)
     shared = dask.delayed(plan, traverse=False)  # once in the graph, not once for each task
     parts = [
         dask.delayed(fit_part)(estimator, parcel, number, shared, n_threads)

@@ -40,7 +40,8 @@ def resample(
         each = [dask.delayed(_of_groups)(one, seed) for one in deal(data, cut, data.npartitions)]
     sums = merged(each, _add).compute()
     sums = sums.compress(sums[0] > 0, axis=1)  # in rows, which NumPy adds up with least rounding
-    n_units, n_buckets = sums[0].sum(), sums.shape[1]
+    n_units = sums[0].sum()
+    n_buckets = sums.shape[1]
     require_rows(n_buckets, "observations" if groups is None else "groups")
 
     def finish(totals: np.ndarray) -> np.ndarray:
@@ -60,7 +61,8 @@ def resample(
 class _WithPoissonCounts(OfSums):
     def replicates(self, draws: Draws) -> np.ndarray:
         """Return its value on each resample."""
-        seed, n_buckets = derive_seed(draws.seeds[0], 1), self._columns.shape[1]
+        seed = derive_seed(draws.seeds[0], 1)
+        n_buckets = self._columns.shape[1]
         # A Poisson number of uniform draws gives each bucket an independent Poisson count.
         sizes = np.random.default_rng(seed).poisson(n_buckets, draws.n_resamples).clip(1)
         counts = (plain(n_buckets, size).counts(seed, index) for index, size in enumerate(sizes))

@@ -56,7 +56,8 @@ def predict(
         real(0, 1, "neither").check("confidence_level", confidence_level)
         options["confidence_level"] = confidence_level
     if hasattr(model, "n_features_in_"):
-        names, owner = getattr(model, "feature_names_in_", None), type(model).__name__
+        names = getattr(model, "feature_names_in_", None)
+        owner = type(model).__name__
         frame = frame[list(align_columns(frame._meta, names, model.n_features_in_, owner).columns)]
     meta = _empty_answer(model, method, frame._meta)
     # A name of its own spares Dask hashing a large model.

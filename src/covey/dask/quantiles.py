@@ -17,7 +17,8 @@ from covey.dask.subsets import as_matrix, open_subset, random_subsets, require_r
 from covey.inference.distribution import Distribution
 
 # Six standard deviations for a subset's luck and six for a resample's; and ranks for the tails.
-_REACH, _MORE_RANKS = 12, 40
+_REACH = 12
+_MORE_RANKS = 40
 
 
 class _Window(NamedTuple):
@@ -34,7 +35,8 @@ def resample(
     """Return the distribution of each column's quantile. The columns' replicates are not joint."""
     windows = dask.compute(*(dask.delayed(_window)(s, level) for s in random_subsets(data, seed)))
     near = np.sort(np.hstack([window.values for window in windows]), axis=1)
-    n_below, n = sum(window.n_below for window in windows), windows[0].n_rows
+    n_below = sum(window.n_below for window in windows)
+    n = windows[0].n_rows
     require_rows(n)
     rank, fraction = divmod(level * (n - 1), 1)
 
@@ -53,5 +55,6 @@ def resample(
 def _window(parcel: pd.DataFrame, level: float) -> _Window:
     rows, n_rows = open_subset(parcel)
     reach = _REACH * math.sqrt(len(rows) * level * (1 - level)) + _MORE_RANKS
-    start, stop = max(0, int(level * len(rows) - reach)), int(level * len(rows) + reach)
+    start = max(0, int(level * len(rows) - reach))
+    stop = int(level * len(rows) + reach)
     return _Window(np.sort(as_matrix(rows), axis=1)[:, start:stop].copy(), start, n_rows)

@@ -56,7 +56,8 @@ class ColumnSurvey:
     @classmethod
     def of(cls, features: Features, index: int) -> Self:
         """Describe a column of one partition."""
-        schema, column = features.schema, features.schema.column(index)
+        schema = features.schema
+        column = features.schema.column(index)
         if index in schema.empty:
             return cls(has_gaps=True)
         levels = None
@@ -139,11 +140,9 @@ class Survey:
         cls, partition: pd.DataFrame, roles: Roles, classify: bool, categorical_features: Any
     ) -> Self:
         rows = roles.weighty(partition)
-        faults, columns, classes = (
-            _faults(rows, roles),
-            [ColumnSurvey()] * len(roles.features),
-            None,
-        )
+        faults = _faults(rows, roles)
+        columns = [ColumnSurvey()] * len(roles.features)
+        classes = None
         if len(rows) and not faults.total():
             with collecting():  # Only the whole table's warnings count.
                 features = infer_features(rows[roles.features], categorical_features)
@@ -199,7 +198,8 @@ def _faults(rows: pd.DataFrame, roles: Roles) -> Counter[str]:
     for role in ("target", "sample_weight", "groups"):
         if (name := getattr(roles, role)) is None:
             continue
-        values, what = rows[name], f"Column {name!r}"
+        values = rows[name]
+        what = f"Column {name!r}"
         is_unusable = values.isna()
         if values.dtype.kind == "f":
             is_unusable |= ~np.isfinite(values.to_numpy(float, na_value=np.nan))

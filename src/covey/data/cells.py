@@ -151,7 +151,8 @@ def _read_masked(column: np.ma.MaskedArray) -> Cells:
 
 
 def _read_pandas(series: Any) -> Cells:
-    pandas, dtype = get_pandas(), series.dtype
+    pandas = get_pandas()
+    dtype = series.dtype
     if isinstance(dtype, np.dtype):
         return _read_array(series.to_numpy())
     if isinstance(dtype, pandas.CategoricalDtype):

@@ -141,7 +141,9 @@ def take_columns(table: Any, indices: Sequence[int] | np.ndarray) -> Any:
     if is_pandas_dataframe(table):
         return table.iloc[:, list(indices)]
     frame = nw.from_native(table, eager_only=True)
-    names, seen, columns = frame.columns, Counter[str](), []
+    names = frame.columns
+    seen = Counter[str]()
+    columns = []
     for name in (names[index] for index in indices):
         columns.append(frame[name].alias(f"{name}.{seen[name]}" if seen[name] else name))
         seen[name] += 1

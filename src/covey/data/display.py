@@ -35,7 +35,8 @@ def shortened(text: str, width: int) -> str:
     text = " ".join(text.split())
     if _width(text) <= width:
         return text
-    head, tail = text[: width // 2], text[-((width - 1) // 2) :]
+    head = text[: width // 2]
+    tail = text[-((width - 1) // 2) :]
     while _width(head + tail) >= width:
         head, tail = (head[:-1], tail) if _width(head) > _width(tail) else (head, tail[1:])
     return f"{head}…{tail}"

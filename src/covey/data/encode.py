@@ -30,7 +30,8 @@ _NO_SPARSE_CATEGORIES = "A sparse matrix can hold only numbers; pass an array or
 def infer_features(X: Any, categorical_features: Any = "from_dtype") -> Features:
     """Infer the schema of a training table, and encode the table with it."""
     table = as_table(X)
-    names, (n_rows, n_columns) = column_names(table), table.shape
+    names = column_names(table)
+    (n_rows, n_columns) = table.shape
     if n_columns > MAX_COLUMNS:
         raise ValueError(
             f"X has {n_columns:,} columns, and the limit is {MAX_COLUMNS:,}. Select or hash them "
@@ -135,7 +136,9 @@ def encode_features(schema: Schema, X: Any, owner: str = "the model") -> Feature
 
 
 def _encode_columns(schema: Schema, table: Any) -> Features:
-    values, unseen, gaps = [], {}, {}
+    values = []
+    unseen = {}
+    gaps = {}
     for index, (column, raw) in enumerate(zip(schema.columns, iter_columns(table), strict=True)):
         with _blaming(column.name):
             cells = read_cells(raw)

@@ -64,10 +64,13 @@ class Fingerprint:
         ordered = np.sort(hashes)
         is_first = np.r_[True, ordered[1:] != ordered[:-1], True]
         repeat_share = 1 - float(np.mean(is_first[:-1] & is_first[1:]))
-        sample, limit = _upper_half(ordered[is_first[:-1]][: _MOST_KEPT + 1]), _LARGEST
+        sample = _upper_half(ordered[is_first[:-1]][: _MOST_KEPT + 1])
+        limit = _LARGEST
         digest: int | None = int(hashes.sum())
         if earlier is not None and earlier.digest != digest:
-            sample, limit, digest = np.union1d(sample, earlier.sample), earlier.limit, None
+            sample = np.union1d(sample, earlier.sample)
+            limit = earlier.limit
+            digest = None
         if len(sample) > _MOST_KEPT:
             limit = min(limit, int(sample[_MOST_KEPT - 1]))
         sample = sample[sample <= limit]

@@ -104,7 +104,8 @@ class Schema:
     @classmethod
     def from_dict(cls, plain: dict[str, Any]) -> "Schema":
         """Rebuild a schema from `to_dict`'s values. Raise ValueError if they contradict."""
-        n_columns, names = plain["n_columns"], plain["names"] and tuple(plain["names"])
+        n_columns = plain["n_columns"]
+        names = plain["names"] and tuple(plain["names"])
         positions = [c["index"] for c in plain["typed"]] + plain["incomplete"] + plain["empty"]
         if not (
             type(n_columns) is int

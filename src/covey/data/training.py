@@ -179,10 +179,12 @@ def _read(
     n_rows = shape[0]
     if n_rows == 0:
         raise ValueError(f"X has 0 sample(s) (shape={shape}) while a minimum of 1 is required.")
-    weights, kept = read_weights(sample_weight, n_rows), None
+    weights = read_weights(sample_weight, n_rows)
+    kept = None
     if weights is not None and not weights.all():
         kept = np.flatnonzero(weights)
-        X, weights = take_rows(X, kept), weights[kept]
+        X = take_rows(X, kept)
+        weights = weights[kept]
     y = read_vector(y, "y", n_rows, kept, wide=multi_output and not classify)
     classes, y = encode_classes(y) if classify else (None, as_quantities(y))
     if groups is not None:

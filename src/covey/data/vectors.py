@@ -134,7 +134,8 @@ def encode_labels(labels: np.ndarray, name: str) -> tuple[np.ndarray, np.ndarray
 
 
 def _encode_short_range(labels: np.ndarray) -> tuple[np.ndarray, np.ndarray] | None:
-    low, high = int(labels.min()), int(labels.max())
+    low = int(labels.min())
+    high = int(labels.max())
     if max(-low, high) > _SHORT_RANGE:
         return None
     whole = labels.astype(np.intp, copy=False)

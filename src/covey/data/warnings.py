@@ -19,7 +19,8 @@ class CountWarning(DataWarning):
 
     def __init__(self, what: str, counts: Mapping[str, int]) -> None:
         super().__init__(what, counts)
-        self.what, self.counts = what, counts
+        self.what = what
+        self.counts = counts
 
     def __str__(self) -> str:
         found = [f"{n:,} in {name!r}" for name, n in self.counts.items()]

@@ -80,13 +80,15 @@ class AdaBoost(Homogeneous):
         -------
         self
         """
-        template, judge = self._template(), self._judge()
+        template = self._template()
+        judge = self._judge()
         data = self._prepare_for(template, X, y, sample_weight)
         learner = WeakLearner(template, data, self._is_discrete())
         members, says, errors = boost(
             learner, judge, self.n_estimators, resolve_seed(self.random_state)
         )
-        self.estimator_weights_, self.estimator_errors_ = says, errors
+        self.estimator_weights_ = says
+        self.estimator_errors_ = errors
         if learner.grower is None:
             self.members_ = members
         else:
@@ -168,7 +170,8 @@ class AdaBoostClassifier(ClassifierMixin, AdaBoost):
     def _staged_scores(self, X: Any) -> Iterator[np.ndarray]:
         """Yield the weighted mean of the first 1, 2, ... members' scores, as (rows, classes)."""
         table = self._read(X)
-        sums, says = np.zeros((shape_of(table)[0], len(self.classes_))), self.estimator_weights_
+        sums = np.zeros((shape_of(table)[0], len(self.classes_)))
+        says = self.estimator_weights_
         for index, total in enumerate(np.cumsum(says)):
             if hasattr(self, "trees_"):
                 self.trees_[index : index + 1].add_to(sums, table, 1)
@@ -257,7 +260,8 @@ class AdaBoostRegressor(RegressorMixin, AdaBoost):
 
     def staged_predict(self, X: Any) -> Iterator[np.ndarray]:
         """Yield `predict` after each member."""
-        each, says = self._each(self._read(X)), self.estimator_weights_
+        each = self._each(self._read(X))
+        says = self.estimator_weights_
         return (_median(each[:, :n], says[:n]) for n in range(1, len(says) + 1))
 
     def staged_score(self, X: Any, y: Any, sample_weight: Any = None) -> Iterator[float]:
@@ -271,6 +275,7 @@ def _margins(scores: np.ndarray) -> np.ndarray:
 
 def _median(values: np.ndarray, weights: np.ndarray) -> np.ndarray:
     """Return each row's least value that has half the weight at or below it."""
-    order, rows = np.argsort(values, axis=1), np.arange(len(values))
+    order = np.argsort(values, axis=1)
+    rows = np.arange(len(values))
     below = np.cumsum(weights[order], axis=1)
     return values[rows, order[rows, (below >= below[:, -1:] / 2).argmax(axis=1)]]

@@ -53,7 +53,9 @@ class WeakLearner:
     """
 
     def __init__(self, template: Any, data: TrainingData, hard: bool) -> None:
-        self.template, self.data, self.hard = template, data, hard
+        self.template = template
+        self.data = data
+        self.hard = hard
         self.resamples = data.classes is None or not weight_keyword(template)
         self.grower = template._grower(data, resolve_jobs(None)) if is_own_tree(template) else None
         self._scale: Any = data.n_rows  # members get weights with a mean of 1
@@ -63,7 +65,8 @@ class WeakLearner:
 
     def fit(self, weights: np.ndarray, seed: int) -> tuple[Any, Guesses]:
         """Return a fitted member, or a bare tree, and its outputs on all the rows."""
-        data, n_rows = self.data, self.data.n_rows
+        data = self.data
+        n_rows = self.data.n_rows
         rows = weighted_rows(weights, n_rows, seed) if self.resamples else None
         if self.grower is not None:
             counts = weights * self._scale if rows is None else np.bincount(rows, minlength=n_rows)
@@ -81,7 +84,9 @@ def boost(
     """Return the members, their says and their errors. A perfect or useless member ends it."""
     data = learner.data
     weights = np.ones(data.n_rows) if data.weights is None else data.weights.copy()
-    members, says, errors = list[Any](), list[float](), list[float]()
+    members = list[Any]()
+    says = list[float]()
+    errors = list[float]()
     for index in range(n_rounds):
         weights /= weights.sum()
         member, guesses = learner.fit(weights, member_seed(seed, MEMBERS, index))

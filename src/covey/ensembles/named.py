@@ -112,7 +112,8 @@ class NamedEnsemble(TransformerMixin, TableEstimator):
             partial(timed, fit_member), jobs, self.n_jobs, shared or for_members(data)
         )
         counted = reporting(results, len(members), "Fitting members", self.verbose)
-        fitted, seconds = {}, dict[str, float]()
+        fitted = {}
+        seconds = dict[str, float]()
         for name, result in zip(members, counted, strict=True):
             fitted[name], seconds[name] = result
         self.member_seconds_ = getattr(self, "member_seconds_", seconds)
@@ -162,7 +163,8 @@ def _require_fit(name: str, member: Any) -> None:
 
 def own_columns(member: Any, table: Any) -> Any:
     """Give a member that was fitted elsewhere the columns that it knows, in its order."""
-    names, given = list(getattr(member, "feature_names_in_", ())), column_names(table)
+    names = list(getattr(member, "feature_names_in_", ()))
+    given = column_names(table)
     if not names or given is None or not set(names) <= set(given):
         return table
     return align_columns(table, names, len(names), type(member).__name__)

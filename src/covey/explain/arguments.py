@@ -31,7 +31,8 @@ def read_columns(probe: Probe, columns: Any) -> dict[str, list[int]]:
 
 def read_metric(probe: Probe, metric: Any, pos_label: Any, greater_is_better: Any) -> Metric:
     """Return the metric that was asked for, or the default for the model."""
-    model, classes = probe.model, probe.classes
+    model = probe.model
+    classes = probe.classes
     is_sure = classes is not None and not hasattr(model, "predict_proba")
     if metric is None and hasattr(model, "verdict_") and isinstance(model.metric, str):
         metric = model.metric

@@ -96,7 +96,8 @@ class Contributions(Tabular):
         return value_texts(decoded(self._features.schema.column(column), cell))[0]
 
     def _title(self) -> str:
-        n_rows, is_single = len(self.values), self.values.ndim == 2
+        n_rows = len(self.values)
+        is_single = self.values.ndim == 2
         what = self.scale
         if self.classes is not None:
             what += f" of {self.classes.tolist()[0]!r}" if is_single else " of each class"
@@ -149,13 +150,17 @@ def contributions(
         With ``values`` and ``base``, which add up to each row's ``output``.
     """
     (integer(2) | one_of("auto")).check("n_samples", n_samples)
-    probe, n_threads, seed = Probe.of(model, X), resolve_jobs(n_jobs), resolve_seed(random_state)
-    classes, n_columns = probe.classes, probe.features.shape[1]
+    probe = Probe.of(model, X)
+    n_threads = resolve_jobs(n_jobs)
+    seed = resolve_seed(random_state)
+    classes = probe.classes
+    n_columns = probe.features.shape[1]
     whole = Part(model, np.arange(n_columns), classes, has_raw_scores(model))
     exact, others = _plan(whole) if background is None else ([], [whole])
     reference, against = _read_background(probe, background) if others else (probe, "")
     output = whole.outputs(probe.table)
-    values, errors = np.zeros((probe.n_rows, n_columns, output.shape[1])), None
+    values = np.zeros((probe.n_rows, n_columns, output.shape[1]))
+    errors = None
     base: Any = whole.constant() if exact else 0.0
     with holding_out():
         if others:
@@ -168,7 +173,9 @@ def contributions(
             base += start
             values += added
     if output.shape[1] == 1:
-        values, base, output = values[..., 0], float(base[0]), output[:, 0]
+        values = values[..., 0]
+        base = float(base[0])
+        output = output[:, 0]
         errors = None if errors is None else errors[..., 0]
     return Contributions(
         values,
@@ -224,7 +231,8 @@ def _tree_values(
         narrow = (
             tree.with_distinct_values(tree.distinct_values() @ readout) for tree in trees.trees
         )
-        trees, readout = TreeSet(trees.binning, narrow, 1), np.eye(1)
+        trees = TreeSet(trees.binning, narrow, 1)
+        readout = np.eye(1)
     base, values = trees.shapley_values(features, sources, n_columns, n_threads)
     return (start + base) @ readout, values @ readout
 

@@ -63,9 +63,11 @@ class Dependence(Tabular):
     def to_dict(self) -> dict[str, list[Any]]:
         """Return the table by column, ready for a data frame. A blank's value is None."""
         values = list(self.values) if self.values.dtype.kind in "mM" else self.values.tolist()
-        shares, average = self.shares.tolist(), self.average.reshape(len(values), -1)
+        shares = self.shares.tolist()
+        average = self.average.reshape(len(values), -1)
         if self.missing is not None:
-            values, shares = [*values, None], [*shares, self.missing_share]
+            values = [*values, None]
+            shares = [*shares, self.missing_share]
             average = np.vstack([average, self.missing])
         names = output_names("average", self.classes, average.shape[1])
         return {"value": values, "share": shares} | dict(
@@ -131,12 +133,15 @@ def partial_dependence(
     (integer(1) | NONE).check("max_rows", max_rows)
     RANDOM_STATE.check("random_state", random_state)
     probe = Probe.of(model, X)
-    index, weights = probe.position(column), read_weights(sample_weight, probe.n_rows)
+    index = probe.position(column)
+    weights = read_weights(sample_weight, probe.n_rows)
     if weights is None:
         weights = np.ones(probe.n_rows)
     else:
-        probe, weights = probe.take(np.flatnonzero(weights)), weights[weights > 0] / weights.max()
-    name, about = probe.names[index], probe.features.schema.column(index)
+        probe = probe.take(np.flatnonzero(weights))
+        weights = weights[weights > 0] / weights.max()
+    name = probe.names[index]
+    about = probe.features.schema.column(index)
     cells = probe.features.column(index)
     rows = sample_of(probe.n_rows, max_rows, resolve_seed(random_state))
     if np.ndim(grid) == 0:

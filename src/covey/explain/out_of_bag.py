@@ -18,7 +18,8 @@ class OutOfBag:
     """
 
     def __init__(self, bag: BagClassifier | BagRegressor, left_out: np.ndarray) -> None:
-        self._bag, self.left_out = bag, left_out
+        self._bag = bag
+        self.left_out = left_out
         if hasattr(bag, "trees_"):
             values = [tree.leaf_values() for tree in bag.trees_.trees]
             self._first_leaves = np.cumsum([0, *map(len, values[:-1])])
@@ -41,7 +42,8 @@ class OutOfBag:
         return sparse.csr_array((np.ones(len(chosen)), chosen, starts), shape) @ self._leaf_values
 
     def _sum_of_members(self, votes: np.ndarray, table: object) -> np.ndarray:
-        bag, sums = self._bag, None
+        bag = self._bag
+        sums = None
         for index in np.flatnonzero(votes.any(axis=0)).tolist():
             rows = np.flatnonzero(votes[:, index])
             own = with_columns(take_rows(table, rows), bag._columns_of(index))

@@ -68,7 +68,8 @@ class Part:
 
     def outputs(self, table: Any) -> np.ndarray:
         """Return the weighted outputs as (rows, outputs). Of two classes, the first is left out."""
-        model, own = self.model, self.read(table)
+        model = self.model
+        own = self.read(table)
         if self.is_raw:
             is_booster = isinstance(model, GradientBoosting)
             values = model._raw(own) if is_booster else model.decision_function(own)

@@ -46,7 +46,8 @@ class Probe:
     def of(cls, model: Any, X: Any) -> Self:
         """Check a model and a table, and keep the model's columns in its order."""
         require_model(model)
-        table, owner = as_table(X), type(model).__name__
+        table = as_table(X)
+        owner = type(model).__name__
         if table.shape[0] == 0:
             raise ValueError("The table has no rows, so there is nothing to explain.")
         if (schema := _shared_schema(model)) is not None:
@@ -121,7 +122,8 @@ class Probe:
         self, rows: np.ndarray, donors: np.ndarray, turns: np.ndarray, steps: Any = 0
     ) -> Iterator[tuple[np.ndarray, Any]]:
         """Yield `spliced` tables of a bounded size, each after its own part of ``rows``."""
-        steps, size = np.broadcast_to(steps, rows.shape), self.rows_a_call()
+        steps = np.broadcast_to(steps, rows.shape)
+        size = self.rows_a_call()
         for start in range(0, len(rows), size):
             part = slice(start, start + size)
             yield rows[part], spliced(self.table, rows[part], donors[part], turns, steps[part])

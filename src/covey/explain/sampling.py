@@ -17,7 +17,8 @@ Function = Callable[[Any], np.ndarray]
 
 _BACKGROUND, _ORDERS, _TURNS = range(3)
 _MOST_CANDIDATES = 5000
-_N_STARTS, _FEWEST_A_ROW = 64, 4
+_N_STARTS = 64
+_FEWEST_A_ROW = 4
 _MOST_PREDICTIONS = 500_000
 
 
@@ -36,8 +37,10 @@ def sampled_values(
     """
     n_starts = _N_STARTS if isinstance(n_samples, str) else n_samples
     starts = background.take(_representatives(function, background, n_starts, seed))
-    both, at_start = probe.followed_by(starts.table), function(starts.table)
-    cells, n_columns = _columns(both.features), both.features.shape[1]
+    both = probe.followed_by(starts.table)
+    at_start = function(starts.table)
+    cells = _columns(both.features)
+    n_columns = both.features.shape[1]
     n_turns = _n_turns(probe) if isinstance(n_samples, str) else 1
     offsets = np.zeros(len(at_start))
     if n_turns > 1:
@@ -47,7 +50,8 @@ def sampled_values(
     unit = unit_of(at_start)  # keeps the squares in range
     for sample, output in enumerate(at_start):
         n_done, turn = divmod(sample, n_turns)
-        rows, start = np.flatnonzero(turns == turn), probe.n_rows + sample
+        rows = np.flatnonzero(turns == turn)
+        start = probe.n_rows + sample
         differs = np.column_stack([differ(c[rows], c[start]) for c in cells])
         order = permutation(n_columns, derive_seed(seed, _ORDERS), sample).astype(np.intp)
         walk = partial(_walk, function, both, rows, start, output, differs)

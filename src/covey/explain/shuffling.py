@@ -51,7 +51,8 @@ class Shuffling:
         another. Resampling the rows' losses alone would miss the second, and be too narrow. So the
         jackknife measures both influences, and their sums are resampled.
         """
-        changes, influences = np.zeros(self.n_repeats), np.zeros((self.n_repeats, self._n_parts))
+        changes = np.zeros(self.n_repeats)
+        influences = np.zeros((self.n_repeats, self._n_parts))
         for repeat, shuffled in enumerate(self._predictions(columns)):
             if np.array_equal(shuffled, self.unshuffled):
                 continue
@@ -70,7 +71,8 @@ class Shuffling:
             changed |= differ(cells[self._donors], cells)
         each = np.repeat(self.unshuffled[None], self.n_repeats, axis=0)
         if changed.any():
-            rows, donors = np.nonzero(changed)[1], self._donors[changed]
+            rows = np.nonzero(changed)[1]
+            donors = self._donors[changed]
             tables = self.probe.variations(rows, donors, self.probe.turns_of(columns))
             each[changed] = np.concatenate([self.predict(*pair) for pair in tables])
         return each
@@ -88,7 +90,8 @@ class Shuffling:
 
     def _margins(self, influences: np.ndarray) -> tuple[float, float]:
         """Return the BCa interval of the influences' mean, which is zero."""
-        n, influence = self._n_parts, influences.mean(axis=0)
+        n = self._n_parts
+        influence = influences.mean(axis=0)
         if not np.isfinite(influence).all():
             return -np.inf, np.inf
         if not influence.any():
@@ -106,7 +109,8 @@ class Shuffling:
 
     @cached_property
     def _donors(self) -> np.ndarray:
-        n_rows, seed = self.data.n_rows, derive_seed(self.seed, _SHUFFLES)
+        n_rows = self.data.n_rows
+        seed = derive_seed(self.seed, _SHUFFLES)
         return np.array([schemes.permutation(n_rows, seed, k) for k in range(self.n_repeats)], int)
 
     @cached_property

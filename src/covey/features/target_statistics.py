@@ -77,10 +77,12 @@ def learn_statistics(
     targets = _targets(data, rows)
     deviations = (targets - np.average(targets, axis=1, weights=weights)[:, None]) * weights
     prior = max(smoothing, 1e-3)
-    means, encoded = [], []
+    means = []
+    encoded = []
     for column in columns:
         levels = _levels(features, column)
-        own, size = levels[rows], n_levels[column] + 1
+        own = levels[rows]
+        size = n_levels[column] + 1
         sums = np.array([np.bincount(own, deviation, size) for deviation in deviations])
         means.append(sums / (np.bincount(own, weights, size) + prior))
         encoded.append(means[-1][:, levels])

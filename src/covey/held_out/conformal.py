@@ -58,7 +58,8 @@ class PredictsIntervals(_Calibrated):
             The lower and the upper ends.
         """
         table = self._read(X)
-        calibration, n_threads = self._calibration(), resolve_jobs(getattr(self, "n_jobs", None))
+        calibration = self._calibration()
+        n_threads = resolve_jobs(getattr(self, "n_jobs", None))
         return calibration.intervals(table, self.predict(table), confidence_level, n_threads)
 
 
@@ -70,7 +71,8 @@ class PredictsSets(_Calibrated):
     def _calibrate(
         self, data: TrainingData, held_out: np.ndarray, seed: int, n_threads: int
     ) -> None:
-        rows, self.held_out_ = scored_rows(held_out), HeldOut.of(data, held_out)
+        rows = scored_rows(held_out)
+        self.held_out_ = HeldOut.of(data, held_out)
         self.calibration_ = SetCalibration.fit(
             held_out[rows], data.y[rows], take_optional(data.weights, rows)
         )

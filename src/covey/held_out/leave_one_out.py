@@ -46,7 +46,8 @@ def leave_one_out(member: Any, X: Any, y: np.ndarray, weights: np.ndarray | None
     centred = y - centring @ y
     smooth = _smooth_sparse if sparse.issparse(design) else _smooth_dense
     fitted, leverages = smooth(design, centred, weights, centring, model)
-    residuals, leverages = centred - fitted, leverages + centring
+    residuals = centred - fitted
+    leverages = leverages + centring
     leverages[leverages > _MAX_LEVERAGE] = np.nan
     disagreement = np.abs(y - outputs(member, X, None) - residuals).mean()
     if disagreement > _SOLVER_TOLERANCE * np.abs(residuals).mean() + 1e-6 * np.abs(centred).mean():
@@ -75,7 +76,8 @@ def _smooth_dense(
     design: Any, y: np.ndarray, weights: np.ndarray, centring: np.ndarray, model: Any
 ) -> tuple[np.ndarray, np.ndarray]:
     """Return the fitted values and the leverages, both without the intercept's part."""
-    matrix, roots = np.asarray(design, dtype=float), np.sqrt(weights)
+    matrix = np.asarray(design, dtype=float)
+    roots = np.sqrt(weights)
     scaled = (matrix - centring @ matrix) * roots[:, None]
     basis, values, _ = np.linalg.svd(scaled, full_matrices=False)
     rank = np.count_nonzero(values > values[0] * max(matrix.shape) * np.finfo(float).eps)
@@ -96,7 +98,8 @@ def _smooth_sparse(
     values, vectors = np.linalg.eigh(products - weights.sum() * np.outer(mean, mean))
     real = values > products.max() * max(matrix.shape) * np.finfo(float).eps
     whiten = vectors[:, real] / np.sqrt(values[real] + _penalty(model))
-    slopes, centre = whiten @ ((weights * y) @ matrix @ whiten), mean @ whiten
+    slopes = whiten @ ((weights * y) @ matrix @ whiten)
+    centre = mean @ whiten
     blocks = (matrix[at : at + _ROWS_AT_ONCE] for at in range(0, len(y), _ROWS_AT_ONCE))
     lengths = np.concatenate([np.square(block @ whiten - centre).sum(axis=1) for block in blocks])
     return matrix @ slopes - mean @ slopes, weights * lengths

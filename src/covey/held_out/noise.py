@@ -56,7 +56,8 @@ def _fit_noise(
         return None, np.ones(len(rows))
     features = _features_of(data)
     table = with_predictions(features and features.take(rows), predictions)
-    sizes, weights = errors / errors.mean(), take_optional(data.weights, rows)
+    sizes = errors / errors.mean()
+    weights = take_optional(data.weights, rows)
     training = TrainingData(table, sizes, None, weights, units, None, None, len(rows))
     tree = DecisionTreeRegressor(
         splitter="random",

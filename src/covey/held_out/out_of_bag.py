@@ -13,10 +13,14 @@ def out_of_bag(left_out: LeftOut, data: TrainingData) -> tuple[np.ndarray, np.nd
     """
     is_numeric = data.classes is None
     shape = data.y.shape if data.classes is None else (data.n_rows, len(data.classes))
-    sums, times = np.zeros(shape).reshape(data.n_rows, -1), np.zeros(data.n_rows)
-    y, unit = data.y.reshape(data.n_rows, -1), np.ptp(data.y) or 1.0
+    sums = np.zeros(shape).reshape(data.n_rows, -1)
+    times = np.zeros(data.n_rows)
+    y = data.y.reshape(data.n_rows, -1)
+    unit = np.ptp(data.y) or 1.0
     weights = np.ones(data.n_rows) if data.weights is None else data.weights
-    losses, scored, curve = np.zeros(data.n_rows), np.zeros(data.n_rows), []
+    losses = np.zeros(data.n_rows)
+    scored = np.zeros(data.n_rows)
+    curve = []
     for rows, values in left_out:
         if len(rows):
             sums[rows] = totals = sums.take(rows, axis=0) + values.reshape(len(rows), -1)

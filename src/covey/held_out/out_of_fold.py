@@ -75,7 +75,8 @@ def out_of_fold(
     is_loo = (times_scored == 1).all() and all(
         len(fold.test) == 1 and fold.only_train is None for fold in folds
     )
-    whole, seconds = {}, dict.fromkeys(members, 0.0)
+    whole = {}
+    seconds = dict.fromkeys(members, 0.0)
     for name, member in members.items():
         if is_loo and has_shortcut(member):
             whole[name], seconds[name] = timed(fit_member, member, *shared.values)

@@ -40,8 +40,11 @@ class RowOverlap(NamedTuple):
 
 def row_overlap(model: Any, data: TrainingData) -> RowOverlap:
     """Look the rows up in the model's fingerprint, and in those of members fitted elsewhere."""
-    checked, found = np.ones(data.n_rows, bool), np.zeros(data.n_rows, bool)
-    is_own, overlaps, is_known = False, False, True
+    checked = np.ones(data.n_rows, bool)
+    found = np.zeros(data.n_rows, bool)
+    is_own = False
+    overlaps = False
+    is_known = True
     for learner in _learners(model):
         fingerprint = getattr(learner, "fingerprint_", None)
         hashes = fingerprint and row_hashes(replace(data, X=learner._align(data.X)))
@@ -49,7 +52,8 @@ def row_overlap(model: Any, data: TrainingData) -> RowOverlap:
             is_known = False
             continue
         own_checked, own_found = fingerprint.look_up(hashes)
-        checked, found = checked & own_checked, found | own_found
+        checked = checked & own_checked
+        found = found | own_found
         if learner is model and fingerprint.is_of(hashes):
             is_own = True
         else:
@@ -74,10 +78,12 @@ def _learners(model: Any) -> Iterator[Any]:
 
 def as_in_fit(model: Any, data: TrainingData) -> tuple[TrainingData, np.ndarray] | None:
     """Return the training table as the fit had it, and its held-out predictions, if it kept any."""
-    kept, hashes = getattr(model, "held_out_", None), row_hashes(data)
+    kept = getattr(model, "held_out_", None)
+    hashes = row_hashes(data)
     if kept is None or kept.hashes is None or hashes is None:
         return None
-    ours, theirs = np.argsort(hashes, kind="stable"), np.argsort(kept.hashes, kind="stable")
+    ours = np.argsort(hashes, kind="stable")
+    theirs = np.argsort(kept.hashes, kind="stable")
     if not np.array_equal(hashes[ours], kept.hashes[theirs]):
         return None
     order = np.empty_like(ours)

@@ -35,7 +35,8 @@ class FoldModels:
 
     def __init__(self, model: Any, data: TrainingData, n_rows: int | None, seed: int) -> None:
         folds = last_folds(folds_of(model, data, seed), n_rows)
-        self.rows, self._classes = np.concatenate([fold.test for fold in folds]), data.classes
+        self.rows = np.concatenate([fold.test for fold in folds])
+        self._classes = data.classes
         self._copies = [fit_copy(model, data, fold, seed) for fold in folds]
         self._copy_of = np.repeat(np.arange(len(folds)), [len(fold.test) for fold in folds])
 

@@ -41,7 +41,8 @@ class Thresholds:
     def of(cls, data: TrainingData, held_out: np.ndarray, positive: int) -> Self | None:
         """Tally (rows, 2) held-out probabilities; None if no positive row has any."""
         rows = scored_rows(held_out)
-        probabilities, is_positive = held_out[rows, positive], data.y[rows] == positive
+        probabilities = held_out[rows, positive]
+        is_positive = data.y[rows] == positive
         if not is_positive.any():
             return None
         weights = take_optional(data.weights, rows)

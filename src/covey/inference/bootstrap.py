@@ -114,16 +114,19 @@ def bootstrap(
     draws = Draws(schemes, seeds, _count_resamples(n_resamples, schemes), resolve_jobs(n_jobs))
     of_function = partial(OfFunction, batch=batch, thread_safe=n_jobs is not None)
 
-    error, classical = None, None
+    error = None
+    classical = None
     if named := find_named(statistic, is_one_column(samples)):
-        name, columns = named.name, _columns_for(named, samples)
+        name = named.name
+        columns = _columns_for(named, samples)
         bound = named.of(columns)
         if name == "mean":
             error = error_of_means(columns, None if groups is None else schemes[0].clusters)
             classical = _classical_mean(columns, schemes[0])
     else:
         assert callable(statistic)
-        name, bound = name_of(statistic), of_function(statistic, samples)
+        name = name_of(statistic)
+        bound = of_function(statistic, samples)
     require_finite(bound, name)
     if standard_error is not None:
         same = bound.samples if isinstance(bound, OfFunction) else samples

@@ -53,14 +53,16 @@ def bootstrap_by(
     """
     request = Request.checked(method, confidence_level, "two-sided")
     N_RESAMPLES.check("n_resamples", n_resamples)
-    named, columns = find_named(statistic, False), number_columns(read_samples(data, True)[0])
+    named = find_named(statistic, False)
+    columns = number_columns(read_samples(data, True)[0])
     assert named is not None
     whole = read_scheme(len(columns[0]), groups=groups)
     members = _rows_of_each(by, whole)
     seeds = sample_seeds(resolve_seed(random_state), len(members))
     draws = Draws([whole], seeds[:1], int(n_resamples), resolve_jobs(n_jobs))
 
-    results, found = {}, []
+    results = {}
+    found = []
     for (label, rows), seed in zip(members.items(), seeds, strict=True):
         own = [column[rows] for column in columns]
         bound = named.of(own)
@@ -96,7 +98,8 @@ def bootstrap_by(
 def _rows_of_each(by: Any, whole: schemes.Scheme) -> dict[Any, np.ndarray]:
     labels, codes = encode_labels(read_vector(by, "by", whole.n_rows), "by")
     rows = np.split(np.argsort(codes, kind="stable"), np.cumsum(np.bincount(codes))[:-1])
-    members, parts = dict(zip(labels.tolist(), rows, strict=True)), whole.parts()
+    members = dict(zip(labels.tolist(), rows, strict=True))
+    parts = whole.parts()
     if alone := [label for label, own in members.items() if not np.ptp(parts[own])]:
         unit = "rows" if whole.clusters is None else "groups"
         raise ValueError(
@@ -119,7 +122,9 @@ class _Within(Statistic):
     """A statistic of some of the rows, while the groups of all rows are drawn."""
 
     def __init__(self, statistic: Statistic, rows: np.ndarray) -> None:
-        self._statistic, self._rows, self.estimate = statistic, rows, statistic.estimate
+        self._statistic = statistic
+        self._rows = rows
+        self.estimate = statistic.estimate
 
     def replicates(self, draws: Draws) -> np.ndarray:
         """Return its value on its own rows of each resample."""

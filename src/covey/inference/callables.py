@@ -38,11 +38,13 @@ class OfFunction(Statistic):
         thread_safe: bool = False,
         name: str = "statistic",
     ) -> None:
-        self._function, self._name = function, name
+        self._function = function
+        self._name = name
         if not isinstance(samples, Shared):
             # Copies, because the jackknife may be asked for after the caller has changed the data.
             samples = Shared(*([copy.copy(container) for container in one] for one in samples))
-        self.samples, self._thread_safe = samples, thread_safe
+        self.samples = samples
+        self._thread_safe = thread_safe
         samples = samples.values
         shapes = [np.shape(container) for sample in samples for container in sample]
         self._batch = batch or max(1, BATCH_VALUES // sum(int(np.prod(shape)) for shape in shapes))
@@ -81,7 +83,8 @@ class OfFunction(Statistic):
         """Return its value without each part, one call a part."""
 
         def compute(batch: range) -> list[np.ndarray]:
-            rows, values = self._all_rows(), []
+            rows = self._all_rows()
+            values = []
             for part in batch:
                 rows[sample] = np.flatnonzero(parts != part)
                 values.append(self._value(rows))

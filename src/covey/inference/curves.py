@@ -15,7 +15,8 @@ class _Area(Statistic):
 
     def __init__(self, is_positive: np.ndarray, scores: np.ndarray, weights: np.ndarray) -> None:
         order = np.argsort(-scores).astype(np.uint32)
-        self._positives, self._negatives = order[is_positive[order]], order[~is_positive[order]]
+        self._positives = order[is_positive[order]]
+        self._negatives = order[~is_positive[order]]
         self._positive_weights = weights[self._positives]
         self._negative_weights = weights[self._negatives]
         # Negated, so that they rise as `searchsorted` expects.
@@ -84,7 +85,8 @@ class RocAuc(_Area):
         return 1 - above / self._false_positives[-1]
 
     def _slopes(self) -> tuple[np.ndarray, np.ndarray]:
-        positives, negatives = self._true_positives[-1], self._false_positives[-1]
+        positives = self._true_positives[-1]
+        negatives = self._false_positives[-1]
         above = sum(self._true_positives[self._positives_above(side)] for side in ("left", "right"))
         beaten = above / (2 * positives)
         return (self._terms - self.estimate) / positives, (beaten - self.estimate) / negatives
@@ -104,7 +106,8 @@ class AveragePrecision(_Area):
     def _slopes(self) -> tuple[np.ndarray, np.ndarray]:
         # A row's weight enters the precision at every positive row that does not outscore it.
         share = self._positive_weights / self._flagged()
-        gains, losses = _running(share * (1 - self._terms)), _running(share * self._terms)
+        gains = _running(share * (1 - self._terms))
+        losses = _running(share * self._terms)
         higher = np.searchsorted(self._positive_keys, self._positive_keys, "left")
         of_positives = self._terms - self.estimate + gains[-1] - gains[higher]
         of_negatives = losses[self._positives_above("left")] - losses[-1]

@@ -47,7 +47,8 @@ class Deferred(Generic[Value]):
     def get(self) -> Value:
         """Return the value."""
         if self._compute is not None:
-            self._value, self._compute = self._compute(), None
+            self._value = self._compute()
+            self._compute = None
         return self._value
 
     def __getstate__(self) -> dict[str, Any]:
@@ -172,9 +173,11 @@ class Distribution:
     def _limits_of(self, component: int, request: Request) -> Limits:
         values = self.columns()[component]
         finite = np.isfinite(values)
-        method, notes = request.method, _undefined_notes(finite)
+        method = request.method
+        notes = _undefined_notes(finite)
         if finite.sum() < 2:
-            ends, notes = np.array([-np.inf, np.inf]), [*notes, "The interval has no limits."]
+            ends = np.array([-np.inf, np.inf])
+            notes = [*notes, "The interval has no limits."]
         elif is_constant(values[finite]):
             ends = values[finite][:1]
             notes.append(f"Every resample gave the same value, so {_NO_WIDTH}")
@@ -202,7 +205,8 @@ class Distribution:
         self, method: str, component: int, finite: np.ndarray, levels: np.ndarray
     ) -> tuple[np.ndarray, np.ndarray]:
         """Return one component's limits, and the levels at which they read the replicates."""
-        estimate, values = np.ravel(self.estimate)[component], self.columns()[component, finite]
+        estimate = np.ravel(self.estimate)[component]
+        values = self.columns()[component, finite]
         if method == "normal":
             return intervals.normal(estimate, values, levels), levels
         if method == "basic":

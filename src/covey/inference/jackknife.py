@@ -45,7 +45,8 @@ def is_constant(values: np.ndarray) -> bool:
 
 def _parts(scheme: Scheme, limit: float, seed: int) -> tuple[np.ndarray, np.ndarray]:
     """Return each row's part and each part's stratum. A part is what the scheme draws whole."""
-    parts, strata = scheme.parts(), np.zeros(scheme.n_parts, np.intp)
+    parts = scheme.parts()
+    strata = np.zeros(scheme.n_parts, np.intp)
     if scheme.strata is not None:
         strata[parts] = scheme.strata
     if len(strata) <= limit:

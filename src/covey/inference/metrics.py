@@ -126,7 +126,8 @@ def _mae(rows: MetricInput) -> Statistic:
 
 def _r2(rows: MetricInput) -> Statistic:
     y, _, unit = centred(rows.y)
-    squares, weights = ((rows.y - rows.predictions) / unit) ** 2, rows.weights
+    squares = ((rows.y - rows.predictions) / unit) ** 2
+    weights = rows.weights
     if not y.any():  # A constant target leaves nothing to explain: 1 if it is met, else 0.
         return OfSums([squares], lambda sums: 1.0 * (sums[1] == 0))
     columns = [weights, weights * y, weights * y * y, weights * squares]
@@ -155,10 +156,12 @@ def _of_tallies(formula: Callable[..., np.ndarray], rows: MetricInput) -> Statis
     """Build a metric from each class's weight of hits, of true rows and of flagged rows."""
     y, guess, weights, positive = rows
     if positive is not None:
-        true, flagged = y == positive, guess == positive
+        true = y == positive
+        flagged = guess == positive
         columns = [weights * (true & flagged), weights * true, weights * flagged]
         return OfSums(columns, lambda sums: formula(*sums[1:, None]))
-    n_rows, n_classes = len(y), max(y.max(), guess.max()) + 1
+    n_rows = len(y)
+    n_classes = max(y.max(), guess.max()) + 1
     values = np.concatenate([weights * (y == guess), weights, weights])
     places = np.concatenate([y, n_classes + y, 2 * n_classes + guess])
     tallies = sparse.csr_array(
@@ -248,7 +251,8 @@ def resolve_metric(metric: Any, classes: np.ndarray | None, positive: int | None
     ``greater_is_better``. For a classifier it gets the labels and the probabilities: with a
     positive class, only its column.
     """
-    found, classify = find_metric(metric), classes is not None
+    found = find_metric(metric)
+    classify = classes is not None
     if positive is None and classes is not None and len(classes) == 2:
         positive = 1
     if callable(metric):

@@ -72,7 +72,8 @@ def _correlation(first: np.ndarray, second: np.ndarray) -> Statistic:
         spreads = np.sqrt(squared_deviations(n, x, xx) * squared_deviations(n, y, yy))
         return np.where(spreads > 0, (xy - x * y / n) / spreads, np.nan).clip(-1, 1)
 
-    x, y = centred(first)[0], centred(second)[0]
+    x = centred(first)[0]
+    y = centred(second)[0]
     return OfSums([x, y, x * x, y * y, x * y], finish)
 
 
@@ -97,7 +98,8 @@ def error_of_mean(values: np.ndarray, groups: np.ndarray | None = None) -> Stati
         squares = np.where(squares > 1e-13 * totals_squared, squares, 0.0)
         return np.sqrt(squares * n_groups / (n_groups - 1)) / n * unit
 
-    sizes, totals = np.bincount(groups)[groups], np.bincount(groups, x)[groups]
+    sizes = np.bincount(groups)[groups]
+    totals = np.bincount(groups, x)[groups]
     return OfSums([x, 1 / sizes, totals * totals / sizes, totals, sizes], finish)
 
 
@@ -105,20 +107,23 @@ class _OfOrder(Statistic):
     """A quantile, interpolated linearly as by `numpy.quantile`."""
 
     def __init__(self, values: np.ndarray, level: float) -> None:
-        self._values, self._level = values.copy(), level
+        self._values = values.copy()
+        self._level = level
         self._order = np.argsort(values).astype(np.uint32)
         self.estimate = np.median(values) if level == 0.5 else np.quantile(values, level)
 
     def replicates(self, draws: Draws) -> np.ndarray:
         """Return its value on each resample."""
-        sampler, out = draws.schemes[0].sampler(), np.empty(draws.n_resamples)
+        sampler = draws.schemes[0].sampler()
+        out = np.empty(draws.n_resamples)
         with kernel_pool(draws.n_threads) as pool:
             sampler.quantiles(draws.seeds[0], self._values, self._order, self._level, pool, out)
         return out
 
     def without_each(self, parts: np.ndarray, sample: int) -> np.ndarray:
         """Return its value without each part, by skipping that part's rows in the sorted data."""
-        parts, sizes = parts[self._order], np.bincount(parts)
+        sizes = np.bincount(parts)
+        parts = parts[self._order]
         # For each place in the sorted data, the rows of other parts that come before it.
         others_before = np.argsort(parts, kind="stable")
         parts = parts[others_before]

@@ -88,7 +88,8 @@ class _Classes:
         if name in self._guessed:
             guessed, codes = self._guessed[name]
             return self._codes_of(guessed)[codes]
-        scores, n_classes = as_numbers(values, name), len(self._labels)
+        scores = as_numbers(values, name)
+        n_classes = len(self._labels)
         if scores.ndim == 1 and self._metric.reads == "ranks" and self.positive is not None:
             return np.broadcast_to(scores[:, None], (len(scores), n_classes))
         if scores.ndim == 1 and n_classes == 2:
@@ -130,7 +131,8 @@ class _Classes:
         return np.array([position[label] for label in labels])
 
     def _find_positive(self, pos_label: Any) -> int | None:
-        labels, metric = self._labels, self._metric
+        labels = self._labels
+        metric = self._metric
         if pos_label is None:
             return labels.index(max(labels)) if len(labels) <= 2 else None
         if pos_label not in labels:

@@ -139,7 +139,8 @@ def read_scheme(
     if block_length is not None:
         integer(1, n_rows - 1).check("block_length", block_length)
         return schemes.blocks(n_rows, int(block_length))
-    strata, groups = _read_codes(strata, "strata", n_rows), _read_codes(groups, "groups", n_rows)
+    strata = _read_codes(strata, "strata", n_rows)
+    groups = _read_codes(groups, "groups", n_rows)
     if groups is None:
         return schemes.plain(n_rows) if strata is None else schemes.stratified(strata)
     if not groups.any():

@@ -123,7 +123,8 @@ class Comparison:
 
 def number_format(low: float, high: float) -> str:
     """Return a format that shows numbers as finely as an interval's width deserves."""
-    width, size = high - low, max(abs(low), abs(high))
+    width = high - low
+    size = max(abs(low), abs(high))
     if not 0 < width < math.inf:
         return ".6g"
     decimals = 2 - math.floor(math.log10(width))
@@ -167,8 +168,10 @@ class Scorer:
 
     def score(self, predictions: np.ndarray, *, with_baseline: bool = True) -> Score:
         """Return the score of some predictions."""
-        metric, rows = self.metric, self.metric.rows(self.y, predictions, self.weights)
-        statistic, level = metric.build(rows), self.request.confidence_level
+        metric = self.metric
+        rows = self.metric.rows(self.y, predictions, self.weights)
+        statistic = metric.build(rows)
+        level = self.request.confidence_level
         estimate = float(statistic.estimate)
         notes: tuple[str, ...]
         if exact := binomial_limits(metric, rows, self.scheme.parts(), estimate, level):
@@ -191,14 +194,17 @@ class Scorer:
         rows_a, rows_b = (
             self.metric.rows(self.y, one, self.weights) for one in (predictions_a, predictions_b)
         )
-        a, b = self.metric.build(rows_a), self.metric.build(rows_b)
+        a = self.metric.build(rows_a)
+        b = self.metric.build(rows_b)
         difference = Combination([a, b], _difference)
         low, high, notes = self._interval(difference)
         if low > 0 or high < 0:
             miss = 1 - self.request.confidence_level
             p_value = swap_p_value(self.metric, rows_a, rows_b, self._draws(), miss)
             if p_value > miss:
-                low, high, notes = min(low, 0.0), max(high, 0.0), (*notes, _SWAPS.format(p_value))
+                low = min(low, 0.0)
+                high = max(high, 0.0)
+                notes = (*notes, _SWAPS.format(p_value))
         return Comparison(
             self.metric.name,
             float(difference.estimate),
@@ -220,7 +226,8 @@ class Scorer:
 
 
 def _difference(pair: np.ndarray) -> np.ndarray:
-    a, b = pair[..., 0], pair[..., 1]
+    a = pair[..., 0]
+    b = pair[..., 1]
     with np.errstate(invalid="ignore"):
         # Equal scores that were added up in another order must not decide a verdict.
         return np.where(np.abs(a - b) <= 8 * np.spacing(np.abs(a)), 0.0, a - b)

@@ -78,7 +78,8 @@ class OfSparseSums(OfSums):
 
     def replicates(self, draws: Draws) -> np.ndarray:
         """Return its value on each resample."""
-        sampler, seed = draws.schemes[0].sampler(), draws.seeds[0]
+        sampler = draws.schemes[0].sampler()
+        seed = draws.seeds[0]
 
         def compute(batch: range) -> np.ndarray:
             counts = np.array([sampler.counts(seed, index) for index in batch], np.float64).T
@@ -104,7 +105,8 @@ class Combination(Statistic):
     def __init__(
         self, members: Sequence[Statistic], combine: Callable[[np.ndarray], np.ndarray]
     ) -> None:
-        self._members, self._combine = members, combine
+        self._members = members
+        self._combine = combine
         self.estimate = self._of([member.estimate for member in members])
         self.max_deletions = min(member.max_deletions for member in members)
 

@@ -28,7 +28,8 @@ def swap_p_value(
     Whatever the scheme draws whole is swapped whole. Swapping stops once it is plain on which side
     of ``miss`` the share lies, or once it has had several times the work of the resamples.
     """
-    a, b = rows.predictions, other.predictions
+    a = rows.predictions
+    b = other.predictions
     if metric.reads == "ranks":  # Two models' scores need not be on one scale.
         a, b = (np.column_stack([_ranks(column) for column in one.T]) for one in (a, b))
     if a.shape != b.shape:  # Only a caller's function knows what these have in common.
@@ -36,9 +37,13 @@ def swap_p_value(
     lead = abs(metric.score(rows.y, a, rows.weights) - metric.score(rows.y, b, rows.weights))
     bundles = (draws.schemes[0].parts() % _MOST_BUNDLES).astype(np.int16)
     order = np.argsort(bundles, kind="stable")
-    a, b, bundles, twice = a[order], b[order], bundles[order], np.tile(order, 2)
+    a = a[order]
+    b = b[order]
+    bundles = bundles[order]
+    twice = np.tile(order, 2)
     # Each bundle stands twice, with either model's predictions, and a draw takes one of the two.
-    y, weights = rows.y[twice], rows.weights[twice]
+    y = rows.y[twice]
+    weights = rows.weights[twice]
     first, second = (metric.statistic(y, np.concatenate(two), weights) for two in ((a, b), (b, a)))
     either = schemes.grouped(np.append(2 * bundles, 2 * bundles + 1), 1, strata=np.tile(bundles, 2))
     n_swaps = n_as_large = 0

@@ -81,7 +81,8 @@ def fit_member(
     if groups is not None and has_fit_parameter(template, "groups"):
         arguments["groups"] = groups
     if rows is not None:
-        X, labels = take_rows(X, rows), labels[rows]
+        X = take_rows(X, rows)
+        labels = labels[rows]
         arguments = {name: values[rows] for name, values in arguments.items()}
     if is_classifier(template) and (labels == labels[0]).all():
         return DummyClassifier().fit(np.empty((1, 0)), labels[:1])  # many refuse a single class

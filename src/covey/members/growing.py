@@ -53,7 +53,8 @@ class TreeFitter:
         return self.grower.n_threads if n_cells >= _CELLS_WORTH_THREADS else 1
 
     def _growing(self) -> Callable[[Place], Tree]:
-        data, per_draw = self.data, self.class_weight == "balanced_subsample"
+        data = self.data
+        per_draw = self.class_weight == "balanced_subsample"
         weights = data.weights
         if self.class_weight is not None and not per_draw:
             weights = self._class_weighted(self.class_weight, weights)
@@ -176,7 +177,8 @@ def _predict_rows(
 
 
 def _fit_and_predict(classes: np.ndarray | None, hard: bool, *job: Any) -> tuple[Any, np.ndarray]:
-    member, (_, draws, place, X, _, _, groups) = _fit_on_draw(*job), job
+    member = _fit_on_draw(*job)
+    (_, draws, place, X, _, _, groups) = job
     rows = np.flatnonzero(draws.counts(place.number, groups) == 0)
     with holding_out():
         return member, _predict_rows(member, X, rows, place, classes, hard)
@@ -194,10 +196,12 @@ def _fit_on_draw(
     counts = draws.counts(place.number, groups)
     seed = member_seed(draws.seed, MEMBERS, place.number)
     if draws.replace and has_fit_parameter(template, "sample_weight"):
-        rows, weights = np.flatnonzero(counts), counts * (1.0 if weights is None else weights)
+        rows = np.flatnonzero(counts)
+        weights = counts * (1.0 if weights is None else weights)
     elif weights is None or weight_keyword(template):
         rows = repeated(counts)
     else:
-        rows, weights = weighted_rows(counts * weights, counts.sum(), seed), None
+        rows = weighted_rows(counts * weights, counts.sum(), seed)
+        weights = None
     table = with_columns(X, place.columns)
     return fit_member(seeded(template, seed), table, labels, weights, groups, rows)

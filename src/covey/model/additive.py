@@ -40,7 +40,9 @@ class AdditiveModel:
     missing_effects: np.ndarray
 
     def __post_init__(self) -> None:
-        n_curves, n_knots, n_outputs = self.columns.size, self.knots.size, self.intercept.size
+        n_curves = self.columns.size
+        n_knots = self.knots.size
+        n_outputs = self.intercept.size
         shapes: list[tuple[int, ...]] = [(n_outputs,), (n_curves,), (n_curves + 1,), (n_knots,)]
         shapes += [(n_knots, n_outputs), (n_curves, n_outputs)]
         if not (
@@ -62,12 +64,14 @@ class AdditiveModel:
         """Return the sums, as (rows, outputs)."""
         # A value lies between two knots, so each row is a sparse mixture of the rows of effects.
         shape = features.n_rows, len(self.columns), 2
-        places, shares = np.empty(shape, np.intp), np.empty(shape)
+        places = np.empty(shape, np.intp)
+        shares = np.empty(shape)
         for curve, values in enumerate(float_columns(features, self.columns)):
             first, end = self.starts[curve : curve + 2]
             position = np.interp(values, self.knots[first:end], np.arange(first, end))
             position[np.isnan(values) | np.isnan(position)] = len(self.knots) + curve
-            places[:, curve, 0], places[:, curve, 1] = position, np.ceil(position)
+            places[:, curve, 0] = position
+            places[:, curve, 1] = np.ceil(position)
             shares[:, curve, 1] = position - places[:, curve, 0]
         shares[..., 0] = 1 - shares[..., 1]
         effects = np.vstack([self.effects, self.missing_effects])

@@ -44,7 +44,8 @@ def _extent(model: Any) -> str:
 
 
 def _judgement(model: Any) -> list[str]:
-    fitted, lines = vars(model), []
+    fitted = vars(model)
+    lines = []
     if "classes_" in fitted:
         labels = [shortened(str(label), 30) for label in model.classes_.tolist()]
         lines.append(f"{counted(len(labels), 'class')}: {listing(labels, 8)}")
@@ -96,7 +97,8 @@ def _columns(model: Any) -> str:
 
 
 def _parameters(model: Any) -> str:
-    chosen, rows = vars(model).get("params_", {}), [["parameter", "value"]]
+    chosen = vars(model).get("params_", {})
+    rows = [["parameter", "value"]]
     for name, value in model.get_params(deep=False).items():
         became = isinstance(value, str) and value == "auto" and name in chosen
         rows.append([name, f"'auto' → {_spelt(chosen[name])}" if became else _spelt(value)])

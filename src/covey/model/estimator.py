@@ -193,5 +193,6 @@ class TableEstimator(BaseEstimator):
         self._require_fitted()
         if isinstance(X, Features) or not hasattr(self, "n_features_in_"):
             return as_container(X)
-        table, names = as_table(X), getattr(self, "feature_names_in_", None)
+        table = as_table(X)
+        names = getattr(self, "feature_names_in_", None)
         return align_columns(table, names, self.n_features_in_, type(self).__name__)

@@ -50,7 +50,8 @@ def flatten(
 def rebuild(flat: Mapping[str, np.ndarray]) -> tuple[_kernel.Binning, list[_kernel.Tree], int]:
     """Undo `flatten`. Shapes and types are checked here, and the indices in the kernel."""
     binning = _rebuild_binning(flat)
-    lengths, n_outputs = _read(flat, "lengths", np.uint32, 2), _read(flat, "n_outputs", np.uint32)
+    lengths = _read(flat, "lengths", np.uint32, 2)
+    n_outputs = _read(flat, "n_outputs", np.uint32)
     if lengths.shape[1] != len(_TREE_ARRAYS) or len(n_outputs) != 1:
         raise ValueError("The trees' array 'lengths' or 'n_outputs' has another shape.")
     ends = np.cumsum(lengths, axis=0, dtype=np.int64)
@@ -82,7 +83,8 @@ def take_columns(
 
 
 def _rebuild_binning(flat: Mapping[str, np.ndarray]) -> _kernel.Binning:
-    kinds, n_bins = _read(flat, "column_kinds", np.uint8), _read(flat, "column_bins", np.uint32)
+    kinds = _read(flat, "column_kinds", np.uint8)
+    n_bins = _read(flat, "column_bins", np.uint32)
     floats = _read(flat, "float_edges", np.float64)
     integers = _read(flat, "integer_edges", np.int64)
     if len(kinds) != len(n_bins) or any(
@@ -92,7 +94,8 @@ def _rebuild_binning(flat: Mapping[str, np.ndarray]) -> _kernel.Binning:
         raise ValueError("The bin edges do not fit the columns' numbers of bins.")
     is_float = _is_float_edge(kinds, n_bins)
     edges = np.empty(len(is_float), np.int64)
-    edges[is_float], edges[~is_float] = floats.view(np.int64), integers
+    edges[is_float] = floats.view(np.int64)
+    edges[~is_float] = integers
     return _kernel.Binning(kinds, n_bins, edges)
 
 

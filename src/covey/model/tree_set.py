@@ -77,7 +77,8 @@ class TreeSet:
         """
         base = np.zeros(self.n_outputs)
         values = np.empty((features.n_rows, n_sources, self.n_outputs))
-        table, sources = raw_table(features), sources.astype(np.uint32)
+        table = raw_table(features)
+        sources = sources.astype(np.uint32)
         _kernel.shapley_values(self._compiled, table, sources, base, values, n_threads)
         return base, values
 

@@ -59,7 +59,8 @@ class Custom(Loss):
 
         # Each step is halved until it flattens the gradient.
         gradient, hessian = mean_derivatives(constant)
-        first_slope, damping = np.abs(gradient).sum(), 1.0
+        first_slope = np.abs(gradient).sum()
+        damping = 1.0
         for _ in range(40):
             if not (hessian > 0).all():
                 break
@@ -68,14 +69,17 @@ class Custom(Loss):
                 break
             found = mean_derivatives(tried)
             if np.abs(found[0]).sum() < np.abs(gradient).sum():
-                constant, (gradient, hessian), damping = tried, found, 1.0
+                constant = tried
+                (gradient, hessian) = found
+                damping = 1.0
             else:
                 damping /= 2
         return constant, first_slope, np.abs(gradient).sum()
 
     def follow(self, y: np.ndarray, start: np.ndarray) -> Callable[[np.ndarray], np.ndarray]:
         # The gradient is integrated along each round's short step, so losses are 0 at the start.
-        last, total = np.repeat(start, len(y), axis=1), np.zeros(len(y))
+        last = np.repeat(start, len(y), axis=1)
+        total = np.zeros(len(y))
 
         def losses(raw: np.ndarray) -> np.ndarray:
             step = raw - last

@@ -68,7 +68,8 @@ class Link:
         if self.name == "identity":
             return np.square(raw[0] - targets[0]) / 2, raw
         if self.name == "log":
-            means, exact = self.means(raw), np.log(np.maximum(targets[0], 1e-30))
+            means = self.means(raw)
+            exact = np.log(np.maximum(targets[0], 1e-30))
             beyond = np.maximum(raw[0] - self.ceiling, 0)  # where the loss goes on as a line
             return means[0] * (1 + beyond) - targets[0] * (1 + raw[0] - exact), means
         raw = raw - raw.max(axis=0)

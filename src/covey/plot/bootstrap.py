@@ -25,10 +25,8 @@ def draw_replicates(
     peak = top * (1.04 + 0.07 * len(intervals))
     ax.vlines(estimate, 0, peak, color="0.15", label="estimate")
     for place, (label, interval) in enumerate(intervals.items()):
-        ends, height = (
-            np.clip(interval, edges[0], edges[-1]),
-            top * (1 + 0.07 * (len(intervals) - place)),
-        )
+        ends = np.clip(interval, edges[0], edges[-1])
+        height = top * (1 + 0.07 * (len(intervals) - place))
         ax.plot(ends, [height, height], color=f"C{place}", linewidth=2.5, label=label)
         for end, limit, arrow in zip(ends, interval, "<>", strict=True):
             marker = "|" if np.isfinite(limit) else arrow
@@ -47,10 +45,12 @@ def draw_replicates(
 def _bar_edges(replicates: np.ndarray, must_show: list[float]) -> np.ndarray:
     """Return bars that leave out far outliers, and that do not alias values on a lattice."""
     low, high = np.quantile(replicates, [0.005, 0.995])
-    low, high = min(low, *must_show), max(high, *must_show)
+    low = min(low, *must_show)
+    high = max(high, *must_show)
     reach = (high - low) / 2
     shown = np.unique(replicates[(replicates >= low - reach) & (replicates <= high + reach)])
-    low, high = min(shown[0], *must_show), max(shown[-1], *must_show)
+    low = min(shown[0], *must_show)
+    high = max(shown[-1], *must_show)
     gaps = np.diff(shown)
     gaps = gaps[gaps > 1e-9 * (high - low) + 8 * np.spacing(abs(shown[0]))]
     if not len(gaps):

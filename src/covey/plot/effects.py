@@ -57,10 +57,12 @@ def _draw_levels(
     ax: Axes | None, result: Dependence, curves: np.ndarray, blanks: Any, what: str
 ) -> tuple[Axes, list[Any]]:
     order = np.argsort(-curves[0], kind="stable")
-    texts, shares = value_texts(result.values[order]), result.shares[order].tolist()
+    texts = value_texts(result.values[order])
+    shares = result.shares[order].tolist()
     curves = curves[:, order]
     if blanks is not None:
-        texts, shares = [*texts, "(missing)"], [*shares, result.missing_share]
+        texts = [*texts, "(missing)"]
+        shares = [*shares, result.missing_share]
         curves = np.column_stack([curves, blanks])
     ax, places = named_rows(ax, texts, what, [f" ({share:.0%})" for share in shares])
     ax.set_ylabel(short(result.column), **plain([result.column]))
@@ -71,12 +73,14 @@ def _draw_levels(
 def _draw_curves(
     ax: Axes | None, result: Dependence, curves: np.ndarray, blanks: Any, what: str
 ) -> tuple[Axes, list[Any]]:
-    order, name = np.argsort(result.values), short(result.column)
+    order = np.argsort(result.values)
+    name = short(result.column)
     across = result.values[order]
     if result.kind == "duration":
         across, unit = in_fitting_unit(across)
         name += f" ({unit})"
-    ax, lines = labelled_axes(ax, name, what), []
+    ax = labelled_axes(ax, name, what)
+    lines = []
     for k, curve in enumerate(curves):
         lines += ax.plot(across, curve[order], ".-", color=f"C{k}")
         if blanks is not None:

@@ -51,7 +51,8 @@ def stack_weights(model: Any, *, ax: Axes | None = None) -> Axes:
         raise ValueError("stack_weights needs a fitted stack that has no final_estimator.")
     entries = sorted(model.leaderboard_, key=lambda entry: -entry.weight)
     ax = labelled_axes(ax, "weight", "")
-    places, weights = np.arange(len(entries)), [entry.weight for entry in entries]
+    places = np.arange(len(entries))
+    weights = [entry.weight for entry in entries]
     notes = [f"{e.weight:.2f}  ({e.score.metric} {e.score.estimate:#.4g})" for e in entries]
     ax.bar_label(ax.barh(places, weights, height=0.65), notes, padding=4, parse_math=False)
     names = [short(entry.name) for entry in entries]

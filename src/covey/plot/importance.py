@@ -27,7 +27,8 @@ def importances(result: Importances, *, max_columns: int = 20, ax: Axes | None =
     require_result(result, Importances, "permutation_importance")
     integer(1).check("max_columns", max_columns)
     estimate, low, high = (x[:max_columns] for x in (result.estimate, result.low, result.high))
-    rows, level = result.rows.replace("_", "-"), 100 * result.confidence_level
+    rows = result.rows.replace("_", "-")
+    level = 100 * result.confidence_level
     label = f"{result.metric} worsens by\n({rows} rows, {level:g}% intervals)"
     ax, places = named_rows(ax, list(result.columns[:max_columns]), label)
     ax.barh(places, estimate, 0.65, color=np.where(low > 0, "C0", "0.75"))

@@ -117,7 +117,8 @@ def _numeric_columns(X: Any, wanted: int, figure: str) -> tuple[list[np.ndarray]
 
 def _span(values: np.ndarray, n_points: int, margin: float) -> np.ndarray:
     finite = values[np.isfinite(values)].astype(float)
-    low, high = finite.min(), finite.max()
+    low = finite.min()
+    high = finite.max()
     room = margin * (high - low) if high > low else abs(low) / 10 or 1.0
     return np.linspace(low - room, high + room, n_points)
 

@@ -17,7 +17,8 @@ from covey.plot.lettering import short
 from covey.resampling.schemes import sample_of
 
 _MOST_DOTS = 1000
-_UP, _DOWN = "#d1603d", "#3274a1"
+_UP = "#d1603d"
+_DOWN = "#3274a1"
 
 
 def contributions(
@@ -63,7 +64,8 @@ def contributions(
     what += "" if result.method == "tree" else " (estimated by sampling)"
     if row is None:
         return _draw_dots(ax, result, values[..., output], max_columns, f"contribution to {what}")
-    base, row = np.ravel(result.base)[output], row % n_rows
+    base = np.ravel(result.base)[output]
+    row = row % n_rows
     return _draw_steps(ax, result, row, base, values[row, :, output], max_columns, what)
 
 
@@ -78,10 +80,12 @@ def _draw_steps(
 ) -> Axes:
     order = np.argsort(-np.abs(values), kind="stable").tolist()
     shown = order if len(order) <= most + 1 else order[:most]
-    names, steps = [result.columns[j] for j in shown], values[shown]
+    names = [result.columns[j] for j in shown]
+    steps = values[shown]
     cells = [f" = {short(result._cell_text(row, j), 20)}" for j in shown]
     if n_others := len(order) - len(shown):
-        names, cells = [*names, f"{n_others:,} other columns"], [*cells, ""]
+        names = [*names, f"{n_others:,} other columns"]
+        cells = [*cells, ""]
         steps = np.append(steps, values[order[most:]].sum())
     ends = base + np.cumsum(steps)
     ax, places = named_rows(ax, ["base", *names, "this row"], what, ["", *cells, ""])
@@ -105,7 +109,8 @@ def _draw_dots(
 ) -> Axes:
     shown = np.argsort(-np.abs(values).mean(axis=0), kind="stable")[:most].tolist()
     rows = sample_of(len(values), _MOST_DOTS, seed=0)
-    features, colours = result._features.take(rows), mpl.colormaps["coolwarm"]
+    features = result._features.take(rows)
+    colours = mpl.colormaps["coolwarm"]
     ax, places = named_rows(ax, [result.columns[j] for j in shown], what)
     ax.axvline(0, color="0.8", linewidth=0.8, zorder=0)
     width = float(np.ptp(values[rows][:, shown])) / 100 or 1.0

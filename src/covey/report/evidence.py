@@ -26,7 +26,9 @@ from covey.store.parameters import Omitted
 # other weights, groups or times than the fit had; or on rows that overlap it.
 Basis = Literal["new", "held_out", "refitted", "regrouped", "overlapping"]
 
-_MOST_ROWS, _MOST_VALUES, _FEWEST_ROWS = 100_000, 600_000, 1000
+_MOST_ROWS = 100_000
+_MOST_VALUES = 600_000
+_FEWEST_ROWS = 1000
 _FEWEST_UNSEEN = 30
 _FEWEST_CHECKED = 5
 _MANY_ALIKE = 0.2
@@ -139,7 +141,8 @@ class Evidence:
 
 def gather(model: Any, table: TrainingData, seed: int) -> Evidence:
     """Find honest predictions for a table, by the best means that the model and the rows allow."""
-    known, work = row_overlap(model, table), Work.of(model, table)
+    known = row_overlap(model, table)
+    work = Work.of(model, table)
     cautions = [] if known.is_known else [_UNKNOWN]
     n_outputs = 1 if table.classes is None else len(table.classes)
     most = max(_FEWEST_ROWS, min(_MOST_ROWS, _MOST_VALUES // n_outputs))
@@ -163,7 +166,8 @@ def gather(model: Any, table: TrainingData, seed: int) -> Evidence:
     folds = affordable_folds(model, table, work, seed)
     if kept:  # then the copies serve the importances alone
         folds = last_folds(folds)
-    candidates, tested = [], []
+    candidates = []
+    tested = []
     for fold, twin in fit_copies(model, table, folds, work, seed, known.overlaps):
         tested.append(fold.test[sample_of(len(fold.test), most_predicted // len(folds), seed)])
         candidates.append(Candidate(twin, table.take(tested[-1])))
@@ -171,16 +175,19 @@ def gather(model: Any, table: TrainingData, seed: int) -> Evidence:
     if kept:
         rows = scored_rows(kept[1])
         rows = rows[sample_of(len(rows), most, seed)]
-        basis, predictions = "held_out", kept[1][rows]
+        basis = "held_out"
+        predictions = kept[1][rows]
     else:
         with holding_out():
             each = [outputs(twin, part.X, part.classes) for twin, part in candidates]
-        rows, predictions = np.concatenate(tested), np.concatenate(each)
+        rows = np.concatenate(tested)
+        predictions = np.concatenate(each)
         basis = "overlapping" if known.overlaps else "regrouped" if changed else "refitted"
     if basis == "overlapping":
         is_one_fit = hasattr(model, "fingerprint_") and model.fingerprint_.digest is not None
         cautions.append(_OVERLAPPING.format(", or its whole training table" * is_one_fit))
-    data, n_fitted = table.take(rows), len(folds[-1].train)
+    data = table.take(rows)
+    n_fitted = len(folds[-1].train)
     return Evidence(
         model, table, data, predictions, basis, candidates, n_fitted, cautions, work, seed
     )
@@ -201,7 +208,8 @@ _OVERLAPPING = (
 
 
 def _about_new_rows(model: Any, table: TrainingData, known: RowOverlap) -> list[str]:
-    n_checked, n_found = np.count_nonzero(known.checked), np.count_nonzero(known.found)
+    n_checked = np.count_nonzero(known.checked)
+    n_found = np.count_nonzero(known.found)
     cautions = []
     if known.overlaps:
         cautions.append(

@@ -53,7 +53,8 @@ class Work:
             row = max(row, _timed_row(model, data))
         copy = fit
         if isinstance(model, Auto):
-            copy, fit = 0.7 * fit, min(fit * model.params_["cv"], model.time_limit or math.inf)
+            copy = 0.7 * fit
+            fit = min(fit * model.params_["cv"], model.time_limit or math.inf)
         elif isinstance(model, Stack):
             fit *= 5
             copy = fit if model.final_estimator is not None else copy
@@ -89,7 +90,8 @@ def _costs(part: Any, n_rows: int, width: float) -> tuple[float, float]:
     """Return the seconds of a part's fit, and those of one prediction."""
     if isinstance(part, _Smooth):
         curves, head = (part.curves, part.head) if isinstance(part, SmoothModel) else (part, None)
-        n_curves, n_sums = len(curves.columns), curves.n_outputs
+        n_curves = len(curves.columns)
+        n_sums = curves.n_outputs
         row = 1e-7 + n_curves * (6e-8 + 4e-9 * n_sums) + (0 if head is None else 4e-6)
         return 0.04 + 15 * row * min(n_rows, 20_000), row
     if not isinstance(part, TableEstimator):
@@ -110,7 +112,8 @@ def _timed_row(model: Any, data: TrainingData) -> float:
     seconds = []
     with holding_out():
         for n_rows in (1, 1, _TIMED_ROWS):
-            table, start = take_rows(data.X, np.arange(n_rows) % data.n_rows), time.perf_counter()
+            table = take_rows(data.X, np.arange(n_rows) % data.n_rows)
+            start = time.perf_counter()
             model.predict(table)
             seconds.append(time.perf_counter() - start)
     # A difference within a call's own cost is noise.

@@ -86,7 +86,8 @@ def _origin_of(model: Any, X: Any) -> Origin:
 
 
 def _compose(evidence: Evidence, target: Any, origin: Origin) -> str:
-    scores, coverage = scores_of(evidence), measure_coverage(evidence)
+    scores = scores_of(evidence)
+    coverage = measure_coverage(evidence)
     ranking = rank_columns(evidence)
     is_named = isinstance(target, str) and target != ""
     warnings = [*evidence.cautions, *origin.warnings, *doubts_about(evidence)]

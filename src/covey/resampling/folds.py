@@ -181,7 +181,8 @@ def _checked_folds(pairs: Iterable[Any], n_rows: int, groups: np.ndarray | None)
         if len(train) == 0 or len(test) == 0:
             raise ValueError(f"Fold {number} of cv has no rows to fit on, or none to score.")
         try:
-            train, test = rows[np.asarray(train)], rows[np.asarray(test)]
+            train = rows[np.asarray(train)]
+            test = rows[np.asarray(test)]
         except IndexError as error:
             raise ValueError(f"Fold {number} of cv does not fit {n_rows} rows: {error}") from None
         if np.isin(units[test], units[train]).any():

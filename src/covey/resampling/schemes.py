@@ -124,7 +124,8 @@ def grouped(
 def some_of_groups(groups: np.ndarray, n_groups: int) -> Scheme:
     """Make the draws of `grouped` on all ``n_groups`` for some rows, which may lack some groups."""
     sizes = np.bincount(groups, minlength=n_groups)
-    end, order = np.cumsum(sizes), np.argsort(groups, kind="stable")
+    end = np.cumsum(sizes)
+    order = np.argsort(groups, kind="stable")
     return Scheme(
         len(groups), None, [n_groups], [n_groups], begin=end - sizes, end=end, order=order
     )

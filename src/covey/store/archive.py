@@ -14,7 +14,8 @@ from covey.store.errors import DamagedError, NewerError
 FORMAT_VERSION = 1
 MAX_UNPACKED_BYTES = 32 << 30
 
-_MANIFEST, _CHECKSUM = "manifest.json", "manifest.sha256"
+_MANIFEST = "manifest.json"
+_CHECKSUM = "manifest.sha256"
 # Parsed JSON takes about this many times the memory of its text.
 _JSON_GROWTH = 20
 
@@ -37,7 +38,8 @@ def write_archive(file: IO[bytes], content: dict[str, Any], parts: Sequence[byte
         with zipfile.ZipFile(file, "w") as archive:
             for name, data in entries.items():
                 entry = zipfile.ZipInfo(name)
-                entry.create_system, entry.external_attr = 3, 0o644 << 16
+                entry.create_system = 3
+                entry.external_attr = 0o644 << 16
                 archive.writestr(entry, data, compression, compresslevel=1)
         # A model so regular that it would be refused as a zip bomb is written again unpacked.
         if not _is_bomb(archive, file.tell()):

@@ -57,14 +57,16 @@ def _check_member(auto: Any, model: Any) -> None:
     if not isinstance(model, PlainModel):
         require_estimators([model])
         return
-    n_columns, n_outputs = len(date_sources(auto.schema_)), n_classes(auto) or 1
+    n_columns = len(date_sources(auto.schema_))
+    n_outputs = n_classes(auto) or 1
     if isinstance(model, GuidedModel):
         read = [model.guide.paired, *(curves.columns for curves in model.guide.sums)]
         own_outputs = n_classes(model.booster) or 1
     else:
         smooth = model.base if isinstance(model, ResidualModel) else model
         assert isinstance(smooth, SmoothModel)
-        read, own_outputs = [smooth.curves.columns], smooth.n_outputs
+        read = [smooth.curves.columns]
+        own_outputs = smooth.n_outputs
     has_columns = all(((columns >= 0) & (columns < n_columns)).all() for columns in read)
     require(has_columns and own_outputs == n_outputs, "a member has other columns or outputs")
 

@@ -30,14 +30,16 @@ def _restore(booster: Any, fields: Fields) -> None:
         require(
             trees.n_outputs == (1 if n_labels == 2 else n_labels), "the trees have other outputs"
         )
-    booster.seed_, booster.params_ = typed(fields, "seed", int), typed(fields, "params", dict)
+    booster.seed_ = typed(fields, "seed", int)
+    booster.params_ = typed(fields, "params", dict)
     booster.train_score_ = floats(fields, "train_score", None)
     booster.validation_score_ = floats(fields, "validation_score", None)
     booster._record_terms()
 
 
 def _n_tree_columns(booster: Any) -> int:
-    schema, statistics = booster.schema_, booster.statistics_
+    schema = booster.schema_
+    statistics = booster.statistics_
     if statistics is None:
         return schema.n_columns
     for column, means in zip(statistics.columns, statistics.means, strict=True):

@@ -54,7 +54,8 @@ def _describe_bag(bag: Any) -> Fields:
 
 def _restore_bag(bag: Any, fields: Fields) -> None:
     n_members = _restore_members(bag, fields, n_classes(bag))
-    bag.seed_, bag.checksum_ = typed(fields, "seed", int), typed(fields, "checksum", int)
+    bag.seed_ = typed(fields, "seed", int)
+    bag.checksum_ = typed(fields, "checksum", int)
     bag.draws_ = typed(fields, "draws", Draws | None)
     bag.columns_ = typed(fields, "member_columns", list | None)
     if bag.columns_ is not None:

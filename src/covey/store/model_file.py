@@ -116,15 +116,18 @@ class _ObjectWriter:
         if type(value) not in BY_CLASS:
             value = parameters.omitted(value) or value
         if kind := BY_CLASS.get(type(value)):
-            name, fields = kind.name, kind.describe(value)
+            name = kind.name
+            fields = kind.describe(value)
         else:
-            name, fields = _FOREIGN, {"data": np.frombuffer(foreign.dump(value), np.uint8)}
+            name = _FOREIGN
+            fields = {"data": np.frombuffer(foreign.dump(value), np.uint8)}
         return {"kind": name, "fields": {k: self.values.encode(v) for k, v in fields.items()}}
 
 
 class _ObjectReader:
     def __init__(self, parts: list[bytes]) -> None:
-        self._parts, self._values = parts, Decoder(parts, self._get)
+        self._parts = parts
+        self._values = Decoder(parts, self._get)
         self._built: list[Any] = []
         self._sizes: list[int] = []
 

@@ -86,13 +86,16 @@ class DecisionTree(TableEstimator):
         self, trees: TreeSet, ensemble: TableEstimator, columns: np.ndarray | None = None
     ) -> Self:
         """Return a fitted copy of this estimator, whose tree an ensemble grew on ``columns``."""
-        member, schema = clone(self), ensemble.schema_
+        member = clone(self)
+        schema = ensemble.schema_
         if columns is not None:
-            trees, schema = trees.take_columns(columns), schema.take_columns(columns)
+            trees = trees.take_columns(columns)
+            schema = schema.take_columns(columns)
         member._set_schema(schema)
         if hasattr(ensemble, "classes_"):
             member.classes_ = ensemble.classes_
-        member.trees_, member.params_ = trees, dict(getattr(ensemble, "params_", {}))
+        member.trees_ = trees
+        member.params_ = dict(getattr(ensemble, "params_", {}))
         varies = trees.binning.arrays()[1] > 2  # the first bin is for missing values
         varies[list(schema.incomplete - schema.empty)] = True
         member.max_features_ = columns_per_split(self.max_features, int(varies.sum()))

@@ -15,7 +15,8 @@ def node_indicator(tree: Tree, leaves: np.ndarray) -> sparse.csr_matrix:
     is_split = np.append(len(flags) > 0, flags[:, None] & _CHILD_IS_SPLIT).astype(bool)
     splits = np.flatnonzero(is_split)
     reached, of_row = np.unique(leaves, return_inverse=True)
-    paths, nodes = [np.arange(len(reached))], [np.flatnonzero(~is_split)[reached]]
+    paths = [np.arange(len(reached))]
+    nodes = [np.flatnonzero(~is_split)[reached]]
     while (below_root := nodes[-1] > 0).any():
         paths.append(paths[-1][below_root])
         nodes.append(splits[(nodes[-1][below_root] - 1) // 2])

@@ -67,7 +67,8 @@ class ForestLearner(Learner):
 
     def _affordable(self, data: TrainingData, n_threads: int) -> Any:
         """Return a copy with as many trees as there is time for, to judge by a few."""
-        forest, n_trees = clone(self.template), self.template.n_estimators
+        forest = clone(self.template)
+        n_trees = self.template.n_estimators
         if (before := seconds_left()) == math.inf:
             return forest
         forest.set_params(n_estimators=_TRIAL_TREES * n_threads, n_jobs=n_threads, random_state=0)

@@ -35,9 +35,12 @@ def learn_distances(
     count for more than either.
     Each step reads a fresh batch of rows, so the cost does not grow with the table.
     """
-    (n_rows, n_terms), targets = terms.shape, targets - targets.mean(axis=0)
-    scales, mixing = _Adam(np.zeros(owners.max(initial=0) + 1)), _Adam(np.zeros((n_terms,) * 2))
-    size, noise = _Adam(np.zeros(())), _Adam(np.array(np.log(_FIRST_NOISE)))
+    (n_rows, n_terms) = terms.shape
+    targets = targets - targets.mean(axis=0)
+    scales = _Adam(np.zeros(owners.max(initial=0) + 1))
+    mixing = _Adam(np.zeros((n_terms,) * 2))
+    size = _Adam(np.zeros(()))
+    noise = _Adam(np.array(np.log(_FIRST_NOISE)))
     # A batch speaks for all rows. Classes tell more than one target does, but not independently.
     evidence = max(1, n_rows / _BATCH_ROWS) * max(1, targets.shape[1] - 1) ** 0.5
     for step in range(1, n_steps + 1):
@@ -94,8 +97,10 @@ class _Adam:
     """An array that descends by Adam's rule, with short memories as there are few steps."""
 
     def __init__(self, value: np.ndarray) -> None:
-        self.value, self.n_steps = value, 0
-        self.momentum, self.squares = np.zeros_like(value), np.zeros(())
+        self.value = value
+        self.n_steps = 0
+        self.momentum = np.zeros_like(value)
+        self.squares = np.zeros(())
 
     def step(self, gradient: np.ndarray, square: np.ndarray | float, rate: float) -> None:
         """Move against the gradient, whose ``square`` is each entry's or the sum of them all."""

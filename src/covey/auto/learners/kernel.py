@@ -53,7 +53,8 @@ class Kernel(Penalised):
         raise_if_stopped()
         basis = similarities(points, landmarks) @ whitening
         raise_if_stopped()
-        average, no_levels = basis.mean(axis=0), csr_array((data.n_rows, 0))
+        average = basis.mean(axis=0)
+        no_levels = csr_array((data.n_rows, 0))
         # For independent numbers the noise is the right penalty. Else held-out rows choose it.
         is_plain = data.classes is None and data.groups is None and data.time is None
         ridge = replace(self, penalty=_AMPLITUDE**2 * noise) if is_plain else self
@@ -83,7 +84,8 @@ class Kernel(Penalised):
 def _landmarks(points: np.ndarray, n_landmarks: int, seed: int) -> np.ndarray:
     """Return blends of neighbouring rows, since a model file must not hold the rows themselves."""
     drawn = points[permutation(len(points), seed, 1)[:n_landmarks]]
-    distances, nearest = cdist(drawn, points), []
+    distances = cdist(drawn, points)
+    nearest = []
     for _ in _SHARES[: len(points)]:
         nearest.append(distances.argmin(axis=1))
         distances[np.arange(len(drawn)), nearest[-1]] = np.inf

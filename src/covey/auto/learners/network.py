@@ -52,7 +52,8 @@ class Network(Learner):
         """Train until the loss of some rows that are set aside stops falling."""
         data = affordable_sample(data, _MOST_ROWS, self.n_waves, seed)
         link = Link.of(data, self.multiplicative)
-        targets, weights = link.targets(data), row_weights(data)
+        targets = link.targets(data)
+        weights = row_weights(data)
         design = Design(data.features, targets, self.n_waves, compact=True)
         rows = _Batch(design.all_terms(np.float32), targets.astype("f4"), weights.astype("f4"))
         layout = _Layout(self.n_networks, _WIDTH, rows.terms.shape[1], targets.shape[1])
@@ -78,9 +79,11 @@ class Network(Learner):
         size = int(np.clip(n_rows // 8, 32, 256))
         interval = int(np.clip(n_rows // (2 * size), *_STEPS_A_CHECK))
         decay = _DECAY * min(1, _ROWS_AT_FULL_DECAY / n_rows)
-        parameters, average = start.copy(), start.copy()
+        parameters = start.copy()
+        average = start.copy()
         gradient, momentum, squares = np.zeros((3, len(start)), np.float32)
-        model, slopes = layout.split(parameters), layout.split(gradient)
+        model = layout.split(parameters)
+        slopes = layout.split(gradient)
         yield 0, start
         for step, batch in enumerate(islice(_batches(n_rows, size, seed), self.most_steps), 1):
             raise_if_stopped()
@@ -101,13 +104,16 @@ class Network(Learner):
 def _best_of(
     path: Iterator[_Checkpoint], loss_of: Callable[[np.ndarray], float], link: Link
 ) -> _Checkpoint:
-    best, waited = next(path), 0
+    best = next(path)
+    waited = 0
     least = loss_of(best[1])
     least_gain = link.least_gain(least)
     for checkpoint in path:
         waited += 1
         if (loss := loss_of(checkpoint[1])) < least - least_gain:
-            best, least, waited = checkpoint, loss, 0
+            best = checkpoint
+            least = loss
+            waited = 0
         if waited > max(_PATIENCE, best[0] // _STEPS_A_FURTHER_CHECK):
             break
     return best
@@ -162,7 +168,8 @@ def _batches(n_rows: int, size: int, seed: int) -> Iterator[np.ndarray]:
 
 def _backpropagate(model: _Parts, link: Link, rows: _Batch, slopes: _Parts) -> None:
     """Write into ``slopes`` the gradient of each network's own mean loss."""
-    (weights, bias, head), (of_weights, of_bias, of_head) = model, slopes
+    (weights, bias, head) = model
+    (of_weights, of_bias, of_head) = slopes
     sums = weights @ rows.terms.T
     sums += bias
     first, second, raw = head.layers(sums)

@@ -21,7 +21,8 @@ from covey.resampling.splits import inner_holdout
 _PENALTIES = 1024 / 4.0 ** np.arange(11)
 _DEFAULT_PENALTY = 4.0  # for a table too small to set rows aside, or with no time to choose
 _MOST_ROWS = 50_000  # a few hundred coefficients gain little from more
-_FEWEST_STEPS, _MOST_STEPS = 4, 60
+_FEWEST_STEPS = 4
+_MOST_STEPS = 60
 _USEFUL_GAIN = 0.002
 
 
@@ -46,7 +47,8 @@ class Penalised(Learner):
         axes = np.linalg.eigh((dense.T @ dense).astype(float))[1]
         dense = dense @ axes.astype(dense.dtype)
         whole = _Problem(link, dense, one_hot, link.targets(data), row_weights(data))
-        penalty, start = self.penalty or _DEFAULT_PENALTY, whole.constant()
+        penalty = self.penalty or _DEFAULT_PENALTY
+        start = whole.constant()
         if self.penalty is None:
             train, test = inner_holdout(data, 0.25, seed)
             if len(test):
@@ -73,7 +75,8 @@ class Ridge(Penalised):
         link = Link.of(data, self.multiplicative)
         targets = link.targets(data)
         design = Design(data.features, targets, self.n_waves)
-        dense, (n_dense, n_levels) = design.dense, (design.dense.shape[1], design.one_hot.shape[1])
+        dense = design.dense
+        (n_dense, n_levels) = (design.dense.shape[1], design.one_hot.shape[1])
         used = np.arange(n_dense)
         if self.selective:
             used = chosen_terms(dense, targets, row_weights(data), data.features.shape[1])
@@ -88,7 +91,8 @@ def _best_penalty(train: "_Problem", test: "_Problem") -> tuple[float, np.ndarra
     """Relax the penalty until the held-out loss has twice failed to fall by a useful amount."""
     coefficients = train.constant()
     least_gain = test.link.least_gain(test.loss(coefficients)[0])
-    path, losses = [], []
+    path = []
+    losses = []
     for penalty in _PENALTIES:
         coefficients = train.solve(penalty, coefficients)
         path.append((penalty, coefficients))
@@ -113,8 +117,12 @@ class _Problem:
         targets: np.ndarray,
         weights: np.ndarray,
     ) -> None:
-        self.link, self.dense, self.one_hot, self.weights = link, dense, one_hot, weights
-        self.targets, self.one_hot_transposed = np.ascontiguousarray(targets.T), one_hot.T
+        self.link = link
+        self.dense = dense
+        self.one_hot = one_hot
+        self.weights = weights
+        self.targets = np.ascontiguousarray(targets.T)
+        self.one_hot_transposed = one_hot.T
         self.term_sizes = np.concatenate(
             [[weights.sum()], weights @ np.square(dense), self.one_hot_transposed @ weights]
         )

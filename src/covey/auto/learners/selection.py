@@ -16,12 +16,15 @@ def chosen_terms(
     That is the one of least extended BIC, which charges each term for having been the best of
     ``n_candidates``. Uneven weights count as fewer rows. Classes are fitted as indicators.
     """
-    n_rows, roots = weights.sum() ** 2 / (weights @ weights), np.sqrt(weights)[:, None]
+    n_rows = weights.sum() ** 2 / (weights @ weights)
+    roots = np.sqrt(weights)[:, None]
     terms, errors = (roots * (a - np.average(a, 0, weights)) for a in (terms, targets))
-    least_sizes, total = _NEGLIGIBLE * np.square(terms).sum(axis=0), np.square(errors).sum()
+    least_sizes = _NEGLIGIBLE * np.square(terms).sum(axis=0)
+    total = np.square(errors).sum()
     n_free = max(1, targets.shape[1] - 1)
     price = math.log(n_rows) + 2 * math.log(n_candidates) / n_free
-    chosen, criteria = list[int](), [0.0]
+    chosen = list[int]()
+    criteria = [0.0]
     while total > 0 and len(chosen) < min(_MOST_CHOSEN, n_rows // 4):
         sizes = np.square(terms).sum(axis=0)
         gains = np.square(terms.T @ errors).sum(axis=1)

@@ -22,7 +22,8 @@ _MOST_SPARSE_CANDIDATES = 5000
 _MOST_COMPACT_LEVELS = 300
 _LEAST_GAP = 1e-300  # between closer knots, a slope would overflow
 _FARTHEST = 5.0  # in standard deviations
-_SECONDS_A_TERM, _SECONDS_A_CLASS = 3e-7, 1e-6  # for each row: the design and a few steps on it
+_SECONDS_A_TERM = 3e-7
+_SECONDS_A_CLASS = 1e-6  # for each row: the design and a few steps on it
 _FEWEST_SAMPLED_ROWS = 2000
 
 
@@ -47,7 +48,8 @@ class Design:
     ) -> None:
         self.ordered = _ordered_columns(features, targets)
         n_waves = min(n_waves, _MOST_TERMS // max(1, len(self.ordered)) - 1)
-        self.splines, blocks = [], [np.empty((features.n_rows, 0))]
+        self.splines = []
+        blocks = [np.empty((features.n_rows, 0))]
         for values in float_columns(features, self.ordered):
             raise_if_stopped()
             spline = _spline(values, n_waves, _FARTHEST if compact else np.inf)
@@ -74,7 +76,8 @@ class Design:
         """Fold the coefficients of all terms, as (terms, outputs), into a curve for each column."""
         coefficients, one_hot = np.split(coefficients, [len(self.centre)])
         intercept = intercept - self.centre @ coefficients
-        knots, effects = [np.empty(0)], [coefficients[:0]]
+        knots = [np.empty(0)]
+        effects = [coefficients[:0]]
         missing_effects = [coefficients[:0]]
         for spline in self.splines:
             own, coefficients = np.split(coefficients, [len(spline.if_missing)])
@@ -146,9 +149,12 @@ def _continued(spline: Spline) -> Spline:
 
     A curve's last piece rests on a few rows, so its slope would be mostly noise.
     """
-    knots, heights = spline.knots, spline.heights
-    low, high = float(knots[0]), float(knots[-1])
-    before, after = low - (high - low), high + (high - low)
+    knots = spline.knots
+    heights = spline.heights
+    low = float(knots[0])
+    high = float(knots[-1])
+    before = low - (high - low)
+    after = high + (high - low)
     if len(knots) < 3 or not math.isfinite(after - before):
         return spline
     along = (knots - low) / (high - low)
@@ -194,7 +200,8 @@ def _strength(rows: np.ndarray, values: np.ndarray, centred_targets: np.ndarray)
 
     The column is zero but in ``rows``. As the targets sum to zero, the other rows need no visit.
     """
-    n_zeros, is_finite = len(centred_targets) - len(rows), np.isfinite(values)
+    n_zeros = len(centred_targets) - len(rows)
+    is_finite = np.isfinite(values)
     if not _varies(np.append(values, 0) if n_zeros else values):
         return -1
     values = np.where(is_finite, values, 0) / np.abs(values[is_finite]).max()
@@ -202,7 +209,8 @@ def _strength(rows: np.ndarray, values: np.ndarray, centred_targets: np.ndarray)
     deviations = np.where(is_finite, values - mean, 0)
     spread = deviations @ deviations + n_zeros * mean**2
     if n_zeros:
-        deviations, centred_targets = deviations + mean, centred_targets[rows]
+        deviations = deviations + mean
+        centred_targets = centred_targets[rows]
     return np.square(deviations @ centred_targets).sum() / spread
 
 

@@ -36,7 +36,9 @@ class Converter:
         is_typed: bool,
         reread: Callable[[str], Iterator[pl.Series]],
     ) -> None:
-        self._options, self._separator, self._is_typed = options, separator, is_typed
+        self._options = options
+        self._separator = separator
+        self._is_typed = is_typed
         self._place = "line" if separator else "row"
         self._reread = reread
         self._styles: dict[tuple[str, Notation], str] = {}
@@ -141,7 +143,9 @@ class Converter:
 
     def _accept(self, readings: Readings, lines: pl.Series, is_stored: bool) -> Readings:
         """Require one style to fit every cell, and remember it if the other does not."""
-        cells, notation, styles = readings.cells, readings.notation, readings.best_styles()
+        cells = readings.cells
+        notation = readings.notation
+        styles = readings.best_styles()
         row = first_true(readings.values[styles[0]].is_null() & cells.is_not_null())
         if row is not None:
             cell = cells.slice(row, 1)
@@ -154,7 +158,8 @@ class Converter:
         return readings
 
     def _settle(self, readings: Readings, lines: pl.Series) -> pl.Series:
-        cells, style = readings.cells, self._style_of(readings, lines)
+        cells = readings.cells
+        style = self._style_of(readings, lines)
         values = readings.values[style]
         is_guess = readings.notation is DATES and self._options.date_order is None
         if is_guess and dates.may_start_with_year(cells, values):
@@ -167,7 +172,9 @@ class Converter:
         row = readings.first_disagreement()
         if row is None:
             return readings.best_styles()[0]
-        notation, name, cell = readings.notation, readings.cells.name, readings.cells[row]
+        notation = readings.notation
+        name = readings.cells.name
+        cell = readings.cells[row]
         elsewhere = {style for (_, kind), style in self._styles.items() if kind is notation}
         shown = self._style_further_on(name, notation)
         shown = shown or (elsewhere.pop() if len(elsewhere) == 1 else None)

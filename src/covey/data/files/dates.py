@@ -43,14 +43,17 @@ def parse_dates(cells: pl.Series, order: str) -> pl.Series:
     A time with an offset becomes the same instant in UTC.
     """
     spellings = cells.drop_nulls().unique()
-    unread, read, instants = spellings, [spellings.clear()], [pl.Series(dtype=pl.Datetime("us"))]
+    unread = spellings
+    read = [spellings.clear()]
+    instants = [pl.Series(dtype=pl.Datetime("us"))]
     text = spellings.str.normalize("NFKC").str.to_lowercase()
     for form in (*_UNAMBIGUOUS, *_NUMERIC[order]):
         pattern = f"^{_WEEKDAY}{form}{_TIME}$"
         if (matches := text.str.contains(pattern)).any():
             read.append(unread.filter(matches))
             instants.append(_instants(text.filter(matches).str.extract_groups(pattern)))
-            unread, text = unread.filter(~matches), text.filter(~matches)
+            unread = unread.filter(~matches)
+            text = text.filter(~matches)
     dates = cells.replace_strict(
         pl.concat(read), pl.concat(instants), default=None, return_dtype=pl.Datetime("us")
     )

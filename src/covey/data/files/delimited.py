@@ -42,7 +42,8 @@ class DelimitedFile:
 
     def __init__(self, file: Path, options: ReadOptions) -> None:
         options.refuse("a text file", "sheet")
-        self._file, self._options = file, options
+        self._file = file
+        self._options = options
         self._encoding = find_encoding(file, options)
         self._first_line = options.header_line or 1
         with self._open(self._first_line) as stream:
@@ -143,7 +144,9 @@ class DelimitedFile:
 
         reader = split(chain(lines.copy(), further_lines()), strict=False)
         cells: list[str] = []
-        lengths, starts, start = [], [], 0
+        lengths = []
+        starts = []
+        start = 0
         try:
             while start < len(lines):
                 row = next(reader) or [""]
@@ -166,9 +169,12 @@ class DelimitedFile:
         starts = np.cumsum(block.lengths) - block.lengths
         keep = self._rows_to_keep(block, starts)
         # A short row takes its last cells from a null that is put after all the others.
-        absent, cells = len(cells), cells.extend_constant(None, 1).rechunk()
-        starts, lengths = starts[keep], block.lengths[keep]
-        at, n_rows = np.array(list(self._names))[:, None], len(starts)
+        absent = len(cells)
+        cells = cells.extend_constant(None, 1).rechunk()
+        starts = starts[keep]
+        lengths = block.lengths[keep]
+        at = np.array(list(self._names))[:, None]
+        n_rows = len(starts)
         by_column = cells.gather(np.where(at < lengths, starts + at, absent).ravel())
         columns = {name: by_column.slice(k * n_rows, n_rows) for k, name in enumerate(self.names)}
         rows = layout.without_empty_rows(

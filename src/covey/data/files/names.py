@@ -65,7 +65,8 @@ def unused_name(name: str, taken: set[str], first: int = 2) -> str:
     """Return the name, with a number added if it is taken."""
     candidate = name
     while candidate in taken:
-        candidate, first = f"{name}_{first}", first + 1
+        candidate = f"{name}_{first}"
+        first = first + 1
     return candidate
 
 

@@ -49,7 +49,8 @@ def _read_all(
 def _read_together(
     columns: list[pl.Series], missing: Sequence[str], shows_point: bool
 ) -> Iterator[tuple[str, PlainNumbers]]:
-    cells, n_rows = pl.concat([column.alias("") for column in columns]), len(columns[0])
+    cells = pl.concat([column.alias("") for column in columns])
+    n_rows = len(columns[0])
 
     def in_column(mask: pl.Series) -> list[bool]:
         return mask.fill_null(False).rechunk().reshape((-1, n_rows)).arr.any().to_list()
@@ -57,7 +58,8 @@ def _read_together(
     is_odd = ~cells.str.contains(_PLAIN)
     if missing or is_odd.any():
         is_gap = cells.is_in([*MISSING_IN_TEXT, *missing])
-        cells, is_odd = cells.set(is_gap, None), is_odd & ~is_gap
+        cells = cells.set(is_gap, None)
+        is_odd = is_odd & ~is_gap
     floats = integers = cells.cast(pl.Float64, strict=False)
     has_points = shows_points = are_floats = [True] * len(columns)
     if not shows_point:

@@ -34,7 +34,9 @@ class TableFile:
     """An open file: its rows as they were written, and their values."""
 
     def __init__(self, name: str, file: _Format, options: ReadOptions) -> None:
-        self.name, self.names, self._file = name, file.names, file
+        self.name = name
+        self.names = file.names
+        self._file = file
         self.is_all_text = isinstance(file, DelimitedFile)
         self._is_whole = False
         is_typed = isinstance(file, ParquetFile)

@@ -71,7 +71,8 @@ class Readings:
 
 def few_are_words(readings: Readings) -> bool:
     """Tell values with a few words among them from words with a few values among them."""
-    strays, cells = readings.fit_no_style(), readings.cells.drop_nulls()
+    strays = readings.fit_no_style()
+    cells = readings.cells.drop_nulls()
     if len(strays) <= 0.1 * len(cells):
         return True
     n_words = strays.n_unique()

@@ -11,7 +11,9 @@ from covey.data.files.names import quote
 from covey.data.files.source import scratch_folder
 from covey.data.files.words import flattened
 
-SHEET_ROWS, SHEET_COLUMNS, SHEET_CELL_CHARACTERS = 1_048_576, 16_384, 32_767
+SHEET_ROWS = 1_048_576
+SHEET_COLUMNS = 16_384
+SHEET_CELL_CHARACTERS = 32_767
 SHEET_DIGITS = 15
 
 _SHOWN_AS = {pl.Date: "yyyy-mm-dd", pl.Datetime: "yyyy-mm-dd hh:mm:ss", pl.Time: "hh:mm:ss"}
@@ -19,7 +21,8 @@ _SHOWN_AS = {pl.Date: "yyyy-mm-dd", pl.Datetime: "yyyy-mm-dd hh:mm:ss", pl.Time:
 
 def within_sheet(batches: Iterable[pl.DataFrame]) -> Iterator[pl.DataFrame]:
     """Pass batches on as plain columns, and raise as soon as a sheet cannot hold them."""
-    remedy, n_rows = "Write .csv or .parquet instead.", 1
+    remedy = "Write .csv or .parquet instead."
+    n_rows = 1
     for batch in batches:
         n_rows += batch.height
         if n_rows > SHEET_ROWS or batch.width > SHEET_COLUMNS:
@@ -92,7 +95,8 @@ def _sheet_values(cells: pl.Series, numeric: pl.DataType | None) -> list[object]
         is_unfit = (column.dt.year() < 1900) | (getattr(dtype, "time_zone", None) is not None)
     else:
         return column.to_list()
-    is_unfit, values = is_unfit.fill_null(numeric is not None), column.to_list()
+    is_unfit = is_unfit.fill_null(numeric is not None)
+    values = column.to_list()
     for row, text in zip(is_unfit.arg_true(), cells.filter(is_unfit).cast(pl.String), strict=True):
         values[row] = text
     return values

@@ -84,7 +84,8 @@ class WorkbookFile:
         text = text.slice(header.line)
         used = (at for at, cells in enumerate(text) if (cells.str.strip_chars() != "").any())
         names = layout.column_names(header, used, options)
-        typed, numbers = text, text
+        typed = text
+        numbers = text
         if not text.is_empty():
             # Left to guess the type of a column without values, the reader logs a complaint.
             blank = {at: "string" for at, c in enumerate(text) if without_gaps(c).is_null().all()}

@@ -56,7 +56,8 @@ class _Averaging(Bag):
             Not negative, and shaped like ``predict`` or, for a classifier, ``predict_proba``.
         """
         table = self._read(X)
-        draws, n_members = self._known_draws(), self._n_members()
+        draws = self._known_draws()
+        n_members = self._n_members()
         if draws.takes_all or n_members < 2:
             raise ValueError(
                 "predict_variance needs at least 2 members that drew different rows: set "
@@ -97,7 +98,8 @@ class BagRegressor(PredictsIntervals, RegressorMixin, _Averaging):
     """A bag that averages its members' predictions."""
 
     def __sklearn_tags__(self) -> Tags:
-        tags, template = super().__sklearn_tags__(), self._template()
+        tags = super().__sklearn_tags__()
+        template = self._template()
         if ESTIMATOR.allows(template):
             tags.target_tags.multi_output = get_tags(template).target_tags.multi_output
         return tags

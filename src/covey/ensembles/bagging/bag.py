@@ -115,7 +115,8 @@ class Bag(Homogeneous):
     def _fit_members(
         self, X: Any, y: Any, sample_weight: Any, groups: Any
     ) -> tuple[TrainingData, Callable[[], LeftOut]]:
-        template, n_old = self._template(), self._n_members()
+        template = self._template()
+        n_old = self._n_members()
         prepare = self._continue if n_old else self._prepare_for
         data = prepare(template, X, y, sample_weight, groups)
         draws = self._plan_rows(data, n_old)
@@ -177,11 +178,13 @@ class Bag(Homogeneous):
         """Return the draws of the new members, and record them if the old ones had the same."""
         if not n_old or isinstance(self.random_state, numbers.Integral):
             self.seed_ = resolve_seed(self.random_state)
-        n_units, seed = data.n_units, derive_seed(self.seed_, ROWS)
+        n_units = data.n_units
+        seed = derive_seed(self.seed_, ROWS)
         draws = Draws.sized("max_samples", self.max_samples, n_units, self.bootstrap, seed)
         checksum = data.checksum()
         is_same = not n_old or (draws, checksum) == (self.draws_, self.checksum_)
-        self.draws_, self.checksum_ = draws if is_same else None, checksum
+        self.draws_ = draws if is_same else None
+        self.checksum_ = checksum
         self.row_units_ = data.groups
         if data.kept is not None:
             self.row_units_ = np.full(data.n_given, -1, np.int32)
@@ -198,7 +201,8 @@ class Bag(Homogeneous):
 
     def _fitter(self, template: Any, data: TrainingData, draws: Draws) -> Any:
         if not is_own_tree(template):
-            hard, is_scored = self._is_hard(), bool(self.oob_score)
+            hard = self._is_hard()
+            is_scored = bool(self.oob_score)
             return EstimatorFitter(template, data, draws, self.n_jobs, hard, is_scored)
         binning = self.trees_.binning if hasattr(self, "trees_") else None
         grower = template._grower(data, resolve_jobs(self.n_jobs), binning)
@@ -231,11 +235,13 @@ class Bag(Homogeneous):
             if len(rows) == 0:
                 raise ValueError(f"{never}. It takes more rows, groups or n_estimators.")
             warn(f"{never}: their predictions are NaN and are not scored. Raise n_estimators.")
-        seed, n_threads = derive_seed(self.seed_, SCORES), resolve_jobs(self.n_jobs)
+        seed = derive_seed(self.seed_, SCORES)
+        n_threads = resolve_jobs(self.n_jobs)
         metric = resolve_metric("r2" if data.classes is None else "accuracy", data.classes)
         guesses = predictions[rows]
         self.cv_score_ = scorer_for(metric, data, rows, seed, n_threads).score(guesses)
-        self.oob_score_, self.oob_curve_ = self.cv_score_.estimate, curve
+        self.oob_score_ = self.cv_score_.estimate
+        self.oob_curve_ = curve
         if callable(self.oob_score):
             guesses = guesses if data.classes is None else data.classes[guesses.argmax(axis=1)]
             weights = take_optional(data.weights, rows)
@@ -258,7 +264,8 @@ class Bag(Homogeneous):
                 "The members' rows are not known after a warm start on other rows, nor to a "
                 "loaded model that had groups or weights of zero."
             )
-        draws, units = self.draws_, self.row_units_
+        draws = self.draws_
+        units = self.row_units_
         counts = (draws.counts(index, units) for index in range(self._n_members()))
         return [repeated(c if units is None else c * (units >= 0)) for c in counts]
 

@@ -74,8 +74,10 @@ class Bagging(Bag):
         return "balanced_subsample" if given == "balanced" else given  # a member sees its own draw
 
     def _plan_columns(self, n_old: int) -> list[np.ndarray] | None:
-        n_columns, seed = getattr(self, "n_features_in_", 1), derive_seed(self.seed_, COLUMNS)
-        size, replace = self.max_features, self.bootstrap_features
+        n_columns = getattr(self, "n_features_in_", 1)
+        seed = derive_seed(self.seed_, COLUMNS)
+        size = self.max_features
+        replace = self.bootstrap_features
         if not hasattr(self, "n_features_in_") and (size != 1 or replace):
             raise ValueError("max_features and bootstrap_features need an X that has columns.")
         draws = Draws.sized("max_features", size, n_columns, replace, seed)

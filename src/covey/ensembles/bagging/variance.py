@@ -66,7 +66,8 @@ def _mean_within(centre: np.ndarray, deviation: np.ndarray, ceiling: float) -> n
     """
     flipped = centre < ceiling / 2  # work in the lower tail, where the logarithms are accurate
     centre = np.where(flipped, ceiling - centre, centre)
-    low, high = -centre / deviation, (ceiling - centre) / deviation
+    low = -centre / deviation
+    high = (ceiling - centre) / deviation
     log_mass = log_ndtr(high) + np.log1p(-np.exp(log_ndtr(low) - log_ndtr(high)))
     pull = np.exp(-(low**2) / 2 - log_mass) - np.exp(-(high**2) / 2 - log_mass)
     mean = np.clip(centre + deviation * pull / np.sqrt(2 * np.pi), 0, ceiling)

@@ -141,7 +141,8 @@ class GradientBoosting(TableEstimator):
         given = self._given_settings(earlier, validation is not None)
         problem = self._pose(data, given)
         metric = None if self.scoring == "loss" else resolve_metric(self.scoring, data.classes)
-        scoring, n_threads = Scoring(data, problem.loss, metric), resolve_jobs(self.n_jobs)
+        scoring = Scoring(data, problem.loss, metric)
+        n_threads = resolve_jobs(self.n_jobs)
         trainer = Trainer(given, scoring, validation, earlier, n_threads, self.verbose)
         self._keep(trainer.train(problem), problem.loss)
         return self
@@ -193,10 +194,13 @@ class GradientBoosting(TableEstimator):
         return Problem(data, loss, settings, directions, interactions, self.seed_)
 
     def _keep(self, boosted: Boosted, loss: Loss) -> None:
-        self.loss_, self.params_ = loss, asdict(boosted.settings)
-        self.start_, self.trees_ = boosted.start, boosted.trees
+        self.loss_ = loss
+        self.params_ = asdict(boosted.settings)
+        self.start_ = boosted.start
+        self.trees_ = boosted.trees
         self.statistics_ = boosted.statistics
-        self.train_score_, self.validation_score_ = boosted.train_scores, boosted.validation_scores
+        self.train_score_ = boosted.train_scores
+        self.validation_score_ = boosted.validation_scores
         self._record_terms()
 
     def _record_terms(self) -> None:
@@ -262,7 +266,8 @@ class GradientBoosting(TableEstimator):
     def _staged_raw(self, X: Any) -> Iterator[np.ndarray]:
         features = self._tree_features(X)
         raw = self.start_[None].repeat(features.n_rows, axis=0)
-        n_scores, n_threads = len(self.start_), resolve_jobs(self.n_jobs)
+        n_scores = len(self.start_)
+        n_threads = resolve_jobs(self.n_jobs)
         for first in range(0, len(self.trees_), n_scores):
             self.trees_[first : first + n_scores].add_to(raw, features, n_threads)
             yield raw.copy()

@@ -48,8 +48,10 @@ def bin_problem(
     problem: Problem, rows: np.ndarray, n_threads: int, binning: _kernel.Binning | None = None
 ) -> Binned:
     """Bin all rows, with target statistics that are learnt from ``rows`` alone."""
-    data, settings = problem.data, problem.settings
-    statistics, features = None, data.features
+    data = problem.data
+    settings = problem.settings
+    statistics = None
+    features = data.features
     if settings.categorical_method == "target":
         smoothing = settings.categorical_smoothing
         statistics, features = learn_statistics(data, rows, smoothing, problem.seed)
@@ -83,7 +85,9 @@ class Booster:
         self, problem: Problem, binned: Binned, rows: np.ndarray, pool: _kernel.Pool
     ) -> None:
         data = problem.data
-        self.problem, self.binned, self.pool = problem, binned, pool
+        self.problem = problem
+        self.binned = binned
+        self.pool = pool
         self.rows = rows.astype(np.uint32, copy=False)
         own = slice(None) if len(rows) == data.n_rows else rows
         weights = None if data.weights is None else data.weights[own]
@@ -109,14 +113,16 @@ class Booster:
 
     def resume(self, start: np.ndarray, trees: TreeSet, n_threads: int) -> None:
         """Take up the rounds of an earlier fit."""
-        self.start, self.trees = start, list(trees.trees)
+        self.start = start
+        self.trees = list(trees.trees)
         raw = np.tile(start, (self.raw.shape[1], 1))
         trees.add_to(raw, self.binned.features, n_threads)
         self.raw[:] = raw.T
 
     def add_round(self) -> list[Tree]:
         """Grow a tree for each score, which takes a small Newton step on the loss."""
-        problem, rate = self.problem, self.problem.settings.learning_rate
+        problem = self.problem
+        rate = self.problem.settings.learning_rate
         self._derive()
         sample = self._sample(derive_seed(problem.seed, self.n_rounds))
         for score, (gradients, hessians) in enumerate(self._derivatives.swapaxes(0, 1)):
@@ -145,14 +151,16 @@ class Booster:
         if self.problem.settings.sampling == "uniform":
             return _kernel.sample_uniformly(self.rows, share, seed)
         gradients, hessians = self._derivatives
-        top, others = share * 2 / 3, share / 3
+        top = share * 2 / 3
+        others = share / 3
         return _kernel.sample_one_side(self.rows, top, others, seed, gradients, hessians, self.pool)
 
     def _with_quantile_leaves(
         self, tree: Tree, score: int, level: float, sample: np.ndarray
     ) -> Tree:
         # These losses' hessians are the rows' weights, sampling included.
-        residuals, weights = self.problem.data.y - self.raw[score], self._derivatives[1, score]
+        residuals = self.problem.data.y - self.raw[score]
+        weights = self._derivatives[1, score]
         steps = _kernel.leaf_quantiles(
             residuals, weights, sample, self._leaves, tree.n_leaves, level, self.pool
         )

@@ -136,7 +136,8 @@ def _usual(data: TrainingData) -> dict[str, Any]:
 
 def _randomised(work: Workload, column_share: float) -> dict[str, Any]:
     """Return what all our own choices share, with each split seeing a share of the columns."""
-    data, loss = work.data, work.loss
+    data = work.data
+    loss = work.loss
     least_rows = max(5 if loss.leaf_quantiles is None else 20, data.n_rows // 5000)
     chosen = _usual(data) | {
         "early_stopping": True,

@@ -33,7 +33,8 @@ class Scoring:
 
     def of_rows(self, data: TrainingData, rows: np.ndarray) -> Callable[[np.ndarray], float]:
         """Return a function that scores these rows' raw scores, round after round."""
-        y, weights = data.y[rows], None if data.weights is None else data.weights[rows]
+        y = data.y[rows]
+        weights = None if data.weights is None else data.weights[rows]
         if (metric := self._metric) is not None:
             sign = 1 if metric.greater_is_better else -1
             return lambda raw: sign * metric.score(y, self._loss.predict(raw.T.copy()), weights)
@@ -46,19 +47,23 @@ class Scoring:
 
 def watch_rows(booster: Booster, rows: np.ndarray, scoring: Scoring) -> Watch:
     """Watch rows of the booster's own table."""
-    score, rows = scoring.of_rows(booster.problem.data, rows), rows.astype(np.intp)
+    score = scoring.of_rows(booster.problem.data, rows)
+    rows = rows.astype(np.intp)
     return lambda: score(booster.raw.take(rows, axis=1))
 
 
 def watch_table(booster: Booster, data: TrainingData, scoring: Scoring) -> Watch:
     """Watch another table, which is binned once and then meets each new tree."""
-    statistics, binning = booster.binned.statistics, booster.binned.table.binning
+    statistics = booster.binned.statistics
+    binning = booster.binned.table.binning
     features = data.features if statistics is None else statistics.encode(data.features)
     table = bin_table(features, booster.problem.settings.max_bins, 1, binning=binning)
     by_row = np.tile(booster.start, (data.n_rows, 1))
     TreeSet(binning, booster.trees, len(booster.start)).add_to(by_row, features, 1)
-    raw, n_seen = by_row.T.copy(), len(booster.trees)
-    rows, leaves = np.arange(data.n_rows, dtype=np.uint32), np.empty(data.n_rows, np.uint32)
+    raw = by_row.T.copy()
+    n_seen = len(booster.trees)
+    rows = np.arange(data.n_rows, dtype=np.uint32)
+    leaves = np.empty(data.n_rows, np.uint32)
     score = scoring.of_rows(data, rows)
 
     def watch() -> float:

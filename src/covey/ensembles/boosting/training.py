@@ -47,7 +47,8 @@ class Trainer:
 
     def train(self, problem: Problem) -> Boosted:
         """Boost for as many rounds as were given, or as held-out rows show to be best."""
-        data, settings = problem.data, problem.settings
+        data = problem.data
+        settings = problem.settings
         all_rows = Fold(data.n_rows, np.empty(0, np.intp))
         if not settings.early_stopping or self.validation is not None:
             return self._boost(problem, all_rows)
@@ -67,7 +68,8 @@ class Trainer:
         return self._boost(replace(problem, settings=settings), all_rows)
 
     def _boost(self, problem: Problem, split: Fold) -> Boosted:
-        earlier, rows = self.earlier, split.train.astype(np.uint32)
+        earlier = self.earlier
+        rows = split.train.astype(np.uint32)
         binning = None if earlier is None else earlier.trees.binning
         binned = bin_problem(problem, rows, self.n_threads, binning)
         with kernel_pool(self.n_threads) as pool:
@@ -84,7 +86,8 @@ class Trainer:
 
     def _add_rounds(self, booster: Booster, watch: Watch | None) -> tuple[np.ndarray, np.ndarray]:
         """Run the rounds, and return the scores of the training and the held-out rows."""
-        settings, first = booster.problem.settings, booster.n_rounds
+        settings = booster.problem.settings
+        first = booster.n_rounds
         step = -(-len(booster.rows) // _ROWS_IN_TRAIN_SCORE)
         watch_training = watch_rows(booster, booster.rows[::step], self.scoring)
         train_scores, validation_scores = self._scores_before(first)

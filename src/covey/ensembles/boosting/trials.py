@@ -49,7 +49,8 @@ def choose_by_trials(
     kinds = candidates(given | {"learning_rate": rate}, work)
     n_scored, most_rounds = (500, 400) if work.is_costly else (_ROWS_TO_SCORE, 1000)
     folds = inner_folds(problem.data, n_scored, problem.seed)
-    winner, leader = kinds[0], None
+    winner = kinds[0]
+    leader = None
     for number, settings in enumerate(kinds, 1):
         label = f"Trial {number} of {len(kinds)}"
         trial = replace(problem, settings=settings)
@@ -61,7 +62,8 @@ def choose_by_trials(
                 if curve.n_rounds == most_rounds or _is_over(curve, leader, settings):
                     break
         if leader is None or curve.best_score > leader.best_score:
-            winner, leader = settings, curve
+            winner = settings
+            leader = curve
     return _in_small_steps(winner, cast(Curve, leader), given, work)
 
 

@@ -98,7 +98,8 @@ class Leaderboard:
 
     def cells(self) -> list[list[str]]:
         """Return the table as rows of text, from its header down to the baseline."""
-        stack, shown = self.stack, number_format(self.stack.low, self.stack.high)
+        stack = self.stack
+        shown = number_format(self.stack.low, self.stack.high)
 
         def figures_of(score: Score) -> list[str]:
             return figures(score.estimate, score.low, score.high, shown)

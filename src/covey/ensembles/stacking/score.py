@@ -22,7 +22,8 @@ from covey.inference.metrics import Metric
 from covey.inference.scores import Score, Scorer
 from covey.resampling.folds import Fold
 
-_MOST_DRAWS, _FEWEST_DRAWS = 199, 20
+_MOST_DRAWS = 199
+_FEWEST_DRAWS = 20
 _DRAWN_VALUES = 400_000  # over all draws, which bounds their cost
 _STEPS_A_DRAW = 4
 # A draw leaves out 1/e of the rows, whose score so varies by this many standard errors.
@@ -61,7 +62,8 @@ def assess_stack(
     A ``calibrator`` is cross-fitted along with the weights, and the scores are of its output.
     """
     rows = scored_rows(predictions)
-    predictions, scorer = predictions[rows], scorer_for(metric, data, rows, seed, n_threads)
+    predictions = predictions[rows]
+    scorer = scorer_for(metric, data, rows, seed, n_threads)
     terms = combiner.terms(predictions, scorer.y)
     weights = combiner.solve(terms, scorer.weights)
     plain, held_out = np.empty((2, *predictions[:, 0].shape))
@@ -129,8 +131,10 @@ def corrected_score(
         of_weights = ndtri(scorer.request.levels) * spread(refitted - flattered)
         low, high = _possible(estimate + np.hypot(of_rows, of_weights) * [-1, 1], scorer.metric)
     if low == high:  # Every draw was perfect, which does not make the score certain.
-        low, high = apparent.low, apparent.high
-    low, high = float(min(low, estimate)), float(max(high, estimate))
+        low = apparent.low
+        high = apparent.high
+    low = float(min(low, estimate))
+    high = float(max(high, estimate))
     return replace(apparent, estimate=estimate, low=low, high=high)
 
 
@@ -182,5 +186,6 @@ def _left_out(
         return math.nan, math.nan
     drawn = counts if scorer.weights is None else counts * scorer.weights
     refitted = blend(predictions[out], combiner.solve(terms, drawn, _STEPS_A_DRAW))
-    y, weights = scorer.y[out], take_optional(scorer.weights, out)
+    y = scorer.y[out]
+    weights = take_optional(scorer.weights, out)
     return scorer.metric.score(y, refitted, weights), scorer.metric.score(y, blended[out], weights)

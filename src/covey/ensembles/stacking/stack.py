@@ -78,7 +78,8 @@ class Stack(NamedEnsemble):
         data = self._prepare(X, y, sample_weight, groups, encode=False)
         shared = for_members(data)
         if self._is_prefit():
-            read, fitted = self._read_prefit(members, data), dict(members)
+            read = self._read_prefit(members, data)
+            fitted = dict(members)
         else:
             folds = folds_for(5 if self.cv is None else self.cv, data)
             read, fitted, self.member_seconds_ = out_of_fold(
@@ -152,7 +153,8 @@ class Stack(NamedEnsemble):
     def _fit_weights(
         self, names: list[str], inputs: np.ndarray, data: TrainingData, metric: Metric
     ) -> np.ndarray:
-        combiner, n_threads = Combiner(best_only=self.combiner == "best"), resolve_jobs(self.n_jobs)
+        combiner = Combiner(best_only=self.combiner == "best")
+        n_threads = resolve_jobs(self.n_jobs)
         result = assess_stack(inputs, names, data, metric, combiner, _SEED, n_threads)
         by_name = dict(zip(names, result.weights, strict=True))
         self.weights_ = np.array([by_name.get(name, 0.0) for name, _ in self.estimators])
@@ -168,7 +170,8 @@ class Stack(NamedEnsemble):
         metric: Metric,
     ) -> np.ndarray:
         """Fit the final estimator, and score it by fitting it again on folds of its own."""
-        rows, final = scored_rows(predictions), self.final_estimator
+        rows = scored_rows(predictions)
+        final = self.final_estimator
         second = data.take(rows)
         second = replace(second, X=self._final_table(inputs[rows], second.X))
         fitted = fit_member(final, second.X, second.labels, second.weights, second.groups)

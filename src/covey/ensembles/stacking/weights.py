@@ -139,7 +139,9 @@ def _descend(
             candidate = (candidate + weights) / 2
         else:
             break
-        gain, weights, current = current - reached, candidate, reached
+        gain = current - reached
+        weights = candidate
+        current = reached
         if gain <= tolerance * current:
             break
     return weights

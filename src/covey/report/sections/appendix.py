@@ -36,7 +36,8 @@ def seed_of(model: Any) -> int | None:
 
 def appendix_section(evidence: Evidence, command: str | None, metrics: Iterable[str]) -> Section:
     """Return the command or the code, the seed, the versions and the glossary."""
-    model, seed = evidence.model, seed_of(evidence.model)
+    model = evidence.model
+    seed = seed_of(evidence.model)
     versions = {"covey": covey.__version__, "Python": platform.python_version()}
     versions |= {name: version(name) for name in _LIBRARIES}
     facts = [

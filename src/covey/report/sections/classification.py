@@ -33,11 +33,14 @@ def classification_blocks(evidence: Evidence) -> list[Block]:
 
 
 def _ranking(evidence: Evidence) -> list[Figure]:
-    data, positive = evidence.data, evidence.positive
+    data = evidence.data
+    positive = evidence.positive
     assert data.classes is not None
     codes = shown_classes(data) if positive is None else np.array([positive])
-    most, is_few = min(_MOST_POINTS, _POINTS_IN_ALL // len(codes)), len(codes) <= len(COLOURS)
-    rocs, tradeoffs = [], []
+    most = min(_MOST_POINTS, _POINTS_IN_ALL // len(codes))
+    is_few = len(codes) <= len(COLOURS)
+    rocs = []
+    tradeoffs = []
     for code in codes:
         given = data.y == code, evidence.predictions[:, code]
         false_alarms, found, _ = roc_curve(*given, sample_weight=data.weights)
@@ -93,7 +96,8 @@ def _as_shares(ax: Axes, most: float) -> None:
 
 
 def _calibration(evidence: Evidence) -> Figure:
-    data, positive = evidence.data, evidence.positive
+    data = evidence.data
+    positive = evidence.positive
     claimed_class = evidence.predictions.argmax(axis=1) if positive is None else positive
     claimed = evidence.predictions[np.arange(data.n_rows), claimed_class]
     # Bands of equal rows alone would crowd at one end, where a rare class has nearly all of them.
@@ -119,10 +123,14 @@ def _calibration(evidence: Evidence) -> Figure:
 
 def _merged(bands: np.ndarray, fewest: int = 15) -> np.ndarray:
     """Join neighbouring bands, from the top, until each has enough rows to show a share."""
-    sizes, joined, current, filled = np.bincount(bands), [], 0, 0
+    sizes = np.bincount(bands)
+    joined = []
+    current = 0
+    filled = 0
     for position in reversed(range(len(sizes))):
         if filled >= fewest and sizes[: position + 1].sum() >= fewest:
-            current, filled = current + 1, 0
+            current = current + 1
+            filled = 0
         joined.append(current)
         filled += sizes[position]
     return current - np.array(joined[::-1])[bands]
@@ -145,8 +153,10 @@ def _thresholds(evidence: Evidence) -> Table:
 
 
 def _sureness(evidence: Evidence) -> Table:
-    data, probabilities = evidence.data, evidence.predictions
-    is_right, rows = probabilities.argmax(axis=1) == data.y, []
+    data = evidence.data
+    probabilities = evidence.predictions
+    is_right = probabilities.argmax(axis=1) == data.y
+    rows = []
     for threshold in (*_SURENESS, 0):
         is_sure = probabilities.max(axis=1) >= threshold
         if is_sure.any() and not (threshold and is_sure.all()):

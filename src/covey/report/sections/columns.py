@@ -25,13 +25,15 @@ def columns_section(
     evidence: Evidence, ranking: Ranking | None, left_out: dict[str, str]
 ) -> Section:
     """Return each column's type, gaps and findings; of very many, the notable ones first."""
-    model, table = evidence.model, evidence.table.X
+    model = evidence.model
+    table = evidence.table.X
     n_columns = table.shape[1]
     known = getattr(model, "feature_names_in_", column_names(table))
     names = [f"x{j}" for j in range(n_columns)] if known is None else list(known)
     findings = getattr(model, "findings_", ())
     notes = {name: _FINDINGS[one.kind] for one in reversed(findings) for name in one.columns}
-    shown, caption = list(range(n_columns)), ""
+    shown = list(range(n_columns))
+    caption = ""
     if n_columns > _MOST_COLUMNS:
         notable = {*list(notes)[-_MOST_COLUMNS // 2 :], *(ranking.clear[:20] if ranking else ())}
         shown = sorted(sorted(shown, key=lambda j: names[j] not in notable)[:_MOST_COLUMNS])

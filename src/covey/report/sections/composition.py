@@ -59,11 +59,13 @@ def _against_best(board: Leaderboard) -> str:
 
 
 def _of_vote(model: Any, evidence: Evidence) -> list[Block]:
-    names, each = model._kept_names(), []
+    names = model._kept_names()
+    each = []
     with holding_out():
         for vote, part in evidence.candidates:
             each.append(np.stack(list(vote._each(outputs, part.X, part.classes)), axis=1))
-    scorer, shares = evidence.scorer(evidence.metric), model._shares(names)
+    scorer = evidence.scorer(evidence.metric)
+    shares = model._shares(names)
     board = Leaderboard.of(
         scorer, evidence.score, evidence.predictions, names, np.concatenate(each), shares
     )

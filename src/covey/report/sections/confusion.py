@@ -34,9 +34,11 @@ def omitted_classes(data: TrainingData) -> str:
 
 def confusion_blocks(evidence: Evidence) -> list[Block]:
     """Return the confusion matrix, and for several classes how each one fares."""
-    data, guesses = evidence.data, evidence.predictions.argmax(axis=1)
+    data = evidence.data
+    guesses = evidence.predictions.argmax(axis=1)
     assert data.classes is not None
-    names, weights = list(map(short, data.classes.tolist())), data.weights
+    names = list(map(short, data.classes.tolist()))
+    weights = data.weights
     tally = np.ones(data.n_rows) if weights is None else weights
     counts = sparse.csr_array((tally, (data.y, guesses)), shape=(len(names),) * 2)
     unit = "rows" if weights is None else "weighted rows"
@@ -93,8 +95,11 @@ def _commonest(counts: sparse.csr_array, names: list[str], unit: str) -> Table:
 
 
 def _by_class(counts: sparse.csr_array, names: list[str], data: TrainingData) -> Table:
-    hits, actual, flagged = counts.diagonal(), counts.sum(axis=1), counts.sum(axis=0)
-    sizes, is_numbered = np.bincount(data.y), len(names) > _MOST_SPELT_OUT
+    hits = counts.diagonal()
+    actual = counts.sum(axis=1)
+    flagged = counts.sum(axis=0)
+    sizes = np.bincount(data.y)
+    is_numbered = len(names) > _MOST_SPELT_OUT
     rows: list[list[Cell]] = [
         [
             *[str(number)] * is_numbered,

@@ -22,7 +22,8 @@ from covey.resampling.schemes import sample_of
 
 LEVEL = 0.9
 _TITLE = "How sure it is"
-_MOST_ROWS, _MOST_CELLS = 8000, 100_000  # for the models of the noise
+_MOST_ROWS = 8000
+_MOST_CELLS = 100_000  # for the models of the noise
 _N_BANDS = 5
 _N_RESAMPLES = 399
 
@@ -43,7 +44,8 @@ class Coverage(NamedTuple):
 
 def measure_coverage(evidence: Evidence) -> Coverage | None:
     """Try the intervals or sets, on rows that neither the model nor the calibration saw."""
-    data, predictions = evidence.data, evidence.predictions
+    data = evidence.data
+    predictions = evidence.predictions
     if not hasattr(evidence.model, "calibration_"):
         return None
     if data.classes is not None:
@@ -52,14 +54,16 @@ def measure_coverage(evidence: Evidence) -> Coverage | None:
     if evidence.basis != "new":
         most = int(np.clip(_MOST_CELLS // data.X.shape[1], 2000, _MOST_ROWS))
         rows = sample_of(data.n_rows, most, evidence.seed)
-        data, predictions = data.take(rows), predictions[rows]
+        data = data.take(rows)
+        predictions = predictions[rows]
     with holding_out():  # the page says so itself if the intervals are infinite
         low, high = _intervals(evidence, data, predictions).T
     return Coverage(data, predictions, (low <= data.y) & (data.y <= high), high - low)
 
 
 def _sets(evidence: Evidence) -> np.ndarray:
-    data, probabilities = evidence.data, evidence.predictions
+    data = evidence.data
+    probabilities = evidence.predictions
     if evidence.basis == "new":
         return evidence.model.calibration_.sets(probabilities, LEVEL)
     sets = np.empty(probabilities.shape, bool)
@@ -91,7 +95,8 @@ def coverage_section(evidence: Evidence, coverage: Coverage | None) -> Section:
             "Automatic models and stacks do, as do bags and forests with oob_score=True."
         )
         return Section("coverage", _TITLE, [Text(reason, "note")])
-    data, predictions = coverage.data, coverage.predictions
+    data = coverage.data
+    predictions = coverage.predictions
     if classes is None:
         promise = (
             "With each prediction comes an interval that should hold the true value "
@@ -100,7 +105,8 @@ def coverage_section(evidence: Evidence, coverage: Coverage | None) -> Section:
         bands = bands_of(predictions, _N_BANDS)
         members = [np.flatnonzero(bands == band) for band in range(bands.max() + 1)]
         names = [_range(predictions[rows]) for rows in members]
-        header, caption = ["Predicted", "Held", "", "Mean width"], ""
+        header = ["Predicted", "Held", "", "Mean width"]
+        caption = ""
         if np.isinf(coverage.sizes).any():
             caption = " With so few rows to calibrate on, the intervals are infinite."
     else:
@@ -111,7 +117,8 @@ def coverage_section(evidence: Evidence, coverage: Coverage | None) -> Section:
         codes = shown_classes(data)
         members = [np.flatnonzero(data.y == code) for code in codes]
         names = [short(classes[code]) for code in codes]
-        header, caption = ["Actual class", "Held", "", "Classes in a set"], omitted_classes(data)
+        header = ["Actual class", "Held", "", "Classes in a set"]
+        caption = omitted_classes(data)
     pairs = zip(["All", *names], [np.arange(data.n_rows), *members], strict=True)
     lines = [_line(coverage, name, rows, evidence.seed) for name, rows in pairs]
     caption = f"Each bar has its 95% interval, and the orange mark is the promise.{caption}"

@@ -15,10 +15,14 @@ from covey.report.wording import amount, percent, quoted, short
 from covey.resampling.schemes import sample_of
 
 _TITLE = "What it relies on"
-_FEWEST_EFFECTS, _MOST_EFFECTS = 2, 6
-_N_POINTS, _MOST_LEVELS = 16, 8
-_FEWEST_ROWS, _MOST_ROWS = 30, 500
-_GRID_ROWS, _GRID_CELLS = 20_000, 1_000_000
+_FEWEST_EFFECTS = 2
+_MOST_EFFECTS = 6
+_N_POINTS = 16
+_MOST_LEVELS = 8
+_FEWEST_ROWS = 30
+_MOST_ROWS = 500
+_GRID_ROWS = 20_000
+_GRID_CELLS = 1_000_000
 
 
 def drivers_section(evidence: Evidence, ranking: Ranking | None) -> Section:
@@ -32,7 +36,8 @@ def drivers_section(evidence: Evidence, ranking: Ranking | None) -> Section:
     if not names:
         reason = "No column matters, so no effects are drawn."
         return Section("drivers", _TITLE, [*blocks, Text(reason, "note")])
-    classes, what = evidence.data.classes, "prediction"
+    classes = evidence.data.classes
+    what = "prediction"
     if classes is not None:
         what = "probability of the classes that it moves most"
         if evidence.positive is not None:
@@ -50,7 +55,8 @@ def drivers_section(evidence: Evidence, ranking: Ranking | None) -> Section:
 
 
 def _effects(evidence: Evidence, names: list[str]) -> list[Dependence]:
-    table, seed = evidence.table, evidence.seed
+    table = evidence.table
+    seed = evidence.seed
     most = int(np.clip(_GRID_CELLS // table.X.shape[1], _MOST_ROWS, _GRID_ROWS))
     data = table.take(sample_of(table.n_rows, most, seed))
     n_rows = evidence.work.predictions("effects") // (len(names) * _N_POINTS)
@@ -82,7 +88,8 @@ def _heights(effect: Dependence, codes: list[int]) -> np.ndarray:
 
 
 def _panel(effect: Dependence, codes: list[int], limits: tuple[float, float]) -> Figure | Table:
-    heights, classes = _heights(effect, codes), effect.classes
+    heights = _heights(effect, codes)
+    classes = effect.classes
     legend = [] if classes is None or len(codes) == 1 else [short(classes[c]) for c in codes]
     if effect.kind in ("category", "boolean") or len(effect.values) < 3:
         return _levels(effect, heights, legend, limits)

@@ -19,8 +19,12 @@ from covey.report.wording import in_sentence, precise, short, span
 from covey.report.work import parts
 from covey.resampling.schemes import sample_of
 
-_FEWEST_ROWS, _ENOUGH_ROWS, _MOST_ROWS = 10, 250, 5000
-_FEWEST_COLUMNS, _MOST_COLUMNS, _MOST_SHOWN = 10, 100, 15
+_FEWEST_ROWS = 10
+_ENOUGH_ROWS = 250
+_MOST_ROWS = 5000
+_FEWEST_COLUMNS = 10
+_MOST_COLUMNS = 100
+_MOST_SHOWN = 15
 _MOST_REPEATS = 5
 _SCREENED_CELLS = 2_000_000
 
@@ -82,10 +86,13 @@ def rank_columns(evidence: Evidence) -> Ranking | None:
 
 def _pooled(results: list[Importances]) -> Ranking:
     """Average over the copies. They were tested on different rows, so errors add up in squares."""
-    names, n_rows = results[0].columns, sum(result.n_rows for result in results)
-    estimate, margins = np.zeros(len(names)), np.zeros((2, len(names)))
+    names = results[0].columns
+    n_rows = sum(result.n_rows for result in results)
+    estimate = np.zeros(len(names))
+    margins = np.zeros((2, len(names)))
     for result in results:
-        order, share = list(map(result.columns.index, names)), result.n_rows / n_rows
+        order = list(map(result.columns.index, names))
+        share = result.n_rows / n_rows
         estimate += share * result.estimate[order]
         ends = np.array([result.low, result.high]) - result.estimate
         margins = np.hypot(margins, share * ends[:, order])
@@ -134,7 +141,8 @@ def _promising(candidate: Candidate, most: int, seed: int) -> list[int]:
 
 def _squared_correlations(probe: Probe, outputs: np.ndarray) -> np.ndarray:
     """Return, up to a common factor, each column's greatest with any output."""
-    features, outputs = probe.features, outputs - outputs.mean(axis=0)
+    features = probe.features
+    outputs = outputs - outputs.mean(axis=0)
     outputs /= np.abs(outputs).max() or 1
     if features.is_sparse:
         values = features.values.copy()
@@ -150,10 +158,12 @@ def _squared_correlations(probe: Probe, outputs: np.ndarray) -> np.ndarray:
 
 def importance_table(evidence: Evidence, ranking: Ranking) -> Table:
     """Return the greatest importances as bars."""
-    shown, n_columns = ranking.columns[:_MOST_SHOWN], evidence.table.X.shape[1]
+    shown = ranking.columns[:_MOST_SHOWN]
+    n_columns = evidence.table.X.shape[1]
     ends = np.array([one[1:] for one in shown])
     ends = np.append(ends[np.isfinite(ends)], 0)
-    least, width = ends.min(), np.ptp(ends) or 1
+    least = ends.min()
+    width = np.ptp(ends) or 1
 
     def line(one: Importance) -> list[Cell]:
         zero, end, low, high = (np.nan_to_num((v - least) / width) for v in (0, *one[1:]))

@@ -17,8 +17,11 @@ _N_BANDS = 10
 
 def regression_blocks(evidence: Evidence) -> list[Block]:
     """Return the two figures."""
-    y, predicted, weights = evidence.data.y, evidence.predictions, evidence.data.weights
-    errors, shown = y - predicted, sample_of(len(y), _MOST_POINTS, evidence.seed)
+    y = evidence.data.y
+    predicted = evidence.predictions
+    weights = evidence.data.weights
+    errors = y - predicted
+    shown = sample_of(len(y), _MOST_POINTS, evidence.seed)
     bands = bands_of(predicted, _N_BANDS)
     size, alpha = (4, 0.55) if len(shown) < 500 else (3, 0.35)
 

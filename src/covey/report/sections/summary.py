@@ -32,7 +32,8 @@ def summary_section(
     warnings: list[str],
 ) -> Section:
     """Return the verdict, the score beside its baseline, the method and the warnings."""
-    score, gap = evidence.score, _against_baseline(evidence)
+    score = evidence.score
+    gap = _against_baseline(evidence)
     verdict = {
         "a": f"The model predicts {target} better than a constant guess does.",
         "b": f"The model predicts {target} worse than a constant guess does.",
@@ -69,14 +70,17 @@ def summary_section(
 def _against_baseline(evidence: Evidence) -> Comparison:
     if evidence.is_as_in_fit and hasattr(evidence.model, "verdict_"):
         return evidence.model.verdict_.against_baseline
-    data, metric, predictions = evidence.data, evidence.metric, evidence.predictions
+    data = evidence.data
+    metric = evidence.metric
+    predictions = evidence.predictions
     constant = metric.trivial(data.y, predictions, data.weights)
     return evidence.scorer(metric).compare(predictions, constant)
 
 
 def doubts_about(evidence: Evidence) -> list[str]:
     """Return the warnings that follow from the model and from its results on these rows."""
-    model, doubts = evidence.model, []
+    model = evidence.model
+    doubts = []
     if evidence.thresholds and (caution := evidence.thresholds.caution()):
         doubts.append(caution)
     if getattr(model, "loss", None) == "quantile" and (level := np.ravel(model.quantile)[0]) != 0.5:
@@ -87,9 +91,11 @@ def doubts_about(evidence: Evidence) -> list[str]:
             f"{percent(below)} of the values lie at or below their prediction, where "
             f"{percent(level)} should."
         )
-    own, score = getattr(model, "cv_score_", None), evidence.score
+    own = getattr(model, "cv_score_", None)
+    score = evidence.score
     if evidence.basis == "new" and own is not None and own.metric == score.metric:
-        is_higher, is_lower = score.low > own.high, score.high < own.low
+        is_higher = score.low > own.high
+        is_lower = score.high < own.low
         if is_higher or is_lower:
             is_better = is_higher == bool(score.greater_is_better)
             doubts.append(
@@ -151,7 +157,8 @@ def _on_columns(ranking: Ranking | None) -> list[str]:
 
 def _method(evidence: Evidence) -> str:
     """Say which rows were judged, and by which model they were predicted."""
-    data, n_given = evidence.data, evidence.table.n_rows
+    data = evidence.data
+    n_given = evidence.table.n_rows
     rows = (
         f"{data.n_rows:,} rows"
         if data.n_rows == n_given
