@@ -10,36 +10,25 @@ exclude_docs: |
 
 nav:
   - Start: index.md
-  - Installation: installation.md
   - Coming from another library: migrating.md
   - Using it:
       - Command line: command-line.md
-      - Files: files.md
-      - Tables in memory: data.md
+      - Tables and files: data.md
       - The report: report.md
       - Explanations: explanations.md
-      - Figures: figures.md
   - Methods:
       - Automatic ensembles: auto.md
-      - Decision trees: trees.md
-      - Forests: forests.md
-      - Bagging and pasting: bagging.md
-      - Voting: voting.md
-      - AdaBoost: adaboost.md
-      - Gradient boosting: boosting.md
-      - Stacking: stacking.md
+      - Trees, forests and bags: forests.md
+      - Boosting: boosting.md
+      - Stacking and voting: stacking.md
       - Why ensembles work: theory.md
   - Error bars:
-      - What they promise: promises.md
       - The bootstrap: bootstrap.md
       - Scores and comparisons: scores.md
-      - Prediction intervals and sets: prediction-intervals.md
-      - Trusting an automatic model: trust.md
-  - Clusters:
-      - Tables larger than memory: dask.md
-      - Fitting on a cluster: dask-backend.md
+      - Conformal intervals and sets: prediction-intervals.md
+  - Dask: dask.md
   - Reference:
-      - Performance: performance.md
+      - Benchmarks: benchmarks.md
       - Limits: limits.md
       - Model format: model-format.md
       - Architecture: architecture.md
