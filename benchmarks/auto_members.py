@@ -15,15 +15,18 @@ from threadpoolctl import threadpool_limits
 from benchmarks.accuracy import print_row
 from benchmarks.tables import Table, suite
 from covey import DataWarning
-from covey.auto.cross_validation import CrossValidation, shared_folds
-from covey.auto.learners.base import MemberInput, predict
+from covey.auto.cross_validation import CrossValidation
 from covey.auto.recipe import EFFORTS, combiner_for, recipe
+from covey.auto.runners import FitRunner
 from covey.data.encode import encode_features
 from covey.data.training import prepare
-from covey.ensembles.stacking.weights import blend
 from covey.features.date_parts import with_date_parts
-from covey.held_out.temperature import best_power, sharpened
+from covey.held_out.temperature import best_power
+from covey.model.description import outputs
+from covey.model.nodes import blend
+from covey.model.operations import Temperature
 from covey.resampling.folds import make_folds
+from covey.resampling.splits import folds_for
 
 
 class Predictions(NamedTuple):
@@ -58,19 +61,19 @@ def stacked(held_out: np.ndarray, y: np.ndarray, new: np.ndarray, without: str) 
     weights = combiner.solve(combiner.terms(held_out, y))
     if new.ndim == 2 or without == "calibration":
         return blend(new, weights)
-    return sharpened(blend(new, weights), best_power(blend(held_out, weights), y, None))
+    return Temperature(best_power(blend(held_out, weights), y, None)).apply(blend(new, weights))
 
 
 def fit_members(table: Table, effort: str, n_jobs: int) -> Predictions:
     X, y, X_test, y_test = table.load()
     data = prepare(X, y, classify=not table.is_regression)
     learners = recipe(EFFORTS[effort], data)
-    folds = shared_folds(EFFORTS[effort].n_folds, data, 0)
-    validation = CrossValidation(data, folds, True, 0, n_jobs, 0)
+    folds = folds_for(EFFORTS[effort].n_folds, data, 0)
+    validation = CrossValidation(data, folds, True, 0, FitRunner(n_jobs), 0)
     trials = validation.run(learners)
     models = validation.final_models(learners, trials, math.inf)
-    rows = MemberInput(with_date_parts(encode_features(data.features.schema, X_test)), None)
-    test = {name: predict(model, rows, data.classes) for name, (model,) in models.items()}
+    rows = with_date_parts(encode_features(data.features.schema, X_test))
+    test = {name: outputs(model, rows, data.classes) for name, (model,) in models.items()}
     return Predictions(data.y, y_test, {name: t.held_out for name, t in trials.items()}, test)
 
 

@@ -37,7 +37,6 @@ class Table:
     categories: list[str] = field(default_factory=list)
     dates: list[str] = field(default_factory=list)
     recorded: dict[str, float] = field(default_factory=dict)
-    autogluon_seconds: float | None = None
 
     @property
     def is_regression(self) -> bool:

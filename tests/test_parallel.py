@@ -7,6 +7,7 @@ import pytest
 
 from covey import DecisionTreeRegressor, GradientBoostingRegressor, RandomForestRegressor
 from covey._parallel import resolve_jobs, thread_map
+from covey.trees.grower import TreeGrower
 
 CORES = joblib.cpu_count()
 
@@ -68,7 +69,7 @@ def test_an_error_reaches_the_caller_and_ends_the_threads(n_threads):
 def test_an_error_stops_the_kernel_on_the_other_threads():
     x = np.arange(40_000)  # Each split takes one row off, which makes seconds of work.
     template = DecisionTreeRegressor()
-    grower = template._grower(template._prepare(x[:, None], x % 2), 1)
+    grower = TreeGrower(template, template._prepare(x[:, None], x % 2), 1)
     has_started, finished = threading.Event(), []
 
     def work(should_fail):

@@ -2,12 +2,10 @@ import numpy as np
 import pytest
 
 from covey import AutoRegressor
-from covey.auto.cross_validation import enough_folds
 from covey.auto.metric_weights import MetricCombiner
 from covey.auto.recipe import EFFORTS, recipe
 from covey.data.training import prepare
 from covey.inference.metrics import resolve_metric
-from covey.resampling.folds import make_folds
 
 RNG = np.random.default_rng(0)
 X = RNG.normal(size=(1400, 3))
@@ -28,7 +26,8 @@ def test_costly_tables_get_fewer_members_and_folds():
     boosters = [name for name in members(np.arange(900) % 30, classify=True) if "boost" in name]
     assert len(boosters) == 1
     assert not members(np.arange(300_000.0)) & {"kernel", "extra_trees"}
-    kept = [len(enough_folds(make_folds(5, n, seed=0), n)) for n in (50_000, 100_000, 300_000)]
+    tables = [prepare(np.zeros((n, 1)), np.zeros(n)) for n in (50_000, 100_000, 300_000)]
+    kept = [len(AutoRegressor()._plan(data, 0, 1).folds) for data in tables]
     assert kept == [5, 3, 1]
 
 

@@ -10,15 +10,15 @@ from covey import AutoClassifier, AutoRegressor
 from covey._deadline import finishing_by
 from covey.auto import base
 from covey.auto.learners import network, ridge, splines
-from covey.auto.learners.base import BoostingLearner
 from covey.auto.learners.ridge import Ridge
 from covey.data.training import prepare
+from covey.ensembles.boosting.rounds import Booster
 from covey.trees.grower import TreeGrower
 
 TABLE, TARGET = make_friedman1(1200, n_features=6, noise=0.5, random_state=0)
 X, Y, NEW_X, NEW_Y = TABLE[:200], TARGET[:200], TABLE[200:], TARGET[200:]
 COSTS = [
-    (BoostingLearner, "add_round", 0.05),
+    (Booster, "add_round", 0.05),
     (TreeGrower, "grow", 0.02),
     (network, "_backpropagate", 0.02),
     (ridge._Problem, "loss", 0.01),

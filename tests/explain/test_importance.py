@@ -11,8 +11,8 @@ from sklearn.metrics import mean_absolute_error
 from sklearn.pipeline import make_pipeline
 
 import covey
-from covey.data.schema import Schema
-from covey.explain.out_of_bag import OutOfBag, left_out_by
+from covey.data import encode as encoding
+from covey.held_out.out_of_bag import OutOfBagModel
 from tests.explain.tables import labels_of, linear_table, mixed_table
 
 FEW = {"n_estimators": 10, "random_state": 0}
@@ -89,7 +89,7 @@ def test_out_of_bag_rows_are_predicted_by_the_members_that_left_them_out(member)
     assert (result.rows, result.n_rows) == ("out_of_bag", 150)
     assert result.score == pytest.approx(bag.oob_score_)
     rows, altered = np.array([1, 7, 150]), X[[3, 4, 5]]
-    found = OutOfBag(bag, left_out_by(bag, rows // 5)).outputs(np.arange(3), bag._read(altered))
+    found = OutOfBagModel(bag, rows // 5).outputs(np.arange(3), altered)
     members = zip(bag.estimators_, bag.estimators_features_, bag.estimators_samples_, strict=True)
     each = [np.where(np.isin(rows, s), np.nan, m.predict(altered[:, c])) for m, c, s in members]
     np.testing.assert_allclose(found[:, 0], np.nanmean(each, axis=0))
@@ -177,8 +177,8 @@ def test_auto_is_judged_by_its_own_metric_in_the_users_columns():
 
 
 def test_a_vote_encodes_its_table_once_and_any_container_or_thread_count_agrees(monkeypatch):
-    model, calls, encode = covey.VotingRegressor(members()).fit(X, Y), [], Schema._encode_columns
-    monkeypatch.setattr(Schema, "_encode_columns", lambda *a: calls.append(1) or encode(*a))
+    model, calls, encode = covey.VotingRegressor(members()).fit(X, Y), [], encoding._encode_columns
+    monkeypatch.setattr(encoding, "_encode_columns", lambda *a: calls.append(1) or encode(*a))
     expected = importance(model, NEW, NEW_Y, n_jobs=1).to_dict()
     assert len(calls) == 1
     assert importance(model, pl.from_pandas(NEW)[:, ::-1], NEW_Y, n_jobs=3).to_dict() == expected

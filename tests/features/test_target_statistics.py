@@ -36,7 +36,7 @@ def test_a_row_does_not_see_its_own_target_or_its_groups(groups):
         frame, y = pd.DataFrame({"level": groups.astype(str)}), NOISE[groups]
     data = prepare(frame, y, groups=groups)
     statistics, for_training = learn_statistics(data, np.arange(1500), smoothing=1, seed=0)
-    as_new = statistics.encode(data.features)
+    as_new = statistics.apply(data.features)
     assert abs(for_training.column(0) @ y) < 0.1 * (as_new.column(0) @ y)
 
 

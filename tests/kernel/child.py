@@ -63,9 +63,9 @@ def interruptions():
 
     tree = models["tree"].fit(X[::30], x[::30])
     many = tree.trees_.with_trees(tree.trees_.trees * 50_000)
-    interrupt("prediction", lambda: many.predict(tree._encode(X), 2))
+    interrupt("prediction", lambda: many.predict(tree._read(X), 2))
     tree.trees_ = tree.trees_.with_trees(tree.trees_.trees * 200)
-    interrupt("explanation", lambda: tree.trees_.shapley_values(tree._encode(X), x[:3], 3, 2))
+    interrupt("explanation", lambda: tree.trees_.shapley_values(tree._read(X), x[:3], 3, 2))
 
 
 def fork():

@@ -33,7 +33,7 @@ def problems(draw):
 
 def assert_sound(model, X):
     """The trees pass the checks on a file, and predict what a plain walk finds."""
-    flat, features = model.trees_.to_arrays(), model._encode(X)
+    flat, features = model.trees_.to_arrays(), model._read(X)
     leaves, sums = naive.traverse(flat, features)
     assert_array_equal(TreeSet.from_arrays(flat).predict(features, 1), sums)
     assert np.isfinite(model.feature_importances_).all()

@@ -89,7 +89,7 @@ def test_the_values_are_those_of_the_definition(kind, sources):
         ),
     }[kind]
     model.fit(X, y if kind == "tree" else np.digitize(y, [1, 2.5]), np.linspace(1, 3, len(y)))
-    trees, features = model.trees_, model._encode(X[:70])
+    trees, features = model.trees_, model._read(X[:70])
     each = [expectation(trees, index, features, sources) for index in range(len(trees))]
 
     def worth(known):
@@ -153,4 +153,4 @@ def test_leaves_of_no_weight_leave_the_sum_intact(covers):
 def test_a_source_out_of_range_is_refused():
     model = chain(2, 2)
     with pytest.raises(ValueError, match="source does not exist"):
-        model.trees_.shapley_values(model._encode(np.ones((1, 2))), np.array([0, 2]), 2, 1)
+        model.trees_.shapley_values(model._read(np.ones((1, 2))), np.array([0, 2]), 2, 1)

@@ -39,7 +39,7 @@ class Nearest(TableEstimator):
         return self
 
     def predict(self, X):
-        gaps = dense(self._encode(X))[:, None] - self.rows_
+        gaps = dense(self._read(X))[:, None] - self.rows_
         return self.labels_[np.abs(gaps).sum(axis=2).argmin(axis=1)]
 
 
@@ -65,7 +65,7 @@ class Wrapper(ClassifierMixin, TableEstimator):
         return self
 
     def predict(self, X):
-        return self.member_.predict(self._align(X))
+        return self.member_.predict(self._read(X))
 
 
 @parametrize_with_checks([NearestClassifier(), NearestRegressor()])

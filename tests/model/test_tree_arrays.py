@@ -9,6 +9,7 @@ from numpy.testing import assert_array_equal, assert_equal
 
 from covey import DecisionTreeClassifier
 from covey.model.tree_set import TreeSet
+from covey.trees.grower import TreeGrower
 from tests.trees import naive, tables
 
 
@@ -19,7 +20,7 @@ def sound_arrays():
     template = DecisionTreeClassifier(max_depth=5, categorical_features=[0, 2])
     columns = {"a": X[:, 0], "b": X[:, 1], "c": X[:, 2], "d": 2**60 + rng.integers(9, size=80)}
     data = template._prepare(pl.DataFrame(columns), tables.classes_of(y, 3))
-    grower = template._grower(data, 1)
+    grower = TreeGrower(template, data, 1)
     trees = grower.tree_set([grower.grow(rng.poisson(1.0, 80), seed) for seed in range(2)])
     return trees.to_arrays(), data.features
 

@@ -12,6 +12,7 @@ from scipy import sparse
 from covey import DecisionTreeClassifier, DecisionTreeRegressor
 from covey.data.features import Features
 from covey.data.training import prepare
+from covey.trees.grower import TreeGrower
 from tests.trees import naive, tables
 
 
@@ -34,7 +35,7 @@ def grown(make, max_leaves, n_classes=None):
     kind = DecisionTreeRegressor if n_classes is None else DecisionTreeClassifier
     settings = kind(max_leaf_nodes=max_leaves, **table.settings)
     data = settings._prepare(table.X, y)
-    grower = settings._grower(data, 1)
+    grower = TreeGrower(settings, data, 1)
     trees = [grower.grow(rng.poisson(1.0, len(y)), seed) for seed in range(3)]
     return grower.tree_set(trees), grower, data.features
 

@@ -8,6 +8,7 @@ from sklearn import tree as peer
 
 import covey
 from covey import DecisionTreeClassifier, DecisionTreeRegressor
+from covey.trees.grower import TreeGrower
 from tests.trees import tables
 
 LIMITS = [
@@ -110,7 +111,7 @@ def test_one_split_learns_the_parity_of_300_levels():
 def roots(X, y, n_trees, **settings):
     """Return the column and threshold of the first split, for many seeds."""
     template = DecisionTreeRegressor(max_depth=1, **settings)
-    grower = template._grower(template._prepare(X, y), 1)
+    grower = TreeGrower(template, template._prepare(X, y), 1)
     flat = grower.tree_set([grower.grow(None, seed) for seed in range(n_trees)]).to_arrays()
     return flat["columns"], flat["thresholds"]
 
@@ -132,7 +133,7 @@ def test_random_thresholds_are_spread_evenly():
 def test_random_thresholds_stay_among_a_nodes_own_values_beside_missing_ones():
     x = np.append(np.arange(200.0), np.nan)
     template = DecisionTreeRegressor(max_depth=1, splitter="random")
-    grower = template._grower(template._prepare(x[:, None], np.arange(201)), 1)
+    grower = TreeGrower(template, template._prepare(x[:, None], np.arange(201)), 1)
     last_rows = np.arange(201) >= 190
     flat = grower.tree_set([grower.grow(last_rows, seed) for seed in range(200)]).to_arrays()
     assert np.mean(flat["thresholds"] > 190) > 0.8

@@ -3,7 +3,6 @@
 import math
 import numbers
 import time as clock
-from collections.abc import Iterator
 from copy import copy
 from dataclasses import dataclass, replace
 from functools import partial
@@ -13,32 +12,37 @@ from typing import Any, ClassVar, Self
 import numpy as np
 from threadpoolctl import threadpool_limits
 
-from covey._cluster import cluster_threads
 from covey._parallel import resolve_jobs
-from covey.auto.cross_validation import CrossValidation, Trial, enough_folds, shared_folds
-from covey.auto.learners.base import Learner, MemberInput, UserLearner, predict
+from covey.auto.cross_validation import CrossValidation, Trial
+from covey.auto.learners.base import Learner, UserLearner
 from covey.auto.metric_weights import MetricCombiner
 from covey.auto.recipe import EFFORTS, recipe
 from covey.auto.reports import Reporting
+from covey.auto.runners import FitRunner
 from covey.auto.time_limit import affordable_folds, run_in_time
+from covey.checks.new_rows import AsGiven
 from covey.data.containers import take_optional
+from covey.data.encode import encode_features
 from covey.data.parameters import NONE, Rule, instance_of, one_of, real
 from covey.data.training import TrainingData
 from covey.data.warnings import counts_ignored
 from covey.ensembles.stacking.score import assess_stack
-from covey.ensembles.stacking.weights import Combiner, blend
-from covey.features.date_parts import with_date_parts
-from covey.held_out.out_of_fold import runs_forward
+from covey.ensembles.stacking.weights import Combiner
+from covey.features.date_parts import DateParts
 from covey.held_out.predictions import scored_rows, spread_out
-from covey.held_out.temperature import best_power, sharpened, sharpener
+from covey.held_out.temperature import best_power, temperature_scaling
 from covey.inference.metrics import Metric
 from covey.members.fitting import ESTIMATOR, inherit_tags, require_same_task, require_weights
-from covey.members.jobs import ask_members
+from covey.model.description import Description, Member, describe
 from covey.model.estimator import atomic_fit
+from covey.model.nodes import Input, Node, Output, Sum, blend
+from covey.model.operations import Temperature
 from covey.resampling.folds import Fold
 from covey.resampling.seeds import RandomState, resolve_seed
+from covey.resampling.splits import folds_for, limit_folds, runs_forward
 
 _FEWEST_FOLDS = 4
+_ROWS_TO_SCORE = 50_000  # more would tell nothing new
 _USABLE_TIME = 0.97  # of the limit: a fit that is told to stop takes a moment to do so
 _TIME_FOR_A_COPY = 0.25  # of the limit
 
@@ -116,12 +120,12 @@ class Auto(Reporting):
         """Learn all that follows from the members' held-out predictions."""
         data = validation.data
         seed = validation.seed
-        n_threads = validation.n_threads
+        n_threads = validation.runner.n_threads
         names = tuple(trials)
         held_out = np.stack([t.held_out for t in trials.values()], axis=1)
         if callable(self.metric):
             combiner = MetricCombiner(**vars(combiner), metric=metric)
-        calibrator = None if data.classes is None else sharpener
+        calibrator = None if data.classes is None else temperature_scaling
         stack = assess_stack(held_out, names, data, metric, combiner, seed, n_threads, calibrator)
         if data.classes is not None:
             rows = scored_rows(held_out)
@@ -138,30 +142,33 @@ class Auto(Reporting):
 
     def __sklearn_tags__(self) -> Any:
         extras = self.extra_estimators if isinstance(self.extra_estimators, list | tuple) else ()
-        guests = [item[-1] for item in extras if isinstance(item, list | tuple) and item]
-        return inherit_tags(super().__sklearn_tags__(), guests)
+        extras = [item[-1] for item in extras if isinstance(item, list | tuple) and item]
+        return inherit_tags(super().__sklearn_tags__(), extras)
 
     def _objective(self, data: TrainingData) -> tuple[Metric, Combiner]:
         """Return the metric to report, and the loss that the weights minimise on its behalf."""
         raise NotImplementedError
 
     def _plan(self, data: TrainingData, seed: int, n_threads: int) -> CrossValidation:
-        is_auto = isinstance(self.cv, str) and self.cv == "auto"
+        runner = FitRunner(n_threads)
         cv = self.cv
+        is_auto = isinstance(cv, str) and cv == "auto"
         affordable = math.inf
         if is_auto:
-            if (limit := self.time_limit) is not None:
-                affordable = affordable_folds(data, limit * (cluster_threads() or n_threads))
+            if self.time_limit is not None:
+                affordable = affordable_folds(data, self.time_limit * runner.capacity)
             # Fewer, larger folds score more rows than as many of the effort's own would.
             cv = math.ceil(min(EFFORTS[self.effort].n_folds, max(_FEWEST_FOLDS, affordable)))
-        folds = shared_folds(cv, data, seed)
         is_number = isinstance(cv, numbers.Integral)
+        if data.time is not None and not is_number:
+            raise ValueError(f"With time, cv must be a number of folds, not {cv!r}.")
+        folds = folds_for(cv, data, seed)
         if is_auto:
-            folds = enough_folds(folds, data.n_rows, affordable)
+            folds = limit_folds(folds, min(affordable, len(folds) * _ROWS_TO_SCORE / data.n_rows))
         if not is_number and runs_forward(folds):
             data = replace(data, time=np.arange(data.n_rows))
         is_random = is_number and data.time is None
-        return CrossValidation(data, folds, is_random, seed, n_threads, self.verbose)
+        return CrossValidation(data, folds, is_random, seed, runner, self.verbose)
 
     def _learners(self, data: TrainingData) -> dict[str, Learner]:
         learners = recipe(EFFORTS[self.effort], data, for_median=self.metric == "mae")
@@ -178,34 +185,45 @@ class Auto(Reporting):
             learners[name] = UserLearner(estimator)
         return learners
 
-    def _weighted_models(self) -> Iterator[tuple[str, float, Any]]:
-        """Yield each fitted model with its member's name and its share of the blend."""
+    def _members(self) -> list[Member]:
+        """Return each fitted model, with its member's name and its share of the blend."""
         weights = dict(zip(self.member_names_, self.weights_, strict=True))
-        for name, models in self.members_.items():
-            yield from ((name, weights[name] / len(models), model) for model in models)
+        users = self._user_names()
+        steps = {True: (AsGiven(),), False: (DateParts(self.schema_),)}
+        return [
+            Member(name, model, weights[name] / len(models), steps=steps[name in users])
+            for name, models in self.members_.items()
+            for model in models
+        ]
 
-    def _blend(self, X: Any) -> np.ndarray:
-        """Return the weighted mean of the members' outputs, each the mean of its models'."""
-        features = self._read(X)
-        rows = MemberInput(with_date_parts(features), features.table)
-        classes = getattr(self, "classes_", None)
-        shares = [(share, model) for _, share, model in self._weighted_models()]
+    def _describe(self) -> Description:
+        classes = self._classes
+        members = self._members()
+        own = [member for member in members if member.name not in self._user_names()]
+        users = [member for member in members if member.name in self._user_names()]
+        children: list[Node] = [Input(member.node(classes), (), quiet=True) for member in users]
+        weights = [member.weight for member in users]
+        if own:  # they share their table
+            nodes = [describe(member.model).outputs_for(classes) for member in own]
+            mean = Sum(nodes, [member.weight for member in own], n_jobs=self.n_jobs)
+            children.insert(0, Input(mean, own[0].steps))
+            weights.insert(0, 1.0)
+        blended = Sum(children, weights)
+        if classes is None:
+            return self._described_by("auto", blended)
+        return self._described_by("auto", Output(blended, Temperature(self.sharpness_)))
 
-        def ask(share: tuple[float, Any]) -> np.ndarray:
-            return share[0] * predict(share[1], rows, classes)
+    def _user_names(self) -> set[str]:
+        return {name for name, _ in self.extra_estimators or ()}
 
-        with counts_ignored(bool(self.extra_estimators)):
-            blended = np.asarray(sum(ask_members(ask, shares, rows.features, self.n_jobs)))
-        return blended if classes is None else sharpened(blended, self.sharpness_)
-
-    def _fitted_without(self, data: TrainingData, fold: Fold, seed: int) -> Self:
+    def _refit_without(self, data: TrainingData, fold: Fold, seed: int, anew: bool) -> Self:
         """Return a copy whose members are fitted as for one fold. A time limit may cut some."""
         rows = np.r_[fold.train, fold.test[:1]]
         n_threads = resolve_jobs(self.n_jobs)
         part = data.take(rows)
-        vars(part)["features"] = self._encode(part.X)  # the model's own columns and categories
+        part = part.encoded_as(encode_features(self.schema_, part.X, type(self).__name__))
         folds = [Fold(len(rows), np.array([len(fold.train)]))]
-        validation = CrossValidation(part, folds, False, seed, n_threads, 0)
+        validation = CrossValidation(part, folds, False, seed, FitRunner(n_threads), 0)
         end = clock.monotonic() + _TIME_FOR_A_COPY * (self.time_limit or math.inf) + 1
         learners = self._learners(data)
         names = self.member_names_
@@ -213,14 +231,16 @@ class Auto(Reporting):
         members = {}
         for name in sorted(self.members_.keys() & learners.keys(), key=lambda n: (-weights[n], n)):
             if trial := validation.run_until(end, 1 + names.index(name), learners[name]):
-                members[name] = (trial.fits[0].model,)
+                members[name] = (trial.models[0],)
         if not members:  # the first is cheap, and always has a result
             name, learner = next(iter(learners.items()))
             trial = validation.run_until(end, 0, learner)
             weights[name] = 1.0
             assert trial is not None
-            members[name] = (trial.fits[0].model,)
+            members[name] = (trial.models[0],)
         twin = copy(self)
         shares = np.array([weights[name] * (name in members) for name in names])
-        twin.__dict__.update(members_=members, weights_=shares / shares.sum(), ranges_=None)
+        twin.members_ = members
+        twin.weights_ = shares / shares.sum()
+        twin.ranges_ = None
         return twin

@@ -9,10 +9,10 @@ from sklearn.base import ClassifierMixin, RegressorMixin
 from covey.auto.base import Auto
 from covey.auto.recipe import combiner_for
 from covey.data.training import TrainingData
-from covey.data.warnings import listing
 from covey.ensembles.stacking.weights import Combiner
 from covey.held_out.conformal import PredictsIntervals, PredictsSets
 from covey.inference.metrics import Metric, resolve_metric
+from covey.objectives.task import positive_class
 
 _SHARED_DOCS = """
 
@@ -79,7 +79,7 @@ class AutoRegressor(PredictsIntervals, RegressorMixin, Auto):
 
     def predict(self, X: Any) -> np.ndarray:
         """Return the prediction for each row of ``X``."""
-        return self._blend(X)
+        return self._description.predict(X)
 
 
 @dataclass(kw_only=True, eq=False, repr=False)
@@ -119,25 +119,8 @@ class AutoClassifier(PredictsSets, ClassifierMixin, Auto):
 
     def predict(self, X: Any) -> np.ndarray:
         """Return the likeliest label for each row of ``X``."""
-        likeliest = self._blend(X).argmax(axis=1)
-        return self.classes_[likeliest]
+        return self._description.predict(X)
 
     def predict_proba(self, X: Any) -> np.ndarray:
         """Return the probability of each of ``classes_``, as (rows, classes)."""
-        return self._blend(X)
-
-
-def positive_class(labels: list[Any], totals: np.ndarray, pos_label: Any) -> int | None:
-    """Return the position of the positive class: that given, or of two the one of less weight."""
-    if len(labels) < 2:
-        raise ValueError(
-            f"The target has only one class, {labels[0]!r}; a classifier needs at least two."
-        )
-    if pos_label is None:
-        return int(totals[1] <= totals[0]) if len(labels) == 2 else None
-    if len(labels) != 2 or pos_label not in labels:
-        raise ValueError(
-            f"pos_label={pos_label!r} must be one of exactly two classes, but the target "
-            f"has {listing(list(map(repr, labels)))}."
-        )
-    return labels.index(pos_label)
+        return self._description.output.outputs(X)

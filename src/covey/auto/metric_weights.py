@@ -4,8 +4,9 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from covey.ensembles.stacking.weights import Combiner, blend
+from covey.ensembles.stacking.weights import Combiner
 from covey.inference.metrics import Metric
+from covey.model.nodes import blend
 
 _STEPS = 1.0, 0.5, 0.25, 0.125
 

@@ -22,7 +22,7 @@ from covey.ensembles.boosting.estimators import (
     GradientBoostingClassifier,
     GradientBoostingRegressor,
 )
-from covey.ensembles.stacking.weights import Combiner, Loss
+from covey.ensembles.stacking.weights import BlendLoss, Combiner
 
 
 class Effort(NamedTuple):
@@ -39,6 +39,15 @@ class Effort(NamedTuple):
     final_rate: float
     n_trees: int
     n_networks: int
+
+
+class _Entry(NamedTuple):
+    """A member, whether it suits the table, and the least level of effort at which it is tried."""
+
+    name: str
+    learner: Learner
+    suits: bool = True
+    least_effort: int = 0
 
 
 EFFORTS = {
@@ -97,35 +106,54 @@ def recipe(effort: Effort, data: TrainingData, for_median: bool = False) -> dict
     is_number = data.classes is None
     # Where the balanced effort has its guided booster, this one adds nothing.
     wants_symmetric = not many and (is_long or effort.level != 1)
-    # Each member has the least level of effort at which it is tried, and whether it suits.
-    members: dict[str, tuple[int, bool, Learner]] = {
-        "splines": (0, True, Ridge(2 if many else 8, multiplicative=skewed)),
-        "median_boosting": (0, for_median, trees.booster(20, loss="absolute_error", **large)),
-        "leafwise_boosting": (0, True, trees.booster(6, **large)),
-        "symmetric_boosting": (int(is_long), wants_symmetric, trees.booster(1, **symmetric)),
-        "extra_trees": (0, not is_long, trees.forest(_EXTRA_TREES, 0.7, max_samples=0.75)),
-        "network": (int(not many), True, Network(n_nets, n_steps, 10, multiplicative=skewed)),
-        "linear": (int(not is_short), not is_long, Ridge(0)),
-        "kernel": (1 if n_rows <= _KERNEL_ROWS else 2, not is_long, Kernel(300)),
-        "guided_boosting": (1, not (many or is_long), Guided(trees.booster(6, **guided), skewed)),
-        "residual_boosting": (1, is_number, Residual(trees.booster(6, **residual), skewed)),
-        "random_forest": (1, not is_long, trees.forest(_RANDOM_FORESTS, 0.3)),
-        "poisson_boosting": (1, skewed, trees.booster(5, loss="poisson", **large)),
-        "oblique_kernel": (2, not is_long, Kernel(400, n_steps=40, shear=5.0)),
-        "warped_kernel": (2, not is_long, Kernel(300, n_steps=40, shear=0.0)),
-        "shallow_boosting": (2, not is_long, trees.booster(5, 1.5, **small, **_RANDOM_CUTS)),
-        "deep_boosting": (2, not many, trees.booster(2, **deep, **_RANDOM_CUTS)),
-        "smooth_network": (2, not is_long, Network(n_nets, n_steps, 2)),
-        "sparse_linear": (int(not is_short), is_wide, Ridge(0, selective=True)),
-    }
-    return {
-        name: learner
-        for name, (level, suits, learner) in members.items()
-        if suits and level <= effort.level
-    }
+    unless_short = 0 if is_short else 1
+    entries = [
+        _Entry("splines", Ridge(2 if many else 8, multiplicative=skewed)),
+        _Entry("median_boosting", trees.booster(20, loss="absolute_error", **large), for_median),
+        _Entry("leafwise_boosting", trees.booster(6, **large)),
+        _Entry(
+            "symmetric_boosting",
+            trees.booster(1, **symmetric),
+            wants_symmetric,
+            least_effort=1 if is_long else 0,
+        ),
+        _Entry("extra_trees", trees.forest(_EXTRA_TREES, 0.7, max_samples=0.75), not is_long),
+        _Entry("network", Network(n_nets, n_steps, 10, skewed), least_effort=0 if many else 1),
+        _Entry("linear", Ridge(0), not is_long, least_effort=unless_short),
+        _Entry("kernel", Kernel(300), not is_long, least_effort=1 if n_rows <= _KERNEL_ROWS else 2),
+        _Entry(
+            "guided_boosting",
+            Guided(trees.booster(6, **guided), skewed),
+            not (many or is_long),
+            least_effort=1,
+        ),
+        _Entry(
+            "residual_boosting",
+            Residual(trees.booster(6, **residual), skewed),
+            is_number,
+            least_effort=1,
+        ),
+        _Entry("random_forest", trees.forest(_RANDOM_FORESTS, 0.3), not is_long, least_effort=1),
+        _Entry(
+            "poisson_boosting", trees.booster(5, loss="poisson", **large), skewed, least_effort=1
+        ),
+        _Entry("oblique_kernel", Kernel(400, n_steps=40, shear=5.0), not is_long, least_effort=2),
+        _Entry("warped_kernel", Kernel(300, n_steps=40, shear=0.0), not is_long, least_effort=2),
+        _Entry(
+            "shallow_boosting",
+            trees.booster(5, 1.5, **small, **_RANDOM_CUTS),
+            not is_long,
+            least_effort=2,
+        ),
+        _Entry("deep_boosting", trees.booster(2, **deep, **_RANDOM_CUTS), not many, least_effort=2),
+        _Entry("smooth_network", Network(n_nets, n_steps, 2), not is_long, least_effort=2),
+        _Entry("sparse_linear", Ridge(0, selective=True), is_wide, least_effort=unless_short),
+    ]
+    tried = (one for one in entries if one.suits and one.least_effort <= effort.level)
+    return {entry.name: entry.learner for entry in tried}
 
 
-def combiner_for(loss: Loss) -> Combiner:
+def combiner_for(loss: BlendLoss) -> Combiner:
     """Return the way in which the members get their weights."""
     return Combiner(loss, shrinkage=_SHRINKAGE)
 

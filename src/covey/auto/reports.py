@@ -4,19 +4,22 @@ from typing import Any
 
 from covey.auto.verdict import Verdict
 from covey.checks.findings import check_table
-from covey.checks.new_rows import NewRows, Ranges
+from covey.checks.new_rows import CheckRows, Ranges
+from covey.data.schema import Schema
 from covey.data.training import TrainingData
 from covey.data.warnings import listing, warn
 from covey.ensembles.stacking.score import Assessment
 from covey.held_out.thresholds import Thresholds
 from covey.inference.metrics import Metric
 from covey.model.estimator import TableEstimator
+from covey.model.steps import Align, Encode
 
 
 class Reporting(TableEstimator):
     """An estimator with ``findings_``, ``verdict_`` and, for classes, ``thresholds_``."""
 
     extra_estimators: list[tuple[str, Any]] | None
+    pos_label_: Any
 
     def _inspect(self, data: TrainingData) -> None:
         """Warn of what is suspect while the fit can still be stopped, and note the ranges."""
@@ -37,18 +40,16 @@ class Reporting(TableEstimator):
                 cautions.append("The scores are too good if the repeated rows are copies.")
         if data.classes is not None:
             self.thresholds_ = None
-            if (label := vars(self)["pos_label_"]) is not None:
+            if (label := self.pos_label_) is not None:
                 positive = data.classes.tolist().index(label)
                 self.thresholds_ = Thresholds.of(data, stack.held_out, positive)
             if self.thresholds_ and (caution := self.thresholds_.caution()):
                 cautions.append(caution)
         self.verdict_ = Verdict.of(data, stack, metric, cautions, seed, n_threads)
 
-    def _read(self, X: Any) -> NewRows:
-        """Check new rows, and warn of their odd values, once however often they are read."""
-        if isinstance(X, NewRows) and X.schema is self.schema_:
-            return X
-        features = self._encode(X)
-        if self.ranges_ is not None:
-            self.ranges_.warn_of_outliers(features)
-        return NewRows(features, self._align(X) if self.extra_estimators else None)
+    def _reader(self) -> CheckRows:
+        encode = Encode(self.schema_, type(self).__name__)
+        return CheckRows(encode, self.ranges_, Align.of(self) if self.extra_estimators else None)
+
+    def _shared_schema(self) -> Schema | None:
+        return None if self.extra_estimators else self.schema_

@@ -3,7 +3,6 @@
 import time
 from collections.abc import Callable
 
-from covey._cluster import cluster_threads
 from covey.auto.cross_validation import CrossValidation, Trial
 from covey.auto.learners.base import Learner
 from covey.data.training import TrainingData
@@ -41,7 +40,7 @@ def run_in_time(
     trials = dict[str, Trial]()
     weighing = 0.0
     names = list(learners)
-    size = max(1, cluster_threads() // len(validation.folds))
+    size = validation.runner.members_abreast(len(validation.folds))
     positions = range(len(names))
     waves = [positions[:1], *(positions[first : first + size] for first in positions[1::size])]
     for wave in reporting(waves, len(waves), "Fitting members", validation.verbose):

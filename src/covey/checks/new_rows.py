@@ -8,6 +8,8 @@ import numpy as np
 from covey.data.columns import to_floats
 from covey.data.features import Features
 from covey.data.warnings import warn_of_counts
+from covey.features.step import Step
+from covey.model.steps import Align, Encode
 
 _FAR = "Values are far outside the training range, where predictions cannot be trusted"
 _BLOCK_VALUES = 1 << 20
@@ -55,6 +57,39 @@ class Ranges:
             block = _as_floats(features.take(slice(start, start + step)))
             counts += ((block < self.low) | (block > self.high)).sum(axis=0)
         return counts
+
+
+@dataclass(frozen=True, eq=False)
+class CheckRows(Step):
+    """Encodes new rows and warns of their odd values, once however often they are read.
+
+    With an ``align`` step, it also keeps the rows in their own container, for `AsGiven`.
+    """
+
+    encode: Encode
+    ranges: Ranges | None
+    align: Align | None
+
+    def apply(self, table: Any) -> NewRows:
+        """Return the encoded rows."""
+        if isinstance(table, NewRows) and table.schema is self.encode.schema:
+            return table
+        features = self.encode.apply(table)
+        if self.ranges is not None:
+            self.ranges.warn_of_outliers(features)
+        return NewRows(features, self.align and self.align.apply(table))
+
+    def sources(self, given: np.ndarray) -> np.ndarray:
+        """Keep the sources."""
+        return self.encode.sources(given)
+
+
+class AsGiven(Step):
+    """Goes back from the rows of `CheckRows` to the user's own container."""
+
+    def apply(self, table: NewRows) -> Any:
+        """Return the table that was kept."""
+        return table.table
 
 
 def _as_floats(features: Features) -> np.ndarray:

@@ -22,6 +22,7 @@ from covey.data.files.names import quote
 from covey.data.files.options import ReadOptions
 from covey.data.files.reader import open_table
 from covey.inference.metrics import METRICS
+from covey.model.record import FitRecord
 from covey.objectives.task import Task
 from covey.report.origin import Origin
 from covey.store.model_file import write_model
@@ -131,7 +132,7 @@ def _hints(model: Any, guess: Task | None, roles: Roles, positive: str | None) -
         other = "classification" if guess.name == "regression" else "regression"
         remedy = f"; --task {other} overrules" if guess.could_be_other else ""
         yield f"The task was inferred, as {guess.reason}{remedy}."
-    if getattr(model, "pos_label_", None) is not None and positive is None:
+    if FitRecord.of(model).pos_label is not None and positive is None:
         yield "The rarer class is taken as positive; --positive overrules."
     if roles.time:
         yield f"Scores are those on later values of {quote(roles.time)}, from earlier ones only."

@@ -8,7 +8,7 @@ from covey.cli.terminal import plain, say, show_json, show_table
 from covey.data.columns import Column
 from covey.data.display import counted
 from covey.data.files.names import quote_all
-from covey.store.table_file import stored_types
+from covey.model.record import FitRecord, stored_types
 
 _MOST_COLUMNS = 50
 
@@ -16,7 +16,7 @@ _MOST_COLUMNS = 50
 def run(path: str, trust: list[str] | None, as_json: bool) -> None:
     """Describe the model in a file."""
     model, training, version = open_model(path, trust)
-    types = stored_types(model) if hasattr(model, "feature_names_in_") else {}
+    types = stored_types(model) if FitRecord.of(model).names else {}
     columns = [
         {"name": name, "kind": column.kind, "categories": column.categories}
         if isinstance(column, Column)

@@ -15,6 +15,8 @@ from covey.data.files.options import ReadOptions
 from covey.data.files.reader import TableFile, open_table
 from covey.data.warnings import warn
 from covey.inference.metrics import METRICS, resolve_metric
+from covey.model.description import describe
+from covey.model.record import FitRecord
 from covey.store.model_file import ModelFile
 
 
@@ -67,12 +69,13 @@ class LabelledRows:
         """Return the metric of the first model's fit, and others that suit these rows."""
         if not self._labels:
             usual = ["rmse", "mae", "r2"]
-        elif all(hasattr(model, "predict_proba") for model in self._models):
+        elif all(describe(model).has_probabilities for model in self._models):
             usual = ["log_loss", "accuracy"] + ["roc_auc"] * (self.y.n_unique() > 1)
         else:
             usual = ["accuracy", "balanced_accuracy"]
         usual += ["precision", "recall"] * (self.positive is not None)
-        own = getattr(getattr(self._models[0], "cv_score_", None), "metric", None)
+        score = FitRecord.of(self._models[0]).cv_score
+        own = score.metric if score else ""
         return list(dict.fromkeys([own, *usual] if own in METRICS else usual))
 
     def run(self, function: Any, name: str) -> Any:
@@ -121,7 +124,7 @@ class LabelledRows:
         if names:
             warn(f"Classes that were not in training count as errors: {quote_all(names, 5)}.")
         self._labels = known + names
-        positive = getattr(first, "pos_label_", None)
+        positive = FitRecord.of(first).pos_label
         if self._setup.positive is not None:
             positive = find_label(self._setup.positive, first.classes_)
         elif positive is None and len(first.classes_) == 2:
@@ -136,7 +139,7 @@ def _target_name(files: list[ModelFile], table: TableFile, setup: Setup) -> str:
     if len(names) > 1:
         raise ValueError(f"The models predict {quote_all(names)}. Choose a column with --target.")
     if not names:
-        used = {name for file in files for name in getattr(file.model, "feature_names_in_", ())}
+        used = {name for file in files for name in FitRecord.of(file.model).names}
         names = [name for name in table.names if name not in {*used, setup.weight, setup.group}]
     if len(names) != 1:
         raise ValueError("The model file does not name its target. Give the column with --target.")

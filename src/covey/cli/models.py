@@ -11,9 +11,9 @@ from covey.data.files.atomic import check_writable
 from covey.data.files.conversion import ColumnType
 from covey.data.files.names import fold, quote, quote_all
 from covey.data.files.reader import TableFile
+from covey.model.record import FitRecord, stored_types
 from covey.store.errors import UntrustedError
 from covey.store.model_file import ModelFile, read_model
-from covey.store.table_file import stored_types
 
 
 def open_model(path: str, trust: list[str] | None) -> ModelFile:
@@ -44,10 +44,11 @@ def feature_types(
     model: Any, table: TableFile, besides: Sequence[str] = ()
 ) -> dict[str, ColumnType]:
     """Return the columns that a model reads: by name, or by position if it knows no names."""
-    if hasattr(model, "feature_names_in_"):
+    record = FitRecord.of(model)
+    if record.names:
         return stored_types(model)
     names = [name for name in table.names if name not in besides]
-    if len(names) != (needed := getattr(model, "n_features_in_", len(names))):
+    if len(names) != (needed := record.n_features_in or len(names)):
         raise ValueError(
             f"The model was fitted on {needed} columns without names, and {table.name} has "
             f"{len(names)}. Give exactly those columns, in order."

@@ -13,6 +13,8 @@ from covey.data.display import counted
 from covey.data.files.names import unused_name
 from covey.data.files.reader import TableFile
 from covey.data.warnings import counts_ignored, warn
+from covey.model.description import describe
+from covey.model.record import FitRecord
 
 _DEFAULT_LEVEL = 0.9
 
@@ -44,7 +46,7 @@ class PredictedRows:
 
 def is_calibrated(model: Any) -> bool:
     """Tell whether a model can give intervals or sets."""
-    return hasattr(model, "calibration_")
+    return FitRecord.of(model).calibration is not None
 
 
 def _predictions(model: Any, X: pl.DataFrame, level: float | None) -> pl.DataFrame:
@@ -66,7 +68,7 @@ def _predictions(model: Any, X: pl.DataFrame, level: float | None) -> pl.DataFra
 def _classes(model: Any, X: pl.DataFrame, level: float | None) -> dict[str, Any]:
     labels = label_texts(model.classes_)
     columns = {}
-    if hasattr(model, "predict_proba"):
+    if describe(model).has_probabilities:
         each = zip(labels, model.predict_proba(X).T, strict=True)
         columns = {f"probability_{label}": probabilities for label, probabilities in each}
     if level is not None:

@@ -9,12 +9,15 @@ from covey.cli.models import label_texts
 from covey.cli.terminal import plain, say, show_table
 from covey.data.display import counted
 from covey.data.files.names import quote, quote_all
+from covey.model.description import members_of
+from covey.model.record import FitRecord
 
 
 def as_dict(model: Any, training: dict[str, Any]) -> dict[str, Any]:
     """Return the model's task, score and weights, with the notes on its training."""
-    score = getattr(model, "cv_score_", None)
-    entries = getattr(model, "leaderboard_", None) or ()
+    record = FitRecord.of(model)
+    score = record.cv_score
+    entries = record.leaderboard or ()
     result = {
         "task": "classification" if is_classifier(model) else "regression",
         "target": training.get("target"),
@@ -26,16 +29,16 @@ def as_dict(model: Any, training: dict[str, Any]) -> dict[str, Any]:
     }
     result |= {name: training[name] for name in ("task_reason", "parts") if name in training}
     if "parts" in training:
-        result["weights"] = dict(zip(model.named_estimators_, model.weights, strict=True))
-    if hasattr(model, "verdict_"):
-        result["verdict"] = model.verdict_.to_dict()
-    if "parts" in training or hasattr(model, "verdict_"):
+        result["weights"] = {member.name: member.weight for member in members_of(model)}
+    if record.verdict is not None:
+        result["verdict"] = record.verdict.to_dict()
+    if "parts" in training or record.verdict is not None:
         result["findings"] = [finding.to_dict() for finding in findings(model)]
     if is_classifier(model):
-        thresholds = getattr(model, "thresholds_", None)
+        thresholds = record.thresholds
         result |= {
             "classes": model.classes_,
-            "positive": getattr(model, "pos_label_", None),
+            "positive": record.pos_label,
             "thresholds": thresholds and thresholds.to_dict(),
         }
     return result
@@ -43,7 +46,8 @@ def as_dict(model: Any, training: dict[str, Any]) -> dict[str, Any]:
 
 def findings(model: Any) -> list[Any]:
     """Return what was suspect in the table: for a pasted model, in any of its parts."""
-    found = (getattr(one, "findings_", ()) for one in getattr(model, "estimators_", [model]))
+    models = [model, *(member.model for member in members_of(model))]
+    found = (FitRecord.of(one).findings for one in models)
     return list({(one.kind, one.columns): one for some in found for one in some}.values())
 
 
@@ -51,7 +55,7 @@ def show_task(model: Any, training: dict[str, Any], *hints: str) -> None:
     """Print what the model predicts and from what, and any hints on changing that."""
     task = "Classification" if is_classifier(model) else "Regression"
     target = f" of {training['target']}" if "target" in training else ""
-    sizes = {"row": training.get("rows"), "column": getattr(model, "n_features_in_", None)}
+    sizes = {"row": training.get("rows"), "column": FitRecord.of(model).n_features_in}
     known = " and ".join(counted(size, noun) for noun, size in sizes.items() if size)
     say(plain(task + target, "bold"), f" from {known}." if known else ".")
     if is_classifier(model):
@@ -68,23 +72,24 @@ def show_task(model: Any, training: dict[str, Any], *hints: str) -> None:
 
 def show_scores(model: Any) -> None:
     """Print the held-out scores, if the model has any."""
-    if (score := getattr(model, "cv_score_", None)) is None:
+    record = FitRecord.of(model)
+    if (score := record.cv_score) is None:
         return
     say()
-    if (leaderboard := getattr(model, "leaderboard_", None)) is None:
+    if (leaderboard := record.leaderboard) is None:
         say(f"On held-out rows: {score}.")
         return
     direction = "higher" if score.greater_is_better else "lower"
     say(f"Scores on held-out rows ({direction} is better):")
     say()
     show_table(leaderboard.cells(), "<>>><", bold_row=0)
-    if thresholds := getattr(model, "thresholds_", None):
+    if thresholds := record.thresholds:
         say()
         say(f"Flagging a row when the probability of {_positive(model)} reaches a threshold:")
         say()
         show_table(thresholds.cells(), ">>>><")
-    if hasattr(model, "verdict_"):
-        _show_verdict(model.verdict_)
+    if record.verdict is not None:
+        _show_verdict(record.verdict)
 
 
 def _show_verdict(verdict: Any) -> None:
@@ -97,5 +102,5 @@ def _show_verdict(verdict: Any) -> None:
 
 
 def _positive(model: Any) -> str:
-    label = getattr(model, "pos_label_", None)
+    label = FitRecord.of(model).pos_label
     return "" if label is None else quote(label_texts(np.array([label]))[0])

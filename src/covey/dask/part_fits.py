@@ -8,16 +8,15 @@ import numpy as np
 import pandas as pd
 
 from covey._parallel import as_dask_task
-from covey.auto.base import Auto
 from covey.checks.new_rows import Ranges
 from covey.dask.dealing import unpack
 from covey.dask.parts import PartRows, Plan
 from covey.data.warnings import CountWarning, collecting, warn
-from covey.ensembles.voting import VotingClassifier, VotingRegressor
+from covey.ensembles.voting import fitted_vote, keep_held_out
 from covey.members.fitting import fit_member, seeded
-from covey.model.estimator import TableEstimator
+from covey.model.estimator import forget_rows, set_columns, set_schema
+from covey.model.record import FitRecord
 
-_FOR_EACH_ROW = ("oof_predictions_", "oob_prediction_", "oob_decision_function_", "held_out_")
 _FIGURE = re.compile(r"(?<![\w'])\d[\d,.]*")
 
 
@@ -58,7 +57,7 @@ def fit_part(
                 raise
             where = f"part {part + 1} of {plan.n_parts}, which has {data.n_rows:,} rows"
             raise ValueError(f"In {where}: {error}") from error
-    _forget_rows(model)
+    forget_rows(model)
     of_table = [warning for warning in warnings if not isinstance(warning, CountWarning)]
     return PartFit(PartModel(part, model, float(rows.about["weight"].sum()), of_table), sample)
 
@@ -77,38 +76,16 @@ def vote_of(members: list[PartModel], plan: Plan, is_hard: bool) -> Any:
     _warn_once(warning for member in members for warning in member.warnings)
     named = {f"part_{member.part + 1}": member.model for member in members}
     total = sum(member.weight for member in members)
-    shared: dict[str, Any] = {"weights": [one.weight / total for one in members], "prefit": True}
-    vote: Any = VotingRegressor(list(named.items()), **shared)
-    if plan.classes is not None:
-        vote = VotingClassifier(list(named.items()), voting="hard" if is_hard else "soft", **shared)
-    vote._keep(named)
-    if plan.classes is not None:
-        vote.classes_ = plan.classes
-    vote._set_columns(plan.schema.names, plan.schema.n_columns)
+    vote = fitted_vote(named, [member.weight / total for member in members], plan.classes, is_hard)
+    set_columns(vote, plan.schema.names, plan.schema.n_columns)
     if plan.is_encoded:
-        vote.schema_ = plan.schema
-        for model in filter(lambda model: hasattr(model, "schema_"), named.values()):
-            model.schema_ = plan.schema  # in place of an equal copy
-    _join_ranges([model for model in named.values() if isinstance(model, Auto)])
+        for model in (vote, *(one for one in named.values() if FitRecord.of(one).schema)):
+            set_schema(model, plan.schema)  # in a member, in place of an equal copy
+    _join_ranges([model for model in named.values() if FitRecord.of(model).ranges])
     if len(members) == 1:  # No other part can score it, but it may have scored itself.
-        own = vars(members[0].model)
-        vars(vote).update(
-            {name: own[name] for name in ("cv_score_", "calibration_") if name in own}
-        )
+        own = FitRecord.of(members[0].model)
+        keep_held_out(vote, own.cv_score, own.calibration)
     return vote
-
-
-def _forget_rows(model: Any) -> None:
-    """Drop what has a value for each training row, as a model file does."""
-    if isinstance(model, dict):
-        model = list(model.values())
-    if isinstance(model, list | tuple):
-        for member in model:
-            _forget_rows(member)
-    elif isinstance(model, TableEstimator):
-        for name in vars(model).keys() & _FOR_EACH_ROW:
-            delattr(model, name)
-        _forget_rows([vars(model).get(name) for name in ("estimators_", "members_")])
 
 
 def _join_ranges(models: list[Any]) -> None:

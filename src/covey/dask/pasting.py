@@ -11,8 +11,6 @@ import pandas as pd
 from sklearn.base import clone, is_classifier
 from threadpoolctl import threadpool_limits
 
-from covey.auto.base import Auto
-from covey.auto.estimators import positive_class
 from covey.dask.capacity import Capacity
 from covey.dask.dealing import deal
 from covey.dask.part_fits import class_weights_of, fit_part, vote_of
@@ -23,10 +21,11 @@ from covey.dask.survey import Roles, Survey
 from covey.data.parameters import integer, one_of
 from covey.data.training import class_factors
 from covey.data.vectors import encode_classes
-from covey.ensembles.named import NamedEnsemble
-from covey.ensembles.voting import VotingClassifier, VotingRegressor
+from covey.ensembles.voting import Vote, keep_held_out
 from covey.inference.metrics import Metric, resolve_metric
-from covey.model.estimator import TableEstimator
+from covey.model.description import given_members
+from covey.model.estimator import TableEstimator, check_parameters
+from covey.objectives.task import positive_class
 from covey.resampling.seeds import RandomState, resolve_seed
 
 
@@ -39,7 +38,7 @@ def fit(
     groups: str | None = None,
     n_parts: int | str = "auto",
     random_state: RandomState = None,
-) -> VotingClassifier | VotingRegressor:
+) -> Vote:
     """Fit an estimator on a table that no one machine holds, by pasting.
 
     The rows are dealt at random into parts, a copy of the estimator is fitted on each part by the
@@ -72,11 +71,12 @@ def fit(
         members. With a single part it has those only if its member does.
     """
     _check_estimator(estimator)
+    parameters = estimator.get_params(deep=False)
     (integer(1) | one_of("auto")).check("n_parts", n_parts)
     roles = _roles(frame, target, sample_weight, groups)
     seed = resolve_seed(_own_seed(estimator) if random_state is None else random_state)
     frame = frame.optimize()  # which may merge partitions: both passes must see the same ones
-    chosen = getattr(estimator, "categorical_features", "from_dtype")
+    chosen = parameters.get("categorical_features", "from_dtype")
     survey = Survey.take(frame, roles, is_classifier(estimator), chosen)
     capacity = Capacity.current()
     tally = survey.ordered_classes()
@@ -98,8 +98,8 @@ def fit(
         for weights in class_weights_of(estimator).values():
             class_factors(weights, plan.classes, np.arange(len(plan.classes)))
     estimator = clone(estimator)  # An earlier fit need not travel.
-    if isinstance(estimator, Auto) and estimator.time_limit:
-        estimator.time_limit /= math.ceil(n_parts / capacity.n_threads)
+    if time_limit := parameters.get("time_limit"):
+        estimator.set_params(time_limit=time_limit / math.ceil(n_parts / capacity.n_threads))
     metric = _metric(estimator, plan.classes, tally)
     n_threads = capacity.threads_a_part(n_parts)
     shared = dask.delayed(plan, traverse=False)  # once in the graph, not once for each task
@@ -108,13 +108,13 @@ def fit(
         for number, parcel in enumerate(deal(frame, plan, n_parts))
     ]
     is_hard = tally is not None and not hasattr(estimator, "predict_proba")
-    held_out = assess(parts, shared, metric, is_hard) if n_parts > 1 else {}
+    held_out = assess(parts, shared, metric, is_hard) if n_parts > 1 else (None, None)
     # Parts on this process's threads change these settings too, and restore them out of order.
     with warnings.catch_warnings(), threadpool_limits(1, "blas"):
         members, held_out = dask.compute([part.member for part in parts], held_out)
     vote = vote_of([member for member in members if member is not None], plan, is_hard)
-    vars(vote).update(held_out)
-    if isinstance(estimator, Auto) and tally is not None:
+    keep_held_out(vote, *held_out)
+    if "pos_label" in parameters:
         labels = vote.classes_.tolist()
         vote.pos_label_ = None if metric.positive is None else labels[metric.positive]
     return vote
@@ -140,39 +140,42 @@ def _check_estimator(estimator: Any) -> None:
             f"estimator must be a covey estimator, such as covey.AutoRegressor(), not "
             f"{estimator!r}. Another library's can be the member of a covey vote or bag."
         )
-    estimator._check_parameters()
-    if isinstance(estimator, NamedEnsemble) and estimator._is_prefit():
+    check_parameters(estimator)
+    if any(member.is_prefit for member in given_members(estimator)):
         raise ValueError("Members that are already fitted cannot be pasted. Do not ask for prefit.")
 
 
 def _metric(estimator: Any, classes: np.ndarray | None, tally: pd.DataFrame | None) -> Metric:
-    if not isinstance(estimator, Auto):
+    parameters = estimator.get_params(deep=False)
+    if "metric" not in parameters:
         of_classes = "log_loss" if hasattr(estimator, "predict_proba") else "accuracy"
         return resolve_metric("rmse" if classes is None else of_classes, classes)
     positive = None
     if classes is not None and tally is not None:
-        label = estimator.get_params()["pos_label"]
+        label = parameters["pos_label"]
         positive = positive_class(classes.tolist(), tally["weight"].to_numpy(), label)
-    return resolve_metric(estimator.metric, classes, positive)
+    return resolve_metric(parameters["metric"], classes, positive)
 
 
 def _own_seed(estimator: Any) -> RandomState:
     """Return the estimator's ``random_state``, or the first that one of its members has."""
-    seeds = (getattr(one, "random_state", None) for one in (estimator, *_nested(estimator)))
+    seeds = _values_of(estimator, "random_state").values()
     return next((seed for seed in seeds if seed is not None), None)
 
 
-def _nested(estimator: Any) -> list[Any]:
-    return [one for one in estimator.get_params().values() if hasattr(one, "get_params")]
+def _values_of(estimator: Any, name: str) -> dict[str, Any]:
+    """Return a parameter by its full name: the estimator's own first, then those of its members."""
+    found = estimator.get_params().items()
+    values = {key: value for key, value in found if key.split("__")[-1] == name}
+    return dict(sorted(values.items(), key=lambda item: "__" in item[0]))
 
 
 def _reads_encoded_rows(estimator: Any) -> bool:
     """Tell whether nothing in the estimator needs the table as the caller gave it."""
-    nested = _nested(estimator)
-    if any(getattr(one, "extra_estimators", None) for one in (estimator, *nested)):
-        return False
-    return all(
-        isinstance(one, TableEstimator)
-        and str(getattr(one, "categorical_features", "from_dtype")) == "from_dtype"
-        for one in nested
+    nested = [one for one in estimator.get_params().values() if hasattr(one, "get_params")]
+    choices = _values_of(estimator, "categorical_features").items()
+    return (
+        not any(_values_of(estimator, "extra_estimators").values())
+        and all(isinstance(one, TableEstimator) for one in nested)
+        and all(str(choice) == "from_dtype" for name, choice in choices if "__" in name)
     )

@@ -9,8 +9,10 @@ import pandas as pd
 from sklearn.utils.validation import check_is_fitted
 
 from covey.dask.partitions import require_frame
-from covey.data.containers import align_columns
 from covey.data.parameters import one_of, real
+from covey.held_out.conformal import require_calibration
+from covey.model.record import FitRecord
+from covey.model.steps import Align
 
 _WITH_LEVEL = ("predict_interval", "predict_set")
 
@@ -48,17 +50,14 @@ def predict(
     if not hasattr(model, method):
         raise ValueError(f"This {type(model).__name__} has no {method}; use method='predict'.")
     if method in _WITH_LEVEL:
-        model._calibration()
+        require_calibration(model)
     options = {}
     if confidence_level is not None:
         if method not in _WITH_LEVEL:
             raise ValueError(f"confidence_level is for {' and '.join(_WITH_LEVEL)}, not {method}.")
         real(0, 1, "neither").check("confidence_level", confidence_level)
         options["confidence_level"] = confidence_level
-    if hasattr(model, "n_features_in_"):
-        names = getattr(model, "feature_names_in_", None)
-        owner = type(model).__name__
-        frame = frame[list(align_columns(frame._meta, names, model.n_features_in_, owner).columns)]
+    frame = frame[list(Align.of(model).apply(frame._meta).columns)]
     meta = _empty_answer(model, method, frame._meta)
     # A name of its own spares Dask hashing a large model.
     shared = dask.delayed(model, traverse=False, pure=False)
@@ -86,7 +85,7 @@ def _answer(
 
 
 def _empty_answer(model: Any, method: str, no_rows: pd.DataFrame) -> pd.Series | pd.DataFrame:
-    classes = getattr(model, "classes_", None)
+    classes = FitRecord.of(model).classes
     if method == "predict_interval":
         columns = ["lower", "upper"]
     elif method != "predict":

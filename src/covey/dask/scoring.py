@@ -20,7 +20,8 @@ from covey.held_out.noise import fit_intervals
 from covey.held_out.predictions import scorer_for
 from covey.inference.conformal import SetCalibration
 from covey.inference.metrics import Metric
-from covey.members.fitting import outputs
+from covey.inference.scores import Score
+from covey.model.description import outputs
 
 _SCORED_ROWS = 50_000
 _RARE_ROWS = 10_000  # shared among the classes, so that a rare one can be calibrated too
@@ -43,10 +44,10 @@ def sampling_chances(n_rows: int, n_parts: int, classes: pd.DataFrame | None) ->
 
 
 def assess(parts: list[Any], plan: Plan, metric: Metric, hard: bool) -> Any:
-    """Given each part's delayed `Fitted`, return the model's held-out attributes, delayed."""
+    """Given each part's delayed `PartFit`, return the model's score and calibration, delayed."""
     sample = merged([part.sample for part in parts], PartRows.join)
     tallies = [dask.delayed(_tally)(part.member, sample, plan, hard) for part in parts]
-    return dask.delayed(_attributes)(sample, merged(tallies, _add), plan, metric, hard)
+    return dask.delayed(_score_and_calibration)(sample, merged(tallies, _add), plan, metric, hard)
 
 
 def _tally(member: PartModel | None, sample: PartRows, plan: Plan, hard: bool) -> _Tally:
@@ -62,12 +63,12 @@ def _add(tallies: list[_Tally]) -> _Tally:
     return _Tally(*map(sum, zip(*tallies, strict=True)))
 
 
-def _attributes(
+def _score_and_calibration(
     sample: PartRows, tally: _Tally, plan: Plan, metric: Metric, hard: bool
-) -> dict[str, Any]:
+) -> tuple[Score | None, Any]:
     has_one_output = plan.classes is not None or tally.sums.ndim == 1
     if not (has_one_output and len(tally.weights) > 1 and tally.weights.all()):
-        return {}
+        return None, None
     held_out = np.ascontiguousarray((tally.sums / tally.weights).T)
     about = sample.about.assign(weight=sample.about["weight"] / sample.about["sampled"])
     data = plan.training_data(sample._replace(about=about))
@@ -75,10 +76,7 @@ def _attributes(
         data = replace(data, X=encode_features(plan.schema, data.X))
     score = scorer_for(metric, data, np.arange(data.n_rows), plan.seed).score(held_out)
     if hard:
-        return {"cv_score_": score}
+        return score, None
     if plan.classes is None:
-        return {
-            "cv_score_": score,
-            "calibration_": fit_intervals(data, held_out, plan.seed, 1),
-        }
-    return {"cv_score_": score, "calibration_": SetCalibration.fit(held_out, data.y, data.weights)}
+        return score, fit_intervals(data, held_out, plan.seed, 1)
+    return score, SetCalibration.fit(held_out, data.y, data.weights)

@@ -1,11 +1,12 @@
 """A table in the form that models read."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from typing import Any
 
 import numpy as np
 from scipy import sparse
 
+from covey.data.columns import to_floats
 from covey.data.schema import Schema
 
 
@@ -71,3 +72,16 @@ class Features:
             block = sparse.csr_array(np.column_stack(more))
             return Features(schema, sparse.hstack([self.values, block], "csr").sorted_indices())
         return Features(schema, (*map(self.column, range(self.schema.n_columns)), *more))
+
+
+def float_columns(features: Features, columns: np.ndarray) -> Iterator[np.ndarray]:
+    """Yield the given columns one at a time, as float64 with NaN for missing."""
+    if not features.is_sparse:
+        for column in columns:
+            yield np.ascontiguousarray(to_floats(features.column(column)), np.float64)
+        return
+    stored = features.values[:, columns].tocsc()
+    for start, stop in zip(stored.indptr[:-1], stored.indptr[1:], strict=True):
+        values = np.zeros(features.n_rows)
+        values[stored.indices[start:stop]] = stored.data[start:stop]
+        yield values

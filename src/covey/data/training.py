@@ -111,6 +111,12 @@ class TrainingData:
         """Return the same data with `features` as its ``X``, so that all parts share a schema."""
         return replace(self, X=self.features)
 
+    def encoded_as(self, features: Features) -> "TrainingData":
+        """Return the same data, with ``X`` as a fitted model has encoded it for its `features`."""
+        same = replace(self)
+        vars(same)["features"] = features
+        return same
+
     def take(self, rows: np.ndarray) -> "TrainingData":
         """Return the rows with the given numbers as a table of their own, with all the classes."""
         return replace(

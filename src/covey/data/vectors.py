@@ -11,7 +11,7 @@ from covey.data.cells import Cells, factorize, read_cells, without_categories
 from covey.data.columns import parse_text, to_floats
 from covey.data.containers import iter_columns, shape_of, take_rows
 from covey.data.limits import MAX_CLASSES
-from covey.data.warnings import warn
+from covey.data.warnings import repr_listing, warn
 
 # Whole-number labels in a range this short are counted, which is far quicker than sorting.
 _SHORT_RANGE = 1 << 16
@@ -201,3 +201,15 @@ def _require_present(missing: np.ndarray, name: str) -> None:
             f"{name} is missing (NaN) or infinite in {count} of {len(missing)} rows; "
             "drop those rows or fill them in."
         )
+
+
+def class_positions(labels: Any, classes: np.ndarray) -> np.ndarray:
+    """Return where each label stands in the ordered ``classes``."""
+    labels = np.asarray(labels)
+    found = np.searchsorted(classes, labels).clip(max=len(classes) - 1)
+    if (unknown := classes[found] != labels).any():
+        strays = repr_listing(np.unique(labels[unknown]).tolist())
+        raise ValueError(
+            f"The labels {strays} are not among the classes. Fit on a y that has every class."
+        )
+    return found

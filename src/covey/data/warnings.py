@@ -75,3 +75,8 @@ def listing(items: list[str], limit: int = 5) -> str:
 def repr_listing(values: Iterable[object], limit: int = 5) -> str:
     """Do as `listing` does, with each value as Python spells it."""
     return listing(list(map(repr, values)), limit)
+
+
+def holding_out() -> warnings.catch_warnings:
+    """Silence members' warnings of new values: some training rows always look new to them."""
+    return warnings.catch_warnings(action="ignore", category=DataWarning)

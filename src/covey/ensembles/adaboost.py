@@ -1,9 +1,8 @@
 """AdaBoost: members fitted one after another, each on the rows that the last ones got wrong."""
 
-from collections import deque
 from collections.abc import Iterator
 from dataclasses import KW_ONLY, dataclass
-from functools import partial
+from functools import partial, reduce
 from typing import Any, ClassVar, Self
 
 import numpy as np
@@ -11,17 +10,21 @@ from scipy.special import log_softmax, softmax
 from sklearn.base import ClassifierMixin, RegressorMixin
 from sklearn.metrics import accuracy_score, r2_score
 
-from covey.data.containers import shape_of, take_rows
+from covey.data.containers import shape_of
 from covey.data.parameters import NONE, Rule, integer, one_of, real
 from covey.ensembles import adaboost_rounds
-from covey.ensembles.adaboost_rounds import RoundRule, WeakLearner, boost, centred_logs
-from covey.members.fitting import ESTIMATOR, outputs
+from covey.ensembles.adaboost_rounds import RoundRule, WeakLearner, boost
+from covey.members.fitting import ESTIMATOR
 from covey.members.growing import as_votes
 from covey.members.homogeneous import Homogeneous
-from covey.model.estimator import atomic_fit
+from covey.model.description import Description, Member, describe
+from covey.model.estimator import atomic_fit, require_fitted
+from covey.model.nodes import Median, Node, Output, Sum, weighted_median
+from covey.model.operations import Affine, Argmax, CentredLog, Lead, OneHot, Operation, Softmax
+from covey.model.record import FitRecord
 from covey.model.tree_set import Tree
 from covey.resampling.seeds import RandomState, resolve_seed
-from covey.trees.decision_tree import DecisionTreeClassifier, DecisionTreeRegressor
+from covey.trees.decision_tree import DecisionTreeClassifier, DecisionTreeRegressor, tree_estimator
 
 _DOCS = """estimator : estimator, optional
         What is copied; by default a covey tree, of depth 1 for a classifier and 3 for a regressor.
@@ -37,7 +40,7 @@ _DOCS = """estimator : estimator, optional
     estimators_ : list
         The fitted members.
     estimator_weights_ : ndarray of shape (n_members,)
-        Each member's say in the result.
+        Each member's weight in the result.
     estimator_errors_ : ndarray of shape (n_members,)
         Each member's error, under the weights that it was fitted with.
     feature_importances_ : ndarray of shape (n_columns,)
@@ -81,38 +84,35 @@ class AdaBoost(Homogeneous):
         self
         """
         template = self._template()
-        judge = self._judge()
+        rule = self._round_rule()
         data = self._prepare_for(template, X, y, sample_weight)
         learner = WeakLearner(template, data, self._is_discrete())
-        members, says, errors = boost(
-            learner, judge, self.n_estimators, resolve_seed(self.random_state)
+        members, member_weights, errors = boost(
+            learner, rule, self.n_estimators, resolve_seed(self.random_state)
         )
-        self.estimator_weights_ = says
+        self.estimator_weights_ = member_weights
         self.estimator_errors_ = errors
         if learner.grower is None:
             self.members_ = members
         else:
-            self.trees_ = learner.grower.tree_set(list(map(self._as_kept, members, says)))
+            self.trees_ = learner.grower.tree_set(list(map(self._as_kept, members, member_weights)))
             self.params_ = {"max_bins": learner.grower.max_bins}
         return self
 
-    def _judge(self) -> RoundRule:
+    def _round_rule(self) -> RoundRule:
         raise NotImplementedError
 
     def _is_discrete(self) -> bool:
         return False
 
-    def _as_kept(self, tree: Tree, say: float) -> Tree:
+    def _as_kept(self, tree: Tree, member_weight: float) -> Tree:
         return tree
 
     @property
     def feature_importances_(self) -> np.ndarray:
-        """The members' importances, weighted by their say."""
-        self._require_fitted()
-        if hasattr(self, "trees_"):
-            return self.trees_.importances(self.estimator_weights_)
-        each = [member.feature_importances_ for member in self.members_]
-        return np.average(each, axis=0, weights=self.estimator_weights_)
+        """The members' importances, weighted by their weight."""
+        require_fitted(self)
+        return self._held.importances(self.estimator_weights_)
 
 
 @dataclass(kw_only=True, eq=False, repr=False)
@@ -137,7 +137,7 @@ class AdaBoostClassifier(ClassifierMixin, AdaBoost):
     def _is_discrete(self) -> bool:
         return self.algorithm == "SAMME"
 
-    def _judge(self) -> RoundRule:
+    def _round_rule(self) -> RoundRule:
         if self._is_discrete():
             return partial(adaboost_rounds.samme, self.learning_rate)
         if not hasattr(self._template(), "predict_proba"):
@@ -146,66 +146,77 @@ class AdaBoostClassifier(ClassifierMixin, AdaBoost):
             )
         return partial(adaboost_rounds.samme_real, self.learning_rate)
 
-    def _scores_of(self, values: np.ndarray, say: float) -> np.ndarray:
-        """Turn a member's votes or probabilities into scores that sum to zero in each row."""
-        others = max(values.shape[1] - 1, 1)
+    def _others(self) -> int:
+        return max(len(self.classes_) - 1, 1)
+
+    def _scoring(self, member_weight: float) -> list[Operation]:
+        """Return what turns a member's label or probabilities into scores that sum to zero."""
         if self._is_discrete():
-            return np.where(values > 0, say, -say / others)
-        return say * others * centred_logs(values)
+            return [OneHot(len(self.classes_), member_weight, -member_weight / self._others())]
+        return [CentredLog(), Affine(member_weight * self._others())]
 
-    def _as_kept(self, tree: Tree, say: float) -> Tree:
+    def _as_kept(self, tree: Tree, member_weight: float) -> Tree:
         """Put the scores in the leaves, so that the trees need only be added up."""
-        tree = as_votes(tree) if self._is_discrete() else tree
-        return tree.with_distinct_values(self._scores_of(tree.distinct_values(), say))
+        values = tree.distinct_values()
+        if self._is_discrete():
+            values = Argmax().apply(values)
+        for operation in self._scoring(member_weight):
+            values = operation.apply(values)
+        return tree.with_distinct_values(values)
 
-    def _tree_member(self, template: Any, index: int) -> Any:
+    def _tree_member(self, template: Any, record: FitRecord, index: int) -> Any:
         tree = self.trees_.trees[index]
         if self._is_discrete():
             tree = as_votes(tree)
         else:
-            unit = self.estimator_weights_[index] * max(len(self.classes_) - 1, 1)
+            unit = self.estimator_weights_[index] * self._others()
             tree = tree.with_distinct_values(softmax(tree.distinct_values() / unit, axis=1))
-        return template._holding(self.trees_.with_trees([tree]), self)
+        return tree_estimator(template, self.trees_.with_trees([tree]), record)
+
+    def _member_scores(self, index: int, member: Member) -> Node:
+        own = describe(member.model)
+        node = (
+            own.labels_for(self.classes_) if self._is_discrete() else own.outputs_for(self.classes_)
+        )
+        return reduce(Output, self._scoring(self.estimator_weights_[index]), node)
+
+    def _scores(self) -> Node:
+        """Return the node of the members' weighted mean score for each class."""
+        total = np.cumsum(self.estimator_weights_)[-1]
+        return Sum(self._held.nodes(self._member_scores), divisor=total)
+
+    def _describe(self) -> Description:
+        scores = self._scores()
+        margin = Output(scores, Lead()) if len(self.classes_) == 2 else scores
+        output = Output(scores, Softmax(self._others()))
+        label = Output(scores, Argmax())
+        return self._described_by("adaboost", output, label=label, margin=margin, raw=margin)
 
     def _staged_scores(self, X: Any) -> Iterator[np.ndarray]:
         """Yield the weighted mean of the first 1, 2, ... members' scores, as (rows, classes)."""
         table = self._read(X)
         sums = np.zeros((shape_of(table)[0], len(self.classes_)))
-        says = self.estimator_weights_
-        for index, total in enumerate(np.cumsum(says)):
-            if hasattr(self, "trees_"):
-                self.trees_[index : index + 1].add_to(sums, table, 1)
-            else:
-                values = outputs(self.members_[index], table, self.classes_, self._is_discrete())
-                sums += self._scores_of(values, says[index])
+        nodes = self._held.each_node(self._member_scores)
+        for node, total in zip(nodes, np.cumsum(self.estimator_weights_), strict=True):
+            sums += node.outputs(table)
             yield sums / total
-
-    def _scores(self, X: Any) -> np.ndarray:
-        if not hasattr(self, "trees_"):
-            return deque(self._staged_scores(X), maxlen=1)[0]
-        features = self._encode(X)
-        sums = self.trees_.predict(features, self._threads())
-        return sums / np.cumsum(self.estimator_weights_)[-1]
-
-    def _logits(self, scores: np.ndarray) -> np.ndarray:
-        return scores / max(len(self.classes_) - 1, 1)
 
     def decision_function(self, X: Any) -> np.ndarray:
         """Return the mean score of each class; of two classes, the second's lead over the first."""
-        return _margins(self._scores(X))
+        return self._description.decision_function(X)
 
     def predict(self, X: Any) -> np.ndarray:
         """Return the label with the highest score; in a tie, the first in ``classes_``."""
-        best = self._scores(X).argmax(axis=1)
-        return self.classes_[best]
+        return self._description.predict(X)
 
     def predict_proba(self, X: Any) -> np.ndarray:
         """Return the softmax of the mean scores, which ranks rows well but is not calibrated."""
-        return softmax(self._logits(self._scores(X)), axis=1)
+        return self._description.output.outputs(X)
 
     def predict_log_proba(self, X: Any) -> np.ndarray:
         """Return the logarithm of `predict_proba`."""
-        return log_softmax(self._logits(self._scores(X)), axis=1)
+        table = self._read(X)
+        return log_softmax(self._scores().outputs(table) / self._others(), axis=1)
 
     def staged_decision_function(self, X: Any) -> Iterator[np.ndarray]:
         """Yield `decision_function` after each member."""
@@ -217,7 +228,7 @@ class AdaBoostClassifier(ClassifierMixin, AdaBoost):
 
     def staged_predict_proba(self, X: Any) -> Iterator[np.ndarray]:
         """Yield `predict_proba` after each member."""
-        return (softmax(self._logits(scores), axis=1) for scores in self._staged_scores(X))
+        return (Softmax(self._others()).apply(scores) for scores in self._staged_scores(X))
 
     def staged_score(self, X: Any, y: Any, sample_weight: Any = None) -> Iterator[float]:
         """Yield the accuracy after each member."""
@@ -243,26 +254,27 @@ class AdaBoostRegressor(RegressorMixin, AdaBoost):
         tree = DecisionTreeRegressor(max_depth=3, max_bins="auto")
         return tree if self.estimator is None else self.estimator
 
-    def _judge(self) -> RoundRule:
+    def _round_rule(self) -> RoundRule:
         return partial(adaboost_rounds.r2, self.loss, self.learning_rate)
 
-    def _each(self, table: Any) -> np.ndarray:
-        """Return each member's predictions, as (rows, members)."""
-        if hasattr(self, "trees_"):
-            return self._tree_outputs(table)[:, 0]
-        return np.column_stack([outputs(member, table, None) for member in self.members_])
+    def _median(self) -> Median:
+        return Median(
+            self._held.nodes(lambda _, member: member.node(None)), self.estimator_weights_
+        )
+
+    def _describe(self) -> Description:
+        return self._described_by("adaboost", self._median())
 
     def predict(self, X: Any) -> np.ndarray:
         """Return the weighted median of the members' predictions for each row."""
-        table = self._read(X)
-        blocks = (take_rows(table, rows) for rows in self._row_blocks(shape_of(table)[0]))
-        return np.concatenate([_median(self._each(b), self.estimator_weights_) for b in blocks])
+        return self._description.predict(X)
 
     def staged_predict(self, X: Any) -> Iterator[np.ndarray]:
         """Yield `predict` after each member."""
-        each = self._each(self._read(X))
-        says = self.estimator_weights_
-        return (_median(each[:, :n], says[:n]) for n in range(1, len(says) + 1))
+        table = self._read(X)
+        each = self._median().member_outputs(table)
+        weights = self.estimator_weights_
+        return (weighted_median(each[:, :n], weights[:n]) for n in range(1, len(weights) + 1))
 
     def staged_score(self, X: Any, y: Any, sample_weight: Any = None) -> Iterator[float]:
         """Yield R² after each member."""
@@ -271,11 +283,3 @@ class AdaBoostRegressor(RegressorMixin, AdaBoost):
 
 def _margins(scores: np.ndarray) -> np.ndarray:
     return scores[:, 1] - scores[:, 0] if scores.shape[1] == 2 else scores
-
-
-def _median(values: np.ndarray, weights: np.ndarray) -> np.ndarray:
-    """Return each row's least value that has half the weight at or below it."""
-    order = np.argsort(values, axis=1)
-    rows = np.arange(len(values))
-    below = np.cumsum(weights[order], axis=1)
-    return values[rows, order[rows, (below >= below[:, -1:] / 2).argmax(axis=1)]]

@@ -10,9 +10,12 @@ from covey._parallel import resolve_jobs
 from covey.data.training import TrainingData, class_factors
 from covey.data.warnings import warn
 from covey.members.draws import MEMBERS, weighted_rows
-from covey.members.fitting import fit_member, outputs, seeded, weight_keyword
+from covey.members.fitting import fit_member, seeded, weight_keyword
 from covey.members.homogeneous import is_own_tree
+from covey.model.description import outputs
+from covey.model.operations import CentredLog
 from covey.resampling.seeds import member_seed
+from covey.trees.grower import TreeGrower
 
 _EPSILON = float(np.finfo(float).eps)
 
@@ -31,13 +34,13 @@ class Guesses(NamedTuple):
 
 
 class RoundResult(NamedTuple):
-    """A member's weighted error, its say in the result, and the factor for each row's weight.
+    """A member's weighted error, its weight in the result, and the factor for each row's weight.
 
-    A perfect member has an infinite say, and a useless one has none.
+    A perfect member has an infinite weight, and a useless one has none.
     """
 
     error: float
-    say: float
+    member_weight: float
     factors: np.ndarray | float = 1.0
 
 
@@ -57,7 +60,9 @@ class WeakLearner:
         self.data = data
         self.hard = hard
         self.resamples = data.classes is None or not weight_keyword(template)
-        self.grower = template._grower(data, resolve_jobs(None)) if is_own_tree(template) else None
+        self.grower = (
+            TreeGrower(template, data, resolve_jobs(None)) if is_own_tree(template) else None
+        )
         self._scale: Any = data.n_rows  # members get weights with a mean of 1
         if self.grower and data.classes is not None and template.class_weight is not None:
             factors = class_factors(template.class_weight, data.classes, data.y, data.weights)
@@ -79,31 +84,33 @@ class WeakLearner:
 
 
 def boost(
-    learner: WeakLearner, judge: RoundRule, n_rounds: int, seed: int
+    learner: WeakLearner, rule: RoundRule, n_rounds: int, seed: int
 ) -> tuple[list[Any], np.ndarray, np.ndarray]:
-    """Return the members, their says and their errors. A perfect or useless member ends it."""
+    """Return the members, their weights and their errors. A perfect or useless member ends it."""
     data = learner.data
     weights = np.ones(data.n_rows) if data.weights is None else data.weights.copy()
     members = list[Any]()
-    says = list[float]()
+    member_weights = list[float]()
     errors = list[float]()
     for index in range(n_rounds):
         weights /= weights.sum()
         member, guesses = learner.fit(weights, member_seed(seed, MEMBERS, index))
-        error, say, factors = judge(guesses, data.y, weights)
-        if say <= 0 and members:
+        error, member_weight, factors = rule(guesses, data.y, weights)
+        if member_weight <= 0 and members:
             break
-        if say <= 0:
+        if member_weight <= 0:
             warn("The first member is too weak to boost, and stands alone. Use a stronger one.")
-        is_last = not 0 < say < math.inf
+        is_last = not 0 < member_weight < math.inf
         members.append(member)
-        says.append(sum(says) + 1 if is_last else say)  # enough to outvote all the others
+        member_weights.append(
+            sum(member_weights) + 1 if is_last else member_weight
+        )  # enough to outvote all the others
         errors.append(error)
         if is_last:
             break
         weights *= factors
         np.maximum(weights, _EPSILON**2 * weights.max(), out=weights)  # no row is lost for good
-    return members, np.array(says), np.array(errors)
+    return members, np.array(member_weights), np.array(errors)
 
 
 def samme(rate: float, guesses: Guesses, y: np.ndarray, weights: np.ndarray) -> RoundResult:
@@ -113,15 +120,19 @@ def samme(rate: float, guesses: Guesses, y: np.ndarray, weights: np.ndarray) -> 
     error = float((weights * is_wrong).sum())
     if error == 0 or error >= (1 - 1 / n_classes) * (1 - 1e-12):
         return RoundResult(error, math.inf if error == 0 else 0)
-    say = rate * (math.log1p(-error) - math.log(error) + math.log(n_classes - 1))
-    return RoundResult(error, say, np.array([math.exp(-say), 1.0]).take(is_wrong.view(np.uint8)))
+    member_weight = rate * (math.log1p(-error) - math.log(error) + math.log(n_classes - 1))
+    return RoundResult(
+        error,
+        member_weight,
+        np.array([math.exp(-member_weight), 1.0]).take(is_wrong.view(np.uint8)),
+    )
 
 
 def samme_real(rate: float, guesses: Guesses, y: np.ndarray, weights: np.ndarray) -> RoundResult:
-    """Judge a classifier by its probabilities, which carry its say themselves."""
+    """Judge a classifier by its probabilities, which carry its weight themselves."""
     values, leaves = guesses
     error = float((weights * (values.argmax(axis=1).take(leaves) != y)).sum())
-    exponents = -rate * centred_logs(values).take(leaves * np.intp(values.shape[1]) + y)
+    exponents = -rate * CentredLog().apply(values).take(leaves * np.intp(values.shape[1]) + y)
     return RoundResult(error, 1.0 if error else math.inf, np.exp(exponents - exponents.max()))
 
 
@@ -132,11 +143,5 @@ def r2(loss: str, rate: float, guesses: Guesses, y: np.ndarray, weights: np.ndar
     error = float((weights * losses).sum())
     if not 0 < error < 0.5:
         return RoundResult(error, math.inf if error == 0 else 0)
-    say = rate * (math.log1p(-error) - math.log(error))
-    return RoundResult(error, say, np.exp(say * (losses - losses.max())))
-
-
-def centred_logs(probabilities: np.ndarray) -> np.ndarray:
-    """Return the logarithms of each row's probabilities, less their mean."""
-    logs = np.log(np.maximum(probabilities, _EPSILON))
-    return logs - logs.mean(axis=1, keepdims=True)
+    member_weight = rate * (math.log1p(-error) - math.log(error))
+    return RoundResult(error, member_weight, np.exp(member_weight * (losses - losses.max())))

@@ -1,23 +1,25 @@
 """What votes and stacks share: a list of named members, whose parameters can be searched."""
 
-from collections.abc import Iterator
+from collections.abc import Iterable
 from copy import copy
 from functools import partial
 from typing import Any, ClassVar, Self
 
 import numpy as np
-from sklearn.base import TransformerMixin
+from sklearn.base import TransformerMixin, clone
 from sklearn.exceptions import NotFittedError
 from sklearn.utils import Bunch, Tags
 from sklearn.utils.validation import check_is_fitted
 
 from covey._cluster import Shared
-from covey.data.containers import align_columns, column_names
 from covey.data.parameters import Rule
+from covey.data.schema import Schema
 from covey.data.training import TrainingData
 from covey.members.fitting import ESTIMATOR, fit_member, inherit_tags, require_same_task
-from covey.members.jobs import ask_members, for_members, reporting, run_jobs, timed
-from covey.model.estimator import TableEstimator
+from covey.members.jobs import for_members, reporting, run_jobs, timed
+from covey.model.description import Member, shared_schema
+from covey.model.estimator import TableEstimator, require_fitted, unfitted
+from covey.model.steps import Align, TakeNamed
 
 
 def _is_pair(item: Any) -> bool:
@@ -81,7 +83,7 @@ class NamedEnsemble(TransformerMixin, TableEstimator):
     def _is_prefit(self) -> bool:
         raise NotImplementedError
 
-    def _members(self) -> dict[str, Any]:
+    def _checked_members(self) -> dict[str, Any]:
         """Check the members, and return those that are not dropped."""
         names = [name for name, _ in self.estimators]
         taken = self.get_params(deep=False)
@@ -119,26 +121,42 @@ class NamedEnsemble(TransformerMixin, TableEstimator):
         self.member_seconds_ = getattr(self, "member_seconds_", seconds)
         return fitted
 
-    def _keep(self, fitted: dict[str, Any]) -> None:
-        self.estimators_ = list(fitted.values())
-        self.named_estimators_ = Bunch(**{n: fitted.get(n, "drop") for n, _ in self.estimators})
-
     def _kept_names(self) -> list[str]:
-        self._require_fitted()
+        require_fitted(self)
         return [name for name, kept in self.named_estimators_.items() if not _is_dropped(kept)]
 
-    def _ask(self, read: Any, members: Any, table: Any, *arguments: Any) -> Iterator[np.ndarray]:
-        """Yield ``read(member, table, *arguments)`` for each member."""
+    def _member_weights(self) -> Iterable[float | None]:
+        """Return the share of each of ``estimators_``."""
+        raise NotImplementedError
 
-        def ask(member: Any) -> np.ndarray:
-            own = own_columns(member, table) if self._is_prefit() else table
-            return read(member, own, *arguments)
+    def _members(self) -> list[Member]:
+        each = zip(self._kept_names(), self.estimators_, self._member_weights(), strict=True)
+        return [self._member(*one) for one in each]
 
-        return ask_members(ask, members, table, self.n_jobs)
+    def _member(self, name: str, model: Any, weight: float | None = None) -> Member:
+        if not self._is_prefit():
+            return Member(name, model, weight)
+        own_columns = TakeNamed(Align.of(model), Align.of(self).names)
+        return Member(name, model, weight, is_prefit=True, steps=(own_columns,))
+
+    def _given_members(self) -> list[Member]:
+        is_prefit = self._is_prefit()
+        return [Member(name, one, None, is_prefit) for name, one in self.named_estimators.items()]
+
+    def _shared_schema(self) -> Schema | None:
+        if (own := super()._shared_schema()) is not None:
+            return own
+        first, *others = map(shared_schema, self.estimators_)
+        is_whole = first is not None and first.n_columns == Align.of(self).n_columns
+        return first if is_whole and all(other == first for other in others) else None
+
+    def _unfitted(self) -> Self:
+        members = [(name, unfitted(member)) for name, member in self.estimators]
+        return clone(self).set_params(estimators=members)
 
     def _output_names(self, width: int, input_features: Any) -> list[str]:
         """Name the columns of ``transform``, of which each kept member has ``width``."""
-        self._require_fitted()
+        require_fitted(self)
         known = getattr(self, "feature_names_in_", input_features)
         if input_features is not None and not np.array_equal(known, input_features):
             raise ValueError("input_features is not equal to feature_names_in_.")
@@ -152,6 +170,13 @@ class NamedEnsemble(TransformerMixin, TableEstimator):
         ]
 
 
+def keep_members(ensemble: NamedEnsemble, fitted: dict[str, Any]) -> None:
+    """Give an ensemble its fitted members, after a fit or when it is rebuilt from its parts."""
+    ensemble.estimators_ = list(fitted.values())
+    by_name = {name: fitted.get(name, "drop") for name, _ in ensemble.estimators}
+    ensemble.named_estimators_ = Bunch(**by_name)
+
+
 def _require_fit(name: str, member: Any) -> None:
     try:
         check_is_fitted(member)
@@ -159,12 +184,3 @@ def _require_fit(name: str, member: Any) -> None:
         raise NotFittedError(
             f"The member {name!r} is not fitted. Fit it first, or do not ask for prefit."
         ) from None
-
-
-def own_columns(member: Any, table: Any) -> Any:
-    """Give a member that was fitted elsewhere the columns that it knows, in its order."""
-    names = list(getattr(member, "feature_names_in_", ()))
-    given = column_names(table)
-    if not names or given is None or not set(names) <= set(given):
-        return table
-    return align_columns(table, names, len(names), type(member).__name__)

@@ -5,17 +5,20 @@ from typing import Any, ClassVar, Self
 
 import numpy as np
 from numpy.typing import ArrayLike
-from sklearn.base import ClassifierMixin, RegressorMixin
+from sklearn.base import ClassifierMixin, RegressorMixin, is_classifier
 from sklearn.preprocessing import LabelEncoder
 from sklearn.utils.metaestimators import available_if
 
 from covey.data.containers import as_container, shape_of
 from covey.data.parameters import BOOLEAN, Rule, one_of
 from covey.data.vectors import encode_labels
-from covey.ensembles.named import NamedEnsemble
+from covey.ensembles.named import NamedEnsemble, keep_members
 from covey.held_out.conformal import PredictsIntervals, PredictsSets
-from covey.members.fitting import outputs, votes
-from covey.model.estimator import atomic_fit
+from covey.inference.scores import Score
+from covey.model.description import Description, describe
+from covey.model.estimator import atomic_fit, require_fitted
+from covey.model.nodes import Output, Sum, ask_nodes
+from covey.model.operations import Argmax, OneHot
 
 # Sums of weights that differ by less than this share differ by rounding alone.
 _TIE = 1e-12
@@ -52,7 +55,7 @@ class _Voting(NamedEnsemble):
         -------
         self
         """
-        members = self._members()
+        members = self._checked_members()
         self._shares(list(members))
         if self.prefit and sample_weight is not None:
             raise ValueError("sample_weight cannot act on members that are already fitted.")
@@ -61,7 +64,10 @@ class _Voting(NamedEnsemble):
         data = self._prepare(X, y, sample_weight, encode=False)
         if self.prefit:  # the members learnt from other rows than these
             self.__dict__.pop("fingerprint_", None)
-        self._keep(self._fit_members(members, data))
+        keep_members(self, self._fit_members(members, data))
+        if self.prefit and is_classifier(self):
+            labels = [label for member in members.values() for label in member.classes_]
+            self.classes_ = encode_labels(np.array(labels, object), "The members' classes")[0]
         return self
 
     def _is_prefit(self) -> bool:
@@ -81,19 +87,16 @@ class _Voting(NamedEnsemble):
             raise ValueError(f"weights must be finite, 0 or more and not all 0: {self.weights!r}.")
         return weights / weights.sum()
 
-    def _average(self, X: Any, classes: np.ndarray | None, hard: bool = False) -> np.ndarray:
-        each = self._each(outputs, X, classes, hard)
-        shares = self._shares(self._kept_names())
-        pairs = zip(shares, each, strict=True)
-        return np.asarray(sum(share * output for share, output in pairs if share))
+    def _member_weights(self) -> list[float]:
+        return self._shares(self._kept_names()).tolist()
 
-    def _each(self, read: Any, X: Any, *arguments: Any) -> Any:
-        table = self._read(X)
-        return self._ask(read, self.estimators_, table, *arguments)
+    def _average(self, hard: bool = False) -> Sum:
+        members = self._members()
+        nodes = [member.node(self._classes, hard) for member in members]
+        return Sum(nodes, [member.weight for member in members], n_jobs=self.n_jobs)
 
-    def _read(self, X: Any) -> Any:
-        """Encode new rows once for all members if they share a schema, as pasted ones do."""
-        return self._encode(X) if hasattr(self, "schema_") else self._align(X)
+    def _unfitted(self) -> Self:
+        return super()._unfitted().set_params(prefit=False)
 
 
 @dataclass(kw_only=True, eq=False, repr=False)
@@ -143,11 +146,11 @@ class VotingClassifier(PredictsSets, ClassifierMixin, _Voting):
     @property
     def le_(self) -> LabelEncoder:
         """Turns the numbers in a hard vote's `transform` back into labels."""
-        self._require_fitted()
+        require_fitted(self)
         return LabelEncoder().fit(self.classes_)
 
-    def _members(self) -> dict[str, Any]:
-        members = super()._members()
+    def _checked_members(self) -> dict[str, Any]:
+        members = super()._checked_members()
         for name, member in members.items():
             if self.voting == "soft" and not hasattr(member, "predict_proba"):
                 raise ValueError(
@@ -156,35 +159,36 @@ class VotingClassifier(PredictsSets, ClassifierMixin, _Voting):
                 )
         return members
 
-    def _keep(self, fitted: dict[str, Any]) -> None:
-        super()._keep(fitted)
-        if self.prefit:
-            labels = [label for member in fitted.values() for label in member.classes_]
-            self.classes_ = encode_labels(np.array(labels, object), "The members' classes")[0]
+    def _describe(self) -> Description:
+        is_hard = self.voting == "hard"
+        tally = self._average(is_hard)
+        label = Output(tally, Argmax(_TIE))
+        output = Output(label, OneHot(len(self.classes_))) if is_hard else tally
+        return self._described_by("vote", output, label=label, has_probabilities=not is_hard)
 
     def predict(self, X: Any) -> np.ndarray:
         """Return the label that wins the vote, for each row of ``X``."""
-        self._require_fitted()
-        tally = self._average(X, self.classes_, hard=self.voting == "hard")
-        return self.classes_[(tally >= tally.max(axis=1, keepdims=True) - _TIE).argmax(axis=1)]
+        return self._description.predict(X)
 
     @available_if(lambda self: self.voting == "soft")
     def predict_proba(self, X: Any) -> np.ndarray:
         """Return the members' weighted mean probability of each class, in a soft vote."""
-        self._require_fitted()
-        return self._average(X, self.classes_)
+        return self._description.output.outputs(X)
 
     def transform(self, X: Any) -> np.ndarray:
         """Return each member's probabilities, or in a hard vote the number of its class."""
-        self._require_fitted()
+        table = self._read(X)
         if self.voting == "hard":
-            return np.column_stack(list(self._each(votes, X, self.classes_)))
-        each = list(self._each(outputs, X, self.classes_))
+            labels = [
+                m.reading(describe(m.model).labels_for(self.classes_)) for m in self._members()
+            ]
+            return np.hstack(ask_nodes(labels, table, self.n_jobs), dtype=np.intp)
+        each = ask_nodes(self._average().children, table, self.n_jobs)
         return np.hstack(each) if self.flatten_transform else np.stack(each)
 
     def get_feature_names_out(self, input_features: Any = None) -> np.ndarray:
         """Return the names of the columns of `transform`."""
-        self._require_fitted()
+        require_fitted(self)
         if self.voting == "soft" and not self.flatten_transform:
             raise ValueError("transform has no columns to name unless flatten_transform=True.")
         width = len(self.classes_) if self.voting == "soft" else 1
@@ -217,14 +221,43 @@ class VotingRegressor(PredictsIntervals, RegressorMixin, _Voting):
 
     predict_interval = _if_calibrated(PredictsIntervals.predict_interval)
 
+    def _describe(self) -> Description:
+        return self._described_by("vote", self._average())
+
     def predict(self, X: Any) -> np.ndarray:
         """Return the members' weighted mean prediction for each row of ``X``."""
-        return self._average(X, None)
+        return self._description.predict(X)
 
     def transform(self, X: Any) -> np.ndarray:
         """Return each member's predictions, as (rows, members)."""
-        return np.column_stack(list(self._each(outputs, X, None)))
+        table = self._read(X)
+        return np.hstack(ask_nodes(self._average().children, table, self.n_jobs))
 
     def get_feature_names_out(self, input_features: Any = None) -> np.ndarray:
         """Return the names of the columns of `transform`."""
         return np.array(self._output_names(1, input_features), dtype=object)
+
+
+Vote = VotingClassifier | VotingRegressor
+
+
+def fitted_vote(
+    members: dict[str, Any], weights: list[float], classes: np.ndarray | None, is_hard: bool
+) -> Vote:
+    """Return the vote of members that were fitted elsewhere. Its columns are yet to be set."""
+    named = list(members.items())
+    vote: Vote = VotingRegressor(named, weights=weights, prefit=True)
+    if classes is not None:
+        voting = "hard" if is_hard else "soft"
+        vote = VotingClassifier(named, voting=voting, weights=weights, prefit=True)
+        vote.classes_ = classes
+    keep_members(vote, members)
+    return vote
+
+
+def keep_held_out(vote: Vote, score: Score | None, calibration: Any) -> None:
+    """Give a vote the score and the calibration that were found for it elsewhere, if any."""
+    if score is not None:
+        vote.cv_score_ = score
+    if calibration is not None:
+        vote.calibration_ = calibration

@@ -10,6 +10,8 @@ from covey.data.training import TrainingData, prepare
 from covey.data.warnings import repr_listing
 from covey.explain.probe import Probe
 from covey.inference.metrics import METRICS, Metric, find_metric, resolve_metric
+from covey.model.description import describe
+from covey.model.record import FitRecord
 
 
 def read_columns(probe: Probe, columns: Any) -> dict[str, list[int]]:
@@ -31,11 +33,11 @@ def read_columns(probe: Probe, columns: Any) -> dict[str, list[int]]:
 
 def read_metric(probe: Probe, metric: Any, pos_label: Any, greater_is_better: Any) -> Metric:
     """Return the metric that was asked for, or the default for the model."""
-    model = probe.model
+    record = probe.record
     classes = probe.classes
-    is_sure = classes is not None and not hasattr(model, "predict_proba")
-    if metric is None and hasattr(model, "verdict_") and isinstance(model.metric, str):
-        metric = model.metric
+    is_sure = classes is not None and not describe(probe.model).has_probabilities
+    if metric is None and isinstance(own := record.parameters.get("metric"), str):
+        metric = own
     elif metric is None:
         metric = "rmse" if classes is None else "accuracy" if is_sure else "brier"
     direction = find_metric(metric, greater_is_better).greater_is_better
@@ -46,7 +48,7 @@ def read_metric(probe: Probe, metric: Any, pos_label: Any, greater_is_better: An
         metric.greater_is_better = direction
     elif is_sure and METRICS[metric].reads in ("probabilities", "ranks"):
         raise ValueError(f"{metric} needs a model with predict_proba; use metric='accuracy'.")
-    label = getattr(model, "pos_label_", None) if pos_label is None else pos_label
+    label = record.pos_label if pos_label is None else pos_label
     labels = [] if classes is None else classes.tolist()
     if label is not None and label not in labels:
         shown = repr_listing(labels) or "a regressor has none"
@@ -59,5 +61,6 @@ def read_metric(probe: Probe, metric: Any, pos_label: Any, greater_is_better: An
 
 def read_labelled(model: Any, table: Any, y: Any, **roles: Any) -> TrainingData:
     """Check a target with its weights, groups and time, and number its labels as the model does."""
-    data = prepare(table, y, classify=hasattr(model, "classes_"), multi_output=True, **roles)
-    return data if data.classes is None else data.with_classes(np.asarray(model.classes_))
+    classes = FitRecord.of(model).classes
+    data = prepare(table, y, classify=classes is not None, multi_output=True, **roles)
+    return data if classes is None else data.with_classes(classes)

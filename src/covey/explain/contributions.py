@@ -7,15 +7,16 @@ from typing import Any
 import numpy as np
 
 from covey._parallel import resolve_jobs
-from covey.data.columns import is_missing
 from covey.data.display import counted
 from covey.data.features import Features
 from covey.data.parameters import integer, one_of
-from covey.explain.parts import Part, TreeSum, has_raw_scores
+from covey.data.warnings import holding_out
+from covey.explain.parts import Part
 from covey.explain.probe import Probe
 from covey.explain.sampling import sampled_values
-from covey.explain.text import Tabular, decoded, output_names, value_texts
-from covey.members.fitting import holding_out
+from covey.explain.text import Tabular, cell_text, output_names
+from covey.model.description import Description, describe
+from covey.model.leaves import Trees
 from covey.model.tree_set import TreeSet
 from covey.resampling.seeds import RandomState, resolve_seed
 
@@ -83,17 +84,14 @@ class Contributions(Tabular):
         sizes = np.abs(flat).mean(axis=1)
         order = np.argsort(-sizes, kind="stable")[:_MOST_PRINTED].tolist()
         if flat.shape[1] == 1:
-            rows = ([self.columns[j], self._cell_text(0, j), f"{flat[j, 0]:+.4g}"] for j in order)
+            rows = (
+                [self.columns[j], cell_text(self._features, 0, j), f"{flat[j, 0]:+.4g}"]
+                for j in order
+            )
             return [["column", "value", "contribution"], *rows]
         figures = np.column_stack([sizes, flat.min(axis=1), flat.max(axis=1)])
         rows = ([self.columns[j], *(f"{x:z.4g}" for x in figures[j])] for j in order)
         return [["column", "mean size", "least", "greatest"], *rows]
-
-    def _cell_text(self, row: int, column: int) -> str:
-        cell = self._features.take(slice(row, row + 1)).column(column)
-        if is_missing(cell)[0]:
-            return "(missing)"
-        return value_texts(decoded(self._features.schema.column(column), cell))[0]
 
     def _title(self) -> str:
         n_rows = len(self.values)
@@ -108,6 +106,11 @@ class Contributions(Tabular):
         n_more = len(self.columns) - _MOST_PRINTED
         method = _METHODS[self.method].format(self._background)
         return (*[f"and {n_more:,} more columns"] * (n_more > 0), f"{method}.")
+
+
+def explained_rows(result: Contributions) -> Features:
+    """Return the rows that were explained, for a figure to show their values."""
+    return result._features
 
 
 def contributions(
@@ -155,22 +158,27 @@ def contributions(
     seed = resolve_seed(random_state)
     classes = probe.classes
     n_columns = probe.features.shape[1]
-    whole = Part(model, np.arange(n_columns), classes, has_raw_scores(model))
-    exact, others = _plan(whole) if background is None else ([], [whole])
+    description = describe(model)
+    root = description.raw or description.output
+    output = root.outputs(probe.table)
+    readout = np.eye(output.shape[1])
+    if classes is not None and len(classes) == 2:  # the first class adds nothing
+        readout = readout[:, -1:]
+        output = output[:, -1:]
+    whole = Part(root, readout, np.arange(n_columns))
+    base: Any
+    exact, others, base = _plan(whole) if background is None else ([], [whole], 0.0)
     reference, against = _read_background(probe, background) if others else (probe, "")
-    output = whole.outputs(probe.table)
     values = np.zeros((probe.n_rows, n_columns, output.shape[1]))
     errors = None
-    base: Any = whole.constant() if exact else 0.0
     with holding_out():
         if others:
             rest = partial(_sum_of, others)
             start, values, errors = sampled_values(rest, probe, reference, n_samples, seed)
-            base += start
-        for part, tree_sum in exact:
-            features, sources = part.tree_columns(probe.table)
-            start, added = _tree_values(tree_sum, features, sources, n_columns, n_threads)
-            base += start
+            base = base + start
+        for part in exact:
+            start, added = _tree_values(part, probe.table, n_columns, n_threads)
+            base = base + start
             values += added
     if output.shape[1] == 1:
         values = values[..., 0]
@@ -181,7 +189,7 @@ def contributions(
         values,
         base,
         output,
-        _scale(whole),
+        _scale(description),
         tuple(probe.names),
         classes[1:] if classes is not None and len(classes) == 2 else classes,
         "tree" if not others else "mixed" if exact else "sampling",
@@ -191,11 +199,12 @@ def contributions(
     )
 
 
-def _plan(whole: Part) -> tuple[list[tuple[Part, TreeSum]], list[Part]]:
-    """Return the parts that are sums of trees, and the others."""
-    found = [(part, part.tree_sum()) for part in whole.split()]
-    exact = [(part, tree_sum) for part, tree_sum in found if tree_sum is not None]
-    return exact, [part for part, tree_sum in found if tree_sum is None] if exact else [whole]
+def _plan(whole: Part) -> tuple[list[Part], list[Part], Any]:
+    """Return the parts that are sums of trees, the others, and the constant beside them."""
+    parts, constant = whole.split()
+    if exact := [part for part in parts if part.is_exact]:
+        return exact, [part for part in parts if not part.is_exact], constant
+    return [], [whole], 0.0
 
 
 def _sum_of(parts: list[Part], table: Any) -> np.ndarray:
@@ -211,7 +220,7 @@ def _read_background(probe: Probe, background: Any) -> tuple[Probe, str]:
             raise ValueError(f"In background: {error}") from None
     if probe.n_rows >= _FEWEST_AS_BACKGROUND:
         return probe, "the explained rows"
-    examples = getattr(getattr(probe.model, "held_out_", None), "examples", None)
+    examples = probe.record.held_out and probe.record.held_out.examples
     if examples is None:
         raise ValueError(
             f"This {type(probe.model).__name__} is not just a sum of trees, so its predictions are "
@@ -223,23 +232,26 @@ def _read_background(probe: Probe, background: Any) -> tuple[Probe, str]:
 
 
 def _tree_values(
-    tree_sum: TreeSum, features: Features, sources: np.ndarray, n_columns: int, n_threads: int
+    part: Part, table: Any, n_columns: int, n_threads: int
 ) -> tuple[np.ndarray, np.ndarray]:
     """Return the base and the values of a sum of trees."""
-    trees, start, readout = tree_sum
+    assert isinstance(part.node, Trees)
+    trees = part.node.trees
+    readout = part.readout
+    start = 0.0 if part.node.start is None else part.node.start @ readout
     if readout.shape == (2, 1):  # which halves the work for two classes
         narrow = (
             tree.with_distinct_values(tree.distinct_values() @ readout) for tree in trees.trees
         )
         trees = TreeSet(trees.binning, narrow, 1)
         readout = np.eye(1)
-    base, values = trees.shapley_values(features, sources, n_columns, n_threads)
-    return (start + base) @ readout, values @ readout
+    base, values = trees.shapley_values(part.table(table), part.sources, n_columns, n_threads)
+    return start + base @ readout, values @ readout
 
 
-def _scale(whole: Part) -> str:
-    if whole.is_raw:
+def _scale(description: Description) -> str:
+    if description.raw is not None:
         return "raw score"
-    if whole.classes is None:
+    if description.classes is None:
         return "prediction"
-    return "probability" if hasattr(whole.model, "predict_proba") else "vote"
+    return "probability" if description.has_probabilities else "vote"

@@ -9,6 +9,7 @@ import numpy as np
 from covey._parallel import resolve_jobs
 from covey.data.parameters import N_JOBS, NONE, integer, one_of, real
 from covey.data.training import TrainingData
+from covey.data.warnings import holding_out
 from covey.explain.arguments import read_columns, read_labelled, read_metric
 from covey.explain.probe import Probe
 from covey.explain.shuffling import Shuffling
@@ -17,7 +18,6 @@ from covey.held_out.scored_rows import ROWS, choose_rows
 from covey.inference.distribution import FEW_UNITS
 from covey.inference.metrics import Metric
 from covey.inference.scores import figures, interval_name, number_format
-from covey.members.fitting import holding_out
 from covey.resampling.seeds import RandomState, resolve_seed
 
 _FEW = f"With fewer than {FEW_UNITS} rows or groups, the intervals are rough."

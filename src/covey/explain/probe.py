@@ -12,12 +12,11 @@ from sklearn.utils.validation import check_is_fitted
 from covey.data.containers import align_columns, as_table, column_names, take_rows
 from covey.data.encode import encode_features, infer_features
 from covey.data.features import Features
-from covey.data.schema import Schema
-from covey.data.warnings import repr_listing
-from covey.ensembles.named import NamedEnsemble
+from covey.data.warnings import holding_out, repr_listing
 from covey.explain.tables import appended, spliced
-from covey.members.fitting import holding_out, outputs
-from covey.model.estimator import TableEstimator
+from covey.model.description import outputs, shared_schema
+from covey.model.estimator import TableEstimator, require_fitted
+from covey.model.record import FitRecord
 
 _CELLS_A_CALL = 1 << 21
 _ROWS_A_CALL = 1 << 15
@@ -50,20 +49,26 @@ class Probe:
         owner = type(model).__name__
         if table.shape[0] == 0:
             raise ValueError("The table has no rows, so there is nothing to explain.")
-        if (schema := _shared_schema(model)) is not None:
+        if (schema := shared_schema(model)) is not None:
             features = encode_features(schema, table, owner)
             return cls(model, features, features)
-        if hasattr(model, "n_features_in_"):
-            names = getattr(model, "feature_names_in_", None)
+        record = FitRecord.of(model)
+        if record.n_features_in is not None:
+            names = record.feature_names_in
             if not isinstance(model, TableEstimator) and _are_respelt(names, column_names(table)):
                 names = None
-            table = align_columns(table, names, model.n_features_in_, owner)
+            table = align_columns(table, names, record.n_features_in, owner)
         return cls._unencoded(model, table)
 
     @classmethod
     def _unencoded(cls, model: Any, table: Any) -> Self:
         with holding_out():
             return cls(model, table, infer_features(table))
+
+    @cached_property
+    def record(self) -> FitRecord:
+        """What is known of the model's fit."""
+        return FitRecord.of(self.model)
 
     @property
     def n_rows(self) -> int:
@@ -73,12 +78,12 @@ class Probe:
     @property
     def classes(self) -> np.ndarray | None:
         """A classifier's labels."""
-        return np.asarray(self.model.classes_) if hasattr(self.model, "classes_") else None
+        return self.record.classes
 
     @cached_property
     def names(self) -> list[str]:
         """The columns' names; ``x0``, ``x1``, ... if they have none."""
-        known = getattr(self.model, "feature_names_in_", None)
+        known = self.record.feature_names_in
         if known is None or _are_respelt(known, self.features.schema.names):
             known = self.features.schema.names
         n_columns = self.features.shape[1]
@@ -147,7 +152,7 @@ def require_model(model: Any) -> None:
     if isinstance(model, type) or not hasattr(model, "predict"):
         raise TypeError(f"model must be a fitted estimator with a predict method, not {model!r}.")
     if isinstance(model, TableEstimator):
-        model._require_fitted()
+        require_fitted(model)
     elif hasattr(model, "__sklearn_tags__"):
         check_is_fitted(model)
 
@@ -157,16 +162,3 @@ def _are_respelt(known: Any, given: tuple[str, ...] | None) -> bool:
     if known is None or given is None:
         return False
     return list(known) == [name.replace(" ", "_") for name in given]
-
-
-def _shared_schema(model: Any) -> Schema | None:
-    """Return the schema under which all parts of a model encode a table, if there is one."""
-    if not isinstance(model, TableEstimator) or getattr(model, "extra_estimators", None):
-        return None
-    if hasattr(model, "schema_"):
-        return model.schema_
-    if isinstance(model, NamedEnsemble) and not getattr(model, "passthrough", False):
-        first, *others = map(_shared_schema, model.estimators_)
-        is_whole = first is not None and first.n_columns == getattr(model, "n_features_in_", None)
-        return first if is_whole and all(other == first for other in others) else None
-    return None

@@ -2,8 +2,9 @@
 
 import numpy as np
 
-from covey.data.columns import Column
+from covey.data.columns import Column, is_missing
 from covey.data.display import html_table, text_table
+from covey.data.features import Features
 
 _SECONDS = {"days": 86_400, "hours": 3600, "minutes": 60, "seconds": 1}
 
@@ -64,3 +65,11 @@ def value_texts(values: np.ndarray) -> list[str]:
                 break
         return texts
     return list(map(str, values.tolist()))
+
+
+def cell_text(features: Features, row: int, column: int) -> str:
+    """Spell one value of an encoded table."""
+    cell = features.take(slice(row, row + 1)).column(column)
+    if is_missing(cell)[0]:
+        return "(missing)"
+    return value_texts(decoded(features.schema.column(column), cell))[0]

@@ -1,13 +1,31 @@
 """The parts of a date that come round again, which no cut of the time axis can find."""
 
+from dataclasses import dataclass
+
 import numpy as np
 
 from covey.data.cells import MISSING
 from covey.data.features import Features
 from covey.data.schema import Schema
+from covey.features.step import Step
 
 _N_PARTS = 4
 _TICKS_A_DAY = {"us": 86_400 * 10**6, "ns": 86_400 * 10**9}
+
+
+@dataclass(frozen=True, eq=False)
+class DateParts(Step):
+    """`with_date_parts`, for tables of this ``schema``."""
+
+    schema: Schema
+
+    def apply(self, table: Features) -> Features:
+        """Return the table with its dates' parts."""
+        return with_date_parts(table)
+
+    def sources(self, given: np.ndarray) -> np.ndarray:
+        """Credit each part to its date."""
+        return given[date_sources(self.schema)]
 
 
 def with_date_parts(features: Features) -> Features:

@@ -8,6 +8,7 @@ import numpy as np
 from covey.data.features import Features
 from covey.data.schema import Schema
 from covey.data.training import TrainingData
+from covey.features.step import Step
 from covey.resampling.schemes import permutation
 
 FEWEST_LEVELS = 5  # A tree searches the subsets of fewer levels well enough by itself.
@@ -18,7 +19,7 @@ _COMMON_LEVEL = 50
 
 
 @dataclass(frozen=True, eq=False)
-class TargetStatistics:
+class TargetStatistics(Step):
     """The smoothed mean targets of some categorical columns' levels.
 
     Attributes
@@ -38,14 +39,14 @@ class TargetStatistics:
         pairs = zip(self.columns, self.means, strict=True)
         return [column for column, means in pairs for _ in means[1:]]
 
-    def sources(self, n_columns: int) -> np.ndarray:
-        """Return the original column of each encoded one."""
-        return np.array([*range(n_columns), *self._extra_sources])
+    def sources(self, given: np.ndarray) -> np.ndarray:
+        """Credit each statistic to its column."""
+        return np.append(given, given[self._extra_sources])
 
-    def encode(self, features: Features) -> Features:
+    def apply(self, table: Features) -> Features:
         """Put each column's first statistic in its place, and its others after the last column."""
         pairs = zip(self.columns, self.means, strict=True)
-        return self._replace(features, [means[:, _levels(features, c)] for c, means in pairs])
+        return self._replace(table, [means[:, _levels(table, c)] for c, means in pairs])
 
     def _replace(self, features: Features, statistics: list[np.ndarray]) -> Features:
         schema = features.schema

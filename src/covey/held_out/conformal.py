@@ -13,18 +13,21 @@ from covey.held_out.predictions import HeldOut, scored_rows
 from covey.inference.conformal import SetCalibration
 
 
+def require_calibration(model: Any) -> Any:
+    """Return a model's calibration, or raise if it has none."""
+    if (calibration := vars(model).get("calibration_")) is None:
+        raise ValueError(
+            f"This {type(model).__name__} has no held-out predictions to calibrate on. Fit it "
+            "with oob_score=True, on a single target."
+        )
+    return calibration
+
+
 class _Calibrated:
     """The model supplies ``_read``, which checks new rows, and calls ``_calibrate`` in its fit."""
 
     _read: Callable[[Any], Any]
-
-    def _calibration(self) -> Any:
-        if not hasattr(self, "calibration_"):
-            raise ValueError(
-                f"This {type(self).__name__} has no held-out predictions to calibrate on. Fit it "
-                "with oob_score=True, on a single target."
-            )
-        return self.calibration_
+    n_jobs: int | None
 
 
 class PredictsIntervals(_Calibrated):
@@ -58,8 +61,8 @@ class PredictsIntervals(_Calibrated):
             The lower and the upper ends.
         """
         table = self._read(X)
-        calibration = self._calibration()
-        n_threads = resolve_jobs(getattr(self, "n_jobs", None))
+        calibration = require_calibration(self)
+        n_threads = resolve_jobs(self.n_jobs)
         return calibration.intervals(table, self.predict(table), confidence_level, n_threads)
 
 
@@ -96,4 +99,4 @@ class PredictsSets(_Calibrated):
             Whether each of ``classes_`` is in the row's set.
         """
         table = self._read(X)
-        return self._calibration().sets(self.predict_proba(table), confidence_level)
+        return require_calibration(self).sets(self.predict_proba(table), confidence_level)

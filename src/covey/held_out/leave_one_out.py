@@ -13,7 +13,7 @@ from sklearn.linear_model import LinearRegression, Ridge
 from sklearn.pipeline import Pipeline
 from sklearn.preprocessing import FunctionTransformer, PolynomialFeatures, StandardScaler
 
-from covey.members.fitting import outputs
+from covey.model.description import outputs
 
 _MAX_SPARSE_COLUMNS = 4000
 _ROWS_AT_ONCE = 1024

@@ -18,6 +18,7 @@ from covey.members.growing import Place, TreeFitter
 from covey.model.intervals import NOISE_FLOOR, AdaptiveIntervals, NoiseForest, with_predictions
 from covey.resampling.schemes import sample_of
 from covey.trees.decision_tree import DecisionTreeRegressor
+from covey.trees.grower import TreeGrower
 
 _N_TREES = 64
 _MOST_ROWS = 20_000
@@ -66,7 +67,7 @@ def _fit_noise(
         max_bins=63,
     )
     draws = Draws(seed, n_units, n_units // 2, replace=False)
-    fitter = TreeFitter(tree._grower(training, n_threads), training, draws)
+    fitter = TreeFitter(TreeGrower(tree, training, n_threads), training, draws)
     places = [Place(index, None) for index in range(_N_TREES)]
     trees = list(fitter.fit(places))
     expected = np.nan_to_num(out_of_bag(fitter.left_out(trees, places), training)[0], nan=1.0)

@@ -10,7 +10,6 @@ from covey.data.fingerprint import row_hashes
 from covey.data.training import TrainingData
 from covey.inference.metrics import Metric
 from covey.inference.scores import Scorer, scheme_for
-from covey.resampling.folds import Fold, make_folds
 from covey.resampling.schemes import sample_of
 
 _N_EXAMPLES = 256
@@ -70,18 +69,3 @@ def scorer_for(
         n_threads,
         n_resamples,
     )
-
-
-def second_folds(data: TrainingData, rows: np.ndarray, seed: int, n_folds: int = 5) -> list[Fold]:
-    """Split the scored rows again, to cross-fit whatever is learnt from their predictions.
-
-    Groups and periods stay whole. A single one cannot be split, and stands on both sides.
-    """
-    units = take_optional(data.groups, rows)
-    if data.time is not None:
-        moments = np.unique(data.time[rows], return_inverse=True)[1]
-        units = moments * n_folds // (moments.max() + 1)
-    if len(rows if units is None else np.unique(units)) < 2:
-        return [Fold(len(rows), np.arange(len(rows)), np.arange(len(rows)))]
-    classes = take_optional(data.codes, rows)
-    return make_folds(n_folds, len(rows), seed=seed, classes=classes, groups=units)

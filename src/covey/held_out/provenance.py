@@ -2,21 +2,19 @@
 
 from collections.abc import Iterator
 from dataclasses import replace
-from typing import Any, NamedTuple
+from typing import Any, Literal, NamedTuple
 
 import numpy as np
 from sklearn.frozen import FrozenEstimator
 
 from covey.data.fingerprint import row_hashes
 from covey.data.training import TrainingData
-from covey.ensembles.bagging.bag import Bag
-from covey.ensembles.named import NamedEnsemble
+from covey.model.description import members_of
+from covey.model.record import FitRecord
+from covey.model.steps import Align
 
+_FEWEST_UNSEEN = 30
 _ROLES = {"sample_weight": "weights", "groups": "groups", "time": "time"}
-_SAME_TABLE = (
-    "rows='out_of_bag' needs the training rows in their order, with the sample_weight and groups "
-    "that the fit was given."
-)
 
 
 class RowOverlap(NamedTuple):
@@ -38,6 +36,34 @@ class RowOverlap(NamedTuple):
         return float(np.mean(self.found[self.checked] if self.checked.any() else self.found))
 
 
+class ScoringPlan(NamedTuple):
+    """Which rows can score a model, and whether the model itself or only its copies may predict."""
+
+    predictor: Literal["model", "copies"]
+    rows: np.ndarray
+    overlap: RowOverlap
+
+
+def plan_scoring(
+    model: Any, data: TrainingData, on_overlap: Literal["keep", "avoid"]
+) -> ScoringPlan:
+    """Decide how a table can score a model. Its whole training table always takes copies.
+
+    Rows that overlap the training table are kept as they are, for the caller to warn of; or they
+    are avoided, by leaving them out if they can be told from the rest, and else by copies.
+    """
+    overlap = row_overlap(model, data)
+    rows = np.arange(data.n_rows)
+    if overlap.is_training_table:
+        return ScoringPlan("copies", rows, overlap)
+    if not overlap.overlaps or on_overlap == "keep":
+        return ScoringPlan("model", rows, overlap)
+    unseen = np.flatnonzero(~overlap.found)
+    if overlap.checked.all() and len(unseen) >= _FEWEST_UNSEEN:
+        return ScoringPlan("model", unseen, overlap)
+    return ScoringPlan("copies", rows, overlap)
+
+
 def row_overlap(model: Any, data: TrainingData) -> RowOverlap:
     """Look the rows up in the model's fingerprint, and in those of members fitted elsewhere."""
     checked = np.ones(data.n_rows, bool)
@@ -46,8 +72,10 @@ def row_overlap(model: Any, data: TrainingData) -> RowOverlap:
     overlaps = False
     is_known = True
     for learner in _learners(model):
-        fingerprint = getattr(learner, "fingerprint_", None)
-        hashes = fingerprint and row_hashes(replace(data, X=learner._align(data.X)))
+        fingerprint = FitRecord.of(learner).fingerprint
+        hashes = None
+        if fingerprint is not None:
+            hashes = row_hashes(replace(data, X=Align.of(learner).apply(data.X)))
         if fingerprint is None or hashes is None:
             is_known = False
             continue
@@ -63,22 +91,21 @@ def row_overlap(model: Any, data: TrainingData) -> RowOverlap:
 
 def _learners(model: Any) -> Iterator[Any]:
     """Yield the model if it learnt from rows, and each member that did so before it joined."""
-    is_named = isinstance(model, NamedEnsemble)
-    is_prefit = is_named and model._is_prefit()
-    if not is_prefit or hasattr(model, "fingerprint_"):
+    members = members_of(model)
+    if not any(member.is_prefit for member in members) or FitRecord.of(model).fingerprint:
         yield model
-    for member in model.estimators_ if is_named else ():
-        if isinstance(member, FrozenEstimator):
-            yield from _learners(member.estimator)
-        elif is_prefit:
-            yield from _learners(member)
+    for member in members:
+        if isinstance(member.model, FrozenEstimator):
+            yield from _learners(member.model.estimator)
+        elif member.is_prefit:
+            yield from _learners(member.model)
         else:
-            yield from (learner for learner in _learners(member) if learner is not member)
+            yield from (one for one in _learners(member.model) if one is not member.model)
 
 
-def as_in_fit(model: Any, data: TrainingData) -> tuple[TrainingData, np.ndarray] | None:
+def as_in_fit(record: FitRecord, data: TrainingData) -> tuple[TrainingData, np.ndarray] | None:
     """Return the training table as the fit had it, and its held-out predictions, if it kept any."""
-    kept = getattr(model, "held_out_", None)
+    kept = record.held_out
     hashes = row_hashes(data)
     if kept is None or kept.hashes is None or hashes is None:
         return None
@@ -94,20 +121,19 @@ def as_in_fit(model: Any, data: TrainingData) -> tuple[TrainingData, np.ndarray]
     return replace(ordered, **roles), kept.predictions
 
 
-def missing_roles(model: Any, data: TrainingData) -> list[str]:
+def missing_roles(record: FitRecord, data: TrainingData) -> list[str]:
     """Return which of "sample_weight", "groups" and "time" the fit had, and these rows lack."""
-    roles = model.fingerprint_.roles if hasattr(model, "fingerprint_") else ()
-    lacking = [role for role in roles if getattr(data, _ROLES[role]) is None]
-    return [role for role in lacking if role != "sample_weight" or not hasattr(model, "held_out_")]
+    lacking = [role for role in record.roles if getattr(data, _ROLES[role]) is None]
+    return [role for role in lacking if role != "sample_weight" or record.held_out is None]
 
 
-def new_roles(model: Any, data: TrainingData) -> list[str]:
+def new_roles(record: FitRecord, data: TrainingData) -> list[str]:
     """Return which of those differ from the fit's, in a table that `as_in_fit` has ordered."""
-    kept = model.held_out_.data if hasattr(model, "held_out_") else None
+    kept = record.held_out and record.held_out.data
 
     def is_new(role: str) -> bool:
         if (given := getattr(data, _ROLES[role])) is None or kept is None:
-            return given is not None and role not in model.fingerprint_.roles
+            return given is not None and role not in record.roles
         own = getattr(kept, _ROLES[role])
         if own is None or role != "groups":
             return own is None or not np.allclose(given, own)
@@ -115,18 +141,3 @@ def new_roles(model: Any, data: TrainingData) -> list[str]:
         return not given.max() == own.max() == n_pairs - 1
 
     return list(filter(is_new, _ROLES))
-
-
-def why_not_out_of_bag(model: Any, data: TrainingData) -> str | None:
-    """Return what keeps a model from predicting these rows out of bag, or None if nothing does."""
-    if not isinstance(model, Bag):
-        return "Only covey's bags and forests have out-of-bag rows. Pass held-out rows."
-    if model.draws_ is None:
-        return "It is not known which rows this model's members drew. Pass held-out rows."
-    if model.draws_.takes_all:
-        return "Every member saw every row. Fit with bootstrap=True, or pass held-out rows."
-    if data.checksum() != model.checksum_:
-        return _SAME_TABLE
-    if hasattr(model, "fingerprint_") and (hashes := row_hashes(data)) is not None:
-        return None if model.fingerprint_.in_order(hashes) else _SAME_TABLE
-    return None

@@ -7,11 +7,12 @@ import numpy as np
 
 from covey.data.training import TrainingData
 from covey.data.warnings import warn
-from covey.explain.out_of_bag import OutOfBag, left_out_by
-from covey.held_out.provenance import as_in_fit, missing_roles, row_overlap, why_not_out_of_bag
+from covey.held_out.out_of_bag import OutOfBagModel, why_not_out_of_bag
+from covey.held_out.provenance import as_in_fit, missing_roles, plan_scoring
 from covey.held_out.refit import FoldModels
-from covey.members.fitting import outputs
+from covey.model.description import outputs
 from covey.model.estimator import TableEstimator
+from covey.model.record import FitRecord
 from covey.resampling.schemes import sample_of
 
 ROWS = "held_out", "out_of_bag", "out_of_fold", "training"
@@ -44,14 +45,15 @@ def choose_rows(
     """Check a claim of what the rows are to the model, or for "auto" find the best way."""
     if claim in ("held_out", "training"):
         return _as_they_are(model, data, claim, [], most, seed)
-    known = row_overlap(model, data)
-    if claim == "out_of_bag" or (claim == "auto" and known.is_training_table):
-        if not (obstacle := why_not_out_of_bag(model, data)):
+    record = FitRecord.of(model)
+    predictor, _, known = plan_scoring(model, data, on_overlap="keep")
+    if claim == "out_of_bag" or (claim == "auto" and predictor == "copies"):
+        if not (obstacle := why_not_out_of_bag(record, data)):
             return _out_of_bag(model, data, most, seed)
         if claim == "out_of_bag":
             raise ValueError(obstacle)
-    remedy = _WHOLE if hasattr(model, "fingerprint_") else "Pass held-out rows."
-    if known.is_training_table and isinstance(model, TableEstimator):
+    remedy = _WHOLE if record.fingerprint else "Pass held-out rows."
+    if predictor == "copies" and isinstance(model, TableEstimator):
         try:
             return _out_of_fold(model, data, known.is_known, most, seed)
         except ValueError as error:
@@ -60,7 +62,7 @@ def choose_rows(
             remedy = f"No copies could be fitted in its place: {error}"
     elif claim == "out_of_fold":
         raise ValueError("rows='out_of_fold' needs a covey model and its whole training table.")
-    elif not (known.overlaps or known.is_training_table):
+    elif predictor == "model" and not known.overlaps:
         is_checked = known.is_known and known.checked.any()
         return _as_they_are(model, data, "held_out", [_UNCHECKED] * (not is_checked), most, seed)
     share = "" if known.share == 1 or known.is_training_table else f"about {known.share:.0%} of "
@@ -79,17 +81,16 @@ def _as_they_are(
 
 def _out_of_bag(bag: Any, data: TrainingData, most: int | None, seed: int) -> ScoredRows:
     used = sample_of(data.n_rows, most, seed)
-    left_out = left_out_by(bag, used if data.groups is None else data.groups[used])
-    is_scored = left_out.any(axis=1)
-    predict = OutOfBag(bag, left_out[is_scored]).outputs
-    return ScoredRows("out_of_bag", data.take(used[is_scored]), predict, [])
+    left_out = OutOfBagModel(bag, used if data.groups is None else data.groups[used])
+    return ScoredRows("out_of_bag", data.take(used[left_out.is_scored]), left_out.outputs, [])
 
 
 def _out_of_fold(
     model: Any, data: TrainingData, is_known: bool, most: int | None, seed: int
 ) -> ScoredRows:
-    data = kept[0] if (kept := as_in_fit(model, data)) else data
-    if missing := missing_roles(model, data):
+    record = FitRecord.of(model)
+    data = kept[0] if (kept := as_in_fit(record, data)) else data
+    if missing := missing_roles(record, data):
         remedy = "Pass held-out rows" if "time" in missing else "Pass the same here"
         raise ValueError(f"The fit had {' and '.join(missing)}, which it has not kept. {remedy}.")
     copies = FoldModels(model, data, most, seed)

@@ -5,19 +5,14 @@ to a power mends that, and leaves the order of the classes as it is.
 """
 
 from collections.abc import Callable
-from functools import partial
 
 import numpy as np
 from scipy.optimize import minimize_scalar
 
+from covey.model.operations import Temperature
+
 POWERS = 0.5, 3.0
 _PULL_TO_ONE = 10.0  # a normal prior on the power's logarithm, which matters only on few rows
-
-
-def sharpened(probabilities: np.ndarray, power: float) -> np.ndarray:
-    """Raise each row's probabilities to a power, and make them sum to one again."""
-    raised = probabilities**power
-    return raised / raised.sum(axis=1, keepdims=True)
 
 
 def best_power(probabilities: np.ndarray, y: np.ndarray, weights: np.ndarray | None) -> float:
@@ -32,8 +27,8 @@ def best_power(probabilities: np.ndarray, y: np.ndarray, weights: np.ndarray | N
     return float(minimize_scalar(loss, bounds=POWERS, options={"xatol": 0.005}).x)
 
 
-def sharpener(
+def temperature_scaling(
     probabilities: np.ndarray, y: np.ndarray, weights: np.ndarray | None
 ) -> Callable[[np.ndarray], np.ndarray]:
     """Return the function that calibrates probabilities like these."""
-    return partial(sharpened, power=best_power(probabilities, y, weights))
+    return Temperature(best_power(probabilities, y, weights)).apply

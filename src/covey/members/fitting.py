@@ -1,6 +1,5 @@
-"""Any library's estimator as a member: fitting it, and aligning its outputs."""
+"""Any library's estimator as a member: checking it, seeding it and fitting it."""
 
-import warnings
 from typing import Any, Self
 
 import numpy as np
@@ -17,23 +16,13 @@ from sklearn.utils.validation import has_fit_parameter
 from covey._parallel import on_dask_worker, taking_turns
 from covey.data.cells import factorize
 from covey.data.containers import take_rows
-from covey.data.features import Features
 from covey.data.parameters import Rule
-from covey.data.warnings import DataWarning, repr_listing
 from covey.resampling.seeds import member_seed
 
 ESTIMATOR = Rule(
     "an estimator object that follows scikit-learn's interface",
     lambda value: hasattr(value, "__sklearn_tags__") and not isinstance(value, type),
 )
-
-
-class PlainModel:
-    """A fitted member that is no estimator. It reads encoded rows, and knows all the classes."""
-
-    def outputs(self, features: Features) -> np.ndarray:
-        """Return the predictions, or the probability of each class."""
-        raise NotImplementedError
 
 
 class Recoded(ClassifierMixin, BaseEstimator):
@@ -177,59 +166,3 @@ def inherit_tags(tags: Tags, members: list[Any]) -> Tags:
     tags.input_tags.sparse = all(member.sparse for member in inputs)
     tags.input_tags.positive_only = any(member.positive_only for member in inputs)
     return tags
-
-
-def outputs(member: Any, X: Any, classes: np.ndarray | None, hard: bool = False) -> np.ndarray:
-    """Return a regressor's predictions, or a classifier's probability for each of ``classes``.
-
-    A ``hard`` vote, or that of a classifier with no probabilities, is 1 for the predicted class.
-    """
-    if isinstance(member, PlainModel):
-        return member.outputs(X)
-    if classes is None:
-        predictions = np.asarray(member.predict(X), dtype=float)
-        return predictions[:, 0] if predictions.shape[1:] == (1,) else predictions
-    if hard or not hasattr(member, "predict_proba"):
-        return (votes(member, X, classes)[:, None] == np.arange(len(classes))).astype(float)
-    known = np.asarray(member.predict_proba(X))
-    probabilities = np.zeros((len(known), len(classes)))
-    probabilities[:, positions(member.classes_, classes)] = known
-    return probabilities
-
-
-def holding_out() -> warnings.catch_warnings:
-    """Silence members' warnings of new values: some training rows always look new to them."""
-    return warnings.catch_warnings(action="ignore", category=DataWarning)
-
-
-def votes(member: Any, X: Any, classes: np.ndarray) -> np.ndarray:
-    """Return the position in ``classes`` of each predicted label."""
-    return positions(np.ravel(member.predict(X)), classes)
-
-
-def margins(member: Any, X: Any, classes: np.ndarray) -> np.ndarray:
-    """Return ``decision_function`` for each of ``classes``; one never seen gets the row's least."""
-    if not hasattr(member, "decision_function"):
-        return 2 * outputs(member, X, classes) - 1
-    known = np.asarray(member.decision_function(X), dtype=float)
-    known = np.column_stack([-known, known]) if known.ndim == 1 else known
-    if known.shape[1] != len(member.classes_):
-        raise ValueError(
-            f"{type(member).__name__}.decision_function gives {known.shape[1]} columns for "
-            f"{len(member.classes_)} classes. Set its decision_function_shape='ovr'."
-        )
-    aligned = np.repeat(known.min(axis=1, keepdims=True), len(classes), axis=1)
-    aligned[:, positions(member.classes_, classes)] = known
-    return aligned
-
-
-def positions(labels: Any, classes: np.ndarray) -> np.ndarray:
-    """Return where each label stands in the ordered ``classes``."""
-    labels = np.asarray(labels)
-    found = np.searchsorted(classes, labels).clip(max=len(classes) - 1)
-    if (unknown := classes[found] != labels).any():
-        strays = repr_listing(np.unique(labels[unknown]).tolist())
-        raise ValueError(
-            f"The labels {strays} are not among the classes. Fit on a y that has every class."
-        )
-    return found

@@ -6,17 +6,20 @@ from functools import partial
 from typing import Any, NamedTuple
 
 import numpy as np
-from narwhals.dependencies import is_pandas_dataframe
 from sklearn.utils.validation import has_fit_parameter
 
 from covey import _kernel
 from covey._cluster import Shared, cluster_threads
 from covey._parallel import thread_map
-from covey.data.containers import take_columns, take_rows
+from covey.data.containers import take_rows
 from covey.data.training import TrainingData, class_factors
+from covey.data.warnings import holding_out
 from covey.members.draws import MEMBERS, Draws, repeated, weighted_rows
-from covey.members.fitting import fit_member, holding_out, outputs, seeded, weight_keyword
-from covey.members.jobs import ask_members, for_members, run_jobs
+from covey.members.fitting import fit_member, seeded, weight_keyword
+from covey.members.jobs import for_members, run_jobs
+from covey.model.asking import ask_members
+from covey.model.description import outputs
+from covey.model.steps import TakeColumns
 from covey.model.tree_set import Tree
 from covey.resampling.seeds import member_seed
 from covey.trees.grower import TreeGrower
@@ -156,16 +159,8 @@ class EstimatorFitter:
         return ask_members(predict, places, data.X, self.n_jobs)
 
 
-def with_columns(table: Any, columns: np.ndarray | None) -> Any:
-    """Return a member's ascending columns of a table, with the same names in any kind of frame."""
-    if columns is None:
-        return table
-    own = take_columns(table, columns)
-    repeats = np.arange(len(columns)) - np.searchsorted(columns, columns)
-    if is_pandas_dataframe(own) and repeats.any():  # members would refuse equal names
-        names = [f"{name}.{n}" if n else str(name) for name, n in zip(own, repeats, strict=True)]
-        return own.set_axis(names, axis=1)
-    return own
+def _own_columns(table: Any, place: Place) -> Any:
+    return table if place.columns is None else TakeColumns(place.columns).apply(table)
 
 
 def _predict_rows(
@@ -173,7 +168,7 @@ def _predict_rows(
 ) -> np.ndarray:
     if len(rows) == 0:
         return np.empty(0)
-    return outputs(member, with_columns(take_rows(X, rows), place.columns), classes, hard)
+    return outputs(member, _own_columns(take_rows(X, rows), place), classes, hard)
 
 
 def _fit_and_predict(classes: np.ndarray | None, hard: bool, *job: Any) -> tuple[Any, np.ndarray]:
@@ -203,5 +198,5 @@ def _fit_on_draw(
     else:
         rows = weighted_rows(counts * weights, counts.sum(), seed)
         weights = None
-    table = with_columns(X, place.columns)
+    table = _own_columns(X, place)
     return fit_member(seeded(template, seed), table, labels, weights, groups, rows)

@@ -5,18 +5,18 @@ from dataclasses import replace
 from typing import Any
 from weakref import WeakKeyDictionary
 
-import numpy as np
 from sklearn.utils import Tags
 
-from covey._parallel import resolve_jobs
 from covey.data.features import Features
 from covey.data.training import TrainingData
 from covey.members.fitting import inherit_tags, require_readable, require_same_task
-from covey.model.estimator import TableEstimator
+from covey.members.held import EstimatorMembers, TreeMembers
+from covey.model.description import Member
+from covey.model.estimator import TableEstimator, check_parameters, require_fitted, set_schema
+from covey.model.leaves import Trees
+from covey.model.record import FitRecord
 from covey.model.tree_set import TreeSet
-from covey.trees.decision_tree import DecisionTreeClassifier, DecisionTreeRegressor
-
-_VALUES_AT_ONCE = 1 << 22
+from covey.trees.decision_tree import DecisionTreeClassifier, DecisionTreeRegressor, tree_estimator
 
 # Kept outside the ensembles, so that reading ``estimators_`` adds nothing to a pickle.
 _trees_as_estimators = WeakKeyDictionary[TreeSet, list[Any]]()
@@ -37,9 +37,21 @@ class Homogeneous(TableEstimator):
         """Return the estimator that is copied."""
         raise NotImplementedError
 
-    def _tree_member(self, template: Any, index: int) -> Any:
+    def _tree_member(self, template: Any, record: FitRecord, index: int) -> Any:
         """Return one of ``trees_`` as an estimator of its own."""
-        return template._holding(self.trees_[index : index + 1], self)
+        return tree_estimator(template, self.trees_[index : index + 1], record)
+
+    @property
+    def _held(self) -> TreeMembers | EstimatorMembers:
+        """The members, of which there are none before a fit."""
+        own = vars(self)
+        if "trees_" not in own:
+            return EstimatorMembers(own.get("members_", ()), own.get("columns_"))
+        is_narrow = own.get("max_features") == "sqrt"
+        return TreeMembers(Trees(self.trees_, n_jobs=own.get("n_jobs"), is_narrow=is_narrow))
+
+    def _members(self) -> list[Member]:
+        return self._held.members()
 
     def __sklearn_tags__(self) -> Tags:
         return inherit_tags(super().__sklearn_tags__(), [self._template()])
@@ -47,29 +59,30 @@ class Homogeneous(TableEstimator):
     @property
     def estimator_(self) -> Any:
         """The estimator of which the members are copies."""
-        self._require_fitted()
+        require_fitted(self)
         return self._template()
 
     @property
     def estimators_(self) -> list[Any]:
         """The fitted members."""
         template = self.estimator_
-        if not hasattr(self, "trees_"):
+        if isinstance(self._held, EstimatorMembers):
             return self.members_
         if self.trees_ not in _trees_as_estimators:
-            members = [self._tree_member(template, index) for index in range(len(self))]
+            record = FitRecord.of(self)
+            members = [self._tree_member(template, record, index) for index in range(len(self))]
             _trees_as_estimators[self.trees_] = members
         return list(_trees_as_estimators[self.trees_])
 
     @property
     def n_classes_(self) -> int:
         """The number of a classifier's classes."""
-        self._require_fitted()
+        require_fitted(self)
         return len(self.classes_)
 
     def __len__(self) -> int:
-        self._require_fitted()
-        return self._n_members()
+        require_fitted(self)
+        return self._held.size
 
     def __getitem__(self, index: int | slice) -> Any:
         return self.estimators_[index]
@@ -81,9 +94,6 @@ class Homogeneous(TableEstimator):
         """Keep ``estimator or default`` from asking an unfitted ensemble for its length."""
         return True
 
-    def _n_members(self) -> int:
-        return len(self.trees_ if hasattr(self, "trees_") else getattr(self, "members_", ()))
-
     def _prepare_for(
         self, template: Any, X: Any, y: Any, sample_weight: Any, groups: Any = None
     ) -> TrainingData:
@@ -91,29 +101,10 @@ class Homogeneous(TableEstimator):
         require_same_task(self, template)
         data = self._prepare(X, y, sample_weight, groups, encode=False)
         if is_own_tree(template):
-            template._check_parameters()
+            check_parameters(template)
             if not isinstance(data.X, Features):
                 data = replace(data, categorical_features=template.categorical_features)
-            self._set_schema(data.features.schema)
+            set_schema(self, data.features.schema)
         else:
             require_readable(template, data.X)
         return data
-
-    def _read(self, X: Any) -> Any:
-        """Return new rows as the members take them."""
-        return self._encode(X) if hasattr(self, "trees_") else self._align(X)
-
-    def _threads(self) -> int:
-        return resolve_jobs(getattr(self, "n_jobs", None))
-
-    def _row_blocks(self, n_rows: int) -> Iterator[np.ndarray]:
-        """Cut the rows into blocks for which all members' outputs fit in memory."""
-        width = self._n_members() * max(len(getattr(self, "classes_", ())), 1)
-        step = max(1, _VALUES_AT_ONCE // width)
-        return (np.arange(at, min(at + step, n_rows)) for at in range(0, max(n_rows, 1), step))
-
-    def _tree_outputs(self, features: Features) -> np.ndarray:
-        """Return each tree's values, as (rows, outputs, trees)."""
-        leaves = self.trees_.apply(features, self._threads())
-        pairs = zip(self.trees_.trees, leaves.T, strict=True)
-        return np.stack([tree.leaf_values().take(own, axis=0) for tree, own in pairs], axis=-1)

@@ -1,4 +1,4 @@
-"""Running members' fits and predictions side by side, with results in a fixed order."""
+"""Running members' fits side by side, with results in a fixed order."""
 
 import os
 import sys
@@ -7,18 +7,15 @@ from collections.abc import Callable, Iterable, Iterator, Sequence
 from typing import Any, TypeVar
 
 from joblib.parallel import LokyBackend, get_active_backend
-from sklearn import config_context, get_config
 from sklearn.utils.parallel import Parallel, delayed
 
 from covey._cluster import Shared, cluster_threads
-from covey._parallel import on_dask_worker, resolve_jobs, thread_map
-from covey.data.containers import shape_of
+from covey._parallel import on_dask_worker, resolve_jobs
 from covey.data.training import TrainingData
 
 Result = TypeVar("Result")
 
 _SECONDS_WORTH_PROCESSES = 4.0  # each must first import scikit-learn
-_ROWS_WORTH_THREADS = 2000
 
 _pool_owner: int | None = None
 
@@ -44,8 +41,8 @@ def run_jobs(
 
 def timed(function: Callable[..., Result], *arguments: Any) -> tuple[Result, float]:
     """Return the function's result, and the seconds that it took."""
-    start = time.perf_counter()
-    return function(*arguments), time.perf_counter() - start
+    start = time.monotonic()
+    return function(*arguments), time.monotonic() - start
 
 
 def _through_joblib(
@@ -87,20 +84,6 @@ def _claim_pool() -> bool:
     global _pool_owner
     _pool_owner = _pool_owner or os.getpid()
     return _pool_owner == os.getpid()
-
-
-def ask_members(
-    ask: Callable[[Any], Result], members: Iterable[Any], X: Any, n_jobs: int | None
-) -> Iterator[Result]:
-    """Yield ``ask(member)`` for each member, on threads if ``X`` has many rows."""
-    n_threads = resolve_jobs(n_jobs) if shape_of(X)[0] >= _ROWS_WORTH_THREADS else 1
-    settings = get_config()  # each thread has its own, and they decide what a pipeline passes on
-
-    def ask_as_here(member: Any) -> Result:
-        with config_context(**settings):
-            return ask(member)
-
-    return thread_map(ask if n_threads == 1 else ask_as_here, members, n_threads)
 
 
 def reporting(results: Iterable[Result], total: int, what: str, verbose: int) -> Iterable[Result]:

@@ -1,13 +1,11 @@
 """A model that adds up one curve for each column, as plain arrays."""
 
-from collections.abc import Iterator
 from dataclasses import dataclass
 
 import numpy as np
 from scipy.sparse import csr_array
 
-from covey.data.columns import to_floats
-from covey.data.features import Features
+from covey.data.features import Features, float_columns
 
 
 @dataclass(frozen=True, eq=False)
@@ -93,16 +91,3 @@ def interpolate(
     result = heights[left] + (position - left)[:, None] * rises[left]
     result[missing] = if_missing
     return result
-
-
-def float_columns(features: Features, columns: np.ndarray) -> Iterator[np.ndarray]:
-    """Yield the given columns one at a time, as float64 with NaN for missing."""
-    if not features.is_sparse:
-        for column in columns:
-            yield np.ascontiguousarray(to_floats(features.column(column)), np.float64)
-        return
-    stored = features.values[:, columns].tocsc()
-    for start, stop in zip(stored.indptr[:-1], stored.indptr[1:], strict=True):
-        values = np.zeros(features.n_rows)
-        values[stored.indices[start:stop]] = stored.data[start:stop]
-        yield values

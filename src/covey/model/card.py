@@ -1,14 +1,17 @@
 """What an estimator shows of itself in a notebook."""
 
 from collections import Counter
+from collections.abc import Iterator, Sequence
 from html import escape
 from typing import Any
 
 import numpy as np
 
 from covey.data.display import counted, html_line, html_table, shortened
-from covey.data.schema import Schema
 from covey.data.warnings import listing
+from covey.model.description import Described, Member, describe_inherited, given_members, members_of
+from covey.model.leaves import own_trees
+from covey.model.record import FitRecord
 
 _MOST_LINES = 40
 _WIDEST = 80
@@ -20,73 +23,70 @@ _FRAME = (
 
 def card_html(model: Any, is_fitted: bool) -> str:
     """Return a card with the model's kind and settings, and whatever it knows of its fit."""
+    record = FitRecord.of(model)
+    members = members_of(model) if is_fitted else ()
     idea = (type(model).__doc__ or "").strip().partition("\n")[0]
-    state = _extent(model) if is_fitted else "not fitted yet"
+    state = _extent(record) if is_fitted else "not fitted yet"
     parts = [
         f'<div><b style="font-size:1.15em">{escape(type(model).__name__)}</b> '
         f'<span style="opacity:0.7">{escape(state)}</span></div>',
         html_line(idea),
-        *map(html_line, _judgement(model)),
-        _members(model),
-        _folded("Columns", _columns(model)),
-        _folded("Parameters", _parameters(model)),
+        *map(html_line, _facts(model, record, members) if is_fitted else ()),
+        _member_table(record, given_members(model), members),
+        _folded("Columns", _columns(record)),
+        _folded("Parameters", _parameters(record)),
     ]
     return f'<div class="tex2jax_ignore mathjax_ignore" style="{_FRAME}">{"".join(parts)}</div>'
 
 
-def _extent(model: Any) -> str:
+def _extent(record: FitRecord) -> str:
     counts = {
-        "row": getattr(vars(model).get("fingerprint_"), "n_rows", None),
-        "column": vars(model).get("n_features_in_"),
+        "row": record.fingerprint and record.fingerprint.n_rows,
+        "column": record.n_features_in,
     }
     table = " and ".join(counted(n, noun) for noun, n in counts.items() if n)
     return f"fitted on {table}" if table else "fitted"
 
 
-def _judgement(model: Any) -> list[str]:
-    fitted = vars(model)
-    lines = []
-    if "classes_" in fitted:
-        labels = [shortened(str(label), 30) for label in model.classes_.tolist()]
-        lines.append(f"{counted(len(labels), 'class')}: {listing(labels, 8)}")
-    if "trees_" in fitted:
-        trees = model.trees_.trees
+def _facts(model: Described, record: FitRecord, members: Sequence[Member]) -> Iterator[str]:
+    if record.classes is not None:
+        labels = [shortened(str(label), 30) for label in record.classes.tolist()]
+        yield f"{counted(len(labels), 'class')}: {listing(labels, 8)}"
+    if not members:
+        trees = own_trees(describe_inherited(model).output)
         leaves = counted(sum(tree.n_leaves for tree in trees), "leaf", "leaves")
         depth = max((tree.depth for tree in trees), default=0)
-        lines.append(f"{counted(len(trees), 'tree')} with {leaves}, up to {depth:,} deep")
-    elif isinstance(fitted.get("members_"), list):
-        kinds = Counter(type(member).__name__ for member in model.members_)
-        lines.append("Members: " + ", ".join(f"{n:,} × {kind}" for kind, n in kinds.items()))
-    if "cv_score_" in fitted:
-        rows = "Out-of-bag" if "oob_score_" in fitted else "Held-out"
-        lines += [f"{rows} {model.cv_score_}", *model.cv_score_.notes]
-    elif "trees_" in fitted and fitted.get("oob_score") is False:
-        lines.append("No score yet: oob_score=True gives one, with its interval.")
-    if "verdict_" in fitted:
-        lines += str(model.verdict_).splitlines()
-    return lines + [f"Warning: {finding.message}" for finding in fitted.get("findings_", ())]
+        yield f"{counted(len(trees), 'tree')} with {leaves}, up to {depth:,} deep"
+    elif members[0].name is None:
+        kinds = Counter(type(member.model).__name__ for member in members)
+        yield "Members: " + ", ".join(f"{n:,} × {kind}" for kind, n in kinds.items())
+    if record.cv_score is not None:
+        yield f"{'Held-out' if record.oob_curve is None else 'Out-of-bag'} {record.cv_score}"
+        yield from record.cv_score.notes
+    elif not members and record.parameters.get("oob_score") is False:
+        yield "No score yet: oob_score=True gives one, with its interval."
+    if record.verdict is not None:
+        yield from record.verdict.sentences()
+    for finding in record.findings:
+        yield f"Warning: {finding.message}"
 
 
-def _members(model: Any) -> str:
-    if "leaderboard_" in vars(model):
-        return _table(model.leaderboard_.cells())
-    named = getattr(model, "named_estimators", {})
-    if not named:
+def _member_table(record: FitRecord, given: Sequence[Member], fitted: Sequence[Member]) -> str:
+    if record.leaderboard is not None:
+        return _table(record.leaderboard.cells())
+    if not given:
         return ""
-    rows = [["member", "estimator"], *([name, _spelt(member)] for name, member in named.items())]
-    if "weights" in vars(model) and "estimators_" in vars(model):
-        names = model._kept_names()
-        shares = dict(zip(names, model._shares(names), strict=True))
-        weights = ["weight", *(f"{shares.get(name, 0):.3f}" for name in named)]
+    rows = [["member", "estimator"], *([str(one.name), _spelt(one.model)] for one in given)]
+    if shares := {member.name: member.weight for member in fitted}:
+        weights = ["weight", *(f"{shares.get(member.name, 0):.3f}" for member in given)]
         rows = [[*row, weight] for row, weight in zip(rows, weights, strict=True)]
     return _table(rows, n_left=2)
 
 
-def _columns(model: Any) -> str:
-    schema: Schema | None = vars(model).get("schema_")
+def _columns(record: FitRecord) -> str:
+    schema = record.schema
     if schema is None:
-        names = vars(model).get("feature_names_in_", ())
-        return html_line(listing([shortened(name, _WIDEST) for name in names], _MOST_LINES))
+        return html_line(listing([shortened(name, _WIDEST) for name in record.names], _MOST_LINES))
     rows = [["column", "type", "missing"]]
     for index in range(min(schema.n_columns, _MOST_LINES)):
         column = schema.column(index)
@@ -96,10 +96,10 @@ def _columns(model: Any) -> str:
     return _table(rows, n_left=3, n_lines=schema.n_columns)
 
 
-def _parameters(model: Any) -> str:
-    chosen = vars(model).get("params_", {})
+def _parameters(record: FitRecord) -> str:
+    chosen = record.params
     rows = [["parameter", "value"]]
-    for name, value in model.get_params(deep=False).items():
+    for name, value in record.parameters.items():
         became = isinstance(value, str) and value == "auto" and name in chosen
         rows.append([name, f"'auto' → {_spelt(chosen[name])}" if became else _spelt(value)])
     return _table(rows, n_left=2)

@@ -2,39 +2,51 @@
 
 import functools
 from collections.abc import Callable
-from typing import Any, ClassVar, TypeVar, cast
+from typing import Any, ClassVar, Self, TypeVar, cast
 
 import numpy as np
 from sklearn import get_config
-from sklearn.base import BaseEstimator, is_classifier
+from sklearn.base import BaseEstimator, clone, is_classifier
 from sklearn.exceptions import NotFittedError
+from sklearn.frozen import FrozenEstimator
 from sklearn.utils import Tags
 from sklearn.utils.metaestimators import available_if
 
 from covey.data.containers import (
-    align_columns,
     are_positions,
-    as_container,
     as_table,
     column_names,
     require_distinct,
     shape_of,
 )
-from covey.data.encode import encode_features
-from covey.data.features import Features
 from covey.data.fingerprint import Fingerprint, row_hashes
 from covey.data.limits import MAX_COLUMNS
 from covey.data.parameters import CLASS_WEIGHT, N_JOBS, RANDOM_STATE, VERBOSE, Rule
 from covey.data.schema import Schema
 from covey.data.training import TrainingData, prepare
+from covey.data.warnings import holding_out
+from covey.features.step import Step
 from covey.model.card import card_html
+from covey.model.description import Described, Description, Method, members_of
+from covey.model.nodes import Input, Node, Output
+from covey.model.operations import Argmax
+from covey.model.steps import Align, Encode
+from covey.resampling.folds import Fold
 
 Fit = TypeVar("Fit", bound=Callable[..., Any])
+
+_FOR_EACH_ROW = ("oof_predictions_", "oob_prediction_", "oob_decision_function_", "held_out_")
 
 
 def is_fitted(model: BaseEstimator) -> bool:
     """Tell whether an estimator has anything that it learnt."""
-    return any(name.endswith("_") for name in vars(model))
+    return any(name.endswith("_") for name in reversed(vars(model)))  # parameters come first
+
+
+def require_fitted(model: BaseEstimator) -> None:
+    """Raise scikit-learn's ``NotFittedError`` unless it has."""
+    if not is_fitted(model):
+        raise NotFittedError(f"This {type(model).__name__} is not fitted yet; call fit first.")
 
 
 def atomic_fit(fit: Fit) -> Fit:
@@ -46,7 +58,7 @@ def atomic_fit(fit: Fit) -> Fit:
 
     @functools.wraps(fit)
     def guarded(self: "TableEstimator", *args: Any, **kwargs: Any) -> Any:
-        self._check_parameters()
+        check_parameters(self)
         before = self.__dict__
         try:
             is_warm = getattr(self, "warm_start", False)
@@ -61,12 +73,12 @@ def atomic_fit(fit: Fit) -> Fit:
     return cast(Fit, guarded)
 
 
-class TableEstimator(BaseEstimator):
+class TableEstimator(Described, BaseEstimator):
     """An estimator that takes any table.
 
     A subclass lists what its parameters may be in ``_rules``, which add to those of its bases.
-    Its ``fit`` is decorated with `atomic_fit` and starts with `_prepare`. Its predictions start
-    with `_encode`, or with `_align` if members read the table for themselves.
+    Its ``fit`` is decorated with `atomic_fit` and starts with `_prepare`. It tells what it has
+    learnt through `_describe` and `_members`, and predicts from that description.
 
     Attributes
     ----------
@@ -90,6 +102,8 @@ class TableEstimator(BaseEstimator):
     }
 
     schema_: Schema
+    n_features_in_: int
+    feature_names_in_: np.ndarray
     classes_: np.ndarray
 
     def __sklearn_tags__(self) -> Tags:
@@ -106,14 +120,6 @@ class TableEstimator(BaseEstimator):
     @available_if(lambda _: get_config()["display"] == "diagram")
     def _repr_html_(self) -> str:
         return card_html(self, is_fitted(self))
-
-    def _check_parameters(self) -> None:
-        rules: dict[str, Rule] = {}
-        for base in reversed(type(self).__mro__):
-            rules.update(vars(base).get("_rules", {}))
-        for name, value in vars(self).items():
-            if name in rules:
-                rules[name].check(name, value)
 
     def _prepare(
         self,
@@ -144,11 +150,11 @@ class TableEstimator(BaseEstimator):
             class_weight=class_weight,
         )
         if encode:
-            self._set_schema(data.features.schema)
+            set_schema(self, data.features.schema)
         elif len(shape := shape_of(data.X)) == 2:
             names = column_names(as_table(data.X))
             require_distinct(names or ())
-            self._set_columns(names, shape[1])
+            set_columns(self, names, shape[1])
         if data.classes is not None:
             self.classes_ = data.classes
         if not isinstance(X, TrainingData):  # else the ensemble that passed it has done so
@@ -163,36 +169,124 @@ class TableEstimator(BaseEstimator):
             roles = tuple(name for name, values in arguments.items() if values is not None)
             self.fingerprint_ = Fingerprint.of(hashes, roles, vars(self).get("fingerprint_"))
 
-    def _set_schema(self, schema: Schema) -> None:
-        """Record the training columns, after a fit or when a model is rebuilt from its parts."""
-        self.schema_ = schema
-        self._set_columns(schema.names, schema.n_columns)
+    @property
+    def _classes(self) -> np.ndarray | None:
+        """A fitted classifier's labels; None for a regressor."""
+        return vars(self).get("classes_")
 
-    def _set_columns(self, names: tuple[str, ...] | None, n_columns: int) -> None:
-        self.n_features_in_ = n_columns
-        if names is None or are_positions(names):
-            self.__dict__.pop("feature_names_in_", None)
-        else:
-            self.feature_names_in_ = np.array(names, dtype=object)
+    @property
+    def _description(self) -> Description:
+        require_fitted(self)
+        return self._describe()
 
-    def _require_fitted(self) -> None:
-        if not is_fitted(self):
-            raise NotFittedError(f"This {type(self).__name__} is not fitted yet; call fit first.")
+    def _reader(self) -> Step:
+        """Return the step that checks new rows. It encodes them, unless the members do that."""
+        if "schema_" in vars(self):
+            return Encode(self.schema_, type(self).__name__)
+        return Align.of(self)
 
-    def _encode(self, X: Any) -> Features:
-        """Return new rows in the terms of ``schema_``."""
-        try:
-            schema = self.schema_
-        except AttributeError:
-            self._require_fitted()
-            raise
-        return encode_features(schema, X, type(self).__name__)
+    def _read(self, X: Any) -> Any:
+        """Return new rows as the model's own nodes and its members take them."""
+        require_fitted(self)
+        return self._reader().apply(X)
 
-    def _align(self, X: Any) -> Any:
-        """Return new rows in their own kind of container, with the training columns in order."""
-        self._require_fitted()
-        if isinstance(X, Features) or not hasattr(self, "n_features_in_"):
-            return as_container(X)
-        table = as_table(X)
-        names = getattr(self, "feature_names_in_", None)
-        return align_columns(table, names, self.n_features_in_, type(self).__name__)
+    def _described_by(
+        self,
+        method: Method,
+        output: Node,
+        *,
+        label: Node | None = None,
+        margin: Node | None = None,
+        raw: Node | None = None,
+        has_probabilities: bool = True,
+        keeps_axis: bool = False,
+    ) -> Description:
+        """Put the reader above each node. By default, the label is that of the greatest output."""
+        steps = (self._reader(),)
+        classes = self._classes
+        if classes is not None and label is None:
+            label = Output(output, Argmax())
+        return Description(
+            method,
+            Input(output, steps),
+            classes,
+            label and Input(label, steps),
+            margin and Input(margin, steps),
+            raw and Input(raw, steps),
+            has_probabilities,
+            keeps_axis,
+        )
+
+    def _shared_schema(self) -> Schema | None:
+        return vars(self).get("schema_")
+
+    def _unfitted(self) -> Self:
+        """Return a clone that will also fit any members that came fitted, at any depth."""
+        return clone(self)
+
+    def _refit_without(self, data: TrainingData, fold: Fold, seed: int, anew: bool) -> Self:
+        """Do as `refit_without` does. The copy is seeded, and spared what it does not need."""
+        twin = self._unfitted() if anew else clone(self)
+        given = twin.get_params(deep=False)
+        changes: dict[str, Any] = {"verbose": 0, "oob_score": False, "random_state": seed}
+        if not isinstance(given.get("cv"), str):  # a list of folds numbers the whole table's rows
+            changes["cv"] = None
+        twin.set_params(**{name: changes[name] for name in changes.keys() & given.keys()})
+        return twin.fit(data.take(fold.train), None)
+
+
+def check_parameters(model: TableEstimator) -> None:
+    """Raise a ValueError that names the first parameter whose value its rule does not allow."""
+    rules: dict[str, Rule] = {}
+    for base in reversed(type(model).__mro__):
+        rules.update(vars(base).get("_rules", {}))
+    for name, value in vars(model).items():
+        if name in rules:
+            rules[name].check(name, value)
+
+
+def set_schema(model: TableEstimator, schema: Schema) -> None:
+    """Record the training columns, after a fit or when a model is rebuilt from its parts."""
+    model.schema_ = schema
+    set_columns(model, schema.names, schema.n_columns)
+
+
+def set_columns(model: TableEstimator, names: tuple[str, ...] | None, n_columns: int) -> None:
+    """Record the number and the names of the training columns, as scikit-learn spells them."""
+    model.n_features_in_ = n_columns
+    if names is None or are_positions(names):
+        model.__dict__.pop("feature_names_in_", None)
+    else:
+        model.feature_names_in_ = np.array(names, dtype=object)
+
+
+def refit_without(
+    model: TableEstimator, data: TrainingData, fold: Fold, seed: int, anew: bool = False
+) -> TableEstimator:
+    """Return a copy that is fitted on a fold's training rows. A stack keeps its members' weights.
+
+    Members that were fitted beforehand stay as they are, unless all is to be fitted ``anew``.
+    """
+    with holding_out():
+        twin = model._refit_without(data, fold, seed, anew)
+    for name in ("fingerprint_", "held_out_"):
+        twin.__dict__.pop(name, None)
+    return twin
+
+
+def unfitted(member: Any) -> Any:
+    """Return a clone of any member that will learn afresh, even if it is frozen or prefit."""
+    if isinstance(member, FrozenEstimator):
+        return unfitted(member.estimator)
+    if isinstance(member, TableEstimator):
+        return member._unfitted()
+    return clone(member, safe=False)  # a member may be "drop"
+
+
+def forget_rows(model: Any) -> None:
+    """Drop what has a value for each training row, from the members too, as a model file does."""
+    if isinstance(model, TableEstimator):
+        for name in _FOR_EACH_ROW:
+            model.__dict__.pop(name, None)
+    for member in members_of(model):
+        forget_rows(member.model)

@@ -9,6 +9,9 @@ from covey.data.encode import encode_features
 from covey.data.features import Features
 from covey.data.schema import Schema
 from covey.inference.conformal import IntervalCalibration
+from covey.model.leaves import Trees
+from covey.model.nodes import Node, Output, Sum
+from covey.model.operations import Power
 from covey.model.tree_set import TreeSet
 
 # Added to every scale, as a share of the mean error, so that no interval shrinks to a point.
@@ -26,11 +29,15 @@ class NoiseForest:
     schema: Schema | None
     power: float
 
+    def node(self, n_jobs: int | None) -> Node:
+        """Return the node of the scale, which reads the table of `with_predictions`."""
+        trees = Trees(self.trees, n_jobs=n_jobs)
+        return Output(Sum([trees], None, len(self.trees), NOISE_FLOOR), Power(self.power))
+
     def scales(self, X: Any, predictions: np.ndarray, n_threads: int) -> np.ndarray:
         """Return how noisy each row is, relative to the others."""
         features = None if self.schema is None else encode_features(self.schema, X)
-        sums = self.trees.predict(with_predictions(features, predictions), n_threads)
-        return (sums[:, 0] / len(self.trees) + NOISE_FLOOR) ** self.power
+        return self.node(n_threads).outputs(with_predictions(features, predictions))[:, 0]
 
 
 @dataclass(frozen=True, eq=False)

@@ -7,6 +7,7 @@ from typing import Any
 import numpy as np
 
 from covey import _kernel
+from covey.model.operations import Operation
 from covey.objectives.losses import Loss
 
 _GAUSS_POINTS = (0.5 - 12**-0.5, 0.5 + 12**-0.5)
@@ -98,5 +99,10 @@ class Custom(Loss):
                 "nor all zero. For a loss with no curvature, return a hessian of 1."
             )
 
-    def predict(self, raw: np.ndarray) -> np.ndarray:
-        return self.link.predict(raw)
+    @property
+    def inverse_link(self) -> Operation | None:
+        return self.link.inverse_link
+
+    @property
+    def keeps_axis(self) -> bool:
+        return self.link.keeps_axis

@@ -7,6 +7,8 @@ import numpy as np
 from scipy.special import softmax
 
 from covey.data.training import TrainingData
+from covey.model.nodes import Node, Output
+from covey.model.operations import Affine, Exp, Softmax
 
 
 @dataclass(frozen=True)
@@ -84,7 +86,9 @@ class Link:
         """
         return 2e-3 * baseline if self.name == "softmax" else 0.0
 
-    def predictions(self, raw: np.ndarray) -> np.ndarray:
-        """Turn (rows, outputs) into predictions in the target's units, or into probabilities."""
-        means = self.means(raw.T).T
-        return means if self.name == "softmax" else self.centre + self.scale * means[:, 0]
+    def predicting(self, raw: Node) -> Node:
+        """Return the node of the predictions in the target's units, or of the probabilities."""
+        if self.name == "softmax":
+            return Output(raw, Softmax())
+        means = Output(raw, Exp(self.ceiling)) if self.name == "log" else raw
+        return Output(means, Affine(self.scale, self.centre))

@@ -11,9 +11,14 @@ from dataclasses import dataclass, replace
 from functools import partial
 
 import numpy as np
-from scipy import special
 
 from covey import _kernel
+from covey.model.operations import Exp, Logistic, Operation, Softmax, SortQuantiles
+
+# Made once, since a server's single row takes only microseconds.
+_EXP = Exp()
+_LOGISTIC = Logistic()
+_SOFTMAX = Softmax()
 
 
 class Loss(ABC):
@@ -50,9 +55,21 @@ class Loss(ABC):
     def derive(self, y: np.ndarray, raw: np.ndarray, out: np.ndarray, pool: _kernel.Pool) -> None:
         """Write the gradients to ``out[0]``, and the hessians to ``out[1]``, which starts as 1."""
 
+    @property
+    def inverse_link(self) -> Operation | None:
+        """What turns raw scores into predictions or probabilities; None if they already are."""
+        return None
+
+    @property
+    def keeps_axis(self) -> bool:
+        """Whether predictions have an axis for the classes or quantiles, even if there is one."""
+        return False
+
     def predict(self, raw: np.ndarray) -> np.ndarray:
         """Turn raw scores of shape (rows, scores) into predictions or probabilities."""
-        return raw[:, 0]
+        link = self.inverse_link
+        values = raw if link is None else link.apply(raw)
+        return values if self.keeps_axis else values[:, 0]
 
     def at_round(self, y: np.ndarray, raw: np.ndarray, rows: np.ndarray) -> "Loss":
         """Return the loss of the next round, for one that follows the training rows' residuals."""
@@ -105,11 +122,13 @@ class Pinball(Loss):
         levels = np.array(self.levels)[:, None]
         return (raw > y) * (1 - levels) - (raw < y) * levels
 
-    def predict(self, raw: np.ndarray) -> np.ndarray:
-        if not self.as_columns:
-            return raw[:, 0]
-        # Sorting uncrosses the quantiles, and never raises their total loss.
-        return np.sort(raw, axis=1)[:, np.argsort(np.argsort(self.levels))]
+    @property
+    def inverse_link(self) -> Operation | None:
+        return SortQuantiles(self.levels) if len(self.levels) > 1 else None
+
+    @property
+    def keeps_axis(self) -> bool:
+        return self.as_columns
 
 
 class AbsoluteError(Pinball):
@@ -183,8 +202,9 @@ class Tweedie(Loss):
         out[0] = rising - falling
         out[1] = (2 - self.power) * rising + (self.power - 1) * falling
 
-    def predict(self, raw: np.ndarray) -> np.ndarray:
-        return np.exp(raw[:, 0])
+    @property
+    def inverse_link(self) -> Operation:
+        return _EXP
 
 
 @dataclass(frozen=True)
@@ -221,10 +241,13 @@ class LogLoss(Loss):
     def derive(self, y: np.ndarray, raw: np.ndarray, out: np.ndarray, pool: _kernel.Pool) -> None:
         _kernel.log_loss_derivatives(y, raw, out[0], out[1], pool)
 
-    def predict(self, raw: np.ndarray) -> np.ndarray:
-        if self.n_classes > 2:
-            return special.softmax(raw, axis=1)
-        return _kernel.logistic_pairs(raw)
+    @property
+    def inverse_link(self) -> Operation:
+        return _LOGISTIC if self.n_classes == 2 else _SOFTMAX
+
+    @property
+    def keeps_axis(self) -> bool:
+        return True
 
 
 class Exponential(LogLoss):
@@ -240,5 +263,6 @@ class Exponential(LogLoss):
         out[1] = self.values(y, raw)
         out[0] = out[1] * (1 - 2 * y)
 
-    def predict(self, raw: np.ndarray) -> np.ndarray:
-        return super().predict(2 * raw)
+    @property
+    def inverse_link(self) -> Operation:
+        return Logistic(2)

@@ -1,4 +1,4 @@
-"""Whether a target is a quantity or a set of classes."""
+"""Whether a target is a quantity or a set of classes, and which of two classes is the positive."""
 
 from typing import Any, Literal, NamedTuple
 
@@ -7,6 +7,7 @@ import numpy as np
 from covey.data.cells import read_cells
 from covey.data.containers import shape_of
 from covey.data.vectors import read_vector
+from covey.data.warnings import listing
 
 _MOST_CODES = 10
 _LEAST_ROWS_PER_CODE = 5
@@ -41,3 +42,19 @@ def infer_task(y: Any) -> Task:
         if count <= 2 or are_codes:
             return Task("classification", f"the target has only {count} distinct whole numbers")
     return Task("regression", f"the target is a number with {count:,} distinct values")
+
+
+def positive_class(labels: list[Any], totals: np.ndarray, pos_label: Any) -> int | None:
+    """Return the position of the positive class: that given, or of two the one of less weight."""
+    if len(labels) < 2:
+        raise ValueError(
+            f"The target has only one class, {labels[0]!r}; a classifier needs at least two."
+        )
+    if pos_label is None:
+        return int(totals[1] <= totals[0]) if len(labels) == 2 else None
+    if len(labels) != 2 or pos_label not in labels:
+        raise ValueError(
+            f"pos_label={pos_label!r} must be one of exactly two classes, but the target "
+            f"has {listing(list(map(repr, labels)))}."
+        )
+    return labels.index(pos_label)

@@ -6,6 +6,7 @@ import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.ticker import MaxNLocator
 
+from covey.model.record import FitRecord
 from covey.plot.axes import labelled_axes
 from covey.plot.lettering import plain, short
 
@@ -24,11 +25,12 @@ def oob_curve(model: Any, *, ax: Axes | None = None) -> Axes:
     -------
     matplotlib.axes.Axes
     """
-    if not hasattr(model, "oob_curve_"):
+    record = FitRecord.of(model)
+    if record.oob_curve is None:
         raise ValueError("oob_curve needs a bag or forest that was fitted with oob_score=True.")
-    error = "share of wrong labels" if hasattr(model, "classes_") else "RMSE"
+    error = "RMSE" if record.classes is None else "share of wrong labels"
     ax = labelled_axes(ax, "members", f"out-of-bag {error}")
-    ax.plot(np.arange(1, len(model.oob_curve_) + 1), model.oob_curve_)
+    ax.plot(np.arange(1, len(record.oob_curve) + 1), record.oob_curve)
     ax.xaxis.set_major_locator(MaxNLocator("auto", steps=[1, 2, 5, 10], integer=True))
     return ax
 
@@ -47,9 +49,10 @@ def stack_weights(model: Any, *, ax: Axes | None = None) -> Axes:
     -------
     matplotlib.axes.Axes
     """
-    if not hasattr(model, "weights_"):
+    leaderboard = FitRecord.of(model).leaderboard
+    if leaderboard is None or leaderboard.entries[0].weight is None:
         raise ValueError("stack_weights needs a fitted stack that has no final_estimator.")
-    entries = sorted(model.leaderboard_, key=lambda entry: -entry.weight)
+    entries = sorted(leaderboard, key=lambda entry: -entry.weight)
     ax = labelled_axes(ax, "weight", "")
     places = np.arange(len(entries))
     weights = [entry.weight for entry in entries]

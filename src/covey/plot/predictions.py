@@ -10,8 +10,9 @@ from matplotlib.axes import Axes
 from covey.data.columns import FLOAT_KINDS
 from covey.data.containers import are_positions, as_table, column_names
 from covey.data.encode import infer_features
-from covey.data.vectors import as_numbers, read_vector
-from covey.members.fitting import outputs, positions
+from covey.data.vectors import as_numbers, class_positions, read_vector
+from covey.model.description import outputs
+from covey.model.record import FitRecord
 from covey.plot.axes import add_legend, labelled_axes
 
 _MOST_CLASSES_IN_LEGEND = 12
@@ -35,11 +36,10 @@ def decision_boundary(model: Any, X: Any, y: Any = None, *, ax: Axes | None = No
     -------
     matplotlib.axes.Axes
     """
-    if not hasattr(model, "classes_"):
+    if (classes := FitRecord.of(model).classes) is None:
         raise ValueError("decision_boundary needs a fitted classifier.")
     (across, up), names = _numeric_columns(X, 2, "decision_boundary")
     grid = np.meshgrid(_span(across, 250, margin=0.05), _span(up, 250, margin=0.05))
-    classes = np.asarray(model.classes_)
     shares = outputs(model, _table_like(X, [axis.ravel() for axis in grid]), classes)
     colours = _class_colours(len(classes))
     lead = shares.max(axis=1) - (np.sort(shares, axis=1)[:, -2] if len(classes) > 1 else 0)
@@ -48,7 +48,7 @@ def decision_boundary(model: Any, X: Any, y: Any = None, *, ax: Axes | None = No
     extent = (grid[0].min(), grid[0].max(), grid[1].min(), grid[1].max())
     ax.imshow(image.reshape(250, 250, 4), origin="lower", extent=extent, aspect="auto")
     if y is not None:
-        codes = positions(read_vector(y, "y", len(across)), classes)
+        codes = class_positions(read_vector(y, "y", len(across)), classes)
         ax.scatter(across, up, 18, colours[codes], edgecolors="white", linewidths=0.4)
     if len(classes) <= _MOST_CLASSES_IN_LEGEND:
         dots = [ax.scatter([], [], 18, color=colour) for colour in colours]
@@ -83,7 +83,8 @@ def fitted_curve(
     -------
     matplotlib.axes.Axes
     """
-    if hasattr(model, "classes_"):
+    record = FitRecord.of(model)
+    if record.classes is not None:
         raise ValueError("fitted_curve needs a regressor; for classes, use decision_boundary.")
     (x,), (name,) = _numeric_columns(X, 1, "fitted_curve")
     line = _span(x, 500, margin=0)
@@ -95,7 +96,7 @@ def fitted_curve(
         values = as_numbers(read_vector(y, "y", len(x)), "y")
         drawn["rows"] = ax.scatter(x, values, 12, "0.3", alpha=0.6, linewidths=0, zorder=2)
     drawn["prediction"] = ax.plot(line, predictions, color="C0", zorder=3)[0]
-    if confidence_level is not None and hasattr(model, "calibration_"):
+    if confidence_level is not None and record.calibration is not None:
         low, high = model.predict_interval(table, confidence_level).T
         if np.isfinite(low).all():  # else the model has warned that its rows were too few
             band = ax.fill_between(line, low, high, color="C0", alpha=0.2, linewidth=0)

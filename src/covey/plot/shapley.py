@@ -9,7 +9,8 @@ from scipy.stats import rankdata
 
 from covey.data.columns import to_floats
 from covey.data.parameters import NONE, integer
-from covey.explain.contributions import Contributions
+from covey.explain.contributions import Contributions, explained_rows
+from covey.explain.text import cell_text
 from covey.inference.scores import number_format
 from covey.plot.axes import add_legend
 from covey.plot.explanations import find_output, named_rows, require_result
@@ -82,7 +83,7 @@ def _draw_steps(
     shown = order if len(order) <= most + 1 else order[:most]
     names = [result.columns[j] for j in shown]
     steps = values[shown]
-    cells = [f" = {short(result._cell_text(row, j), 20)}" for j in shown]
+    cells = [f" = {short(cell_text(explained_rows(result), row, j), 20)}" for j in shown]
     if n_others := len(order) - len(shown):
         names = [*names, f"{n_others:,} other columns"]
         cells = [*cells, ""]
@@ -109,7 +110,7 @@ def _draw_dots(
 ) -> Axes:
     shown = np.argsort(-np.abs(values).mean(axis=0), kind="stable")[:most].tolist()
     rows = sample_of(len(values), _MOST_DOTS, seed=0)
-    features = result._features.take(rows)
+    features = explained_rows(result).take(rows)
     colours = mpl.colormaps["coolwarm"]
     ax, places = named_rows(ax, [result.columns[j] for j in shown], what)
     ax.axvline(0, color="0.8", linewidth=0.8, zorder=0)

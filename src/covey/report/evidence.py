@@ -7,19 +7,27 @@ from typing import Any, Literal
 import numpy as np
 
 from covey._parallel import resolve_jobs
-from covey.auto.base import Auto
-from covey.auto.estimators import positive_class
 from covey.data.training import TrainingData
+from covey.data.warnings import holding_out
 from covey.held_out.predictions import scored_rows, scorer_for
-from covey.held_out.provenance import RowOverlap, as_in_fit, missing_roles, new_roles, row_overlap
-from covey.held_out.refit import last_folds
+from covey.held_out.provenance import (
+    RowOverlap,
+    as_in_fit,
+    missing_roles,
+    new_roles,
+    plan_scoring,
+)
+from covey.held_out.refit import folds_to_score
 from covey.held_out.thresholds import Thresholds
 from covey.inference.metrics import METRICS, Metric, resolve_metric
 from covey.inference.scores import Score, Scorer
-from covey.members.fitting import holding_out, outputs
+from covey.model.description import describe, outputs
+from covey.model.record import FitRecord
+from covey.objectives.task import positive_class
 from covey.report.refit_budget import Candidate, affordable_folds, fit_copies
 from covey.report.work import Work
 from covey.resampling.schemes import sample_of
+from covey.resampling.splits import limit_folds
 from covey.store.parameters import Omitted
 
 # New rows; the fit's own held-out predictions; copies on the training table; on that table with
@@ -29,7 +37,6 @@ Basis = Literal["new", "held_out", "refitted", "regrouped", "overlapping"]
 _MOST_ROWS = 100_000
 _MOST_VALUES = 600_000
 _FEWEST_ROWS = 1000
-_FEWEST_UNSEEN = 30
 _FEWEST_CHECKED = 5
 _MANY_ALIKE = 0.2
 _LONG_TAIL = 20
@@ -72,6 +79,11 @@ class Evidence:
     work: Work
     seed: int
 
+    @cached_property
+    def record(self) -> FitRecord:
+        """What is known of the model's fit."""
+        return FitRecord.of(self.model)
+
     @property
     def is_as_in_fit(self) -> bool:
         """Whether the fit's own scores are about these rows, with these weights and groups."""
@@ -80,12 +92,12 @@ class Evidence:
     @property
     def n_threads(self) -> int:
         """The model's own number of threads."""
-        return resolve_jobs(getattr(self.model, "n_jobs", None))
+        return resolve_jobs(self.record.parameters.get("n_jobs"))
 
-    @property
+    @cached_property
     def has_probabilities(self) -> bool:
         """Whether the predictions are more than bare labels."""
-        return hasattr(self.model, "predict_proba")
+        return describe(self.model).has_probabilities
 
     @cached_property
     def positive(self) -> int | None:
@@ -94,14 +106,15 @@ class Evidence:
         if classes is None or len(classes) != 2:
             return None
         totals = np.bincount(self.table.y, self.table.weights, 2)
-        return positive_class(classes.tolist(), totals, getattr(self.model, "pos_label_", None))
+        return positive_class(classes.tolist(), totals, self.record.pos_label)
 
     @cached_property
     def metric(self) -> Metric:
         """The metric of the fit's own score, or else one that suits any such model."""
-        own = getattr(self.model, "cv_score_", None)
-        if isinstance(self.model, Auto) and not isinstance(self.model.metric, Omitted):
-            return self.named_metric(self.model.metric)
+        own = self.record.cv_score
+        given = self.record.parameters.get("metric")
+        if given is not None and not isinstance(given, Omitted):
+            return self.named_metric(given)
         if own is not None and own.metric in METRICS:
             return self.named_metric(own.metric)
         if self.table.classes is None:
@@ -113,7 +126,7 @@ class Evidence:
         """What flagging the positive class would catch; None without it, or probabilities."""
         if self.positive is None or not self.has_probabilities:
             return None
-        own = getattr(self.model, "thresholds_", None) if self.is_as_in_fit else None
+        own = self.record.thresholds if self.is_as_in_fit else None
         return own or Thresholds.of(self.data, self.predictions, self.positive)
 
     @cached_property
@@ -134,41 +147,39 @@ class Evidence:
     @cached_property
     def score(self) -> Score:
         """The headline: on the training table the fit's own, which allows for its weights."""
-        if self.is_as_in_fit and hasattr(self.model, "cv_score_"):
-            return self.model.cv_score_
+        if self.is_as_in_fit and self.record.cv_score is not None:
+            return self.record.cv_score
         return self.scorer(self.metric).score(self.predictions)
 
 
 def gather(model: Any, table: TrainingData, seed: int) -> Evidence:
     """Find honest predictions for a table, by the best means that the model and the rows allow."""
-    known = row_overlap(model, table)
+    record = FitRecord.of(model)
+    predictor, rows, known = plan_scoring(model, table, on_overlap="avoid")
     work = Work.of(model, table)
     cautions = [] if known.is_known else [_UNKNOWN]
     n_outputs = 1 if table.classes is None else len(table.classes)
     most = max(_FEWEST_ROWS, min(_MOST_ROWS, _MOST_VALUES // n_outputs))
     most_predicted = int(np.clip(work.predictions("scores"), _FEWEST_ROWS, most))
-    unseen = np.flatnonzero(~known.found)
-    can_sift = known.checked.all() and len(unseen) >= _FEWEST_UNSEEN
-    if not known.is_training_table and (can_sift or not known.overlaps):
-        rows = unseen if known.overlaps else np.arange(table.n_rows)
+    if predictor == "model":
         data = table.take(rows[sample_of(len(rows), most_predicted, seed)])
         predictions = outputs(model, data.X, data.classes)
-        cautions += _about_new_rows(model, table, known)
+        cautions += _about_new_rows(record, table, known)
         own = [Candidate(model, data)]
         return Evidence(model, table, data, predictions, "new", own, 0, cautions, work, seed)
 
-    kept = as_in_fit(model, table) if known.is_training_table else None
+    kept = as_in_fit(record, table) if known.is_training_table else None
     table = kept[0] if kept else table
-    cautions += _about_roles(model, table)
-    if changed := new_roles(model, table) if known.is_training_table else []:
+    cautions += _about_roles(record, table)
+    if changed := new_roles(record, table) if known.is_training_table else []:
         kept = None
-        cautions += [_REGROUPED.format(" and ".join(changed))] * hasattr(model, "cv_score_")
+        cautions += [_REGROUPED.format(" and ".join(changed))] * (record.cv_score is not None)
     folds = affordable_folds(model, table, work, seed)
     if kept:  # then the copies serve the importances alone
-        folds = last_folds(folds)
+        folds = limit_folds(folds, folds_to_score(folds))
     candidates = []
     tested = []
-    for fold, twin in fit_copies(model, table, folds, work, seed, known.overlaps):
+    for fold, twin, *_ in fit_copies(model, table, folds, work, seed, known.overlaps).fits:
         tested.append(fold.test[sample_of(len(fold.test), most_predicted // len(folds), seed)])
         candidates.append(Candidate(twin, table.take(tested[-1])))
     basis: Basis
@@ -184,7 +195,7 @@ def gather(model: Any, table: TrainingData, seed: int) -> Evidence:
         predictions = np.concatenate(each)
         basis = "overlapping" if known.overlaps else "regrouped" if changed else "refitted"
     if basis == "overlapping":
-        is_one_fit = hasattr(model, "fingerprint_") and model.fingerprint_.digest is not None
+        is_one_fit = record.fingerprint is not None and record.fingerprint.digest is not None
         cautions.append(_OVERLAPPING.format(", or its whole training table" * is_one_fit))
     data = table.take(rows)
     n_fitted = len(folds[-1].train)
@@ -207,7 +218,7 @@ _OVERLAPPING = (
 )
 
 
-def _about_new_rows(model: Any, table: TrainingData, known: RowOverlap) -> list[str]:
+def _about_new_rows(record: FitRecord, table: TrainingData, known: RowOverlap) -> list[str]:
     n_checked = np.count_nonzero(known.checked)
     n_found = np.count_nonzero(known.found)
     cautions = []
@@ -227,8 +238,7 @@ def _about_new_rows(model: Any, table: TrainingData, known: RowOverlap) -> list[
             "These rows are too few to be looked up in the model's record of its long training "
             "table. If it was fitted on them, the scores are too good."
         )
-    roles = model.fingerprint_.roles if hasattr(model, "fingerprint_") else ()
-    if "groups" in roles and table.groups is None:
+    if "groups" in record.roles and table.groups is None:
         cautions.append(
             "The fit had groups, and these rows came without groups=. If they come in groups too, "
             "the intervals are too narrow."
@@ -236,9 +246,9 @@ def _about_new_rows(model: Any, table: TrainingData, known: RowOverlap) -> list[
     return cautions
 
 
-def _about_roles(model: Any, table: TrainingData) -> list[str]:
+def _about_roles(record: FitRecord, table: TrainingData) -> list[str]:
     """Raise if copies would be tested on relatives of their rows, which the fit kept apart."""
-    missing = missing_roles(model, table)
+    missing = missing_roles(record, table)
     for role in ("groups", "time"):
         if role in missing:
             raise ValueError(

@@ -7,15 +7,20 @@ import numpy as np
 
 from covey.data.containers import as_table, take_rows
 from covey.data.training import TrainingData
+from covey.data.warnings import holding_out
 from covey.explain.arguments import read_labelled
 from covey.held_out.provenance import row_overlap
-from covey.members.fitting import holding_out
+from covey.model.estimator import require_fitted
+from covey.model.record import FitRecord
+from covey.model.steps import Align
 
 
 def read_rows(model: Any, X: Any, y: Any, **roles: Any) -> TrainingData:
     """Check a labelled table, and put it in the model's columns and classes."""
-    table = model._align(as_table(X))
-    own = model.held_out_.data if hasattr(model, "held_out_") else None
+    require_fitted(model)
+    table = Align.of(model).apply(as_table(X))
+    held_out = FitRecord.of(model).held_out
+    own = held_out and held_out.data
     is_unweighted = roles.get("sample_weight") is None
     if is_unweighted and own and own.kept is not None and own.n_given == table.shape[0]:
         # The training table, with the rows that the fit dropped for their weight of zero?

@@ -8,12 +8,13 @@ from covey.data.display import counted
 from covey.data.files.atomic import check_writable, replacing
 from covey.data.warnings import warn
 from covey.model.estimator import TableEstimator
+from covey.model.record import FitRecord
 from covey.report.evidence import Evidence, gather
 from covey.report.origin import Origin
 from covey.report.page import render
 from covey.report.rows import read_rows
 from covey.report.sections.accuracy import accuracy_section, scores_of
-from covey.report.sections.appendix import appendix_section, seed_of
+from covey.report.sections.appendix import appendix_section
 from covey.report.sections.columns import columns_section
 from covey.report.sections.composition import members_section
 from covey.report.sections.coverage import coverage_section, measure_coverage
@@ -70,18 +71,19 @@ def write_page(
             "pipeline, pass the last step and the transformed table."
         )
     check_writable(path)
-    evidence = gather(model, read_rows(model, X, y, **roles), seed_of(model) or 0)
+    record = FitRecord.of(model)
+    evidence = gather(model, read_rows(model, X, y, **roles), record.used_seed or 0)
     for caution in evidence.cautions:
         warn(caution)
-    page = _compose(evidence, getattr(y, "name", None), origin or _origin_of(model, X))
+    page = _compose(evidence, getattr(y, "name", None), origin or _origin_of(record, X))
     with replacing(path) as file:
         file.write(page.encode())
 
 
-def _origin_of(model: Any, X: Any) -> Origin:
-    used = set(getattr(model, "feature_names_in_", ()))
+def _origin_of(record: FitRecord, X: Any) -> Origin:
+    used = set(record.names)
     others = [name for name in column_names(as_table(X)) or () if used and name not in used]
-    findings = tuple(finding.message for finding in getattr(model, "findings_", ()))
+    findings = tuple(finding.message for finding in record.findings)
     return Origin("", dict.fromkeys(others, "Not among the columns of the fit"), findings)
 
 

@@ -1,23 +1,44 @@
-"""The rows that a booster sets aside from its own training table, to know when to stop."""
+"""The one place that chooses how a training table is split. `folds` has the mechanics."""
 
 import math
 import numbers
+from collections.abc import Sequence
+from typing import Any, Literal
 
 import numpy as np
+from sklearn.model_selection import KFold, LeaveOneOut, PredefinedSplit, StratifiedKFold
 
+from covey.data.containers import take_optional
 from covey.data.training import TrainingData
 from covey.resampling.folds import Fold, holdout, make_folds
 
-_N_FOLDS = 5
+
+def folds_for(cv: Any, data: TrainingData, shuffle_seed: int | None = None) -> list[Fold]:
+    """Return the folds that ``cv`` stands for.
+
+    Given a seed, a number of folds shuffles the rows, or follows their time if they have one. With
+    none it does as in scikit-learn, and keeps the rows in order.
+    """
+    codes = data.codes
+    is_number = isinstance(cv, numbers.Integral)
+    if is_number and shuffle_seed is not None:
+        return make_folds(
+            cv, data.n_rows, seed=shuffle_seed, classes=codes, groups=data.groups, time=data.time
+        )
+    if isinstance(cv, LeaveOneOut):
+        cv = "loo"
+    elif is_number and int(cv) > 1 and data.groups is None:
+        largest = data.n_rows if codes is None else np.bincount(codes).max()
+        if largest >= int(cv):
+            cv = KFold(cv) if codes is None else StratifiedKFold(cv)
+    elif data.kept is not None and not (is_number or isinstance(cv, str)):
+        cv = _without_dropped_rows(cv, data.kept, data.n_given)
+    return make_folds(
+        cv, data.n_rows, seed=0, classes=codes, groups=data.groups, X=data.X, y=data.labels
+    )
 
 
-def inner_folds(data: TrainingData, n_scored: int, seed: int) -> list[Fold]:
-    """Return as many of five folds as it takes to score ``n_scored`` rows."""
-    folds = make_folds(_N_FOLDS, data.n_rows, seed=seed, classes=data.codes, groups=data.groups)
-    return folds[: math.ceil(_N_FOLDS * n_scored / data.n_rows)]
-
-
-def inner_holdout(data: TrainingData, size: float, seed: int) -> Fold:
+def holdout_for(data: TrainingData, size: float, seed: int) -> Fold:
     """Set aside a share or a number of rows: the latest, if they have times. It may be empty."""
     share = size / data.n_rows if isinstance(size, numbers.Integral) else size
     if share >= 1:
@@ -28,3 +49,47 @@ def inner_holdout(data: TrainingData, size: float, seed: int) -> Fold:
         last_trained = np.quantile(data.time, 1 - share, method="lower")
         return Fold(data.n_rows, np.flatnonzero(data.time > last_trained))
     return holdout(data.n_rows, share, seed=seed, classes=data.codes, groups=data.groups)
+
+
+def second_folds(data: TrainingData, rows: np.ndarray, seed: int, n_folds: int = 5) -> list[Fold]:
+    """Split the scored rows again, to cross-fit whatever is learnt from their predictions.
+
+    Groups and periods stay whole. A single one cannot be split, and stands on both sides.
+    """
+    units = take_optional(data.groups, rows)
+    if data.time is not None:
+        moments = np.unique(data.time[rows], return_inverse=True)[1]
+        units = moments * n_folds // (moments.max() + 1)
+    if len(rows if units is None else np.unique(units)) < 2:
+        return [Fold(len(rows), np.arange(len(rows)), np.arange(len(rows)))]
+    classes = take_optional(data.codes, rows)
+    return make_folds(n_folds, len(rows), seed=seed, classes=classes, groups=units)
+
+
+def limit_folds(
+    folds: list[Fold], most: float, keep: Literal["first", "last"] = "last"
+) -> list[Fold]:
+    """Return no more than so many folds, rounded up. In time, the last have seen the most."""
+    count = math.ceil(min(most, len(folds)))
+    return folds[:count] if keep == "first" else folds[-count:]
+
+
+def thinned(fold: Fold, share: float, data: TrainingData, seed: int) -> Fold:
+    """Return a fold that is fitted on only a share of each class of its training rows."""
+    train = fold.train
+    kept = holdout(len(train), 1 - share, seed=seed, classes=take_optional(data.codes, train)).train
+    return Fold(fold.n_rows, fold.test, train[kept])
+
+
+def runs_forward(folds: Sequence[Fold]) -> bool:
+    """Tell whether every fold is scored on rows that come after those it is fitted on."""
+    return len(folds) > 1 and all(fold.train.max() < fold.test.min() for fold in folds)
+
+
+def _without_dropped_rows(cv: Any, kept: np.ndarray, n_given: int) -> Any:
+    """Renumber folds that name the caller's rows, some of which had no weight."""
+    if hasattr(cv, "split") and not isinstance(cv, PredefinedSplit):
+        return cv
+    folds = make_folds(cv, n_given, seed=0)
+    pairs = [[np.flatnonzero(np.isin(kept, rows)) for rows in fold] for fold in folds]
+    return [(train, test) for train, test in pairs if len(test)]

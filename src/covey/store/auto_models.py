@@ -5,6 +5,7 @@ from typing import Any
 import numpy as np
 
 from covey.auto.estimators import AutoClassifier, AutoRegressor
+from covey.auto.learners.base import PlainModel
 from covey.auto.learners.guided import Guide, GuidedModel, ResidualModel
 from covey.auto.learners.smooth import SmoothModel
 from covey.ensembles.boosting.base import GradientBoosting
@@ -12,7 +13,6 @@ from covey.ensembles.boosting.estimators import GradientBoostingRegressor
 from covey.ensembles.stacking.leaderboard import Leaderboard
 from covey.features.date_parts import date_sources
 from covey.held_out.temperature import POWERS
-from covey.members.fitting import PlainModel
 from covey.model.additive import AdditiveModel
 from covey.model.heads import KernelHead, NetworkHead
 from covey.objectives.links import Link

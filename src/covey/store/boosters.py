@@ -2,6 +2,7 @@
 
 from typing import Any
 
+from covey.ensembles.boosting.base import record_terms
 from covey.ensembles.boosting.estimators import (
     GradientBoostingClassifier,
     GradientBoostingRegressor,
@@ -34,7 +35,7 @@ def _restore(booster: Any, fields: Fields) -> None:
     booster.params_ = typed(fields, "params", dict)
     booster.train_score_ = floats(fields, "train_score", None)
     booster.validation_score_ = floats(fields, "validation_score", None)
-    booster._record_terms()
+    record_terms(booster)
 
 
 def _n_tree_columns(booster: Any) -> int:

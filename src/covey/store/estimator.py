@@ -8,7 +8,8 @@ import numpy as np
 
 from covey.data.fingerprint import Fingerprint
 from covey.data.schema import Schema
-from covey.model.estimator import TableEstimator, is_fitted
+from covey.model.estimator import TableEstimator, is_fitted, set_columns, set_schema
+from covey.model.record import FitRecord
 from covey.store.errors import NewerError
 from covey.store.kind import Fields, Kind, require, typed
 
@@ -25,7 +26,7 @@ def estimator_kinds(
     def describe_all(model: TableEstimator) -> Fields:
         fields = {"parameters": model.get_params(deep=False)}
         if is_fitted(model):
-            fields |= {"columns": _columns(model), "classes": getattr(model, "classes_", None)}
+            fields |= {"columns": _columns(model), "classes": FitRecord.of(model).classes}
             fields |= describe(model) | optional(model, "fingerprint")
         return fields
 
@@ -60,22 +61,19 @@ def restore_optional(model: Any, fields: Fields, **kinds: Any) -> None:
 
 def _columns(model: TableEstimator) -> Schema | list[str] | int | None:
     """Return the most that the model knows of its columns: types, names, number, or nothing."""
-    if hasattr(model, "schema_"):
-        return model.schema_
-    if hasattr(model, "feature_names_in_"):
-        return model.feature_names_in_.tolist()
-    return getattr(model, "n_features_in_", None)
+    record = FitRecord.of(model)
+    return record.schema or record.names or record.n_features_in
 
 
 def _restore_table(model: TableEstimator, fields: Fields) -> None:
     columns = typed(fields, "columns", Schema | list | int | None)
     if isinstance(columns, Schema):
-        model._set_schema(columns)
+        set_schema(model, columns)
     elif isinstance(columns, list):
         require(all(isinstance(name, str) for name in columns), "a column's name is not text")
-        model._set_columns(tuple(columns), len(columns))
+        set_columns(model, tuple(columns), len(columns))
     elif columns is not None:
-        model._set_columns(None, columns)
+        set_columns(model, None, columns)
     if type(model).__name__.endswith("Classifier"):
         model.classes_ = typed(fields, "classes", np.ndarray)
         require(model.classes_.ndim == 1 and model.classes_.size, "the classes are not a list")

@@ -6,6 +6,7 @@ import numpy as np
 from sklearn.dummy import DummyClassifier
 from sklearn.pipeline import Pipeline
 
+from covey.ensembles.named import keep_members
 from covey.ensembles.stacking.estimators import StackingClassifier, StackingRegressor
 from covey.ensembles.stacking.leaderboard import Leaderboard
 from covey.ensembles.voting import VotingClassifier, VotingRegressor
@@ -17,13 +18,17 @@ from covey.store.summaries import CALIBRATION
 
 
 def _describe_members(vote: Any) -> Fields:
-    return {"members": dict(zip(vote._kept_names(), vote.estimators_, strict=True))}
+    return {
+        "members": {
+            name: one for name, one in vote.named_estimators_.items() if not isinstance(one, str)
+        }
+    }
 
 
 def _restore_members(vote: Any, fields: Fields) -> None:
     members = typed(fields, "members", dict)
     require_estimators(members.values())
-    vote._keep(members)
+    keep_members(vote, members)
 
 
 def _describe_vote(vote: Any) -> Fields:

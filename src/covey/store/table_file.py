@@ -5,10 +5,10 @@ from typing import Any
 
 import polars as pl
 
-from covey.data.files.conversion import ColumnType
 from covey.data.files.options import ReadOptions
 from covey.data.files.reader import open_table
 from covey.data.files.source import Source
+from covey.model.record import stored_types
 
 
 def read_table(
@@ -85,20 +85,3 @@ def read_table(
         renamed = dict(zip(table.find(list(stored)), stored, strict=True))
         names = [renamed.get(name, name) for name in table.names]
         return table.convert(table.all_rows(), {name: stored.get(name) for name in names})
-
-
-def stored_types(model: Any) -> dict[str, ColumnType]:
-    """Return the columns that a fitted model needs, with their types as far as it knows them."""
-    if not hasattr(model, "feature_names_in_"):
-        raise ValueError(
-            "The model has no column names to look for in a file. Fit it on a data frame."
-        )
-    types: dict[str, ColumnType] = dict.fromkeys(map(str, model.feature_names_in_))
-    if (schema := getattr(model, "schema_", None)) is None:
-        for member in getattr(model, "estimators_", ()):
-            if hasattr(member, "feature_names_in_"):
-                types.update((name, c) for name, c in stored_types(member).items() if c is not None)
-        return types
-    for index, column in enumerate(schema.columns):
-        types[column.name] = "text" if index in schema.empty else column
-    return types

@@ -2,6 +2,7 @@
 
 from typing import Any
 
+from covey.model.record import FitRecord
 from covey.model.tree_set import TreeSet
 from covey.store.estimator import estimator_kinds
 from covey.store.kind import Fields, Kind, require, typed
@@ -20,7 +21,8 @@ def trees_of(model: Any, fields: Fields, n_outputs: int | None = None) -> TreeSe
 
 def n_classes(model: Any) -> int | None:
     """Return the number of a classifier's classes, and None for a regressor."""
-    return len(model.classes_) if hasattr(model, "classes_") else None
+    classes = FitRecord.of(model).classes
+    return None if classes is None else len(classes)
 
 
 def _describe_tree(tree: Any) -> Fields:

@@ -11,8 +11,10 @@ from sklearn.utils import Tags
 from covey._parallel import resolve_jobs
 from covey.data.limits import MAX_ROWS
 from covey.data.parameters import NONE, Rule, integer, one_of, real
-from covey.data.training import TrainingData
-from covey.model.estimator import TableEstimator, atomic_fit
+from covey.model.description import Description
+from covey.model.estimator import TableEstimator, atomic_fit, require_fitted, set_schema
+from covey.model.leaves import Trees
+from covey.model.record import FitRecord
 from covey.model.tree_set import TreeSet
 from covey.resampling.seeds import RandomState, resolve_seed
 from covey.trees.binning import MAX_BINS
@@ -70,40 +72,15 @@ class DecisionTree(TableEstimator):
         self
         """
         data = self._prepare(X, y, sample_weight, class_weight=getattr(self, "class_weight", None))
-        grower = self._grower(data, resolve_jobs(None))
+        grower = TreeGrower(self, data, resolve_jobs(None))
         tree = grower.grow(data.weights, resolve_seed(self.random_state))
         self.trees_ = grower.tree_set([tree])
         self.max_features_ = columns_per_split(self.max_features, len(grower.informative))
         self.params_ = {"max_bins": grower.max_bins}
         return self
 
-    def _grower(self, data: TrainingData, n_threads: int, binning: Any = None) -> TreeGrower:
-        """Bin the table, to grow any number of trees with these parameters."""
-        self._check_parameters()
-        return TreeGrower(self, data, n_threads, binning)
-
-    def _holding(
-        self, trees: TreeSet, ensemble: TableEstimator, columns: np.ndarray | None = None
-    ) -> Self:
-        """Return a fitted copy of this estimator, whose tree an ensemble grew on ``columns``."""
-        member = clone(self)
-        schema = ensemble.schema_
-        if columns is not None:
-            trees = trees.take_columns(columns)
-            schema = schema.take_columns(columns)
-        member._set_schema(schema)
-        if hasattr(ensemble, "classes_"):
-            member.classes_ = ensemble.classes_
-        member.trees_ = trees
-        member.params_ = dict(getattr(ensemble, "params_", {}))
-        varies = trees.binning.arrays()[1] > 2  # the first bin is for missing values
-        varies[list(schema.incomplete - schema.empty)] = True
-        member.max_features_ = columns_per_split(self.max_features, int(varies.sum()))
-        return member
-
-    def _values(self, X: Any) -> np.ndarray:
-        features = self._encode(X)
-        return self.trees_.predict(features, resolve_jobs(None))
+    def _describe(self) -> Description:
+        return self._described_by("tree", Trees(self.trees_, is_narrow=self.max_features == "sqrt"))
 
     def apply(self, X: Any) -> np.ndarray:
         """Find the leaf that each row ends in.
@@ -118,7 +95,7 @@ class DecisionTree(TableEstimator):
         ndarray of shape (n_rows,)
             Leaves are numbered from 0, level by level.
         """
-        features = self._encode(X)
+        features = self._read(X)
         return self.trees_.apply(features, resolve_jobs(None))[:, 0]
 
     def decision_path(self, X: Any) -> sparse.csr_matrix:
@@ -140,25 +117,25 @@ class DecisionTree(TableEstimator):
 
     def get_depth(self) -> int:
         """Return the greatest number of splits between the root and a leaf."""
-        self._require_fitted()
+        require_fitted(self)
         return self.trees_.trees[0].depth
 
     def get_n_leaves(self) -> int:
         """Return the number of leaves."""
-        self._require_fitted()
+        require_fitted(self)
         return self.trees_.trees[0].n_leaves
 
     @property
     def feature_importances_(self) -> np.ndarray:
         """Each column's share of the decrease in impurity, which favours many-valued columns."""
-        self._require_fitted()
+        require_fitted(self)
         return self.trees_.importances()
 
     @property
     def n_outputs_(self) -> int:
         """The number of columns in the target."""
-        self._require_fitted()
-        return 1 if hasattr(self, "classes_") else self.trees_.n_outputs
+        require_fitted(self)
+        return self.trees_.n_outputs if self._classes is None else 1
 
 
 _SHARED_DOCS = """splitter : {"best", "random"}, default="best"
@@ -220,22 +197,21 @@ class DecisionTreeClassifier(ClassifierMixin, DecisionTree):
     @property
     def n_classes_(self) -> int:
         """The number of classes."""
-        self._require_fitted()
+        require_fitted(self)
         return len(self.classes_)
 
     def predict_proba(self, X: Any) -> np.ndarray:
         """Return each class's share of each row's leaf, in the order of ``classes_``."""
-        return self._values(X)
+        return self._description.output.outputs(X)
 
     def predict_log_proba(self, X: Any) -> np.ndarray:
         """Return the logarithm of `predict_proba`."""
         with np.errstate(divide="ignore"):
-            return np.log(self._values(X))
+            return np.log(self._description.output.outputs(X))
 
     def predict(self, X: Any) -> np.ndarray:
         """Return the most frequent class of each row's leaf; in a tie, the first."""
-        best = self._values(X).argmax(axis=1)
-        return self.classes_[best]
+        return self._description.predict(X)
 
 
 @dataclass(kw_only=True, eq=False, repr=False)
@@ -262,5 +238,25 @@ class DecisionTreeRegressor(RegressorMixin, DecisionTree):
 
     def predict(self, X: Any) -> np.ndarray:
         """Return the mean of each row's leaf, with a column for each of several outputs."""
-        values = self._values(X)
-        return values[:, 0] if values.shape[1] == 1 else values
+        return self._description.predict(X)
+
+
+def tree_estimator(
+    template: DecisionTree, trees: TreeSet, ensemble: FitRecord, columns: np.ndarray | None = None
+) -> DecisionTree:
+    """Return a fitted copy of ``template``, whose tree an ensemble grew on ``columns``."""
+    member = clone(template)
+    schema = ensemble.schema
+    assert schema is not None
+    if columns is not None:
+        trees = trees.take_columns(columns)
+        schema = schema.take_columns(columns)
+    set_schema(member, schema)
+    if ensemble.classes is not None:
+        member.classes_ = ensemble.classes
+    member.trees_ = trees
+    member.params_ = dict(ensemble.params)
+    varies = trees.binning.arrays()[1] > 2  # the first bin is for missing values
+    varies[list(schema.incomplete - schema.empty)] = True
+    member.max_features_ = columns_per_split(template.max_features, int(varies.sum()))
+    return member

@@ -2,7 +2,7 @@
 
 import math
 import numbers
-from typing import TYPE_CHECKING, Any
+from typing import Any, Protocol
 
 import numpy as np
 
@@ -11,12 +11,25 @@ from covey.data.training import TrainingData
 from covey.model.tree_set import Tree, TreeSet
 from covey.trees.binning import MAX_BINS, bin_table
 
-if TYPE_CHECKING:
-    from covey.trees.decision_tree import DecisionTree
-
 _CRITERIA = {"log_loss": "entropy", "friedman_mse": "squared_error"}
 # A smaller table is binned, or a tree grown on it, sooner than work is handed to a thread.
 _CELLS_WORTH_THREADS = 4000
+
+
+class TreeSettings(Protocol):
+    """The parameters of a ``DecisionTree…`` that say how it grows."""
+
+    criterion: str
+    splitter: str
+    max_depth: int | None
+    min_samples_split: float
+    min_samples_leaf: float
+    min_weight_fraction_leaf: float
+    max_features: float | str | None
+    max_leaf_nodes: int | None
+    min_impurity_decrease: float
+    ccp_alpha: float
+    max_bins: int | str | None
 
 
 class TreeGrower:
@@ -26,8 +39,8 @@ class TreeGrower:
 
     Parameters
     ----------
-    settings : DecisionTreeClassifier or DecisionTreeRegressor
-        Only read for its parameters, which have been checked.
+    settings : TreeSettings
+        The parameters, which have been checked.
     data : TrainingData
         The table and target. Its weights are not read; each tree is given its own.
     n_threads : int
@@ -38,7 +51,7 @@ class TreeGrower:
 
     def __init__(
         self,
-        settings: "DecisionTree",
+        settings: TreeSettings,
         data: TrainingData,
         n_threads: int,
         binning: _kernel.Binning | None = None,

@@ -17,7 +17,7 @@ from sklearn.preprocessing import StandardScaler
 
 from covey import GradientBoostingClassifier, GradientBoostingRegressor, load, save
 from covey.data.training import prepare
-from covey.resampling.splits import inner_holdout
+from covey.resampling.splits import holdout_for
 
 rng = np.random.default_rng(0)
 X, NEW = rng.normal(size=(2, 600, 3))
@@ -111,10 +111,10 @@ def test_groups_keep_repeated_rows_from_flattering_the_score(early_stopping):
 
 
 def test_the_inner_split_takes_a_share_a_count_or_the_latest_rows():
-    assert len(inner_holdout(prepare(X, Y), 0.25, seed=0).test) == 150
-    assert len(inner_holdout(prepare(X, Y), 70, seed=0).test) == 70
+    assert len(holdout_for(prepare(X, Y), 0.25, seed=0).test) == 150
+    assert len(holdout_for(prepare(X, Y), 70, seed=0).test) == 70
     timed = prepare(X, Y, time=np.arange(600)[::-1])
-    np.testing.assert_array_equal(inner_holdout(timed, 0.1, seed=0).test, np.arange(60))
+    np.testing.assert_array_equal(holdout_for(timed, 0.1, seed=0).test, np.arange(60))
 
 
 @pytest.mark.parametrize("early_stopping", [True, "auto"])

@@ -8,8 +8,8 @@ from covey.data.training import prepare
 from covey.ensembles.stacking import score as stack_score
 from covey.ensembles.stacking.score import assess_stack
 from covey.ensembles.stacking.weights import Combiner
-from covey.held_out.predictions import second_folds
 from covey.inference.metrics import resolve_metric
+from covey.resampling.splits import second_folds
 
 RMSE = resolve_metric("rmse", None)
 

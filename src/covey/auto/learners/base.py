@@ -1,4 +1,4 @@
-"""What a member of the recipe is, and how its fitted models are asked for predictions."""
+"""What a member of the recipe is: a learner, and the kinds that fit an estimator."""
 
 import math
 from collections.abc import Sequence
@@ -9,11 +9,13 @@ import numpy as np
 from sklearn.base import clone
 
 from covey._deadline import seconds_left
-from covey.data.containers import take_rows
 from covey.data.features import Features
 from covey.data.training import TrainingData
-from covey.members.fitting import PlainModel, fit_member, outputs
-from covey.model.estimator import TableEstimator
+from covey.ensembles.bagging.bag import fit_out_of_bag
+from covey.members.fitting import fit_member
+from covey.model.description import Described, Description, flat_if_single
+from covey.model.nodes import Node
+from covey.model.record import FitRecord
 
 _MORE_ROUNDS = 1.15
 _TRIAL_TREES = 4
@@ -29,6 +31,21 @@ class Fitted(NamedTuple):
 
     model: Any
     tuned: float = math.nan
+
+
+class PlainModel(Described):
+    """A fitted member that is no estimator. It reads encoded rows, and knows all the classes."""
+
+    def node(self) -> Node:
+        """Return the node of the predictions, or of each class's probability."""
+        raise NotImplementedError
+
+    def outputs(self, features: Features) -> np.ndarray:
+        """Return what `node` gives; for a number, as one value a row."""
+        return flat_if_single(self.node().outputs(features))
+
+    def _describe(self) -> Description:
+        return Description("other", self.node())
 
 
 class Learner:
@@ -62,7 +79,7 @@ class ForestLearner(Learner):
     ) -> tuple[Fitted, np.ndarray]:
         """Fit a copy, and predict each row from the trees that did not see it."""
         model = self._affordable(data, n_threads).set_params(random_state=seed, n_jobs=n_threads)
-        held_out = model._fit_out_of_bag(data)
+        held_out = fit_out_of_bag(model, data)
         return Fitted(model.set_params(n_jobs=1)), held_out
 
     def _affordable(self, data: TrainingData, n_threads: int) -> Any:
@@ -72,7 +89,7 @@ class ForestLearner(Learner):
         if (before := seconds_left()) == math.inf:
             return forest
         forest.set_params(n_estimators=_TRIAL_TREES * n_threads, n_jobs=n_threads, random_state=0)
-        forest._fit_out_of_bag(data)
+        fit_out_of_bag(forest, data)
         left = seconds_left()
         if n_trees * (before - left) > forest.n_estimators * left:
             n_trees = int(forest.n_estimators * left / (before - left)) if left > 0 else 0
@@ -138,8 +155,7 @@ class UserLearner(Learner):
 
     def reads_features(self) -> bool:
         """Tell whether it is one of covey's tree models, which would encode the table alike."""
-        choice = getattr(self.template, "categorical_features", None)
-        return isinstance(self.template, TableEstimator) and isinstance(choice, str)
+        return isinstance(FitRecord.of(self.template).parameters.get("categorical_features"), str)
 
     def fit(self, data: TrainingData, seed: int, n_threads: int) -> Fitted:
         """Fit a copy, with the given seed wherever the user left ``random_state`` open."""
@@ -147,27 +163,6 @@ class UserLearner(Learner):
         unseeded = [k for k, v in parameters.items() if k.endswith("random_state") and v is None]
         template = clone(self.template).set_params(**dict.fromkeys(unseeded, seed))
         return Fitted(fit_member(template, data.X, data.labels, data.weights, data.groups))
-
-
-class MemberInput(NamedTuple):
-    """The same rows in both the forms that models read."""
-
-    features: Features
-    table: Any
-
-    def take(self, rows: np.ndarray) -> "MemberInput":
-        """Return the rows with the given numbers."""
-        features = self.features.take(rows)
-        return MemberInput(
-            features, features if self.table is self.features else take_rows(self.table, rows)
-        )
-
-
-def predict(model: Any, rows: MemberInput, classes: np.ndarray | None) -> np.ndarray:
-    """Return a model's predictions, or its probability for each of ``classes``."""
-    is_plain = isinstance(model, PlainModel)
-    reads_features = is_plain or getattr(model, "schema_", None) == rows.features.schema
-    return outputs(model, rows.features if reads_features else rows.table, classes)
 
 
 def row_weights(data: TrainingData) -> np.ndarray:

@@ -2,22 +2,28 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
-from itertools import combinations, pairwise
+from itertools import pairwise
 from typing import Any, Self
 
 import numpy as np
 
-from covey.auto.learners.base import Fitted, Learner
+from covey.auto.learners.base import Fitted, Learner, PlainModel
 from covey.auto.learners.ridge import Ridge
 from covey.auto.learners.smooth import SmoothModel
 from covey.data.features import Features
 from covey.data.schema import Schema
 from covey.data.training import TrainingData
-from covey.members.fitting import PlainModel, outputs
-from covey.model.additive import AdditiveModel, float_columns
+from covey.features.pairs import Pairs
+from covey.model.additive import AdditiveModel
+from covey.model.description import describe
+from covey.model.layout import Layout
+from covey.model.leaves import Smooth
+from covey.model.nodes import Feed, Input, Node, Output, Product, Sum, stacked_outputs
+from covey.model.operations import Float32
 
 _PENALTY = 16.0  # cautious, and not tuned: the trees make up for what the curves miss
 _N_WAVES = 8
+_AFTER = Layout("after")
 _PAIRED_COLUMNS = 7
 _FEWEST_KNOTS = 5  # of a column whose ratios mean something
 
@@ -29,10 +35,10 @@ class ResidualModel(PlainModel):
     base: SmoothModel
     booster: Any
 
-    def outputs(self, features: Features) -> np.ndarray:
-        """Return the predictions."""
-        join = np.multiply if self.base.link.name == "log" else np.add
-        return join(self.base.outputs(features), self.booster.predict(features))
+    def node(self) -> Node:
+        """Return the sum or the product of the two."""
+        both = self.base.node(), describe(self.booster).output
+        return Product(both) if self.base.link.name == "log" else Sum(both)
 
 
 @dataclass(frozen=True, eq=False)
@@ -51,15 +57,17 @@ class Guide:
     paired: np.ndarray
     units: np.ndarray
 
+    def feeding(self, child: Node) -> Node:
+        """Return the node that gives ``child`` the table, and the derived columns after it."""
+        return Feed(self._scores(), Input(child, (Pairs(self.paired, self.units),)), _AFTER)
+
     def widen(self, features: Features) -> Features:
-        """Return the table with the derived columns after its last."""
-        more = [scores for model in self.sums for scores in model.raw(features).T]
-        with np.errstate(all="ignore"):
-            amounts = map(np.divide, float_columns(features, self.paired), self.units)
-            for first, second in combinations(amounts, 2):
-                more += [first / second, first * second]
-            # Rounding keeps 1/2 and 3/6 equal, whatever unit the columns came in.
-            return features.with_columns([column.astype(np.float32) for column in more])
+        """Return the table that the child of `feeding` reads."""
+        scored = _AFTER.table(stacked_outputs(self._scores(), features, 1), features)
+        return Pairs(self.paired, self.units).apply(scored)
+
+    def _scores(self) -> list[Node]:
+        return [Output(Smooth(curves), Float32()) for curves in self.sums]
 
 
 @dataclass(frozen=True, eq=False)
@@ -69,10 +77,9 @@ class GuidedModel(PlainModel):
     guide: Guide
     booster: Any
 
-    def outputs(self, features: Features) -> np.ndarray:
-        """Return the predictions, or the probability of each class."""
-        classes = getattr(self.booster, "classes_", None)
-        return outputs(self.booster, self.guide.widen(features), classes)
+    def node(self) -> Node:
+        """Return the booster's output, fed by the guide."""
+        return self.guide.feeding(describe(self.booster).output)
 
 
 @dataclass(frozen=True)

@@ -17,7 +17,7 @@ from covey.data.training import TrainingData
 from covey.model.heads import NetworkHead
 from covey.objectives.links import Link
 from covey.resampling.schemes import permutation
-from covey.resampling.splits import inner_holdout
+from covey.resampling.splits import holdout_for
 
 _WIDTH = 48
 _RATE = 0.005
@@ -59,7 +59,7 @@ class Network(Learner):
         layout = _Layout(self.n_networks, _WIDTH, rows.terms.shape[1], targets.shape[1])
         start = layout.initial(link.constant(targets, weights), seed)
         if self.stops_early:
-            train, test = inner_holdout(data, min(0.15, _MOST_CHECKED_ROWS / data.n_rows), seed)
+            train, test = holdout_for(data, min(0.15, _MOST_CHECKED_ROWS / data.n_rows), seed)
             checked = rows.take(test if len(test) else train)
             path = self._descend(layout, start, link, rows.take(train), seed)
             n_steps, best = _best_of(path, lambda vector: layout.loss(vector, link, checked), link)

@@ -16,7 +16,7 @@ from covey.auto.learners.smooth import SmoothModel
 from covey.auto.learners.splines import Design, affordable_sample
 from covey.data.training import TrainingData
 from covey.objectives.links import Link
-from covey.resampling.splits import inner_holdout
+from covey.resampling.splits import holdout_for
 
 _PENALTIES = 1024 / 4.0 ** np.arange(11)
 _DEFAULT_PENALTY = 4.0  # for a table too small to set rows aside, or with no time to choose
@@ -50,7 +50,7 @@ class Penalised(Learner):
         penalty = self.penalty or _DEFAULT_PENALTY
         start = whole.constant()
         if self.penalty is None:
-            train, test = inner_holdout(data, 0.25, seed)
+            train, test = holdout_for(data, 0.25, seed)
             if len(test):
                 penalty, start = _best_penalty(whole.take(train), whole.take(test))
         # Solved twice, since the scaling of the steps is right only near the solution.

@@ -1,16 +1,13 @@
-"""The fitted members that are not trees, as plain arrays."""
+"""The fitted member that ridge regressions, kernels and networks all come to."""
 
 from dataclasses import dataclass
 
-import numpy as np
-
-from covey.data.features import Features
-from covey.members.fitting import PlainModel
+from covey.auto.learners.base import PlainModel
 from covey.model.additive import AdditiveModel
 from covey.model.heads import KernelHead, NetworkHead
+from covey.model.leaves import Smooth
+from covey.model.nodes import Node
 from covey.objectives.links import Link
-
-_ROWS_A_BLOCK = 4096
 
 
 @dataclass(frozen=True, eq=False)
@@ -30,13 +27,8 @@ class SmoothModel(PlainModel):
     @property
     def n_outputs(self) -> int:
         """The number of classes, or 1."""
-        return self.curves.n_outputs if self.head is None else self.head.shape[1]
+        return Smooth(self.curves, self.head).n_outputs
 
-    def outputs(self, features: Features) -> np.ndarray:
-        """Return the predictions, or the probability of each class."""
-        raw = np.empty((features.n_rows, self.n_outputs))
-        for start in range(0, features.n_rows, _ROWS_A_BLOCK):
-            block = slice(start, start + _ROWS_A_BLOCK)
-            sums = self.curves.raw(features.take(block))
-            raw[block] = sums if self.head is None else self.head.raw(sums)
-        return self.link.predictions(raw)
+    def node(self) -> Node:
+        """Return the link of the raw scores."""
+        return self.link.predicting(Smooth(self.curves, self.head))

@@ -10,9 +10,9 @@ from scipy import sparse
 
 from covey._deadline import seconds_left
 from covey._parallel import raise_if_stopped
-from covey.data.features import Features
+from covey.data.features import Features, float_columns
 from covey.data.training import TrainingData
-from covey.model.additive import AdditiveModel, float_columns, interpolate
+from covey.model.additive import AdditiveModel, interpolate
 from covey.resampling.schemes import permutation
 
 _N_KNOTS = 25

@@ -8,20 +8,26 @@ from typing import TYPE_CHECKING, Any, ClassVar, Self
 import numpy as np
 
 from covey._parallel import resolve_jobs
-from covey.data.containers import take_optional
+from covey.data.containers import take_optional, take_rows
 from covey.data.parameters import BOOLEAN, CALLABLE, NONE, Rule, integer
 from covey.data.training import TrainingData
-from covey.data.warnings import warn
+from covey.data.warnings import holding_out, warn
+from covey.ensembles.bagging.variance import Jackknife
 from covey.held_out.out_of_bag import out_of_bag
 from covey.held_out.predictions import scored_rows, scorer_for, spread_out
 from covey.inference.metrics import resolve_metric
 from covey.members.draws import MEMBERS, ROWS, SCORES, SIZE, Draws, repeated
-from covey.members.fitting import holding_out
 from covey.members.growing import BagTreeFitter, EstimatorFitter, LeftOut, Place
+from covey.members.held import MemberNode, TreeMembers
 from covey.members.homogeneous import Homogeneous, is_own_tree
 from covey.members.jobs import reporting
-from covey.model.estimator import atomic_fit
+from covey.model.description import Description, Method, flat_if_single
+from covey.model.estimator import atomic_fit, require_fitted
+from covey.model.nodes import Node, Sum, row_blocks
+from covey.model.record import FitRecord
 from covey.resampling.seeds import RandomState, derive_seed, member_seed, resolve_seed
+from covey.trees.decision_tree import tree_estimator
+from covey.trees.grower import TreeGrower
 
 _OUT_OF_BAG = (
     "oob_score_",
@@ -59,6 +65,8 @@ class Bag(Homogeneous):
         "oob_score": BOOLEAN | CALLABLE,
         "warm_start": BOOLEAN,
     }
+
+    _method: ClassVar[Method]
 
     seed_: int
     draws_: Draws | None
@@ -108,7 +116,6 @@ class Bag(Homogeneous):
 
     @atomic_fit
     def _fit_out_of_bag(self, data: TrainingData) -> np.ndarray:
-        """Fit, and return the out-of-bag predictions without scoring or calibrating on them."""
         data, left_out = self._fit_members(data, None, None, None)
         return out_of_bag(left_out(), data)[0]
 
@@ -116,7 +123,7 @@ class Bag(Homogeneous):
         self, X: Any, y: Any, sample_weight: Any, groups: Any
     ) -> tuple[TrainingData, Callable[[], LeftOut]]:
         template = self._template()
-        n_old = self._n_members()
+        n_old = self._held.size
         prepare = self._continue if n_old else self._prepare_for
         data = prepare(template, X, y, sample_weight, groups)
         draws = self._plan_rows(data, n_old)
@@ -131,14 +138,14 @@ class Bag(Homogeneous):
             if not n_old:
                 self.params_ = {"max_bins": fitter.grower.max_bins}
         else:
-            self.members_ = members = [*getattr(self, "members_", ()), *members]
+            self.members_ = members = [*self.members_, *members] if n_old else members
         return data, lambda: fitter.left_out(members, places)
 
     def _continue(
         self, template: Any, X: Any, y: Any, sample_weight: Any, groups: Any = None
     ) -> TrainingData:
         """Check the arguments of a warm start against the members that are there."""
-        n_old = self._n_members()
+        n_old = self._held.size
         if self.n_estimators < n_old:
             raise ValueError(
                 f"n_estimators={self.n_estimators} is below the {n_old} members that warm_start "
@@ -146,8 +153,9 @@ class Bag(Homogeneous):
             )
         if self.n_estimators == n_old and not self.oob_score:
             warn("A warm start fits no new member unless n_estimators is raised.", UserWarning)
-        classes = getattr(self, "classes_", None)
-        if is_own_tree(template) != hasattr(self, "trees_"):
+        classes = self._classes
+        had_trees = isinstance(self._held, TreeMembers)
+        if is_own_tree(template) != had_trees:
             raise ValueError("warm_start cannot mix covey's trees with other members.")
         names = getattr(self, "feature_names_in_", None)
         data = self._prepare_for(template, self._read(X), y, sample_weight, groups)
@@ -155,7 +163,7 @@ class Bag(Homogeneous):
             self.feature_names_in_ = names
         if classes is not None and not np.array_equal(classes, self.classes_):
             raise ValueError("warm_start needs the same classes in y as the first fit had.")
-        if hasattr(self, "trees_"):
+        if had_trees:
             self._require_same_trees(template, data)
         for name in _OUT_OF_BAG:
             self.__dict__.pop(name, None)
@@ -204,8 +212,8 @@ class Bag(Homogeneous):
             hard = self._is_hard()
             is_scored = bool(self.oob_score)
             return EstimatorFitter(template, data, draws, self.n_jobs, hard, is_scored)
-        binning = self.trees_.binning if hasattr(self, "trees_") else None
-        grower = template._grower(data, resolve_jobs(self.n_jobs), binning)
+        binning = self.trees_.binning if isinstance(self._held, TreeMembers) else None
+        grower = TreeGrower(template, data, resolve_jobs(self.n_jobs), binning)
         class_weight = self._class_weight(template)
         return BagTreeFitter(grower, data, draws, self._is_hard(), class_weight)
 
@@ -250,15 +258,64 @@ class Bag(Homogeneous):
         setattr(self, name, spread_out(predictions, data.kept, data.n_given))
         self._calibrate(data, predictions, seed, n_threads)
 
-    def _tree_member(self, template: Any, index: int) -> Any:
-        member = template._holding(self.trees_[index : index + 1], self, self._columns_of(index))
+    def _describe(self) -> Description:
+        return self._described_by(self._method, self._mean(), margin=self._margin())
+
+    def _mean(self) -> Sum:
+        classes = self._classes
+        hard = self._is_hard()
+        return self._mean_of(lambda _, member: member.node(classes, hard))
+
+    def _mean_of(self, node_of: MemberNode) -> Sum:
+        held = self._held
+        n_jobs = 1 if isinstance(held, TreeMembers) else self.n_jobs  # trees share out the rows
+        return Sum(held.nodes(node_of), divisor=held.size, n_jobs=n_jobs)
+
+    def _margin(self) -> Node | None:
+        return None
+
+    def predict_variance(self, X: Any) -> np.ndarray:
+        """Estimate how much each prediction would vary between training sets of this size.
+
+        This is the infinitesimal jackknife, plus the variance that comes of having finitely many
+        members. It is about the prediction, not about the target, and leaves out any bias. With
+        far fewer members than training rows it errs on the large side.
+
+        Parameters
+        ----------
+        X : table
+            The new rows. A row's variance does not depend on the others.
+
+        Returns
+        -------
+        ndarray
+            Not negative, and shaped like ``predict`` or, for a classifier, ``predict_proba``.
+        """
+        table = self._read(X)
+        draws = self._known_draws()
+        n_members = self._held.size
+        if draws.takes_all or n_members < 2:
+            raise ValueError(
+                "predict_variance needs at least 2 members that drew different rows: set "
+                "bootstrap=True or max_samples<1.0."
+            )
+        jackknife = Jackknife.of(map(draws.counts, range(n_members)), draws.replace)
+        mean = self._mean()
+        width = n_members * (1 if self._classes is None else len(self._classes))
+        blocks = (mean.member_outputs(take_rows(table, rows)) for rows in row_blocks(table, width))
+        variance = np.concatenate(list(map(jackknife.variance, blocks)))
+        return flat_if_single(variance) if self._classes is None else variance
+
+    def _tree_member(self, template: Any, record: FitRecord, index: int) -> Any:
+        tree = self.trees_[index : index + 1]
+        member = tree_estimator(template, tree, record, self._columns_of(index))
         member.random_state = member_seed(derive_seed(self.seed_, ROWS), MEMBERS, index)
         return member
 
     @property
     def estimators_samples_(self) -> list[np.ndarray]:
         """The rows that each member drew, in order, each as often as it was drawn."""
-        self._require_fitted()
+        require_fitted(self)
         if self.draws_ is None or not hasattr(self, "row_units_"):
             raise AttributeError(
                 "The members' rows are not known after a warm start on other rows, nor to a "
@@ -266,8 +323,13 @@ class Bag(Homogeneous):
             )
         draws = self.draws_
         units = self.row_units_
-        counts = (draws.counts(index, units) for index in range(self._n_members()))
+        counts = (draws.counts(index, units) for index in range(self._held.size))
         return [repeated(c if units is None else c * (units >= 0)) for c in counts]
+
+
+def fit_out_of_bag(bag: Bag, data: TrainingData) -> np.ndarray:
+    """Fit a bag, and return the out-of-bag predictions without scoring or calibrating on them."""
+    return bag._fit_out_of_bag(data)
 
 
 def _call_score(

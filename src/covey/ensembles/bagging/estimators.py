@@ -16,7 +16,11 @@ from covey.ensembles.bagging.averaging import (
 )
 from covey.ensembles.bagging.bag import Bag
 from covey.members.draws import COLUMNS, SIZE, Draws, repeated
-from covey.members.fitting import ESTIMATOR, margins
+from covey.members.fitting import ESTIMATOR
+from covey.model.description import Method, describe
+from covey.model.estimator import require_fitted
+from covey.model.nodes import Node, Output
+from covey.model.operations import Second
 from covey.resampling.seeds import RandomState, derive_seed
 from covey.trees.decision_tree import DecisionTreeClassifier, DecisionTreeRegressor
 
@@ -46,6 +50,7 @@ _DOCS = f"""
 class Bagging(Bag):
     """What the classifier and the regressor share."""
 
+    _method: ClassVar[Method] = "bag"
     _tree: ClassVar[type]
     _rules: ClassVar[dict[str, Rule]] = {
         "estimator": ESTIMATOR | NONE,
@@ -91,7 +96,7 @@ class Bagging(Bag):
     @property
     def estimators_features_(self) -> list[np.ndarray]:
         """The columns that each member drew, in order."""
-        self._require_fitted()
+        require_fitted(self)
         return self.columns_ or [np.arange(self.n_features_in_)] * len(self)
 
 
@@ -105,12 +110,20 @@ class BaggingClassifier(BagClassifier, Bagging):
 
     voting: str = "soft"
 
-    @available_if(lambda self: hasattr(self.estimator, "decision_function"))
+    def _has_margins(self) -> bool:
+        return hasattr(self.estimator, "decision_function")
+
+    def _margin(self) -> Node | None:
+        if not self._has_margins():
+            return None
+        classes = self.classes_
+        mean = self._mean_of(lambda _, one: one.reading(describe(one.model).margins_for(classes)))
+        return Output(mean, Second()) if len(classes) == 2 else mean
+
+    @available_if(_has_margins)
     def decision_function(self, X: Any) -> np.ndarray:
         """Return the members' mean score for each class, or for the second of two."""
-        each = self._ask(lambda member, own: margins(member, own, self.classes_), self._align(X))
-        means = np.divide(sum(each), len(self.members_))
-        return means[:, 1] if len(self.classes_) == 2 else means
+        return self._description.decision_function(X)
 
 
 class BaggingRegressor(BagRegressor, Bagging):

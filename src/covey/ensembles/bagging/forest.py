@@ -7,6 +7,7 @@ from typing import Any, ClassVar
 import numpy as np
 from scipy import sparse
 
+from covey._parallel import resolve_jobs
 from covey.data.parameters import CLASS_WEIGHT, Rule, one_of
 from covey.ensembles.bagging.averaging import (
     DRAWING_DOCS,
@@ -15,6 +16,8 @@ from covey.ensembles.bagging.averaging import (
     BagRegressor,
 )
 from covey.ensembles.bagging.bag import Bag
+from covey.model.description import Method
+from covey.model.estimator import require_fitted
 from covey.resampling.seeds import RandomState
 from covey.trees.decision_tree import DecisionTreeClassifier, DecisionTreeRegressor
 from covey.trees.paths import node_indicator
@@ -66,6 +69,7 @@ _DOCS = f"""
 class Forest(Bag):
     """What the four forests share."""
 
+    _method: ClassVar[Method] = "random_forest"
     _tree: ClassVar[type]
     _splitter: ClassVar[str] = "best"
 
@@ -96,8 +100,8 @@ class Forest(Bag):
 
     def apply(self, X: Any) -> np.ndarray:
         """Return the leaf that each row of ``X`` ends in, as (rows, trees)."""
-        features = self._encode(X)
-        return self.trees_.apply(features, self._threads())
+        features = self._read(X)
+        return self.trees_.apply(features, resolve_jobs(self.n_jobs))
 
     def decision_path(self, X: Any) -> tuple[sparse.csr_matrix, np.ndarray]:
         """Find the nodes that each row passes in each tree.
@@ -121,14 +125,14 @@ class Forest(Bag):
     @property
     def feature_importances_(self) -> np.ndarray:
         """Each column's share of the decrease in impurity, which favours many-valued columns."""
-        self._require_fitted()
+        require_fitted(self)
         return self.trees_.importances(np.ones(len(self.trees_)))
 
     @property
     def n_outputs_(self) -> int:
         """The number of columns in the target."""
-        self._require_fitted()
-        return 1 if hasattr(self, "classes_") else self.trees_.n_outputs
+        require_fitted(self)
+        return self.trees_.n_outputs if self._classes is None else 1
 
 
 @dataclass(kw_only=True, eq=False, repr=False)
@@ -170,6 +174,7 @@ class ExtraTreesClassifier(_ForestClassifier):
     """The mean class shares of trees that choose among random thresholds."""
 
     __doc__ = f"{__doc__}\n{_DOCS}"
+    _method: ClassVar[Method] = "extra_trees"
     _splitter: ClassVar[str] = "random"
 
     bootstrap: bool = False
@@ -180,6 +185,7 @@ class ExtraTreesRegressor(_ForestRegressor):
     """The mean of trees that choose among random thresholds."""
 
     __doc__ = f"{__doc__}\n{_DOCS}"
+    _method: ClassVar[Method] = "extra_trees"
     _splitter: ClassVar[str] = "random"
 
     bootstrap: bool = False

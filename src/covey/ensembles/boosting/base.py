@@ -19,7 +19,11 @@ from covey.ensembles.boosting.stopping import Scoring
 from covey.ensembles.boosting.training import Boosted, Trainer
 from covey.ensembles.boosting.workload import Workload
 from covey.inference.metrics import METRICS, resolve_metric
-from covey.model.estimator import TableEstimator, atomic_fit
+from covey.model.description import Description
+from covey.model.estimator import TableEstimator, atomic_fit, is_fitted, require_fitted
+from covey.model.leaves import Trees
+from covey.model.nodes import Input, Node, Output
+from covey.model.operations import Argmax, IsPositive, Operation
 from covey.objectives.losses import Loss
 from covey.resampling.seeds import RandomState, resolve_seed
 from covey.trees.binning import MAX_BINS
@@ -153,9 +157,9 @@ class GradientBoosting(TableEstimator):
 
     def _read_further(self, *arguments: Any) -> TrainingData:
         """Read rows in the terms of the columns and classes that are already fixed."""
-        classes = getattr(self, "classes_", None)
+        classes = self._classes
         data = prepare(*arguments, classify=classes is not None)
-        data = replace(data, X=self._encode(data.X))
+        data = replace(data, X=self._read(data.X))
         if classes is None:
             return data
         data = data.with_classes(classes)
@@ -214,7 +218,7 @@ class GradientBoosting(TableEstimator):
 
     def _earlier_fit(self) -> Boosted | None:
         """Return what a warm start builds on, if it can."""
-        if not hasattr(self, "trees_"):
+        if not is_fitted(self):
             return None
         if is_auto(self.n_estimators) or int(self.n_estimators) < self.n_iter_:
             raise ValueError(
@@ -236,32 +240,43 @@ class GradientBoosting(TableEstimator):
     @property
     def n_iter_(self) -> int:
         """The number of rounds in the model."""
-        self._require_fitted()
+        require_fitted(self)
         return len(self.trees_) // self.trees_.n_outputs
 
     @property
     def feature_importances_(self) -> np.ndarray:
         """Each column's share of the splits' gain."""
-        self._require_fitted()
+        require_fitted(self)
         shares = self.trees_.importances()
         if self.statistics_ is None:
             return shares
-        return np.bincount(self.statistics_.sources(self.n_features_in_), shares)
+        return np.bincount(self.statistics_.sources(np.arange(self.n_features_in_)), shares)
+
+    def _describe(self) -> Description:
+        raw: Node = Trees(self.trees_, self.start_, self.n_jobs)
+        if self.statistics_ is not None:
+            raw = Input(raw, (self.statistics_,))
+        if (link := self.loss_.inverse_link) is None:
+            return self._described_by("boosting", raw, keeps_axis=self.loss_.keeps_axis)
+        output = Output(raw, link)
+        if self._classes is None:
+            return self._described_by("boosting", output, raw=raw)
+        label = Output(raw, label_rule(len(self.start_)))
+        return self._described_by("boosting", output, label=label, margin=raw, raw=raw)
 
     def _tree_features(self, X: Any) -> Features:
-        features = self._encode(X)
-        return features if self.statistics_ is None else self.statistics_.encode(features)
+        features = self._read(X)
+        return features if self.statistics_ is None else self.statistics_.apply(features)
 
-    def _raw(self, X: Any) -> np.ndarray:
-        # A server asks for one row at a time, and encoding it would cost as much as the trees do.
-        if type(X) is np.ndarray and "trees_" in self.__dict__ and not self.schema_.typed:
-            raw = self.start_[None].copy()
-            if self.trees_.add_row_to(raw, X):
-                return raw
-        features = self._tree_features(X)
-        raw = self.start_[None].repeat(features.n_rows, axis=0)
-        self.trees_.add_to(raw, features, 1 if len(raw) == 1 else resolve_jobs(self.n_jobs))
-        return raw
+    def _raw_of_one_row(self, X: Any) -> np.ndarray | None:
+        """Return the raw scores if ``X`` is one complete row of floats, as a server asks for.
+
+        For such a row, making the nodes and encoding it would cost more than the trees do.
+        """
+        if type(X) is not np.ndarray or "trees_" not in self.__dict__ or self.schema_.typed:
+            return None
+        raw = self.start_[None].copy()
+        return raw if self.trees_.add_row_to(raw, X) else None
 
     def _staged_raw(self, X: Any) -> Iterator[np.ndarray]:
         features = self._tree_features(X)
@@ -287,3 +302,13 @@ class GradientBoosting(TableEstimator):
         """
         features = self._tree_features(X)
         return self.trees_.apply(features, resolve_jobs(self.n_jobs))
+
+
+def label_rule(n_scores: int) -> Operation:
+    """Return what turns raw scores into the number of the predicted class."""
+    return IsPositive() if n_scores == 1 else Argmax()
+
+
+def record_terms(booster: GradientBoosting) -> None:
+    """Note the parameters that a warm start must keep, when a model is loaded."""
+    booster._record_terms()

@@ -10,9 +10,12 @@ from sklearn.metrics import d2_pinball_score
 
 from covey.data.parameters import CALLABLE, NONE, Rule, one_of, real
 from covey.data.training import TrainingData
-from covey.ensembles.boosting.base import GradientBoosting
+from covey.ensembles.boosting.base import GradientBoosting, label_rule
+from covey.model.description import flat_if_single
+from covey.model.estimator import require_fitted
 from covey.objectives import losses
 from covey.objectives.custom_loss import Custom
+from covey.objectives.names import REGRESSION_LOSSES, named_loss
 
 _LEVEL = real(0, 1, "neither")
 _LEVELS = Rule(
@@ -132,10 +135,7 @@ class GradientBoostingRegressor(RegressorMixin, GradientBoosting):
 
     __doc__ = (__doc__ or "") + _SHARED_DOCS
     _rules: ClassVar[dict[str, Rule]] = {
-        "loss": CALLABLE
-        | one_of(
-            "squared_error", "absolute_error", "huber", "quantile", "poisson", "gamma", "tweedie"
-        ),
+        "loss": CALLABLE | one_of(*REGRESSION_LOSSES),
         "quantile": _LEVEL | _LEVELS | NONE,
         "tweedie_power": real(1, 2) | NONE,
     }
@@ -146,26 +146,9 @@ class GradientBoostingRegressor(RegressorMixin, GradientBoosting):
 
     def _make_loss(self, data: TrainingData | None = None) -> losses.Loss:
         self._check_loss_parameters()
-        levels = () if self.quantile is None else tuple(np.ravel(self.quantile).tolist())
         if callable(self.loss):
             return Custom(self.loss, losses.SquaredError())
-        if self.loss == "squared_error":
-            return losses.SquaredError()
-        if self.loss == "absolute_error":
-            return losses.AbsoluteError()
-        if self.loss == "huber":
-            return losses.Huber(levels[0] if levels else 0.9)
-        if self.loss == "quantile":
-            return losses.Pinball(levels, as_columns=_LEVELS.allows(self.quantile))
-        power = {"poisson": 1, "gamma": 2}.get(self.loss, self.tweedie_power or 1.5)
-        if data is None:
-            return losses.Tweedie(power)
-        if n_bad := np.count_nonzero(data.y <= 0 if power == 2 else data.y < 0):
-            needed = "positive" if power == 2 else "0 or more"
-            raise ValueError(
-                f"loss={self.loss!r} needs a target that is {needed}, but {n_bad} values are not."
-            )
-        return losses.Tweedie(power, float(np.average(data.y, weights=data.weights)) or 1.0)
+        return named_loss(self.loss, self.quantile, self.tweedie_power, data)
 
     def _check_loss_parameters(self) -> None:
         several = _LEVELS.allows(self.quantile)
@@ -181,8 +164,8 @@ class GradientBoostingRegressor(RegressorMixin, GradientBoosting):
 
     def predict(self, X: Any) -> np.ndarray:
         """Predict each row, with a column for each level if ``quantile`` is a list."""
-        raw = self._raw(X)
-        return self.loss_.predict(raw)
+        raw = self._raw_of_one_row(X)
+        return self._description.predict(X) if raw is None else self.loss_.predict(raw)
 
     def staged_predict(self, X: Any) -> Iterator[np.ndarray]:
         """Yield what `predict` would return after each round."""
@@ -190,7 +173,7 @@ class GradientBoostingRegressor(RegressorMixin, GradientBoosting):
 
     def score(self, X: Any, y: Any, sample_weight: Any = None) -> float:
         """Return R², or for a list of quantiles the mean share of their pinball loss explained."""
-        self._require_fitted()
+        require_fitted(self)
         if not (isinstance(self.loss_, losses.Pinball) and self.loss_.as_columns):
             return super().score(X, y, sample_weight)
         shares = [
@@ -233,24 +216,26 @@ class GradientBoostingClassifier(ClassifierMixin, GradientBoosting):
         return Custom(self.loss, log_loss) if callable(self.loss) else log_loss
 
     def _labels(self, raw: np.ndarray) -> np.ndarray:
-        return self.classes_.take(raw[:, 0] > 0 if raw.shape[1] == 1 else raw.argmax(axis=1))
+        return self.classes_.take(label_rule(raw.shape[1]).apply(raw)[:, 0])
 
     def decision_function(self, X: Any) -> np.ndarray:
         """Return the raw scores: one for each row if there are two classes, else one a class."""
-        return _flat_if_single(self._raw(X))
+        raw = self._raw_of_one_row(X)
+        return self._description.decision_function(X) if raw is None else flat_if_single(raw)
 
     def predict_proba(self, X: Any) -> np.ndarray:
         """Return each row's probability of each class, in the order of ``classes_``."""
-        raw = self._raw(X)
-        return self.loss_.predict(raw)
+        raw = self._raw_of_one_row(X)
+        return self._description.output.outputs(X) if raw is None else self.loss_.predict(raw)
 
     def predict(self, X: Any) -> np.ndarray:
         """Return each row's most probable class; in a tie, the first."""
-        return self._labels(self._raw(X))
+        raw = self._raw_of_one_row(X)
+        return self._description.predict(X) if raw is None else self._labels(raw)
 
     def staged_decision_function(self, X: Any) -> Iterator[np.ndarray]:
         """Yield what `decision_function` would return after each round."""
-        return map(_flat_if_single, self._staged_raw(X))
+        return map(flat_if_single, self._staged_raw(X))
 
     def staged_predict_proba(self, X: Any) -> Iterator[np.ndarray]:
         """Yield what `predict_proba` would return after each round."""
@@ -259,7 +244,3 @@ class GradientBoostingClassifier(ClassifierMixin, GradientBoosting):
     def staged_predict(self, X: Any) -> Iterator[np.ndarray]:
         """Yield what `predict` would return after each round."""
         return map(self._labels, self._staged_raw(X))
-
-
-def _flat_if_single(raw: np.ndarray) -> np.ndarray:
-    return raw[:, 0] if raw.shape[1] == 1 else raw

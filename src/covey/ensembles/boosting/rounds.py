@@ -98,7 +98,7 @@ class Booster:
         self._leaves = np.empty(data.n_rows, np.uint32)
         sources = np.arange(data.features.schema.n_columns)
         if binned.statistics is not None:
-            sources = binned.statistics.sources(len(sources))
+            sources = binned.statistics.sources(sources)
         self._directions = (
             [] if problem.directions is None else problem.directions[sources].tolist()
         )

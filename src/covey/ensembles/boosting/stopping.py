@@ -56,7 +56,7 @@ def watch_table(booster: Booster, data: TrainingData, scoring: Scoring) -> Watch
     """Watch another table, which is binned once and then meets each new tree."""
     statistics = booster.binned.statistics
     binning = booster.binned.table.binning
-    features = data.features if statistics is None else statistics.encode(data.features)
+    features = data.features if statistics is None else statistics.apply(data.features)
     table = bin_table(features, booster.problem.settings.max_bins, 1, binning=binning)
     by_row = np.tile(booster.start, (data.n_rows, 1))
     TreeSet(binning, booster.trees, len(booster.start)).add_to(by_row, features, 1)

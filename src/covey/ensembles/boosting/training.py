@@ -16,7 +16,7 @@ from covey.features.target_statistics import TargetStatistics, are_equal
 from covey.members.jobs import reporting
 from covey.model.tree_set import TreeSet
 from covey.resampling.folds import Fold
-from covey.resampling.splits import inner_holdout
+from covey.resampling.splits import holdout_for
 
 _ROWS_IN_TRAIN_SCORE = 4096
 _FEWEST_ROWS_TO_SPLIT = 10
@@ -53,7 +53,7 @@ class Trainer:
         if not settings.early_stopping or self.validation is not None:
             return self._boost(problem, all_rows)
         if not suits_trials(self.given, problem):
-            split = inner_holdout(data, settings.validation_fraction, problem.seed)
+            split = holdout_for(data, settings.validation_fraction, problem.seed)
             if len(split.test):
                 return self._boost(problem, split)
         elif data.n_rows >= _FEWEST_ROWS_TO_SPLIT:

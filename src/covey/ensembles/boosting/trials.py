@@ -18,10 +18,11 @@ from covey.ensembles.boosting.stopping import Curve, Scoring
 from covey.ensembles.boosting.workload import Workload
 from covey.members.jobs import reporting
 from covey.resampling.folds import Fold
-from covey.resampling.splits import inner_folds
+from covey.resampling.splits import folds_for, limit_folds
 
 # A tenth of a larger table is a steady guide, and costs less accuracy than trials would cost time.
 _MOST_ROWS = 50_000
+_N_FOLDS = 5
 _TRIAL_RATE = 0.15
 _ROWS_TO_SCORE = 4000
 _STRETCH = 10  # The rounds that a fold runs on its thread before the folds are scored.
@@ -48,7 +49,8 @@ def choose_by_trials(
     work = Workload(problem.data, problem.loss)
     kinds = candidates(given | {"learning_rate": rate}, work)
     n_scored, most_rounds = (500, 400) if work.is_costly else (_ROWS_TO_SCORE, 1000)
-    folds = inner_folds(problem.data, n_scored, problem.seed)
+    folds = folds_for(_N_FOLDS, problem.data, problem.seed)
+    folds = limit_folds(folds, _N_FOLDS * n_scored / problem.data.n_rows, keep="first")
     winner = kinds[0]
     leader = None
     for number, settings in enumerate(kinds, 1):

@@ -9,10 +9,10 @@ from sklearn.base import ClassifierMixin, RegressorMixin
 from sklearn.utils.metaestimators import available_if
 
 from covey.data.parameters import Rule, one_of
-from covey.ensembles.stacking.stack import Stack
+from covey.ensembles.stacking.stack import InputOf, Stack
 from covey.held_out.conformal import PredictsIntervals, PredictsSets
-from covey.held_out.out_of_fold import Reader
-from covey.members.fitting import margins, outputs, votes
+from covey.model.description import Description, describe
+from covey.model.nodes import Node
 
 _DOCS = """estimators : list of (str, estimator)
         The members. "drop" in place of an estimator leaves it out.
@@ -61,7 +61,7 @@ class StackingRegressor(PredictsIntervals, RegressorMixin, Stack):
 
     def predict(self, X: Any) -> np.ndarray:
         """Return the combined prediction for each row of ``X``."""
-        return self._combine(X)
+        return self._description.predict(X)
 
 
 @dataclass(kw_only=True, eq=False, repr=False)
@@ -87,52 +87,47 @@ class StackingClassifier(PredictsSets, ClassifierMixin, Stack):
         super()._check_combination()
         if self.stack_method == "decision_function" and self.final_estimator is None:
             raise ValueError("stack_method='decision_function' needs a final_estimator.")
-        for name, member in self._members().items():
+        for name, member in self._checked_members().items():
             if self.stack_method != "auto" and not hasattr(member, self.stack_method):
                 raise ValueError(f"The member {name!r} has no {self.stack_method}; use 'auto'.")
 
     def _method_of(self, member: Any) -> str:
         if self.stack_method != "auto":
             return self.stack_method
-        if self.final_estimator is not None and _has_only_margins(member):
+        own = describe(member)
+        if self.final_estimator is not None and _has_only_margins(own):
             return "decision_function"
-        return "predict_proba" if hasattr(member, "predict_proba") else "predict"
+        return "predict_proba" if own.has_probabilities else "predict"
 
-    def _reader(self) -> Reader:
-        readers: dict[str, Reader] = {
-            "auto": outputs if self.final_estimator is None else _richest_outputs,
-            "predict_proba": outputs,
-            "decision_function": margins,
-            "predict": partial(outputs, hard=True),
+    def _input_of(self) -> InputOf:
+        by_method: dict[str, InputOf] = {
+            "auto": Description.outputs_for if self.final_estimator is None else _richest_outputs,
+            "predict_proba": Description.outputs_for,
+            "decision_function": Description.margins_for,
+            "predict": partial(Description.outputs_for, hard=True),
         }
-        return readers[self.stack_method]
+        return by_method[self.stack_method]
 
     def predict(self, X: Any) -> np.ndarray:
         """Return the predicted label for each row of ``X``."""
-        if hasattr(self, "final_estimator_"):
-            chosen = votes(self.final_estimator_, self._final_input(X), self.classes_)
-        else:
-            chosen = self._combine(X).argmax(axis=1)
-        return self.classes_[chosen]
+        return self._description.predict(X)
 
     @available_if(
         lambda s: s.final_estimator is None or hasattr(s.final_estimator, "predict_proba")
     )
     def predict_proba(self, X: Any) -> np.ndarray:
         """Return the combined probability of each of ``classes_``."""
-        return self._combine(X)
+        return self._description.output.outputs(X)
 
     @available_if(lambda self: hasattr(self.final_estimator, "decision_function"))
     def decision_function(self, X: Any) -> np.ndarray:
         """Return the final estimator's scores: one for each class, or for the second of two."""
-        table = self._final_input(X)
-        scores = margins(self.final_estimator_, table, self.classes_)
-        return scores[:, 1] if len(self.classes_) == 2 else scores
+        return self._description.decision_function(X)
 
 
-def _has_only_margins(member: Any) -> bool:
-    return hasattr(member, "decision_function") and not hasattr(member, "predict_proba")
+def _has_only_margins(member: Description) -> bool:
+    return member.margin is not None and not member.has_probabilities
 
 
-def _richest_outputs(member: Any, X: Any, classes: np.ndarray) -> np.ndarray:
-    return (margins if _has_only_margins(member) else outputs)(member, X, classes)
+def _richest_outputs(member: Description, classes: np.ndarray) -> Node:
+    return member.margins_for(classes) if _has_only_margins(member) else member.outputs_for(classes)

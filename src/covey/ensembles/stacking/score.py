@@ -15,12 +15,15 @@ from scipy.special import ndtri, stdtrit
 from covey.data.containers import take_optional
 from covey.data.training import TrainingData
 from covey.ensembles.stacking.leaderboard import Leaderboard
-from covey.ensembles.stacking.weights import Combiner, blend
-from covey.held_out.predictions import scored_rows, scorer_for, second_folds, spread_out
+from covey.ensembles.stacking.weights import Combiner
+from covey.held_out.cross_fit import cross_fit_one
+from covey.held_out.predictions import scored_rows, scorer_for, spread_out
 from covey.inference.intervals import percentile, spread
 from covey.inference.metrics import Metric
 from covey.inference.scores import Score, Scorer
+from covey.model.nodes import blend
 from covey.resampling.folds import Fold
+from covey.resampling.splits import second_folds
 
 _MOST_DRAWS = 199
 _FEWEST_DRAWS = 20
@@ -66,18 +69,20 @@ def assess_stack(
     scorer = scorer_for(metric, data, rows, seed, n_threads)
     terms = combiner.terms(predictions, scorer.y)
     weights = combiner.solve(terms, scorer.weights)
-    plain, held_out = np.empty((2, *predictions[:, 0].shape))
-    folds = second_folds(data, rows, seed)
-    for train, test in folds:
-        unaware = combiner.solve(terms[train], take_optional(scorer.weights, train))
-        held_out[test] = plain[test] = blend(predictions[test], unaware)
+
+    def weigh_without(fold: Fold) -> tuple[None, np.ndarray]:
+        """Return the blend of a fold's test rows, before and after calibration."""
+        train, test = fold
+        row_weights = take_optional(scorer.weights, train)
+        unaware = combiner.solve(terms[train], row_weights)
+        blended = calibrated = blend(predictions[test], unaware)
         if calibrator is not None:
-            known = (
-                blend(predictions[train], unaware),
-                scorer.y[train],
-                take_optional(scorer.weights, train),
-            )
-            held_out[test] = calibrator(*known)(plain[test])
+            calibrate = calibrator(blend(predictions[train], unaware), scorer.y[train], row_weights)
+            calibrated = calibrate(blended)
+        return None, np.stack([blended, calibrated], axis=1)
+
+    folds = second_folds(data, rows, seed)
+    plain, held_out = cross_fit_one(weigh_without, folds).predictions().swapaxes(0, 1).copy()
     score = corrected_score(scorer, combiner, predictions, terms, weights)
     if calibrator is not None:
         before, after = (metric.score(scorer.y, one, scorer.weights) for one in (plain, held_out))

@@ -1,32 +1,55 @@
 """Fitting a stack and predicting from it: all that the classifier and the regressor share."""
 
+from collections.abc import Callable, Iterable
+from copy import copy
 from dataclasses import KW_ONLY, dataclass, replace
 from functools import partial
+from itertools import starmap
 from typing import TYPE_CHECKING, Any, ClassVar, Self
 
-import narwhals as nw
 import numpy as np
-from narwhals.dependencies import is_into_dataframe, is_pandas_dataframe
-from scipy import sparse
+from sklearn.base import clone
+from sklearn.linear_model import (
+    ElasticNet,
+    ElasticNetCV,
+    Lasso,
+    LassoCV,
+    LinearRegression,
+    Ridge,
+    RidgeCV,
+)
 
 from covey._parallel import resolve_jobs
-from covey.data.containers import as_table
 from covey.data.parameters import BOOLEAN, NONE, Rule, one_of
+from covey.data.schema import Schema
 from covey.data.training import TrainingData
-from covey.ensembles.named import NamedEnsemble
+from covey.ensembles.named import NamedEnsemble, keep_members
 from covey.ensembles.stacking.leaderboard import Leaderboard
 from covey.ensembles.stacking.score import assess_stack
-from covey.ensembles.stacking.weights import Combiner, blend
-from covey.held_out.out_of_fold import Reader, folds_for, out_of_fold, require_finite, runs_forward
-from covey.held_out.predictions import scored_rows, scorer_for, second_folds, spread_out
+from covey.ensembles.stacking.weights import Combiner
+from covey.features.step import read_through
+from covey.held_out.out_of_fold import Reader, out_of_fold, require_finite
+from covey.held_out.predictions import scored_rows, scorer_for, spread_out
 from covey.inference.metrics import Metric, resolve_metric
-from covey.members.fitting import ESTIMATOR, fit_member, outputs, require_same_task
+from covey.members.fitting import ESTIMATOR, fit_member, require_same_task
 from covey.members.jobs import for_members
-from covey.model.estimator import atomic_fit
-from covey.resampling.folds import make_folds
+from covey.model.asking import ask_members
+from covey.model.description import Description, Member, describe, outputs
+from covey.model.estimator import atomic_fit, require_fitted
+from covey.model.layout import Layout
+from covey.model.nodes import Blend, Feed, Node, Output, stacked_outputs
+from covey.model.operations import Second
+from covey.resampling.folds import Fold
+from covey.resampling.splits import folds_for, runs_forward, second_folds
 
 # A stack has no random_state, since its members and folds decide all that it predicts.
 _SEED = 0
+
+# As final estimators, these are just further weights.
+_LINEAR = (LinearRegression, Ridge, RidgeCV, Lasso, LassoCV, ElasticNet, ElasticNetCV)
+
+InputOf = Callable[[Description, Any], Node]
+"""Given a member and the stack's classes, returns the node of the outputs that are combined."""
 
 
 @dataclass(eq=False, repr=False)
@@ -73,7 +96,7 @@ class Stack(NamedEnsemble):
         -------
         self
         """
-        members = self._members()
+        members = self._checked_members()
         self._check_combination()
         data = self._prepare(X, y, sample_weight, groups, encode=False)
         shared = for_members(data)
@@ -98,16 +121,17 @@ class Stack(NamedEnsemble):
         self._calibrate(data, held_out, _SEED, resolve_jobs(self.n_jobs))
         unfitted = {name: member for name, member in members.items() if name not in fitted}
         fitted |= self._fit_members(unfitted, data, shared)
-        self._keep({name: fitted[name] for name in members})
+        keep_members(self, {name: fitted[name] for name in members})
         return self
 
     def transform(self, X: Any) -> Any:
         """Return the kept members' outputs side by side, then with ``passthrough`` the table."""
-        return self._final_input(X)
+        table = self._read(X)
+        return self._layout().table(stacked_outputs(self._inputs(), table, self.n_jobs), table)
 
     def get_feature_names_out(self, input_features: Any = None) -> np.ndarray:
         """Return the names of the columns of `transform`."""
-        n_classes = len(getattr(self, "classes_", ()))
+        n_classes = 0 if self._classes is None else len(self._classes)
         names = self._output_names(n_classes if n_classes > 2 else 1, input_features)
         if self.passthrough:
             unnamed = [f"x{index}" for index in range(self.n_features_in_)]
@@ -118,7 +142,7 @@ class Stack(NamedEnsemble):
     @property
     def stack_method_(self) -> list[str]:
         """The method that is read from each of ``estimators_``."""
-        self._require_fitted()
+        require_fitted(self)
         return list(map(self._method_of, self.estimators_))
 
     def _method_of(self, member: Any) -> str:
@@ -127,14 +151,13 @@ class Stack(NamedEnsemble):
     def _is_prefit(self) -> bool:
         return isinstance(self.cv, str) and self.cv == "prefit"
 
-    def _reader(self) -> Reader:
-        """Return what reads the outputs that are to be combined."""
-        return outputs
+    def _input_of(self) -> InputOf:
+        return Description.outputs_for
 
     def _fold_reader(self) -> Reader:
         """Return what reads the predictions, and beside them those outputs if they differ."""
-        reader = self._reader()
-        return reader if reader is outputs else partial(_read_both, reader)
+        input_of = self._input_of()
+        return outputs if input_of is Description.outputs_for else partial(_read_both, input_of)
 
     def _check_combination(self) -> None:
         if self.final_estimator is not None:
@@ -145,10 +168,15 @@ class Stack(NamedEnsemble):
             raise ValueError("passthrough=True needs a final_estimator to pass the columns to.")
 
     def _read_prefit(self, members: dict[str, Any], data: TrainingData) -> np.ndarray:
-        each = list(self._ask(self._fold_reader(), members.values(), data.X, data.classes))
-        for name, values in zip(members, each, strict=True):
-            require_finite(values, name)
-        return np.stack(each, axis=1)
+        read = self._fold_reader()
+
+        def ask(member: Member) -> np.ndarray:
+            values = read(member.model, read_through(member.steps, data.X), data.classes)
+            require_finite(values, str(member.name))
+            return values
+
+        named = starmap(self._member, members.items())
+        return np.stack(list(ask_members(ask, named, data.X, self.n_jobs)), axis=1)
 
     def _fit_weights(
         self, names: list[str], inputs: np.ndarray, data: TrainingData, metric: Metric
@@ -173,12 +201,12 @@ class Stack(NamedEnsemble):
         rows = scored_rows(predictions)
         final = self.final_estimator
         second = data.take(rows)
-        second = replace(second, X=self._final_table(inputs[rows], second.X))
+        second = replace(second, X=self._layout().table(inputs[rows], second.X))
         fitted = fit_member(final, second.X, second.labels, second.weights, second.groups)
         if data.time is None:
             folds = second_folds(data, rows, _SEED)
         else:
-            folds = make_folds(5, len(rows), seed=_SEED, time=second.time)
+            folds = folds_for(5, replace(second, groups=None), _SEED)
         crossed = out_of_fold({"final_estimator": final}, outputs, second, folds, self.n_jobs)[0]
         held_out = spread_out(crossed[:, 0], rows, data.n_rows)
         rows = scored_rows(held_out)
@@ -190,47 +218,65 @@ class Stack(NamedEnsemble):
         self.final_estimator_ = fitted
         return held_out
 
-    def _read(self, X: Any) -> Any:
-        return self._align(X)
+    def _layout(self) -> Layout:
+        is_binary = self._classes is not None and len(self._classes) == 2
+        return Layout("before" if self.passthrough else "alone", drops_first=is_binary)
 
-    def _inputs(self, table: Any) -> np.ndarray:
-        """Return the kept members' outputs, as (rows, members[, classes])."""
-        each = self._ask(self._reader(), self.estimators_, table, getattr(self, "classes_", None))
-        return np.stack(list(each), axis=1)
+    def _inputs(self) -> list[Node]:
+        """Return a node for the outputs of each kept member that are to be combined."""
+        input_of = self._input_of()
+        return [
+            one.reading(input_of(describe(one.model), self._classes)) for one in self._members()
+        ]
 
-    def _final_table(self, inputs: np.ndarray, X: Any) -> Any:
-        """Lay the members' outputs side by side. Of two classes, the first adds nothing."""
-        telling = inputs[..., 1:] if inputs.shape[2:] == (2,) else inputs
-        columns = telling.reshape(len(inputs), int(np.prod(telling.shape[1:])))
-        return _prepend(columns, as_table(X)) if self.passthrough else columns
+    def _member_weights(self) -> Iterable[float | None]:
+        if "final_estimator_" in vars(self):
+            return [None] * len(self.estimators_)
+        return self.weights_[self.weights_ > 0]
 
-    def _final_input(self, X: Any) -> Any:
-        """Do as `transform` does, whatever ``set_output`` has made of that."""
-        table = self._read(X)
-        return self._final_table(self._inputs(table), table)
+    def _describe(self) -> Description:
+        final = vars(self).get("final_estimator_")
+        if final is None:
+            blended = Blend(self._inputs(), self._member_weights(), n_jobs=self.n_jobs)
+            return self._described_by("stack", blended)
+        feeders = self._inputs()
+        if type(final) in _LINEAR and not self.passthrough and final.coef_.shape == (len(feeders),):
+            linear = Blend(feeders, final.coef_, 1, float(final.intercept_), self.n_jobs)
+            return self._described_by("stack", linear)
+        fed = partial(Feed, feeders, layout=self._layout(), n_jobs=self.n_jobs)
+        own = describe(final)
+        if (classes := self._classes) is None:
+            return self._described_by("stack", fed(own.output))
+        margin = own.margin and own.margins_for(classes)
+        if margin and len(classes) == 2:
+            margin = Output(margin, Second())
+        return self._described_by(
+            "stack",
+            fed(own.outputs_for(classes)),
+            label=fed(own.labels_for(classes)),
+            margin=margin and fed(margin),
+            has_probabilities=own.has_probabilities,
+        )
 
-    def _combine(self, X: Any) -> np.ndarray:
-        """Return the stack's predictions, or its probabilities."""
-        if hasattr(self, "final_estimator_"):
-            classes = getattr(self, "classes_", None)
-            return outputs(self.final_estimator_, self._final_input(X), classes)
-        return blend(self._inputs(self._read(X)), self.weights_[self.weights_ > 0])
+    def _shared_schema(self) -> Schema | None:
+        return None if self.passthrough else super()._shared_schema()
+
+    def _unfitted(self) -> Self:
+        twin = super()._unfitted()
+        return twin.set_params(cv=None) if self._is_prefit() else twin
+
+    def _refit_without(self, data: TrainingData, fold: Fold, seed: int, anew: bool) -> Self:
+        """Keep the weights, and fit only the members that have any."""
+        if self.final_estimator is not None:
+            return super()._refit_without(data, fold, seed, anew)
+        fresh = self._unfitted() if anew else clone(self)
+        twin = copy(self).set_params(cv=fresh.cv, verbose=0)
+        members = {name: fresh.named_estimators[name] for name in self._kept_names()}
+        keep_members(twin, twin._fit_members(members, data.take(fold.train)))
+        return twin
 
 
-def _read_both(reader: Reader, member: Any, X: Any, classes: np.ndarray) -> np.ndarray:
-    return np.stack([outputs(member, X, classes), reader(member, X, classes)], axis=-1)
-
-
-def _prepend(columns: np.ndarray, table: Any) -> Any:
-    """Put numeric columns before those of a table, in the table's kind of container."""
-    if sparse.issparse(table):
-        return sparse.hstack([columns, table], format="csr")
-    if not is_into_dataframe(table):
-        return np.hstack([columns, table])
-    frame = nw.from_native(table.rename(columns=str) if is_pandas_dataframe(table) else table)
-    added = [
-        nw.new_series(f"stacked_{index}", column, backend=frame.implementation)
-        for index, column in enumerate(columns.T)
-    ]
-    names = [series.name for series in added]
-    return frame.with_columns(added).select(*names, *frame.columns).to_native()
+def _read_both(input_of: InputOf, member: Any, X: Any, classes: np.ndarray) -> np.ndarray:
+    own = describe(member)
+    nodes = own.outputs_for(classes), input_of(own, classes)
+    return np.stack([node.outputs(X) for node in nodes], axis=-1)

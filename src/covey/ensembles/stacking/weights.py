@@ -11,7 +11,7 @@ from typing import Literal
 import numpy as np
 from scipy.optimize import nnls
 
-Loss = Literal["squared", "absolute", "log"]
+BlendLoss = Literal["squared", "absolute", "log"]
 
 _LEAST_PROBABILITY = 1e-15
 
@@ -24,7 +24,7 @@ class Combiner:
     towards each other. It is the precision of a normal prior on them, so it fades as rows grow.
     """
 
-    loss: Loss = "squared"
+    loss: BlendLoss = "squared"
     best_only: bool = False
     shrinkage: float = 0.0
 
@@ -57,11 +57,6 @@ class Combiner:
         if self.loss == "log":
             return _least_log_loss(terms[:, 0], shares, self.shrinkage, max_steps)
         return _least_absolute_error(terms[:, 0], shares, max_steps)
-
-
-def blend(predictions: np.ndarray, weights: np.ndarray) -> np.ndarray:
-    """Return the weighted sum of the members' predictions."""
-    return predictions @ weights if predictions.ndim == 2 else weights @ predictions
 
 
 def gram(terms: np.ndarray, row_weights: np.ndarray) -> np.ndarray:

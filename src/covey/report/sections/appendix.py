@@ -3,7 +3,6 @@
 import platform
 from collections.abc import Iterable
 from importlib.metadata import version
-from typing import Any
 
 from sklearn import config_context
 
@@ -27,24 +26,16 @@ _TERMS = [
 ]
 
 
-def seed_of(model: Any) -> int | None:
-    """Return the seed that the fit used, if it is known."""
-    seed = getattr(model, "params_", {}).get("random_state", getattr(model, "seed_", None))
-    seed = getattr(model, "random_state", None) if seed is None else seed
-    return seed if isinstance(seed, int) else None
-
-
 def appendix_section(evidence: Evidence, command: str | None, metrics: Iterable[str]) -> Section:
     """Return the command or the code, the seed, the versions and the glossary."""
-    model = evidence.model
-    seed = seed_of(evidence.model)
+    seed = evidence.record.used_seed
     versions = {"covey": covey.__version__, "Python": platform.python_version()}
     versions |= {name: version(name) for name in _LIBRARIES}
     facts = [
         ("Seed", "None of its own" if seed is None else str(seed)),
         ("Versions", ", ".join(f"{name} {number}" for name, number in versions.items())),
     ]
-    if getattr(model, "time_limit", None):
+    if evidence.record.parameters.get("time_limit"):
         facts.append(("Time limit", "With one, the result also depends on the machine's speed."))
     if evidence.data.classes is not None:
         metrics = [*metrics, "precision", "recall"]
@@ -61,10 +52,9 @@ def _code(evidence: Evidence, seed: int | None) -> str:
     model = evidence.model
     with config_context(print_changed_only=True):
         lines = [f"model = covey.{model!r}".replace("\n", "\n" + " " * len("model = covey."))]
-    if seed is not None and getattr(model, "random_state", seed) != seed:
+    if seed is not None and evidence.record.parameters.get("random_state", seed) != seed:
         lines.append(f"model.set_params(random_state={seed})")
-    roles = model.fingerprint_.roles if hasattr(model, "fingerprint_") else ()
-    extras = "".join(f", {role}={role}" for role in roles)
+    extras = "".join(f", {role}={role}" for role in evidence.record.roles)
     arguments = 'X_new, y_new, "report.html"'
     if evidence.basis not in ("new", "overlapping"):
         arguments = f'X, y, "report.html"{extras}'

@@ -6,7 +6,7 @@ from covey.data.columns import Column, is_missing
 from covey.data.containers import column_names, take_columns
 from covey.data.display import counted
 from covey.data.encode import infer_features
-from covey.members.fitting import holding_out
+from covey.data.warnings import holding_out
 from covey.report.blocks import Block, Cell, Noted, Section, Table, Text
 from covey.report.evidence import Evidence
 from covey.report.sections.importance import Ranking
@@ -25,13 +25,12 @@ def columns_section(
     evidence: Evidence, ranking: Ranking | None, left_out: dict[str, str]
 ) -> Section:
     """Return each column's type, gaps and findings; of very many, the notable ones first."""
-    model = evidence.model
+    record = evidence.record
     table = evidence.table.X
     n_columns = table.shape[1]
-    known = getattr(model, "feature_names_in_", column_names(table))
+    known = record.names or column_names(table)
     names = [f"x{j}" for j in range(n_columns)] if known is None else list(known)
-    findings = getattr(model, "findings_", ())
-    notes = {name: _FINDINGS[one.kind] for one in reversed(findings) for name in one.columns}
+    notes = {name: _FINDINGS[one.kind] for one in reversed(record.findings) for name in one.columns}
     shown = list(range(n_columns))
     caption = ""
     if n_columns > _MOST_COLUMNS:
@@ -42,7 +41,7 @@ def columns_section(
         features = infer_features(take_columns(table, shown))
     rows: list[list[Cell]] = []
     for place, index in enumerate(shown):
-        about = model.schema_.column(index) if hasattr(model, "schema_") else None
+        about = record.schema and record.schema.column(index)
         missing = percent(float(np.mean(is_missing(features.column(place)))))
         name = Noted(short(names[index]), notes.get(names[index], ""))
         rows.append([name, _kind(about or features.schema.column(place)), missing])

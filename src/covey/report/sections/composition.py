@@ -1,52 +1,60 @@
 """Section 2: what the model is made of."""
 
-from typing import Any
+from collections.abc import Mapping, Sequence
 
 import numpy as np
 
-from covey.ensembles.named import NamedEnsemble
+from covey.data.warnings import holding_out
 from covey.ensembles.stacking.leaderboard import Leaderboard
-from covey.members.fitting import holding_out, outputs
+from covey.features.step import read_through
+from covey.model.description import Description, Member, describe_inherited, members_of, outputs
+from covey.model.leaves import own_trees
 from covey.plot.ensembles import oob_curve
 from covey.report.blocks import Block, Cell, Figure, Grid, Noted, Section, Table, Text
 from covey.report.drawing import draw
 from covey.report.evidence import Evidence
+from covey.report.refit_budget import Candidate
 from covey.report.wording import in_sentence, metric_name, precise, short, span
 
 _MOST_MEMBERS = 30
 _VERDICTS = {"a": "worse", "b": "better", "no_evidence": "no clear difference"}
 _KINDS = {
-    "DecisionTree": "a single decision tree",
-    "RandomForest": "the mean of {n} trees, each grown on its own draw of the rows",
-    "ExtraTrees": "the mean of {n} trees with random cuts",
-    "Bagging": "a bag of {n} members, each fitted on its own draw of the rows",
-    "AdaBoost": "a weighted vote of {n} members, each fitted to the mistakes of those before it",
-    "GradientBoosting": "the sum of {n} trees, each of which corrects those before it",
+    "tree": "a single decision tree",
+    "random_forest": "the mean of {n} trees, each grown on its own draw of the rows",
+    "extra_trees": "the mean of {n} trees with random cuts",
+    "bag": "a bag of {n} members, each fitted on its own draw of the rows",
+    "adaboost": "a weighted vote of {n} members, each fitted to the mistakes of those before it",
+    "vote": "a vote of {n} members",
+    "boosting": "the sum of {n} trees, each of which corrects those before it",
 }
 
 
 def members_section(evidence: Evidence) -> Section:
     """Return the members' scores if they have names, and else what the ensemble is."""
-    model = evidence.model
-    if hasattr(model, "leaderboard_"):
-        blocks = _of_stack(model, evidence)
-    elif isinstance(model, NamedEnsemble) and len(model.estimators_) <= _MOST_MEMBERS:
-        blocks = _of_vote(model, evidence)
+    description = describe_inherited(evidence.model)
+    members = members_of(evidence.model)
+    if evidence.record.leaderboard is not None:
+        blocks = _of_stack(evidence)
+    elif description.method == "vote" and len(members) <= _MOST_MEMBERS:
+        blocks = _of_vote(members, evidence)
     else:
-        blocks = _of_copies(model)
+        blocks = _of_copies(
+            description, len(members) or len(own_trees(description.output)), evidence
+        )
     return Section("members", "What it is made of", blocks)
 
 
-def _of_stack(model: Any, evidence: Evidence) -> list[Block]:
-    board = model.leaderboard_
+def _of_stack(evidence: Evidence) -> list[Block]:
+    record = evidence.record
+    board = record.leaderboard
     n_used = sum(bool(entry.weight) for entry in board)
     text = f"The model is a stack: a weighted mean of {n_used} of the {len(board)} members tried."
-    if not hasattr(model, "weights_"):
+    if board.entries[0].weight is None:
         text = f"The model is a stack: a final model combines the outputs of {len(board)} members."
-    if hasattr(model, "verdict_"):
+    if record.verdict is not None:
         text += " " + _against_best(board)
     origin = "" if evidence.is_as_in_fit else " These are the fit's own held-out scores."
-    return [Text(text + origin), _table(board, "Stack", getattr(model, "member_seconds_", {}))]
+    return [Text(text + origin), _table(board, "Stack", record.member_seconds)]
 
 
 def _against_best(board: Leaderboard) -> str:
@@ -58,22 +66,28 @@ def _against_best(board: Leaderboard) -> str:
     }[best.comparison.verdict].format(short(best.name))
 
 
-def _of_vote(model: Any, evidence: Evidence) -> list[Block]:
-    names = model._kept_names()
-    each = []
+def _of_vote(members: Sequence[Member], evidence: Evidence) -> list[Block]:
     with holding_out():
-        for vote, part in evidence.candidates:
-            each.append(np.stack(list(vote._each(outputs, part.X, part.classes)), axis=1))
+        each = np.concatenate(list(map(_member_outputs, evidence.candidates)))
+    names = [str(member.name) for member in members]
+    shares = np.array([member.weight for member in members])
     scorer = evidence.scorer(evidence.metric)
-    shares = model._shares(names)
-    board = Leaderboard.of(
-        scorer, evidence.score, evidence.predictions, names, np.concatenate(each), shares
-    )
+    board = Leaderboard.of(scorer, evidence.score, evidence.predictions, names, each, shares)
     text = f"The model is a vote of {len(names)} members, with weights that were set beforehand."
-    return [Text(text), _table(board, "Vote", getattr(model, "member_seconds_", {}))]
+    return [Text(text), _table(board, "Vote", evidence.record.member_seconds)]
 
 
-def _table(board: Leaderboard, whole: str, seconds: dict[str, float]) -> Table:
+def _member_outputs(candidate: Candidate) -> np.ndarray:
+    """Return a vote's members' outputs for its unseen rows, as (rows, members[, classes])."""
+    vote, data = candidate
+    each = [
+        outputs(member.model, read_through(member.steps, data.X), data.classes)
+        for member in members_of(vote)
+    ]
+    return np.stack(each, axis=1)
+
+
+def _table(board: Leaderboard, whole: str, seconds: Mapping[str, float]) -> Table:
     own = board.stack
     rows: list[list[Cell]] = [[whole, Noted(precise(own.estimate, own), span(own)), "", "", ""]]
     for entry in board.entries[:_MOST_MEMBERS]:
@@ -111,14 +125,11 @@ def _table(board: Leaderboard, whole: str, seconds: dict[str, float]) -> Table:
     return Table("", header[:width], [row[:width] for row in rows], "<>>>>"[:width], caption, 0)
 
 
-def _of_copies(model: Any) -> list[Block]:
-    n_members = len(model.trees_ if hasattr(model, "trees_") else model.estimators_)
-    names = (base.__name__ for base in type(model).__mro__)
-    kinds = (text for name in names for kind, text in _KINDS.items() if name.startswith(kind))
-    what = next(kinds, "a vote of {n} members").format(n=f"{n_members:,}")
+def _of_copies(description: Description, n_members: int, evidence: Evidence) -> list[Block]:
+    what = _KINDS[description.method].format(n=f"{n_members:,}")
     blocks: list[Block] = [Text(f"The model is {what}. It has no unlike members to compare.")]
-    if hasattr(model, "oob_curve_"):
-        svg = draw(lambda ax: oob_curve(model, ax=ax), "", "", height=2.4)
+    if evidence.record.oob_curve is not None:
+        svg = draw(lambda ax: oob_curve(evidence.model, ax=ax), "", "", height=2.4)
         caption = "Where the line is flat, more members would not help."
         blocks.append(Grid([Figure("The error as members were added", svg, caption)]))
     return blocks

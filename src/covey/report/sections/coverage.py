@@ -8,17 +8,20 @@ import numpy as np
 from covey.data.containers import take_optional
 from covey.data.display import counted
 from covey.data.training import TrainingData
+from covey.data.warnings import holding_out
+from covey.held_out.cross_fit import cross_fit_one
 from covey.held_out.noise import fit_intervals
-from covey.held_out.predictions import scorer_for, second_folds
+from covey.held_out.predictions import scorer_for
 from covey.inference.conformal import SetCalibration
 from covey.inference.metrics import METRICS
-from covey.members.fitting import holding_out
 from covey.report.blocks import Bar, Cell, Noted, Section, Table, Text
 from covey.report.evidence import Evidence
 from covey.report.sections.bands import bands_of
 from covey.report.sections.confusion import omitted_classes, shown_classes
 from covey.report.wording import amount, short
+from covey.resampling.folds import Fold
 from covey.resampling.schemes import sample_of
+from covey.resampling.splits import second_folds
 
 LEVEL = 0.9
 _TITLE = "How sure it is"
@@ -46,7 +49,7 @@ def measure_coverage(evidence: Evidence) -> Coverage | None:
     """Try the intervals or sets, on rows that neither the model nor the calibration saw."""
     data = evidence.data
     predictions = evidence.predictions
-    if not hasattr(evidence.model, "calibration_"):
+    if evidence.record.calibration is None:
         return None
     if data.classes is not None:
         sets = _sets(evidence)
@@ -65,25 +68,30 @@ def _sets(evidence: Evidence) -> np.ndarray:
     data = evidence.data
     probabilities = evidence.predictions
     if evidence.basis == "new":
-        return evidence.model.calibration_.sets(probabilities, LEVEL)
-    sets = np.empty(probabilities.shape, bool)
-    for train, test in second_folds(data, np.arange(data.n_rows), evidence.seed, 10):
-        unaware = SetCalibration.fit(
-            probabilities[train], data.y[train], take_optional(data.weights, train)
-        )
-        sets[test] = unaware.sets(probabilities[test], LEVEL)
-    return sets
+        return evidence.record.calibration.sets(probabilities, LEVEL)
+
+    def calibrate_without(fold: Fold) -> tuple[None, np.ndarray]:
+        train, test = fold
+        weights = take_optional(data.weights, train)
+        unaware = SetCalibration.fit(probabilities[train], data.y[train], weights)
+        return None, unaware.sets(probabilities[test], LEVEL)
+
+    folds = second_folds(data, np.arange(data.n_rows), evidence.seed, 10)
+    return cross_fit_one(calibrate_without, folds).predictions() > 0
 
 
 def _intervals(evidence: Evidence, data: TrainingData, predictions: np.ndarray) -> np.ndarray:
     n_threads = evidence.n_threads
     if evidence.basis == "new":
-        return evidence.model.calibration_.intervals(data.X, predictions, LEVEL, n_threads)
-    ends = np.empty((data.n_rows, 2))
-    for train, test in second_folds(data, np.arange(data.n_rows), evidence.seed, 3):
+        return evidence.record.calibration.intervals(data.X, predictions, LEVEL, n_threads)
+
+    def calibrate_without(fold: Fold) -> tuple[None, np.ndarray]:
+        train, test = fold
         unaware = fit_intervals(data.take(train), predictions[train], evidence.seed, n_threads)
-        ends[test] = unaware.intervals(data.take(test).X, predictions[test], LEVEL, n_threads)
-    return ends
+        return None, unaware.intervals(data.take(test).X, predictions[test], LEVEL, n_threads)
+
+    folds = second_folds(data, np.arange(data.n_rows), evidence.seed, 3)
+    return cross_fit_one(calibrate_without, folds).predictions()
 
 
 def coverage_section(evidence: Evidence, coverage: Coverage | None) -> Section:

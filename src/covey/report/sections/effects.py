@@ -4,9 +4,9 @@ import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.dates import AutoDateLocator, ConciseDateFormatter
 
+from covey.data.warnings import holding_out
 from covey.explain.dependence import Dependence, partial_dependence
 from covey.explain.text import in_fitting_unit, value_texts
-from covey.members.fitting import holding_out
 from covey.report.blocks import Block, Cell, Dot, Figure, Grid, Section, Shaded, Table, Text
 from covey.report.drawing import COLOURS, GREY, draw, percent_tick
 from covey.report.evidence import Evidence

@@ -6,17 +6,17 @@ from typing import NamedTuple
 import numpy as np
 from scipy.stats import rankdata
 
-from covey.auto.base import Auto
 from covey.data.columns import to_floats
+from covey.data.warnings import holding_out
 from covey.explain.importance import Importances, permutation_importance
 from covey.explain.probe import Probe
-from covey.features.date_parts import date_sources
-from covey.members.fitting import holding_out
+from covey.features.step import NO_SOURCE
+from covey.model.description import describe_inherited
+from covey.model.leaves import Trees
 from covey.report.blocks import Bar, Cell, Noted, Table
 from covey.report.evidence import Evidence
 from covey.report.refit_budget import Candidate
 from covey.report.wording import in_sentence, precise, short, span
-from covey.report.work import parts
 from covey.resampling.schemes import sample_of
 
 _FEWEST_ROWS = 10
@@ -126,11 +126,10 @@ def _promising(candidate: Candidate, most: int, seed: int) -> list[int]:
     if n_columns <= most:
         return list(range(n_columns))
     gains = np.zeros(n_columns)
-    sources = date_sources(model.schema_) if isinstance(model, Auto) else np.arange(n_columns)
-    for part in parts(model):
-        if hasattr(part, "trees_") and part.n_features_in_ >= len(sources):
-            shares = getattr(part, "feature_importances_", part.trees_.importances())
-            gains += np.bincount(sources, shares[: len(sources)])
+    for node, sources in describe_inherited(model).output.walk(np.arange(n_columns)):
+        if isinstance(node, Trees):
+            own = np.flatnonzero(sources != NO_SOURCE)
+            gains += np.bincount(sources[own], node.importances()[own], n_columns)
     rows = sample_of(data.n_rows, max(200, _SCREENED_CELLS // n_columns), seed)
     with holding_out():
         probe = Probe.of(model, data.take(rows).X)

@@ -40,7 +40,7 @@ def summary_section(
         "no_evidence": f"There is no evidence that the model predicts {target} better than a "
         "constant guess does.",
     }[gap.verdict]
-    kinds = {finding.kind for finding in getattr(evidence.model, "findings_", ())}
+    kinds = {finding.kind for finding in evidence.record.findings}
     if evidence.cautions or kinds & {"leak", "repeated_rows"}:
         verdict += " Read the warnings before you rely on that."
     sign = 1 if bool(score.greater_is_better) != (gap.verdict == "b") else -1
@@ -68,8 +68,8 @@ def summary_section(
 
 
 def _against_baseline(evidence: Evidence) -> Comparison:
-    if evidence.is_as_in_fit and hasattr(evidence.model, "verdict_"):
-        return evidence.model.verdict_.against_baseline
+    if evidence.is_as_in_fit and evidence.record.verdict is not None:
+        return evidence.record.verdict.against_baseline
     data = evidence.data
     metric = evidence.metric
     predictions = evidence.predictions
@@ -79,11 +79,14 @@ def _against_baseline(evidence: Evidence) -> Comparison:
 
 def doubts_about(evidence: Evidence) -> list[str]:
     """Return the warnings that follow from the model and from its results on these rows."""
-    model = evidence.model
+    parameters = evidence.record.parameters
     doubts = []
     if evidence.thresholds and (caution := evidence.thresholds.caution()):
         doubts.append(caution)
-    if getattr(model, "loss", None) == "quantile" and (level := np.ravel(model.quantile)[0]) != 0.5:
+    if (
+        parameters.get("loss") == "quantile"
+        and (level := np.ravel(parameters["quantile"])[0]) != 0.5
+    ):
         data = evidence.data
         below = float(np.average(data.y <= evidence.predictions, weights=data.weights))
         doubts.append(
@@ -91,7 +94,7 @@ def doubts_about(evidence: Evidence) -> list[str]:
             f"{percent(below)} of the values lie at or below their prediction, where "
             f"{percent(level)} should."
         )
-    own = getattr(model, "cv_score_", None)
+    own = evidence.record.cv_score
     score = evidence.score
     if evidence.basis == "new" and own is not None and own.metric == score.metric:
         is_higher = score.low > own.high
@@ -180,7 +183,7 @@ def _method(evidence: Evidence) -> str:
         )
     elif evidence.basis != "overlapping":
         text = f"Judged on the training table, by held-out predictions: {rows}, {refitted}."
-        if evidence.is_as_in_fit and hasattr(evidence.model, "cv_score_"):
+        if evidence.is_as_in_fit and evidence.record.cv_score is not None:
             text += " The headline score is the fit's own, from its held-out predictions."
     else:
         text = f"Judged on rows that overlap the training table: {rows}, {refitted}."

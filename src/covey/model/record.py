@@ -1,0 +1,91 @@
+"""What a fit leaves beside the nodes: its columns, its scores, and its memory of the rows."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field, fields
+from typing import Any, Literal, Self
+
+import numpy as np
+from sklearn.base import BaseEstimator
+
+from covey.data.columns import Column
+from covey.data.fingerprint import Fingerprint
+from covey.data.schema import Schema
+from covey.inference.scores import Score
+from covey.model.description import Described, members_of
+
+
+@dataclass(frozen=True, eq=False)
+class FitRecord:
+    """The parameters, and the fitted attributes that only some models have; None where one lacks.
+
+    Each other field is the attribute of its name and an underscore, which the estimators document.
+    """
+
+    parameters: Mapping[str, Any]
+    n_features_in: int | None = None
+    feature_names_in: Any = None
+    schema: Schema | None = None
+    classes: np.ndarray | None = None
+    pos_label: Any = None
+    params: Mapping[str, Any] = field(default_factory=dict)
+    seed: int | None = None
+    fingerprint: Fingerprint | None = None
+    draws: Any = None
+    checksum: int | None = None
+    held_out: Any = None
+    cv_score: Score | None = None
+    oob_curve: np.ndarray | None = None
+    leaderboard: Any = None
+    member_seconds: Mapping[str, float] = field(default_factory=dict)
+    calibration: Any = None
+    thresholds: Any = None
+    verdict: Any = None
+    findings: tuple[Any, ...] = ()
+    ranges: Any = None
+
+    @classmethod
+    def of(cls, model: Any) -> Self:
+        """Read a model of any library, fitted or not. Only covey's own parameters are read."""
+        found = {one.name: getattr(model, f"{one.name}_", None) for one in fields(cls)}
+        if found["classes"] is not None:
+            found["classes"] = np.asarray(found["classes"])
+        is_ours = isinstance(model, Described) and isinstance(model, BaseEstimator)
+        found["parameters"] = model.get_params(deep=False) if is_ours else {}
+        return cls(**{name: value for name, value in found.items() if value is not None})
+
+    @property
+    def names(self) -> list[str]:
+        """The names of the training columns; none if they had none."""
+        return [] if self.feature_names_in is None else list(map(str, self.feature_names_in))
+
+    @property
+    def roles(self) -> tuple[str, ...]:
+        """Which of "sample_weight", "groups" and "time" the fit is known to have had."""
+        return () if self.fingerprint is None else self.fingerprint.roles
+
+    @property
+    def used_seed(self) -> int | None:
+        """The seed that the fit used, if it is known."""
+        seed = self.params.get("random_state", self.seed)
+        if seed is None:
+            seed = self.parameters.get("random_state")
+        return seed if isinstance(seed, int) else None
+
+
+def stored_types(model: Any) -> dict[str, Column | Literal["text"] | None]:
+    """Return the columns that a fitted model needs, with their types as far as it knows them."""
+    record = FitRecord.of(model)
+    if not record.names:
+        raise ValueError(
+            "The model has no column names to look for in a file. Fit it on a data frame."
+        )
+    types: dict[str, Any] = dict.fromkeys(record.names)
+    if (schema := record.schema) is not None:
+        for index, column in enumerate(schema.columns):
+            types[column.name] = "text" if index in schema.empty else column
+        return types
+    for member in members_of(model):
+        if FitRecord.of(member.model).names:
+            known = stored_types(member.model).items()
+            types |= {name: kind for name, kind in known if kind is not None and name in types}
+    return types
