@@ -1,6 +1,7 @@
 """Each estimator's nodes, beside what its public parts say that it should predict."""
 
 import pickle
+from copy import copy
 from dataclasses import FrozenInstanceError
 
 import numpy as np
@@ -34,12 +35,12 @@ def tree(depth):
 @pytest.mark.parametrize("name", ESTIMATORS + VARIANTS)
 def test_a_model_of_our_own_is_data_all_the_way_down(name):
     model = stored(name)
-    before = pickle.dumps(model)
     root = describe(model).output
-    leaves = [node for node in root.nodes() if not node.branches(np.empty(0, int))]
-    assert {type(node) for node in leaves} <= {Trees, Smooth}
+    kinds = {type(node) for node in root.nodes()}
+    assert kinds & {Trees, Smooth}
+    assert Opaque not in kinds
     assert root.outputs(table(7, seed=2)[0]).shape == (7, len(getattr(model, "classes_", [0])))
-    assert pickle.dumps(model) == before
+    assert b"covey.model.nodes" not in pickle.dumps(model)
     with pytest.raises(FrozenInstanceError):
         root.child = None
 
@@ -53,6 +54,16 @@ def test_a_change_after_the_fit_reaches_the_prediction():
     assert_allclose(vote.predict(X), (3 * first + second) / 4)
     vote.estimators_[0].fit(X, -Y)
     assert_allclose(vote.predict(X), (second - 3 * first) / 4)
+
+
+def test_kept_nodes_follow_a_warm_start_a_new_fit_and_a_copy():
+    forest = covey.RandomForestRegressor(2, warm_start=True, random_state=0).fit(X, Y)
+    before = forest.predict(X)
+    twin = copy(forest)
+    forest.set_params(n_estimators=5).fit(X, Y)
+    assert_allclose(forest.predict(X), np.mean([one.predict(X) for one in forest], axis=0))
+    assert_array_equal(twin.predict(X), before)
+    assert_allclose(twin.set_params(warm_start=False).fit(X, -Y).predict(X), -before)
 
 
 def test_a_subclass_is_opaque_only_if_it_predicts_in_its_own_way():

@@ -147,7 +147,6 @@ class Described:
 
     @property
     def _description(self) -> Description:
-        """The nodes as the attributes now are. Making them anew is cheap, and never stale."""
         return self._describe()
 
     def _members(self) -> Sequence[Member]:

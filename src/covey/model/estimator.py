@@ -73,7 +73,34 @@ def atomic_fit(fit: Fit) -> Fit:
     return cast(Fit, guarded)
 
 
-class TableEstimator(Described, BaseEstimator):
+class KeepsDescription(Described):
+    """Keeps the nodes of a model that is all its own trees, until any attribute is set.
+
+    An ensemble of estimators makes its nodes anew each time, since a member may change unseen.
+    They are kept in a slot, out of ``vars`` and of pickles.
+    """
+
+    __slots__ = ("_kept",)
+
+    def __setattr__(self, name: str, value: Any) -> None:
+        object.__setattr__(self, "_kept", None)
+        object.__setattr__(self, name, value)
+
+    def __getstate__(self) -> dict[str, Any]:
+        return vars(self).copy()
+
+    @property
+    def _description(self) -> Description:
+        if (kept := getattr(self, "_kept", None)) is not None:
+            return kept
+        require_fitted(self)
+        description = self._describe()
+        if "trees_" in vars(self):
+            object.__setattr__(self, "_kept", description)
+        return description
+
+
+class TableEstimator(KeepsDescription, BaseEstimator):
     """An estimator that takes any table.
 
     A subclass lists what its parameters may be in ``_rules``, which add to those of its bases.
@@ -94,6 +121,7 @@ class TableEstimator(Described, BaseEstimator):
         By which the training rows are recognised, if ``X`` was a table.
     """
 
+    __slots__ = ()  # scikit-learn refuses to pickle a class that shows any
     _rules: ClassVar[dict[str, Rule]] = {
         "class_weight": CLASS_WEIGHT,
         "n_jobs": N_JOBS,
@@ -173,11 +201,6 @@ class TableEstimator(Described, BaseEstimator):
     def _classes(self) -> np.ndarray | None:
         """A fitted classifier's labels; None for a regressor."""
         return vars(self).get("classes_")
-
-    @property
-    def _description(self) -> Description:
-        require_fitted(self)
-        return self._describe()
 
     def _reader(self) -> Step:
         """Return the step that checks new rows. It encodes them, unless the members do that."""

@@ -23,13 +23,15 @@ from covey.model.description import Description
 from covey.model.estimator import TableEstimator, atomic_fit, is_fitted, require_fitted
 from covey.model.leaves import Trees
 from covey.model.nodes import Input, Node, Output
-from covey.model.operations import Argmax, IsPositive, Operation
+from covey.model.operations import Argmax, IsPositive
 from covey.objectives.losses import Loss
 from covey.resampling.seeds import RandomState, resolve_seed
 from covey.trees.binning import MAX_BINS
 
 _AUTO = one_of("auto")
 _SHARE = real(0, 1, "right")
+# What turns raw scores into the number of a class, by whether there are several.
+LABEL_RULES = {False: IsPositive(), True: Argmax()}
 
 
 @dataclass(kw_only=True, eq=False, repr=False)
@@ -261,7 +263,7 @@ class GradientBoosting(TableEstimator):
         output = Output(raw, link)
         if self._classes is None:
             return self._described_by("boosting", output, raw=raw)
-        label = Output(raw, label_rule(len(self.start_)))
+        label = Output(raw, LABEL_RULES[len(self.start_) > 1])
         return self._described_by("boosting", output, label=label, margin=raw, raw=raw)
 
     def _tree_features(self, X: Any) -> Features:
@@ -271,7 +273,7 @@ class GradientBoosting(TableEstimator):
     def _raw_of_one_row(self, X: Any) -> np.ndarray | None:
         """Return the raw scores if ``X`` is one complete row of floats, as a server asks for.
 
-        For such a row, making the nodes and encoding it would cost more than the trees do.
+        For such a row, encoding it and asking the nodes would cost more than the trees do.
         """
         if type(X) is not np.ndarray or "trees_" not in self.__dict__ or self.schema_.typed:
             return None
@@ -302,11 +304,6 @@ class GradientBoosting(TableEstimator):
         """
         features = self._tree_features(X)
         return self.trees_.apply(features, resolve_jobs(self.n_jobs))
-
-
-def label_rule(n_scores: int) -> Operation:
-    """Return what turns raw scores into the number of the predicted class."""
-    return IsPositive() if n_scores == 1 else Argmax()
 
 
 def record_terms(booster: GradientBoosting) -> None:

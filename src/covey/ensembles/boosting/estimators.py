@@ -10,7 +10,7 @@ from sklearn.metrics import d2_pinball_score
 
 from covey.data.parameters import CALLABLE, NONE, Rule, one_of, real
 from covey.data.training import TrainingData
-from covey.ensembles.boosting.base import GradientBoosting, label_rule
+from covey.ensembles.boosting.base import LABEL_RULES, GradientBoosting
 from covey.model.description import flat_if_single
 from covey.model.estimator import require_fitted
 from covey.objectives import losses
@@ -216,7 +216,7 @@ class GradientBoostingClassifier(ClassifierMixin, GradientBoosting):
         return Custom(self.loss, log_loss) if callable(self.loss) else log_loss
 
     def _labels(self, raw: np.ndarray) -> np.ndarray:
-        return self.classes_.take(label_rule(raw.shape[1]).apply(raw)[:, 0])
+        return self.classes_.take(LABEL_RULES[raw.shape[1] > 1].apply(raw)[:, 0])
 
     def decision_function(self, X: Any) -> np.ndarray:
         """Return the raw scores: one for each row if there are two classes, else one a class."""
