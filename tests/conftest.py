@@ -5,6 +5,8 @@ import numpy as np
 import pytest
 from hypothesis import HealthCheck, settings
 
+from tests import sweeps
+
 os.environ.setdefault("MPLBACKEND", "Agg")
 
 settings.register_profile(
@@ -20,6 +22,21 @@ settings.load_profile("covey")
 
 def pytest_addoption(parser):
     parser.addoption("--seed", type=int, default=0, help="what random_state=None comes from")
+
+
+@pytest.hookimpl(tryfirst=True)  # xdist reads the groups in a hook of its own.
+def pytest_collection_modifyitems(config, items):
+    if not sweeps.IS_LONG:
+        config.hook.pytest_deselected(items=[item for item in items if is_long(item)])
+        items[:] = [item for item in items if not is_long(item)]
+    # A file stays with one worker, so that the models which its tests share are fitted once.
+    for item in items:
+        if not item.get_closest_marker("xdist_group"):
+            item.add_marker(pytest.mark.xdist_group(f"{item.path.parent.name}.{item.path.stem}"))
+
+
+def is_long(item):
+    return item.get_closest_marker("long") is not None
 
 
 def seed_numpy(config):

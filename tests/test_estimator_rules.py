@@ -5,7 +5,7 @@ import os
 import pickle
 import signal
 import warnings
-from functools import reduce
+from functools import cache, reduce
 
 import joblib
 import numpy as np
@@ -25,6 +25,7 @@ import covey
 from covey.auto.recipe import EFFORTS
 from covey.ensembles.stacking import score as stack_score
 from covey.model.tree_set import TreeSet
+from tests import sweeps
 from tests.store.models import ESTIMATORS, answers
 
 
@@ -78,6 +79,13 @@ def each(condition=lambda model: True):
     return pytest.mark.parametrize("model", [m for m in MODELS if condition(m)], ids=name_of)
 
 
+def each_of_many_fits():
+    """Stacks are slow to fit, so the short run has one Stacking model and one Auto model."""
+    twins = ("StackingRegressor", "AutoClassifier")
+    cases = [sweeps.long(model) if name_of(model) in twins else model for model in MODELS]
+    return pytest.mark.parametrize("model", cases, ids=name_of)
+
+
 @pytest.fixture(autouse=True)
 def coarse_stacks(monkeypatch):
     """These tests fit hundreds of stacks, so each is made coarse."""
@@ -85,6 +93,7 @@ def coarse_stacks(monkeypatch):
     monkeypatch.setitem(EFFORTS, "fast", coarse)
     monkeypatch.setattr("covey.auto.learners.ridge._PENALTIES", [1.0])
     monkeypatch.setattr(stack_score, "_MOST_DRAWS", stack_score._FEWEST_DRAWS)
+    monkeypatch.setattr("covey.inference.swaps._BATCHES", (200,))
 
 
 def target(model, y=Y):
@@ -93,6 +102,12 @@ def target(model, y=Y):
 
 def fit(model, table=X, y=Y, **arguments):
     return clone(model).fit(table, target(model, y), **arguments)
+
+
+@cache
+def shared_fit(model):
+    """Return the fit to X and Y, which a test must leave as it is."""
+    return fit(model)
 
 
 def output(model, table=NEW):
@@ -113,7 +128,7 @@ def test_scikit_learns_checks(model):
     check_estimator(model, expected_failed_checks=EXPECTED_FAILURES)
 
 
-@each()
+@each_of_many_fits()
 def test_pipeline_search_and_pickle(model):
     name = name_of(model).lower()
     parameter = next(key for key in model.get_params() if key.endswith("random_state"))
@@ -123,7 +138,7 @@ def test_pipeline_search_and_pickle(model):
     np.testing.assert_array_equal(output(pickle.loads(pickle.dumps(search))), output(search))
 
 
-@each()
+@each_of_many_fits()
 def test_containers_give_equal_results(model):
     table, new = X * (X > -0.5), NEW * (NEW > -0.5)
     containers = [
@@ -142,7 +157,7 @@ def test_containers_give_equal_results(model):
         np.testing.assert_array_equal(output(fit(model, container(table)), new), expected)
 
 
-@each()
+@each_of_many_fits()
 def test_categories_are_the_same_in_any_container_and_order(model):
     levels = np.array(["low", "mid", "high"])[np.digitize(X[:, 0], [-0.5, 0.5])]
     fitted = fit(model, pd.DataFrame({"a": levels, "b": X[:, 1]}))
@@ -166,15 +181,16 @@ def test_columns_are_matched_by_name(model):
 
 @each(lambda model: not is_classifier(model))
 def test_the_targets_units_do_not_matter(model):
-    expected = skill(fit(model))
+    expected = skill(shared_fit(model))
     for factor, shift in [(1e-12, 0), (1e20, 0), (1, 1e9)]:
         moved = fit(model, y=Y * factor + shift)
         assert skill(moved, y=NEW_Y * factor + shift) == pytest.approx(expected, abs=0.01)
 
 
-@each()
+@each_of_many_fits()
 def test_the_columns_units_do_not_matter(model):
-    assert skill(fit(model, X * 1e-40), NEW * 1e-40) == pytest.approx(skill(fit(model)), abs=0.01)
+    expected = skill(shared_fit(model))
+    assert skill(fit(model, X * 1e-40), NEW * 1e-40) == pytest.approx(expected, abs=0.01)
     seconds = np.tile(np.arange(60), 5)
     table, step = 1_700_000_000 + seconds[:, None], 1.0 * (seconds >= 30)
     assert skill(fit(model, table, step), table, step) > 0.99
@@ -212,7 +228,7 @@ def test_odd_columns(model):
         named = {"w [kg]": ends, "x<3": frame["b"], "$a$": frame["c"]}
         return pd.DataFrame({**named, "empty": np.nan, "same": 7})
 
-    assert skill(fit(model, odd(FRAME)), odd(NEW_FRAME)) > skill(fit(model)) - 0.03
+    assert skill(fit(model, odd(FRAME)), odd(NEW_FRAME)) > skill(shared_fit(model)) - 0.03
 
 
 @each()
@@ -225,9 +241,9 @@ def test_bad_targets_and_weights_are_counted(model):
         fit(model, sample_weight=np.zeros(400))
 
 
-@each()
+@each_of_many_fits()
 def test_weights_act_and_are_relative(model):
-    plain, uneven = output(fit(model)), np.where(X[:, 2] > 0, 8.0, 1.0)
+    plain, uneven = output(shared_fit(model)), np.where(X[:, 2] > 0, 8.0, 1.0)
     for size in (1e-9, 100):
         np.testing.assert_array_equal(output(fit(model, sample_weight=np.full(400, size))), plain)
     weighted = output(fit(model, sample_weight=uneven))
@@ -240,7 +256,7 @@ def test_rows_of_no_weight_leave_no_trace(model):
     table, y = np.empty((800, 3)), np.empty(800)
     table[::2], table[1::2], y[::2], y[1::2] = X, 50 * NEW, Y, -1e3 * NEW_Y
     padded = fit(model, table, y, sample_weight=np.tile([1, 0], 400))
-    np.testing.assert_array_equal(output(padded), output(fit(model)))
+    np.testing.assert_array_equal(output(padded), output(shared_fit(model)))
 
 
 @each(is_classifier)
@@ -374,8 +390,8 @@ def random_table(rng):
     return table, rng.normal(size=4) @ signal, rng.integers(4, size=n_rows) * 1.0
 
 
-@each()
-@pytest.mark.parametrize("seed", range(2))
+@each_of_many_fits()
+@pytest.mark.parametrize("seed", sweeps.seeds(2))
 @pytest.mark.filterwarnings("ignore::covey.DataWarning")
 def test_no_irrelevant_change_to_a_random_table_changes_an_answer(model, seed, tmp_path):
     """Change the units, container, column order, weights and threads at once; save and load."""

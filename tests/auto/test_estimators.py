@@ -12,11 +12,12 @@ from sklearn.metrics import r2_score
 from sklearn.model_selection import TimeSeriesSplit, cross_val_predict
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import PolynomialFeatures
-from sklearn.utils.estimator_checks import parametrize_with_checks
+from sklearn.utils.estimator_checks import estimator_checks_generator
 
 from covey import AutoClassifier, AutoRegressor, DataWarning, DecisionTreeRegressor
 from covey.auto.learners.base import BoostingLearner
 from covey.auto.recipe import EFFORTS, Effort
+from tests import sweeps
 
 
 def base(n_rows, seed=0):
@@ -51,19 +52,29 @@ def fitted():
     return regressor().fit(X, Y)
 
 
+def checks_of(model):
+    for estimator, check in estimator_checks_generator(model):
+        name = check.func.__name__
+        marks = []
+        if name.startswith("check_sample_weight_equivalence"):
+            marks += [pytest.mark.xfail(reason="a repeated row may cross the folds")]
+            marks += [pytest.mark.long]
+        # These repeat another check in another container.
+        if name == "check_estimator_sparse_matrix" or check.keywords.get("readonly_memmap"):
+            marks += [pytest.mark.long]
+        yield pytest.param(estimator, check, marks=marks, id=f"{type(model).__name__}-{name}")
+
+
 @pytest.mark.filterwarnings("ignore::covey.DataWarning")
-@parametrize_with_checks(
-    [regressor(), classifier()],
-    expected_failed_checks=lambda _: {
-        f"check_sample_weight_equivalence_on_{kind}_data": "a repeated row may cross the folds"
-        for kind in ("dense", "sparse")
-    },
+@pytest.mark.parametrize(
+    ("estimator", "check"), [*checks_of(regressor()), *checks_of(classifier())]
 )
 def test_scikit_learns_checks(estimator, check, monkeypatch):
     # The checks fit some 200 times, so each fit is made coarse.
     monkeypatch.setitem(EFFORTS, "fast", Effort(0, 2, 0.7, None, 0.7, n_trees=40, n_networks=1))
     monkeypatch.setattr("covey.ensembles.stacking.score._MOST_DRAWS", 20)
     monkeypatch.setattr("covey.auto.learners.ridge._PENALTIES", [1.0])
+    monkeypatch.setattr("covey.inference.swaps._BATCHES", (200,))
     check(estimator)
 
 
@@ -148,7 +159,8 @@ def test_a_real_looking_table_with_a_class_of_one_row():
 
 
 @pytest.mark.parametrize(
-    ("x_scale", "y_scale", "shift"), [(1e-40, 1, 0), (1, 1e-12, 0), (1, 1e20, 0), (1, 1, 1e9)]
+    ("x_scale", "y_scale", "shift"),
+    [(1e-40, 1, 0), sweeps.long(1, 1e-12, 0), (1, 1e20, 0), sweeps.long(1, 1, 1e9)],
 )
 def test_units_do_not_matter(fitted, x_scale, y_scale, shift):
     model = regressor().fit(X * x_scale, Y * y_scale + shift)
@@ -171,7 +183,7 @@ def test_thirty_rows_are_enough():
     assert r2_score(NEW_Y, AutoRegressor(random_state=0).fit(X[:30], Y[:30]).predict(NEW_X)) > 0.9
 
 
-@pytest.mark.parametrize("n_rows", [2, 3, 5])
+@pytest.mark.parametrize("n_rows", [2, sweeps.long(3), sweeps.long(5)])
 def test_a_handful_of_rows_still_gives_a_model(n_rows):
     assert np.isfinite(regressor().fit(X[:n_rows], Y[:n_rows]).predict(X)).all()
     assert np.isfinite(classifier().fit(X[:n_rows], np.arange(n_rows) % 2).predict_proba(X)).all()

@@ -65,6 +65,7 @@ def test_the_means_of_four_resamples():
     assert result.replicates.tolist() == [3, 3.2, 3.2, 2.6]
 
 
+@pytest.mark.long  # The short run checks this interval against the published one.
 def test_the_normal_interval_removes_the_bias_instead_of_doubling_it():
     ours = doubled = 0
     for seed, sample in enumerate(np.random.default_rng(0).normal(size=(1500, 20))):

@@ -6,6 +6,7 @@ from numpy.testing import assert_allclose, assert_array_equal
 from scipy import sparse
 
 from covey import GradientBoostingRegressor
+from tests import sweeps
 from tests.trees import naive, tables
 
 PLAIN = {
@@ -91,14 +92,14 @@ def test_each_policy_on_each_storage(make, policy):
     assert_same_tree(draw(make), **POLICIES[policy])
 
 
-@pytest.mark.parametrize("seed", range(4))
+@pytest.mark.parametrize("seed", sweeps.seeds(4))
 @pytest.mark.parametrize("policy", ["leafwise", "depthwise"])
 def test_the_best_subset_of_levels_is_found(policy, seed):
     assert_same_tree(draw(tables.categories, seed), **POLICIES[policy])
 
 
 @pytest.mark.parametrize("policy", POLICIES)
-@pytest.mark.parametrize("make", [tables.missing, tables.mostly_zeros])
+@pytest.mark.parametrize("make", [tables.missing, sweeps.long(tables.mostly_zeros)])
 @pytest.mark.parametrize(
     "settings",
     [

@@ -2,12 +2,13 @@
 
 import numpy as np
 import pytest
-from hypothesis import given, settings
+from hypothesis import given
 from hypothesis import strategies as st
 from numpy.testing import assert_allclose, assert_array_equal
 
 from covey import DecisionTreeClassifier, DecisionTreeRegressor, GradientBoostingRegressor
 from covey.model.tree_set import TreeSet
+from tests import sweeps
 from tests.trees import naive
 
 pytestmark = pytest.mark.filterwarnings("ignore::covey.DataWarning")
@@ -57,7 +58,7 @@ SHARED = {
 }
 
 
-@settings(max_examples=150)
+@sweeps.examples(150)
 @given(
     problems(),
     st.sampled_from(["squared_error", "poisson", "gini", "entropy"]),
@@ -79,7 +80,7 @@ def test_a_trees_leaves_hold_the_means_of_their_rows(problem, criterion, paramet
         assert_allclose(values, mean, atol=1e-12 * targets[rows].max())
 
 
-@settings(max_examples=200)
+@sweeps.examples(200)
 @given(
     problems(),
     options(

@@ -14,6 +14,7 @@ from covey import (
     RandomForestClassifier,
     _kernel,
 )
+from tests import sweeps
 from tests.trees import tables
 
 
@@ -64,12 +65,16 @@ def outcome(name, make_table, n_jobs):
     return model.trees_.to_arrays(), predictions
 
 
+@cache
+def on_one_thread(name, make_table):
+    return outcome(name, make_table, n_jobs=1)
+
+
+@pytest.mark.parametrize("n_jobs", [sweeps.long(2), 3, sweeps.long(8)])
 @pytest.mark.parametrize("table", [dense, wide])
 @pytest.mark.parametrize("name", MODELS)
-def test_any_number_of_threads(name, table):
-    expected = outcome(name, table, n_jobs=1)
-    for n_jobs in (2, 3, 8):
-        assert_equal(outcome(name, table, n_jobs), expected)
+def test_any_number_of_threads(name, table, n_jobs):
+    assert_equal(outcome(name, table, n_jobs), on_one_thread(name, table))
 
 
 @pytest.mark.parametrize("table", [dense, wide])
@@ -77,7 +82,7 @@ def test_any_number_of_threads(name, table):
 def test_with_and_without_avx2(name, table):
     if not _kernel.use_avx2(True):
         pytest.skip("This processor has only the portable path.")
-    expected = outcome(name, table, n_jobs=1)
+    expected = on_one_thread(name, table)
     try:
         assert not _kernel.use_avx2(False)
         assert_equal(outcome(name, table, n_jobs=1), expected)
@@ -88,6 +93,6 @@ def test_with_and_without_avx2(name, table):
 @pytest.mark.parametrize("make_table", [dense, wide])
 @pytest.mark.parametrize("name", ["leafwise", "depthwise", "softmax"])
 def test_a_table_that_keeps_only_its_tiles(name, make_table, monkeypatch):
-    expected = outcome(name, make_table, 1)
+    expected = on_one_thread(name, make_table)
     monkeypatch.setattr("covey.ensembles.boosting.rounds._MOST_CELLS_KEPT_TWICE", 0)
     assert_equal(outcome(name, make_table, 2), expected)

@@ -27,6 +27,7 @@ from covey import (
     StackingRegressor,
 )
 from covey.trees import grower
+from tests import sweeps
 
 X, y = make_friedman1(120, n_features=6, noise=1, random_state=0)
 IRIS, CODES = load_iris(return_X_y=True)
@@ -278,7 +279,7 @@ def test_intervals_need_rows_out_of_bag():
     "bag",
     [
         BaggingRegressor(KNeighborsRegressor(1), 5),
-        BaggingClassifier(GaussianNB(), 3),
+        sweeps.long(BaggingClassifier(GaussianNB(), 3)),
         # One check wants margins and probabilities in the same order. For the means of several
         # members that is luck, in scikit-learn's bags too.
         BaggingClassifier(LogisticRegression(), 1),

@@ -6,6 +6,7 @@ from scipy import sparse
 
 from covey import GradientBoostingClassifier, GradientBoostingRegressor
 from covey.ensembles.boosting import trials
+from tests import sweeps
 
 rng = np.random.default_rng(0)
 X, NEW = rng.normal(size=(2, 400, 3))
@@ -17,7 +18,7 @@ def default():
     return GradientBoostingRegressor(random_state=0, n_jobs=1).fit(X, Y)
 
 
-@pytest.mark.parametrize("seed", range(4))
+@pytest.mark.parametrize("seed", sweeps.seeds(4))
 def test_thirty_rows_are_enough(seed):
     rows = slice(30 * seed, 30 * seed + 30)
     model = GradientBoostingRegressor(random_state=seed).fit(X[rows], X[rows] @ [2, 1, 0])
