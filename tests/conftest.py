@@ -61,6 +61,13 @@ def global_seed(request):
     seed_numpy(request.config)
 
 
+@pytest.fixture(autouse=True)
+def one_core(request, monkeypatch):
+    """Each core has a worker, so in the short run ``n_jobs=None`` is one thread."""
+    if not sweeps.IS_LONG and not request.node.get_closest_marker("all_cores"):
+        monkeypatch.setattr("covey._parallel._usable_cores", lambda: 1)
+
+
 @pytest.fixture(scope="session")
 def cluster():
     """Two worker processes on loopback. They are slow to start, so all tests share them."""

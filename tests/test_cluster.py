@@ -36,7 +36,7 @@ from covey.members.fitting import _shares_a_generator
 from covey.members.growing import BagTreeFitter
 from tests.store import models
 
-pytestmark = pytest.mark.xdist_group("cluster")
+pytestmark = [pytest.mark.xdist_group("cluster"), pytest.mark.all_cores]
 
 RANDOM = np.random.default_rng(0)
 X = RANDOM.normal(size=(160, 4))

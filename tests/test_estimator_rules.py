@@ -393,6 +393,7 @@ def random_table(rng):
 @each_of_many_fits()
 @pytest.mark.parametrize("seed", sweeps.seeds(2))
 @pytest.mark.filterwarnings("ignore::covey.DataWarning")
+@pytest.mark.all_cores
 def test_no_irrelevant_change_to_a_random_table_changes_an_answer(model, seed, tmp_path):
     """Change the units, container, column order, weights and threads at once; save and load."""
     rng = np.random.default_rng([seed, MODELS.index(model)])
@@ -430,6 +431,7 @@ def test_threads_do_not_change_a_bit(model):
 
 @each()
 @pytest.mark.skipif(not hasattr(os, "fork"), reason="needs fork")
+@pytest.mark.all_cores
 def test_a_forked_child_can_fit(model):
     table, y = np.tile(X, (5, 1)), np.tile(Y, 5)
     expected = output(fit(model, table, y))

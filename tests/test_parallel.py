@@ -8,6 +8,8 @@ import pytest
 from covey import DecisionTreeRegressor, GradientBoostingRegressor, RandomForestRegressor
 from covey._parallel import resolve_jobs, thread_map
 
+pytestmark = pytest.mark.all_cores
+
 CORES = joblib.cpu_count()
 
 

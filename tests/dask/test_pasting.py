@@ -147,6 +147,7 @@ def test_a_chosen_category_may_be_blank():
     np.testing.assert_array_equal(paste(tree, rows, random_state=0).predict(rows), rows["y"])
 
 
+@pytest.mark.all_cores
 def test_parts_on_this_machines_threads_do_not_disturb_each_other():
     rows, filters = labelled(table(300)).drop(columns="colour"), list(warnings.filters)
     svm = LinearSVC(dual=True, tol=0.01, C=30, max_iter=100_000, random_state=0)

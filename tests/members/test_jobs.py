@@ -39,6 +39,7 @@ def test_processes_give_the_same_bits_and_a_fork_does_not_wait_for_them():
         get_reusable_executor(reuse=True).shutdown()
 
 
+@pytest.mark.all_cores
 def test_short_work_stays_in_this_process():
     assert set(jobs.run_jobs(os.getpid, [()] * 5, None)) == {os.getpid()}
 
