@@ -9,6 +9,7 @@ INSTALL := $(BIN)/python -m pip install --quiet --disable-pip-version-check --no
 BUILD := $(INSTALL) --no-build-isolation --config-settings=cmake.define.COVEY_WERROR=$(WERROR)
 # The folders are listed too, since removing a file changes only its folder.
 BUILD_INPUTS := CMakeLists.txt $(shell find cpp) $(shell find src -name __init__.py)
+PYTEST := OMP_NUM_THREADS=1 $(BIN)/pytest -q --numprocesses=auto --maxprocesses=8 --dist=loadgroup
 # For the sanitizers. The processes that test_process.py starts would load the ordinary kernel.
 KERNEL_TESTS := tests/kernel --ignore=tests/kernel/test_process.py
 CALLERS_TESTS := tests/trees tests/resampling \
@@ -21,14 +22,17 @@ SITE_PACKAGES = $(shell $(BIN)/python -c 'import site; print(site.getsitepackage
 # Ninja chooses its own number of jobs, and complains of make's.
 unexport MAKEFLAGS
 
-.PHONY: demo test lint format docs check-packages clean
+.PHONY: demo test test-long lint format docs check-packages clean
 .PHONY: sanitize sanitize-kernel sanitize-callers sanitized-build
 
 demo: .venv/built
 	$(BIN)/covey fit examples/penguins.csv --target body_mass_g
 
 test: .venv/dev-tools
-	OMP_NUM_THREADS=1 $(BIN)/pytest -q --numprocesses=auto --maxprocesses=8 --dist=loadgroup $(TESTS)
+	$(PYTEST) $(TESTS)
+
+test-long: sanitize
+	COVEY_LONG=1 $(PYTEST) $(TESTS)
 
 lint: .venv/dev-tools
 	$(BIN)/ruff check .
@@ -64,7 +68,7 @@ sanitize-callers: SANITIZED_TESTS := $(CALLERS_TESTS)
 sanitize-kernel sanitize-callers: sanitized-build .venv/dev-tools
 	LD_PRELOAD="$$($(CXX) -print-file-name=libasan.so) $$($(CXX) -print-file-name=libstdc++.so)" \
 	ASAN_OPTIONS=detect_leaks=0 UBSAN_OPTIONS=print_stacktrace=1 OMP_NUM_THREADS=1 \
-	PYTHONPATH=build/sanitized/site:$(SITE_PACKAGES) \
+	COVEY_LONG=1 PYTHONPATH=build/sanitized/site:$(SITE_PACKAGES) \
 	    $(BIN)/python -S -m pytest -q --capture=sys $(SANITIZED_TESTS)
 
 check-packages:
