@@ -5,6 +5,8 @@ import numpy as np
 import pytest
 from hypothesis import HealthCheck, settings
 
+from tests import sweeps
+
 os.environ.setdefault("MPLBACKEND", "Agg")
 
 settings.register_profile(
@@ -20,6 +22,21 @@ settings.load_profile("covey")
 
 def pytest_addoption(parser):
     parser.addoption("--seed", type=int, default=0, help="what random_state=None comes from")
+
+
+@pytest.hookimpl(tryfirst=True)  # xdist reads the groups in a hook of its own.
+def pytest_collection_modifyitems(config, items):
+    if not sweeps.IS_LONG:
+        config.hook.pytest_deselected(items=[item for item in items if is_long(item)])
+        items[:] = [item for item in items if not is_long(item)]
+    # A file stays with one worker, so that the models which its tests share are fitted once.
+    for item in items:
+        if not item.get_closest_marker("xdist_group"):
+            item.add_marker(pytest.mark.xdist_group(f"{item.path.parent.name}.{item.path.stem}"))
+
+
+def is_long(item):
+    return item.get_closest_marker("long") is not None
 
 
 def seed_numpy(config):
@@ -42,6 +59,13 @@ def pytest_fixture_setup(fixturedef, request):
 def global_seed(request):
     """``random_state=None`` draws from NumPy's global generator, which is seeded for each test."""
     seed_numpy(request.config)
+
+
+@pytest.fixture(autouse=True)
+def one_core(request, monkeypatch):
+    """Each core has a worker, so in the short run ``n_jobs=None`` is one thread."""
+    if not sweeps.IS_LONG and not request.node.get_closest_marker("all_cores"):
+        monkeypatch.setattr("covey._parallel._usable_cores", lambda: 1)
 
 
 @pytest.fixture(scope="session")

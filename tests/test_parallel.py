@@ -9,6 +9,8 @@ from covey import DecisionTreeRegressor, GradientBoostingRegressor, RandomForest
 from covey._parallel import resolve_jobs, thread_map
 from covey.trees.grower import TreeGrower
 
+pytestmark = pytest.mark.all_cores
+
 CORES = joblib.cpu_count()
 
 
