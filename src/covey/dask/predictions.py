@@ -11,7 +11,7 @@ from sklearn.utils.validation import check_is_fitted
 from covey.dask.partitions import require_frame
 from covey.data.parameters import one_of, real
 from covey.held_out.conformal import require_calibration
-from covey.model.record import FitRecord
+from covey.model.description import classes_of
 from covey.model.steps import Align
 
 _WITH_LEVEL = ("predict_interval", "predict_set")
@@ -85,7 +85,7 @@ def _answer(
 
 
 def _empty_answer(model: Any, method: str, no_rows: pd.DataFrame) -> pd.Series | pd.DataFrame:
-    classes = FitRecord.of(model).classes
+    classes = classes_of(model)
     if method == "predict_interval":
         columns = ["lower", "upper"]
     elif method != "predict":

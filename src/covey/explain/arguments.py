@@ -10,8 +10,7 @@ from covey.data.training import TrainingData, prepare
 from covey.data.warnings import repr_listing
 from covey.explain.probe import Probe
 from covey.inference.metrics import METRICS, Metric, find_metric, resolve_metric
-from covey.model.description import describe
-from covey.model.record import FitRecord
+from covey.model.description import classes_of, describe
 
 
 def read_columns(probe: Probe, columns: Any) -> dict[str, list[int]]:
@@ -61,6 +60,6 @@ def read_metric(probe: Probe, metric: Any, pos_label: Any, greater_is_better: An
 
 def read_labelled(model: Any, table: Any, y: Any, **roles: Any) -> TrainingData:
     """Check a target with its weights, groups and time, and number its labels as the model does."""
-    classes = FitRecord.of(model).classes
+    classes = classes_of(model)
     data = prepare(table, y, classify=classes is not None, multi_output=True, **roles)
     return data if classes is None else data.with_classes(classes)

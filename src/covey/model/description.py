@@ -79,8 +79,9 @@ class Description:
 
         A ``hard`` vote, or that of a classifier with no probabilities, is 1 for its one class.
         """
-        if classes is None:
-            return self.output
+        if classes is None:  # Another library's regressor may show classes, as ordinal ones do.
+            label = self.label
+            return replace(label, classes=None) if isinstance(label, Opaque) else self.output
         if hard or not self.has_probabilities:
             return Output(self.labels_for(classes), OneHot(len(classes)))
         if self._has(classes):
@@ -165,7 +166,7 @@ def describe(model: Any) -> Description:
     """Describe any library's fitted estimator. One that predicts in its own way is `Opaque`."""
     if _is_transparent(model):
         return model._description
-    classes = getattr(model, "classes_", None)
+    classes = classes_of(model)
     has_probabilities = hasattr(model, "predict_proba")
     label = Opaque(model, "predict", classes)
     output: Node = label
@@ -175,6 +176,12 @@ def describe(model: Any) -> Description:
         output = Output(label, OneHot(len(classes)))
     margin = Opaque(model, "decision_function") if hasattr(model, "decision_function") else None
     return Description("other", output, classes, label, margin, None, has_probabilities)
+
+
+def classes_of(model: Any) -> np.ndarray | None:
+    """Return any library's labels as an array. CatBoost's regressor has an empty one, for None."""
+    classes = getattr(model, "classes_", None)
+    return None if classes is None or len(classes) == 0 else np.asarray(classes)
 
 
 def describe_inherited(model: Described) -> Description:

@@ -11,7 +11,7 @@ from covey.data.columns import Column
 from covey.data.fingerprint import Fingerprint
 from covey.data.schema import Schema
 from covey.inference.scores import Score
-from covey.model.description import Described, members_of
+from covey.model.description import Described, classes_of, members_of
 
 
 @dataclass(frozen=True, eq=False)
@@ -47,8 +47,7 @@ class FitRecord:
     def of(cls, model: Any) -> Self:
         """Read a model of any library, fitted or not. Only covey's own parameters are read."""
         found = {one.name: getattr(model, f"{one.name}_", None) for one in fields(cls)}
-        if found["classes"] is not None:
-            found["classes"] = np.asarray(found["classes"])
+        found["classes"] = classes_of(model)
         is_ours = isinstance(model, Described) and isinstance(model, BaseEstimator)
         found["parameters"] = model.get_params(deep=False) if is_ours else {}
         return cls(**{name: value for name, value in found.items() if value is not None})

@@ -8,6 +8,7 @@ import numpy as np
 
 from covey.data.fingerprint import Fingerprint
 from covey.data.schema import Schema
+from covey.model.description import classes_of
 from covey.model.estimator import TableEstimator, is_fitted, set_columns, set_schema
 from covey.model.record import FitRecord
 from covey.store.errors import NewerError
@@ -26,7 +27,7 @@ def estimator_kinds(
     def describe_all(model: TableEstimator) -> Fields:
         fields = {"parameters": model.get_params(deep=False)}
         if is_fitted(model):
-            fields |= {"columns": _columns(model), "classes": FitRecord.of(model).classes}
+            fields |= {"columns": _columns(model), "classes": classes_of(model)}
             fields |= describe(model) | optional(model, "fingerprint")
         return fields
 

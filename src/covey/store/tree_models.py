@@ -2,7 +2,7 @@
 
 from typing import Any
 
-from covey.model.record import FitRecord
+from covey.model.description import classes_of
 from covey.model.tree_set import TreeSet
 from covey.store.estimator import estimator_kinds
 from covey.store.kind import Fields, Kind, require, typed
@@ -21,7 +21,7 @@ def trees_of(model: Any, fields: Fields, n_outputs: int | None = None) -> TreeSe
 
 def n_classes(model: Any) -> int | None:
     """Return the number of a classifier's classes, and None for a regressor."""
-    classes = FitRecord.of(model).classes
+    classes = classes_of(model)
     return None if classes is None else len(classes)
 
 

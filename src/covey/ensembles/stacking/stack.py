@@ -246,7 +246,7 @@ class Stack(NamedEnsemble):
         fed = partial(Feed, feeders, layout=self._layout(), n_jobs=self.n_jobs)
         own = describe(final)
         if (classes := self._classes) is None:
-            return self._described_by("stack", fed(own.output))
+            return self._described_by("stack", fed(own.outputs_for(None)))
         margin = own.margin and own.margins_for(classes)
         if margin and len(classes) == 2:
             margin = Output(margin, Second())

@@ -1,0 +1,75 @@
+"""Models that are not quite the usual: other libraries' habits, and users' subclasses."""
+
+import numpy as np
+import pytest
+from numpy.testing import assert_allclose, assert_array_equal
+from sklearn.base import BaseEstimator, ClassifierMixin
+from sklearn.linear_model import Ridge
+
+import covey
+
+X = np.random.default_rng(0).normal(size=(80, 3))
+Y = 2 * X[:, 0] + X[:, 1]
+LABELS = np.where(X[:, 0] > 0, "up", "down")
+
+
+def tree(depth):
+    return covey.DecisionTreeRegressor(max_depth=depth, random_state=0)
+
+
+class RidgeWithClasses(Ridge):
+    """Shows an empty ``classes_``, as CatBoost's regressor does."""
+
+    classes_ = np.array([])
+
+
+class OrdinalRidge(Ridge):
+    classes_ = np.arange(3)
+
+
+class ListOfClasses(ClassifierMixin, BaseEstimator):
+    def fit(self, X, y):
+        self.classes_ = sorted(set(y))
+        return self
+
+    def predict_proba(self, X):
+        return np.column_stack([X[:, 0] <= 0, X[:, 0] > 0]) * 1.0
+
+    def predict(self, X):
+        return np.take(self.classes_, self.predict_proba(X).argmax(axis=1))
+
+
+class OwnStack(covey.StackingRegressor):
+    def __init__(self):
+        super().__init__([("a", tree(1)), ("b", tree(3))])
+
+
+class OwnForest(covey.RandomForestRegressor):
+    def __init__(self, size=3):
+        super().__init__(n_estimators=size)
+
+
+@pytest.mark.parametrize(
+    "ensemble_of",
+    [
+        lambda member: covey.VotingRegressor([("a", member)]),
+        lambda member: covey.StackingRegressor([("a", member)], member),
+        lambda member: covey.BaggingRegressor(member, 3, random_state=0),
+        lambda member: covey.AdaBoostRegressor(member, n_estimators=3, random_state=0),
+    ],
+    ids=["vote", "stack", "bag", "adaboost"],
+)
+@pytest.mark.parametrize("kind", [RidgeWithClasses, OrdinalRidge])
+def test_a_regressor_that_shows_classes_is_still_a_regressor(ensemble_of, kind):
+    expected = ensemble_of(Ridge()).fit(X, Y).predict(X)
+    assert_allclose(ensemble_of(kind()).fit(X, Y).predict(X), expected)
+
+
+def test_a_regressor_that_shows_classes_is_explained_as_a_regressor():
+    model = RidgeWithClasses().fit(X, Y)
+    assert_allclose(covey.contributions(model, X, n_samples=2).output, model.predict(X))
+
+
+def test_a_member_may_keep_its_classes_in_a_list():
+    vote = covey.VotingClassifier([("a", ListOfClasses())], voting="soft").fit(X, LABELS)
+    assert_array_equal(vote.predict(X), LABELS)
