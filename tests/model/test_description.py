@@ -73,3 +73,10 @@ def test_a_regressor_that_shows_classes_is_explained_as_a_regressor():
 def test_a_member_may_keep_its_classes_in_a_list():
     vote = covey.VotingClassifier([("a", ListOfClasses())], voting="soft").fit(X, LABELS)
     assert_array_equal(vote.predict(X), LABELS)
+
+
+def test_a_method_that_was_replaced_on_one_member_is_called():
+    member = tree(2).fit(X, Y)
+    member.predict = lambda X: np.full(len(X), 7.0)
+    vote = covey.VotingRegressor([("a", member)], prefit=True).fit(X)
+    assert_array_equal(vote.predict(X), 7)

@@ -216,8 +216,8 @@ def flat_if_single(values: np.ndarray) -> np.ndarray:
 
 
 def _is_transparent(model: Any) -> bool:
-    """Tell whether a model is covey's, or of a subclass that leaves its predictions alone."""
-    if not isinstance(model, Described):
+    """Tell whether a model is covey's, and neither it nor its subclass replaces a prediction."""
+    if not isinstance(model, Described) or vars(model).keys() & _PREDICTING:
         return False
     if type(model).__module__.startswith("covey."):
         return True
