@@ -5,6 +5,7 @@ import pytest
 from numpy.testing import assert_allclose, assert_array_equal
 from sklearn.base import BaseEstimator, ClassifierMixin
 from sklearn.linear_model import Ridge
+from sklearn.neighbors import KNeighborsRegressor
 
 import covey
 
@@ -80,3 +81,24 @@ def test_a_method_that_was_replaced_on_one_member_is_called():
     member.predict = lambda X: np.full(len(X), 7.0)
     vote = covey.VotingRegressor([("a", member)], prefit=True).fit(X)
     assert_array_equal(vote.predict(X), 7)
+
+
+def test_a_subclass_that_fixes_its_parameters_gets_a_report(tmp_path):
+    covey.write_report(OwnStack().fit(X[:40], Y[:40]), X[40:], Y[40:], tmp_path / "report.html")
+    assert "is a stack" in (tmp_path / "report.html").read_text(encoding="utf-8")
+
+
+def test_a_subclass_that_cannot_be_cloned_shows_its_members_and_is_explained():
+    forest = OwnForest().fit(X, Y)
+    assert len(forest.estimators_) == 3
+    assert_allclose(covey.contributions(forest, X).output, forest.predict(X))
+
+
+def test_a_parameter_that_a_subclass_adds_is_not_taken_for_one_of_ours():
+    class Neighbours(covey.BaggingRegressor):
+        def __init__(self, metric="manhattan"):
+            super().__init__(KNeighborsRegressor(metric=metric), 2)
+            self.metric = metric
+
+    bag = Neighbours().fit(X[:40], Y[:40])
+    assert covey.permutation_importance(bag, X[40:], Y[40:], n_repeats=1).metric == "rmse"

@@ -25,6 +25,7 @@ from covey.ensembles.voting import Vote, keep_held_out
 from covey.inference.metrics import Metric, resolve_metric
 from covey.model.description import given_members
 from covey.model.estimator import TableEstimator, check_parameters
+from covey.model.record import FitRecord
 from covey.objectives.task import positive_class
 from covey.resampling.seeds import RandomState, resolve_seed
 
@@ -71,7 +72,7 @@ def fit(
         members. With a single part it has those only if its member does.
     """
     _check_estimator(estimator)
-    parameters = estimator.get_params(deep=False)
+    parameters = FitRecord.of(estimator).parameters
     (integer(1) | one_of("auto")).check("n_parts", n_parts)
     roles = _roles(frame, target, sample_weight, groups)
     seed = resolve_seed(_own_seed(estimator) if random_state is None else random_state)
@@ -99,7 +100,7 @@ def fit(
             class_factors(weights, plan.classes, np.arange(len(plan.classes)))
     estimator = clone(estimator)  # An earlier fit need not travel.
     if time_limit := parameters.get("time_limit"):
-        estimator.set_params(time_limit=time_limit / math.ceil(n_parts / capacity.n_threads))
+        estimator.time_limit = time_limit / math.ceil(n_parts / capacity.n_threads)
     metric = _metric(estimator, plan.classes, tally)
     n_threads = capacity.threads_a_part(n_parts)
     shared = dask.delayed(plan, traverse=False)  # once in the graph, not once for each task
@@ -146,7 +147,7 @@ def _check_estimator(estimator: Any) -> None:
 
 
 def _metric(estimator: Any, classes: np.ndarray | None, tally: pd.DataFrame | None) -> Metric:
-    parameters = estimator.get_params(deep=False)
+    parameters = FitRecord.of(estimator).parameters
     if "metric" not in parameters:
         of_classes = "log_loss" if hasattr(estimator, "predict_proba") else "accuracy"
         return resolve_metric("rmse" if classes is None else of_classes, classes)

@@ -1,7 +1,7 @@
 """What an estimator shows of itself in a notebook."""
 
 from collections import Counter
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from html import escape
 from typing import Any
 
@@ -34,7 +34,7 @@ def card_html(model: Any, is_fitted: bool) -> str:
         *map(html_line, _facts(model, record, members) if is_fitted else ()),
         _member_table(record, given_members(model), members),
         _folded("Columns", _columns(record)),
-        _folded("Parameters", _parameters(record)),
+        _folded("Parameters", _parameters(model.get_params(deep=False), record.params)),
     ]
     return f'<div class="tex2jax_ignore mathjax_ignore" style="{_FRAME}">{"".join(parts)}</div>'
 
@@ -96,10 +96,9 @@ def _columns(record: FitRecord) -> str:
     return _table(rows, n_left=3, n_lines=schema.n_columns)
 
 
-def _parameters(record: FitRecord) -> str:
-    chosen = record.params
+def _parameters(given: Mapping[str, Any], chosen: Mapping[str, Any]) -> str:
     rows = [["parameter", "value"]]
-    for name, value in record.parameters.items():
+    for name, value in given.items():
         became = isinstance(value, str) and value == "auto" and name in chosen
         rows.append([name, f"'auto' → {_spelt(chosen[name])}" if became else _spelt(value)])
     return _table(rows, n_left=2)

@@ -1,7 +1,7 @@
 """What a fit leaves beside the nodes: its columns, its scores, and its memory of the rows."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass, field, fields
+from dataclasses import dataclass, field, fields, is_dataclass
 from typing import Any, Literal, Self
 
 import numpy as np
@@ -45,11 +45,15 @@ class FitRecord:
 
     @classmethod
     def of(cls, model: Any) -> Self:
-        """Read a model of any library, fitted or not. Only covey's own parameters are read."""
+        """Read a model of any library, fitted or not.
+
+        The parameters are those that covey declares, whichever a subclass's constructor takes.
+        """
         found = {one.name: getattr(model, f"{one.name}_", None) for one in fields(cls)}
         found["classes"] = classes_of(model)
         is_ours = isinstance(model, Described) and isinstance(model, BaseEstimator)
-        found["parameters"] = model.get_params(deep=False) if is_ours else {}
+        declared = fields(model) if is_ours and is_dataclass(model) else ()
+        found["parameters"] = {one.name: getattr(model, one.name) for one in declared}
         return cls(**{name: value for name, value in found.items() if value is not None})
 
     @property
