@@ -1,9 +1,11 @@
 """Models that are not quite the usual: other libraries' habits, and users' subclasses."""
 
 import numpy as np
+import pandas as pd
 import pytest
 from numpy.testing import assert_allclose, assert_array_equal
 from sklearn.base import BaseEstimator, ClassifierMixin
+from sklearn.ensemble import VotingRegressor
 from sklearn.linear_model import Ridge
 from sklearn.neighbors import KNeighborsRegressor
 
@@ -102,3 +104,11 @@ def test_a_parameter_that_a_subclass_adds_is_not_taken_for_one_of_ours():
 
     bag = Neighbours().fit(X[:40], Y[:40])
     assert covey.permutation_importance(bag, X[40:], Y[40:], n_repeats=1).metric == "rmse"
+
+
+def test_a_file_is_read_with_the_types_of_our_members_in_a_foreign_ensemble(tmp_path):
+    frame = pd.DataFrame({"code": ["01", "a"] * 40})
+    vote = VotingRegressor([("a", tree(1))]).fit(frame, Y)
+    (tmp_path / "new.csv").write_text("code\n1\n2\n")
+    expected = covey.read_table(tmp_path / "new.csv", model=vote.estimators_[0])
+    assert covey.read_table(tmp_path / "new.csv", model=vote).schema == expected.schema

@@ -87,8 +87,10 @@ def stored_types(model: Any) -> dict[str, Column | Literal["text"] | None]:
         for index, column in enumerate(schema.columns):
             types[column.name] = "text" if index in schema.empty else column
         return types
-    for member in members_of(model):
-        if FitRecord.of(member.model).names:
-            known = stored_types(member.model).items()
+    # Another library's ensemble may hold covey's models too.
+    members = [member.model for member in members_of(model)] or getattr(model, "estimators_", ())
+    for member in members:
+        if FitRecord.of(member).names:
+            known = stored_types(member).items()
             types |= {name: kind for name, kind in known if kind is not None and name in types}
     return types
