@@ -2,6 +2,7 @@ import numpy as np
 import pandas as pd
 import pytest
 from dask.dataframe.utils import assert_eq
+from sklearn.frozen import FrozenEstimator
 
 import covey
 from tests.dask.tables import in_partitions, labelled, of_partitions, table
@@ -20,6 +21,7 @@ QUANTILES = covey.GradientBoostingRegressor(n_estimators=3, loss="quantile", qua
     [
         (REGRESSOR, "predict", {}, None),
         (REGRESSOR, "predict_interval", {"confidence_level": 0.5}, ["lower", "upper"]),
+        (FrozenEstimator(REGRESSOR), "predict_interval", {}, ["lower", "upper"]),
         (CLASSIFIER, "predict", {}, None),
         (CLASSIFIER, "predict_proba", {}, ["low", "mid", "top"]),
         (CLASSIFIER, "predict_set", {}, ["low", "mid", "top"]),

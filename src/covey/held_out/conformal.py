@@ -15,7 +15,7 @@ from covey.inference.conformal import SetCalibration
 
 def require_calibration(model: Any) -> Any:
     """Return a model's calibration, or raise if it has none."""
-    if (calibration := vars(model).get("calibration_")) is None:
+    if (calibration := getattr(model, "calibration_", None)) is None:
         raise ValueError(
             f"This {type(model).__name__} has no held-out predictions to calibrate on. Fit it "
             "with oob_score=True, on a single target."
