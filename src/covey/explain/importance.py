@@ -14,7 +14,7 @@ from covey.explain.arguments import read_columns, read_labelled, read_metric
 from covey.explain.probe import Probe
 from covey.explain.shuffling import Shuffling
 from covey.explain.text import Tabular
-from covey.held_out.scored_rows import ROWS, choose_rows
+from covey.held_out.row_choice import ROWS, choose_rows
 from covey.inference.distribution import FEW_UNITS
 from covey.inference.metrics import Metric
 from covey.inference.scores import figures, interval_name, number_format

@@ -16,7 +16,7 @@ from covey.store.kind import NUMBER, Fields, Kind, floats, record, require, type
 from covey.store.tree_models import n_classes
 
 
-def _describe(booster: Any) -> Fields:
+def _booster_fields(booster: Any) -> Fields:
     model = ("trees", "start", "loss", "statistics")
     return optional(booster, *model, "seed", "params", "train_score", "validation_score")
 
@@ -65,5 +65,7 @@ KINDS = [
     record("Exponential", losses.Exponential, {"n_classes": int}),
     record("CustomLoss", Custom, {"function": object, "link": losses.Loss}),
     record("TargetStatistics", TargetStatistics, {"columns": tuple, "means": tuple}),
-    *estimator_kinds((GradientBoostingClassifier, GradientBoostingRegressor), _describe, _restore),
+    *estimator_kinds(
+        (GradientBoostingClassifier, GradientBoostingRegressor), _booster_fields, _restore
+    ),
 ]

@@ -19,16 +19,16 @@ SCHEMA = Kind("Schema", Schema, Schema.to_dict, Schema.from_dict)
 
 def estimator_kinds(
     classes: tuple[type[TableEstimator], ...],
-    describe: Callable[[Any], Fields],
+    fields_of: Callable[[Any], Fields],
     restore: Callable[[Any, Fields], None],
 ) -> list[Kind]:
     """Return a kind for each class, given the two ways between a fitted model and its fields."""
 
-    def describe_all(model: TableEstimator) -> Fields:
+    def all_fields(model: TableEstimator) -> Fields:
         fields = {"parameters": model.get_params(deep=False)}
         if is_fitted(model):
             fields |= {"columns": _columns(model), "classes": classes_of(model)}
-            fields |= describe(model) | optional(model, "fingerprint")
+            fields |= fields_of(model) | optional(model, "fingerprint")
         return fields
 
     def kind(cls: type[TableEstimator]) -> Kind:
@@ -43,7 +43,7 @@ def estimator_kinds(
                 restore_optional(model, fields, fingerprint=Fingerprint)
             return model
 
-        return Kind(cls.__name__, cls, describe_all, build)
+        return Kind(cls.__name__, cls, all_fields, build)
 
     return [kind(cls) for cls in classes]
 

@@ -28,7 +28,7 @@ _OUT_OF_BAG = {
 }
 
 
-def _describe_members(ensemble: Any) -> Fields:
+def _member_fields(ensemble: Any) -> Fields:
     return optional(ensemble, "trees", "members", "params")
 
 
@@ -42,9 +42,9 @@ def _restore_members(ensemble: Any, fields: Fields, n_outputs: int | None) -> in
     return len(ensemble.members_)
 
 
-def _describe_bag(bag: Any) -> Fields:
+def _bag_fields(bag: Any) -> Fields:
     return {
-        **_describe_members(bag),
+        **_member_fields(bag),
         **optional(bag, "seed", "checksum", "draws", *_OUT_OF_BAG),
         "member_columns": bag.columns_,
         # Which row is in which group is training data, and stays behind.
@@ -67,8 +67,8 @@ def _restore_bag(bag: Any, fields: Fields) -> None:
     restore_optional(bag, fields, **_OUT_OF_BAG)
 
 
-def _describe_adaboost(model: Any) -> Fields:
-    return _describe_members(model) | optional(model, "estimator_weights", "estimator_errors")
+def _adaboost_fields(model: Any) -> Fields:
+    return _member_fields(model) | optional(model, "estimator_weights", "estimator_errors")
 
 
 def _restore_adaboost(model: Any, fields: Fields) -> None:
@@ -86,6 +86,6 @@ KINDS = [
     record(
         "Draws", Draws, {"seed": int, "n_units": int, "n_draws": int, "replace": bool}, _are_sound
     ),
-    *estimator_kinds(_BAGS, _describe_bag, _restore_bag),
-    *estimator_kinds(_ADABOOSTS, _describe_adaboost, _restore_adaboost),
+    *estimator_kinds(_BAGS, _bag_fields, _restore_bag),
+    *estimator_kinds(_ADABOOSTS, _adaboost_fields, _restore_adaboost),
 ]

@@ -15,7 +15,7 @@ class Kind(NamedTuple):
 
     name: str
     cls: type
-    describe: Callable[[Any], Fields]
+    fields_of: Callable[[Any], Fields]
     build: Callable[[Fields], Any]
 
 
@@ -24,7 +24,7 @@ def record(
 ) -> Kind:
     """Return the kind of a dataclass, given the type of each field."""
 
-    def describe(value: Any) -> Fields:
+    def fields_of(value: Any) -> Fields:
         lost = {field.name for field in dataclasses.fields(cls) if field.init} - set(fields)
         assert not lost, f"The format of a {name} lacks {lost}."
         return {field: getattr(value, field) for field in fields}
@@ -34,7 +34,7 @@ def record(
         require(check is None or check(made), f"the fields of a {name} do not fit together")
         return made
 
-    return Kind(name, cls, describe, build)
+    return Kind(name, cls, fields_of, build)
 
 
 def require(holds: Any, fault: str) -> None:

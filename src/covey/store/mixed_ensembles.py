@@ -17,7 +17,7 @@ from covey.store.kind import Fields, Kind, floats, require, require_estimators, 
 from covey.store.summaries import CALIBRATION
 
 
-def _describe_members(vote: Any) -> Fields:
+def _member_fields(vote: Any) -> Fields:
     return {
         "members": {
             name: one for name, one in vote.named_estimators_.items() if not isinstance(one, str)
@@ -31,8 +31,8 @@ def _restore_members(vote: Any, fields: Fields) -> None:
     keep_members(vote, members)
 
 
-def _describe_vote(vote: Any) -> Fields:
-    return _describe_members(vote) | optional(vote, "cv_score", "calibration", "pos_label")
+def _vote_fields(vote: Any) -> Fields:
+    return _member_fields(vote) | optional(vote, "cv_score", "calibration", "pos_label")
 
 
 def _restore_vote(vote: Any, fields: Fields) -> None:
@@ -40,9 +40,9 @@ def _restore_vote(vote: Any, fields: Fields) -> None:
     restore_optional(vote, fields, cv_score=Score, calibration=CALIBRATION, pos_label=object)
 
 
-def _describe_stack(stack: Any) -> Fields:
+def _stack_fields(stack: Any) -> Fields:
     kept = optional(stack, "weights", "final_estimator", "leaderboard", "calibration")
-    return _describe_members(stack) | kept
+    return _member_fields(stack) | kept
 
 
 def _restore_stack(stack: Any, fields: Fields) -> None:
@@ -65,7 +65,7 @@ def _build_recoded(fields: Fields) -> Recoded:
     return recoded
 
 
-def _describe_dummy(dummy: DummyClassifier) -> Fields:
+def _dummy_fields(dummy: DummyClassifier) -> Fields:
     return {"parameters": dummy.get_params(), **optional(dummy, "classes", "class_prior")}
 
 
@@ -79,8 +79,8 @@ def _build_dummy(fields: Fields) -> DummyClassifier:
 
 
 KINDS = [
-    *estimator_kinds((VotingClassifier, VotingRegressor), _describe_vote, _restore_vote),
-    *estimator_kinds((StackingClassifier, StackingRegressor), _describe_stack, _restore_stack),
+    *estimator_kinds((VotingClassifier, VotingRegressor), _vote_fields, _restore_vote),
+    *estimator_kinds((StackingClassifier, StackingRegressor), _stack_fields, _restore_stack),
     Kind(
         "Recoded",
         Recoded,
@@ -88,7 +88,7 @@ KINDS = [
         _build_recoded,
     ),
     # A bag uses it for a draw of one class, which must not make the file need skops.
-    Kind("DummyClassifier", DummyClassifier, _describe_dummy, _build_dummy),
+    Kind("DummyClassifier", DummyClassifier, _dummy_fields, _build_dummy),
     # Taken apart, so that a covey step is stored as itself.
     Kind(
         "Pipeline",

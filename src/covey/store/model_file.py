@@ -108,16 +108,16 @@ class _ObjectWriter:
 
     def add(self, value: Any) -> int:
         if id(value) not in self._numbers:
-            self.stored.append(self._describe(value))
+            self.stored.append(self._stored_form(value))
             self._numbers[id(value)] = len(self.stored) - 1, value
         return self._numbers[id(value)][0]
 
-    def _describe(self, value: Any) -> dict[str, Any]:
+    def _stored_form(self, value: Any) -> dict[str, Any]:
         if type(value) not in BY_CLASS:
             value = parameters.omitted(value) or value
         if kind := BY_CLASS.get(type(value)):
             name = kind.name
-            fields = kind.describe(value)
+            fields = kind.fields_of(value)
         else:
             name = _FOREIGN
             fields = {"data": np.frombuffer(foreign.dump(value), np.uint8)}

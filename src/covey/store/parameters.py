@@ -51,11 +51,11 @@ def omitted(value: Any) -> Omitted | None:
 def _splitter(name: str) -> Kind:
     cls = getattr(model_selection, name)
 
-    def describe(splitter: Any) -> Fields:
+    def fields_of(splitter: Any) -> Fields:
         known = getattr(splitter, "cvargs", {}) | vars(splitter)
         return {parameter: known[parameter] for parameter in inspect.signature(cls).parameters}
 
-    return Kind(name, cls, describe, lambda fields: cls(**fields))
+    return Kind(name, cls, fields_of, lambda fields: cls(**fields))
 
 
 def _bit_generator(fields: Fields) -> np.random.BitGenerator:

@@ -25,7 +25,7 @@ def n_classes(model: Any) -> int | None:
     return None if classes is None else len(classes)
 
 
-def _describe_tree(tree: Any) -> Fields:
+def _tree_fields(tree: Any) -> Fields:
     return {"trees": tree.trees_, "max_features": tree.max_features_, "params": tree.params_}
 
 
@@ -38,7 +38,5 @@ def _restore_tree(tree: Any, fields: Fields) -> None:
 
 KINDS = [
     Kind("TreeSet", TreeSet, TreeSet.to_arrays, TreeSet.from_arrays),
-    *estimator_kinds(
-        (DecisionTreeClassifier, DecisionTreeRegressor), _describe_tree, _restore_tree
-    ),
+    *estimator_kinds((DecisionTreeClassifier, DecisionTreeRegressor), _tree_fields, _restore_tree),
 ]

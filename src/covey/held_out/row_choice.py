@@ -30,7 +30,7 @@ _FITTED_BEFORE = (
 _REFITTED = "Each row was predicted by a copy of the model that was fitted without it."
 
 
-class ScoredRows(NamedTuple):
+class ChosenRows(NamedTuple):
     """``predict(rows, table)`` gives the outputs for a table whose rows stand for the given."""
 
     kind: str
@@ -41,7 +41,7 @@ class ScoredRows(NamedTuple):
 
 def choose_rows(
     model: Any, data: TrainingData, claim: str, most: int | None, seed: int
-) -> ScoredRows:
+) -> ChosenRows:
     """Check a claim of what the rows are to the model, or for "auto" find the best way."""
     if claim in ("held_out", "training"):
         return _as_they_are(model, data, claim, [], most, seed)
@@ -72,22 +72,22 @@ def choose_rows(
 
 def _as_they_are(
     model: Any, data: TrainingData, kind: str, notes: list[str], most: int | None, seed: int
-) -> ScoredRows:
+) -> ChosenRows:
     def predict(rows: np.ndarray, table: Any) -> np.ndarray:
         return outputs(model, table, data.classes).reshape(len(rows), -1)
 
-    return ScoredRows(kind, data.take(sample_of(data.n_rows, most, seed)), predict, notes)
+    return ChosenRows(kind, data.take(sample_of(data.n_rows, most, seed)), predict, notes)
 
 
-def _out_of_bag(bag: Any, data: TrainingData, most: int | None, seed: int) -> ScoredRows:
+def _out_of_bag(bag: Any, data: TrainingData, most: int | None, seed: int) -> ChosenRows:
     used = sample_of(data.n_rows, most, seed)
     left_out = OutOfBagModel(bag, used if data.groups is None else data.groups[used])
-    return ScoredRows("out_of_bag", data.take(used[left_out.is_scored]), left_out.outputs, [])
+    return ChosenRows("out_of_bag", data.take(used[left_out.is_scored]), left_out.outputs, [])
 
 
 def _out_of_fold(
     model: Any, data: TrainingData, is_known: bool, most: int | None, seed: int
-) -> ScoredRows:
+) -> ChosenRows:
     record = FitRecord.of(model)
     data = kept[0] if (kept := as_in_fit(record, data)) else data
     if missing := missing_roles(record, data):
@@ -102,4 +102,4 @@ def _out_of_fold(
     def predict(rows: np.ndarray, table: Any) -> np.ndarray:
         return copies.outputs(used[rows], table)
 
-    return ScoredRows("out_of_fold", data.take(copies.rows[used]), predict, notes)
+    return ChosenRows("out_of_fold", data.take(copies.rows[used]), predict, notes)
