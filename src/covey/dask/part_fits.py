@@ -13,7 +13,7 @@ from covey.dask.dealing import unpack
 from covey.dask.parts import PartRows, Plan
 from covey.data.warnings import CountWarning, collecting, warn
 from covey.ensembles.voting import fitted_vote, keep_held_out
-from covey.members.fitting import fit_member, seeded
+from covey.members.fitting import fit_member, parameters_named, seeded
 from covey.model.estimator import forget_rows, set_columns, set_schema
 from covey.model.record import FitRecord
 
@@ -64,11 +64,8 @@ def fit_part(
 
 def class_weights_of(estimator: Any) -> dict[str, dict[Any, float]]:
     """Return each ``class_weight`` that names classes, nested ones too, by its parameter."""
-    return {
-        name: value
-        for name, value in estimator.get_params().items()
-        if name.split("__")[-1] == "class_weight" and isinstance(value, dict)
-    }
+    found = parameters_named(estimator, "class_weight")
+    return {name: value for name, value in found.items() if isinstance(value, dict)}
 
 
 def vote_of(members: list[PartModel], plan: Plan, is_hard: bool) -> Any:

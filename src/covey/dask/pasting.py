@@ -23,6 +23,7 @@ from covey.data.training import class_factors
 from covey.data.vectors import encode_classes
 from covey.ensembles.voting import Vote, keep_held_out
 from covey.inference.metrics import Metric, resolve_metric
+from covey.members.fitting import parameters_named
 from covey.model.description import given_members
 from covey.model.estimator import TableEstimator, check_parameters
 from covey.model.record import FitRecord
@@ -160,23 +161,16 @@ def _metric(estimator: Any, classes: np.ndarray | None, tally: pd.DataFrame | No
 
 def _own_seed(estimator: Any) -> RandomState:
     """Return the estimator's ``random_state``, or the first that one of its members has."""
-    seeds = _values_of(estimator, "random_state").values()
+    seeds = parameters_named(estimator, "random_state").values()
     return next((seed for seed in seeds if seed is not None), None)
-
-
-def _values_of(estimator: Any, name: str) -> dict[str, Any]:
-    """Return a parameter by its full name: the estimator's own first, then those of its members."""
-    found = estimator.get_params().items()
-    values = {key: value for key, value in found if key.split("__")[-1] == name}
-    return dict(sorted(values.items(), key=lambda item: "__" in item[0]))
 
 
 def _reads_encoded_rows(estimator: Any) -> bool:
     """Tell whether nothing in the estimator needs the table as the caller gave it."""
     nested = [one for one in estimator.get_params().values() if hasattr(one, "get_params")]
-    choices = _values_of(estimator, "categorical_features").items()
+    choices = parameters_named(estimator, "categorical_features").items()
     return (
-        not any(_values_of(estimator, "extra_estimators").values())
+        not any(parameters_named(estimator, "extra_estimators").values())
         and all(isinstance(one, TableEstimator) for one in nested)
         and all(str(choice) == "from_dtype" for name, choice in choices if "__" in name)
     )

@@ -110,7 +110,7 @@ class AdaBoost(Homogeneous):
 
     @property
     def feature_importances_(self) -> np.ndarray:
-        """The members' importances, weighted by their weight."""
+        """The members' importances, averaged under ``estimator_weights_``."""
         require_fitted(self)
         return self._held.importances(self.estimator_weights_)
 
@@ -174,10 +174,8 @@ class AdaBoostClassifier(ClassifierMixin, AdaBoost):
         return tree_estimator(template, self.trees_.with_trees([tree]), record)
 
     def _member_scores(self, index: int, member: Member) -> Node:
-        own = describe(member.model)
-        node = (
-            own.labels_for(self.classes_) if self._is_discrete() else own.outputs_for(self.classes_)
-        )
+        node_for = Description.labels_for if self._is_discrete() else Description.outputs_for
+        node = node_for(describe(member.model), self.classes_)
         return reduce(Output, self._scoring(self.estimator_weights_[index]), node)
 
     def _scores(self) -> Node:
@@ -258,9 +256,8 @@ class AdaBoostRegressor(RegressorMixin, AdaBoost):
         return partial(adaboost_rounds.r2, self.loss, self.learning_rate)
 
     def _median(self) -> Median:
-        return Median(
-            self._held.nodes(lambda _, member: member.node(None)), self.estimator_weights_
-        )
+        nodes = self._held.nodes(lambda _, member: member.node(None))
+        return Median(nodes, self.estimator_weights_)
 
     def _describe(self) -> Description:
         return self._described_by("adaboost", self._median())
@@ -272,7 +269,7 @@ class AdaBoostRegressor(RegressorMixin, AdaBoost):
     def staged_predict(self, X: Any) -> Iterator[np.ndarray]:
         """Yield `predict` after each member."""
         table = self._read(X)
-        each = self._median().member_outputs(table)
+        each = self._median().member_outputs(table)[:, 0]
         weights = self.estimator_weights_
         return (weighted_median(each[:, :n], weights[:n]) for n in range(1, len(weights) + 1))
 

@@ -123,9 +123,16 @@ def require_weights(estimator: Any) -> str:
     )
 
 
+def parameters_named(estimator: Any, name: str) -> dict[str, Any]:
+    """Return a parameter by its full name: the estimator's own first, then those of its parts."""
+    found = estimator.get_params().items()
+    values = {key: value for key, value in found if key.split("__")[-1] == name}
+    return dict(sorted(values.items(), key=lambda item: "__" in item[0]))
+
+
 def seeded(template: Any, seed: int) -> Any:
     """Return a copy in which every ``random_state``, nested ones too, follows from ``seed``."""
-    names = sorted(name for name in template.get_params() if name.split("__")[-1] == "random_state")
+    names = sorted(parameters_named(template, "random_state"))
     seeds = {name: member_seed(seed, index) for index, name in enumerate(names)}
     return clone(template).set_params(**seeds)
 

@@ -60,7 +60,7 @@ class Input(Node):
     quiet: bool = False
 
     def outputs(self, table: Any) -> np.ndarray:
-        if not self.quiet:
+        if not self.quiet:  # which spares a single row the cost of a context
             return self.child.outputs(read_through(self.steps, table))
         with counts_ignored():
             return self.child.outputs(read_through(self.steps, table))
@@ -91,6 +91,11 @@ class _Combination(Node):
 
     def branches(self, sources: np.ndarray) -> Iterable[tuple[Node, np.ndarray]]:
         return [(child, sources) for child in self.children]
+
+    def member_outputs(self, table: Any, n_jobs: int | None = 1) -> np.ndarray:
+        """Return what is combined, with no weights, as (rows, outputs, members)."""
+        each = list(ask_members(lambda node: node.terms(table), self.children, table, n_jobs))
+        return each[0] if len(each) == 1 else np.concatenate(each, axis=-1)
 
 
 @dataclass(frozen=True, eq=False, slots=True)
@@ -128,10 +133,6 @@ class Sum(_Combination):
             total += self.constant
         return total
 
-    def member_outputs(self, table: Any) -> np.ndarray:
-        """Return what is added up, with no weights, as (rows, outputs, members)."""
-        return _all_terms(self.children, table, self.n_jobs)
-
 
 class Blend(Sum):
     """A `Sum` that is taken as one matrix product, as a stack's weights were fitted."""
@@ -158,13 +159,10 @@ class Median(_Combination):
 
     weights: np.ndarray
 
-    def member_outputs(self, table: Any) -> np.ndarray:
-        """Return each member's prediction, as (rows, members)."""
-        return _all_terms(self.children, table, 1)[:, 0]
-
     def outputs(self, table: Any) -> np.ndarray:
         blocks = (take_rows(table, rows) for rows in row_blocks(table, len(self.weights)))
-        medians = [weighted_median(self.member_outputs(block), self.weights) for block in blocks]
+        each = (self.member_outputs(block)[:, 0] for block in blocks)
+        medians = [weighted_median(values, self.weights) for values in each]
         return np.concatenate(medians)[:, None]
 
 
@@ -222,8 +220,3 @@ def _term(table: Any, weighted: tuple[Node, float]) -> np.ndarray:
     child, weight = weighted
     values = child.outputs(table)
     return values if weight == 1 else np.multiply(values, weight, out=values)
-
-
-def _all_terms(nodes: Sequence[Node], table: Any, n_jobs: int | None) -> np.ndarray:
-    each = list(ask_members(lambda node: node.terms(table), nodes, table, n_jobs))
-    return each[0] if len(each) == 1 else np.concatenate(each, axis=-1)

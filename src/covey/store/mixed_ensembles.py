@@ -18,11 +18,8 @@ from covey.store.summaries import CALIBRATION
 
 
 def _member_fields(vote: Any) -> Fields:
-    return {
-        "members": {
-            name: one for name, one in vote.named_estimators_.items() if not isinstance(one, str)
-        }
-    }
+    named = vote.named_estimators_.items()
+    return {"members": {name: one for name, one in named if not isinstance(one, str)}}
 
 
 def _restore_members(vote: Any, fields: Fields) -> None:

@@ -302,8 +302,9 @@ class Bag(Homogeneous):
         jackknife = Jackknife.of(map(draws.counts, range(n_members)), draws.replace)
         mean = self._mean()
         width = n_members * (1 if self._classes is None else len(self._classes))
-        blocks = (mean.member_outputs(take_rows(table, rows)) for rows in row_blocks(table, width))
-        variance = np.concatenate(list(map(jackknife.variance, blocks)))
+        blocks = (take_rows(table, rows) for rows in row_blocks(table, width))
+        each = (mean.member_outputs(block, mean.n_jobs) for block in blocks)
+        variance = np.concatenate(list(map(jackknife.variance, each)))
         return flat_if_single(variance) if self._classes is None else variance
 
     def _tree_member(self, template: Any, record: FitRecord, index: int) -> Any:
