@@ -1,1 +1,1 @@
-"""The ensemble methods, one file each, and the parts that they share."""
+"""The ensemble methods: bagging, boosting, stacking, voting and AdaBoost."""

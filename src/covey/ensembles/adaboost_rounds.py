@@ -71,7 +71,7 @@ class WeakLearner:
     def fit(self, weights: np.ndarray, seed: int) -> tuple[Any, Guesses]:
         """Return a fitted member, or a bare tree, and its outputs on all the rows."""
         data = self.data
-        n_rows = self.data.n_rows
+        n_rows = data.n_rows
         rows = weighted_rows(weights, n_rows, seed) if self.resamples else None
         if self.grower is not None:
             counts = weights * self._scale if rows is None else np.bincount(rows, minlength=n_rows)
@@ -101,10 +101,10 @@ def boost(
         if member_weight <= 0:
             warn("The first member is too weak to boost, and stands alone. Use a stronger one.")
         is_last = not 0 < member_weight < math.inf
+        if is_last:
+            member_weight = sum(member_weights) + 1  # enough to outvote all the others
         members.append(member)
-        member_weights.append(
-            sum(member_weights) + 1 if is_last else member_weight
-        )  # enough to outvote all the others
+        member_weights.append(member_weight)
         errors.append(error)
         if is_last:
             break
@@ -121,11 +121,8 @@ def samme(rate: float, guesses: Guesses, y: np.ndarray, weights: np.ndarray) -> 
     if error == 0 or error >= (1 - 1 / n_classes) * (1 - 1e-12):
         return RoundResult(error, math.inf if error == 0 else 0)
     member_weight = rate * (math.log1p(-error) - math.log(error) + math.log(n_classes - 1))
-    return RoundResult(
-        error,
-        member_weight,
-        np.array([math.exp(-member_weight), 1.0]).take(is_wrong.view(np.uint8)),
-    )
+    factors = np.array([math.exp(-member_weight), 1.0]).take(is_wrong.view(np.uint8))
+    return RoundResult(error, member_weight, factors)
 
 
 def samme_real(rate: float, guesses: Guesses, y: np.ndarray, weights: np.ndarray) -> RoundResult:

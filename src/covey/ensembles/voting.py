@@ -179,9 +179,8 @@ class VotingClassifier(PredictsSets, ClassifierMixin, _Voting):
         """Return each member's probabilities, or in a hard vote the number of its class."""
         table = self._read(X)
         if self.voting == "hard":
-            labels = [
-                m.reading(describe(m.model).labels_for(self.classes_)) for m in self._members()
-            ]
+            members = self._members()
+            labels = [one.reading(describe(one.model).labels_for(self.classes_)) for one in members]
             return np.hstack(ask_nodes(labels, table, self.n_jobs), dtype=np.intp)
         each = ask_nodes(self._average().children, table, self.n_jobs)
         return np.hstack(each) if self.flatten_transform else np.stack(each)

@@ -76,9 +76,8 @@ class PredictsSets(_Calibrated):
     ) -> None:
         rows = scored_rows(held_out)
         self.held_out_ = HeldOut.of(data, held_out)
-        self.calibration_ = SetCalibration.fit(
-            held_out[rows], data.y[rows], take_optional(data.weights, rows)
-        )
+        weights = take_optional(data.weights, rows)
+        self.calibration_ = SetCalibration.fit(held_out[rows], data.y[rows], weights)
 
     def predict_set(self, X: Any, confidence_level: float = 0.9) -> np.ndarray:
         """Return for each row the classes that cannot be ruled out.

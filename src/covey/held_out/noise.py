@@ -71,15 +71,12 @@ def _fit_noise(
     places = [Place(index, None) for index in range(_N_TREES)]
     trees = list(fitter.fit(places))
     expected = np.nan_to_num(out_of_bag(fitter.left_out(trees, places), training)[0], nan=1.0)
-    power = min(
-        _POWERS, key=lambda power: _misfit(sizes, (expected + NOISE_FLOOR) ** power, weights)
-    )
+    floored = expected + NOISE_FLOOR
+    power = min(_POWERS, key=lambda power: _misfit(sizes, floored**power, weights))
     if power == 0:
         return None, np.ones(len(rows))
     schema = None if features is None else features.schema
-    return NoiseForest(fitter.grower.tree_set(trees), schema, power), (
-        expected + NOISE_FLOOR
-    ) ** power
+    return NoiseForest(fitter.grower.tree_set(trees), schema, power), floored**power
 
 
 def _misfit(sizes: np.ndarray, scales: np.ndarray, weights: np.ndarray | None) -> float:

@@ -60,12 +60,5 @@ def scorer_for(
     n_resamples = int(np.clip(_DRAWN_ROWS // len(rows), 199, 1999))
     if metric.reads == "anything":  # a Python call for each resample
         n_resamples = 199
-    return Scorer(
-        metric,
-        data.y[rows],
-        take_optional(data.weights, rows),
-        scheme,
-        seed,
-        n_threads,
-        n_resamples,
-    )
+    weights = take_optional(data.weights, rows)
+    return Scorer(metric, data.y[rows], weights, scheme, seed, n_threads, n_resamples)

@@ -28,9 +28,8 @@ def affordable_folds(model: Any, data: TrainingData, work: Work, seed: int) -> l
     n_fits = work.allowance("copies") / (work.copy * len(folds[-1].train) / data.n_rows)
     if n_fits < 1:
         return [thinned(folds[-1], n_fits, data, seed)]
-    return limit_folds(
-        folds, 1 if FitRecord.of(model).parameters.get("time_limit") else int(n_fits)
-    )
+    time_limit = FitRecord.of(model).parameters.get("time_limit")
+    return limit_folds(folds, 1 if time_limit else int(n_fits))
 
 
 def fit_copies(

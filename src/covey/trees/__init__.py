@@ -1,1 +1,1 @@
-"""The tree engine: binning, single trees, and fitted trees as flat arrays."""
+"""The tree engine: binning a table, growing trees on it, and the single tree as an estimator."""

@@ -129,7 +129,7 @@ def _merged(bands: np.ndarray, fewest: int = 15) -> np.ndarray:
     filled = 0
     for position in reversed(range(len(sizes))):
         if filled >= fewest and sizes[: position + 1].sum() >= fewest:
-            current = current + 1
+            current += 1
             filled = 0
         joined.append(current)
         filled += sizes[position]

@@ -38,9 +38,8 @@ def members_section(evidence: Evidence) -> Section:
     elif description.method == "vote" and len(members) <= _MOST_MEMBERS:
         blocks = _of_vote(members, evidence)
     else:
-        blocks = _of_copies(
-            description, len(members) or len(own_trees(description.output)), evidence
-        )
+        n_members = len(members) or len(own_trees(description.output))
+        blocks = _of_homogeneous(description, n_members, evidence)
     return Section("members", "What it is made of", blocks)
 
 
@@ -125,7 +124,7 @@ def _table(board: Leaderboard, whole: str, seconds: Mapping[str, float]) -> Tabl
     return Table("", header[:width], [row[:width] for row in rows], "<>>>>"[:width], caption, 0)
 
 
-def _of_copies(description: Description, n_members: int, evidence: Evidence) -> list[Block]:
+def _of_homogeneous(description: Description, n_members: int, evidence: Evidence) -> list[Block]:
     what = _KINDS[description.method].format(n=f"{n_members:,}")
     blocks: list[Block] = [Text(f"The model is {what}. It has no unlike members to compare.")]
     if evidence.record.oob_curve is not None:

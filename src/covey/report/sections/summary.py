@@ -83,10 +83,8 @@ def doubts_about(evidence: Evidence) -> list[str]:
     doubts = []
     if evidence.thresholds and (caution := evidence.thresholds.caution()):
         doubts.append(caution)
-    if (
-        parameters.get("loss") == "quantile"
-        and (level := np.ravel(parameters["quantile"])[0]) != 0.5
-    ):
+    is_quantile = parameters.get("loss") == "quantile"
+    if is_quantile and (level := np.ravel(parameters["quantile"])[0]) != 0.5:
         data = evidence.data
         below = float(np.average(data.y <= evidence.predictions, weights=data.weights))
         doubts.append(
