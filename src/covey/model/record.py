@@ -88,7 +88,7 @@ def stored_types(model: Any) -> dict[str, Column | Literal["text"] | None]:
             types[column.name] = "text" if index in schema.empty else column
         return types
     # Another library's ensemble may hold covey's models too.
-    members = [member.model for member in members_of(model)] or getattr(model, "estimators_", ())
+    members = [member.model for member in members_of(model)] or getattr(model, "estimators_", [])
     for member in members:
         if FitRecord.of(member).names:
             known = stored_types(member).items()
