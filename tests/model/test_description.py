@@ -112,3 +112,9 @@ def test_a_file_is_read_with_the_types_of_our_members_in_a_foreign_ensemble(tmp_
     (tmp_path / "new.csv").write_text("code\n1\n2\n")
     expected = covey.read_table(tmp_path / "new.csv", model=vote.estimators_[0])
     assert covey.read_table(tmp_path / "new.csv", model=vote).schema == expected.schema
+
+
+def test_a_single_class_keeps_its_column_of_margins():
+    model = covey.AdaBoostClassifier(n_estimators=2).fit(X, np.zeros(len(X), int))
+    assert model.decision_function(X).shape == (len(X), 1)
+    assert_array_equal(model.decision_function(X), [*model.staged_decision_function(X)][-1])

@@ -72,7 +72,9 @@ class Description:
     def decision_function(self, X: Any) -> np.ndarray:
         """Return the margins: one a class, or for two classes that of the second."""
         assert self.margin is not None
-        return flat_if_single(self.margin.outputs(X))
+        assert self.classes is not None
+        margins = self.margin.outputs(X)
+        return margins[:, 0] if len(self.classes) == 2 else margins
 
     def outputs_for(self, classes: np.ndarray | None, hard: bool = False) -> Node:
         """Return the node of the predictions, or of the probability of each of ``classes``.
