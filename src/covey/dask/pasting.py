@@ -23,8 +23,10 @@ from covey.data.training import class_factors
 from covey.data.vectors import encode_classes
 from covey.ensembles.voting import Vote, keep_held_out
 from covey.inference.metrics import Metric, resolve_metric
+from covey.members.fitting import parameters_named
 from covey.model.description import given_members
 from covey.model.estimator import TableEstimator, check_parameters
+from covey.model.record import FitRecord
 from covey.objectives.task import positive_class
 from covey.resampling.seeds import RandomState, resolve_seed
 
@@ -71,7 +73,7 @@ def fit(
         members. With a single part it has those only if its member does.
     """
     _check_estimator(estimator)
-    parameters = estimator.get_params(deep=False)
+    parameters = FitRecord.of(estimator).parameters
     (integer(1) | one_of("auto")).check("n_parts", n_parts)
     roles = _roles(frame, target, sample_weight, groups)
     seed = resolve_seed(_own_seed(estimator) if random_state is None else random_state)
@@ -99,7 +101,7 @@ def fit(
             class_factors(weights, plan.classes, np.arange(len(plan.classes)))
     estimator = clone(estimator)  # An earlier fit need not travel.
     if time_limit := parameters.get("time_limit"):
-        estimator.set_params(time_limit=time_limit / math.ceil(n_parts / capacity.n_threads))
+        estimator.time_limit = time_limit / math.ceil(n_parts / capacity.n_threads)
     metric = _metric(estimator, plan.classes, tally)
     n_threads = capacity.threads_a_part(n_parts)
     shared = dask.delayed(plan, traverse=False)  # once in the graph, not once for each task
@@ -146,7 +148,7 @@ def _check_estimator(estimator: Any) -> None:
 
 
 def _metric(estimator: Any, classes: np.ndarray | None, tally: pd.DataFrame | None) -> Metric:
-    parameters = estimator.get_params(deep=False)
+    parameters = FitRecord.of(estimator).parameters
     if "metric" not in parameters:
         of_classes = "log_loss" if hasattr(estimator, "predict_proba") else "accuracy"
         return resolve_metric("rmse" if classes is None else of_classes, classes)
@@ -159,23 +161,16 @@ def _metric(estimator: Any, classes: np.ndarray | None, tally: pd.DataFrame | No
 
 def _own_seed(estimator: Any) -> RandomState:
     """Return the estimator's ``random_state``, or the first that one of its members has."""
-    seeds = _values_of(estimator, "random_state").values()
+    seeds = parameters_named(estimator, "random_state").values()
     return next((seed for seed in seeds if seed is not None), None)
-
-
-def _values_of(estimator: Any, name: str) -> dict[str, Any]:
-    """Return a parameter by its full name: the estimator's own first, then those of its members."""
-    found = estimator.get_params().items()
-    values = {key: value for key, value in found if key.split("__")[-1] == name}
-    return dict(sorted(values.items(), key=lambda item: "__" in item[0]))
 
 
 def _reads_encoded_rows(estimator: Any) -> bool:
     """Tell whether nothing in the estimator needs the table as the caller gave it."""
     nested = [one for one in estimator.get_params().values() if hasattr(one, "get_params")]
-    choices = _values_of(estimator, "categorical_features").items()
+    choices = parameters_named(estimator, "categorical_features").items()
     return (
-        not any(_values_of(estimator, "extra_estimators").values())
+        not any(parameters_named(estimator, "extra_estimators").values())
         and all(isinstance(one, TableEstimator) for one in nested)
         and all(str(choice) == "from_dtype" for name, choice in choices if "__" in name)
     )

@@ -15,7 +15,7 @@ from covey.inference.conformal import SetCalibration
 
 def require_calibration(model: Any) -> Any:
     """Return a model's calibration, or raise if it has none."""
-    if (calibration := vars(model).get("calibration_")) is None:
+    if (calibration := getattr(model, "calibration_", None)) is None:
         raise ValueError(
             f"This {type(model).__name__} has no held-out predictions to calibrate on. Fit it "
             "with oob_score=True, on a single target."
@@ -76,9 +76,8 @@ class PredictsSets(_Calibrated):
     ) -> None:
         rows = scored_rows(held_out)
         self.held_out_ = HeldOut.of(data, held_out)
-        self.calibration_ = SetCalibration.fit(
-            held_out[rows], data.y[rows], take_optional(data.weights, rows)
-        )
+        weights = take_optional(data.weights, rows)
+        self.calibration_ = SetCalibration.fit(held_out[rows], data.y[rows], weights)
 
     def predict_set(self, X: Any, confidence_level: float = 0.9) -> np.ndarray:
         """Return for each row the classes that cannot be ruled out.

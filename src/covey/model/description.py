@@ -72,15 +72,18 @@ class Description:
     def decision_function(self, X: Any) -> np.ndarray:
         """Return the margins: one a class, or for two classes that of the second."""
         assert self.margin is not None
-        return flat_if_single(self.margin.outputs(X))
+        assert self.classes is not None
+        margins = self.margin.outputs(X)
+        return margins[:, 0] if len(self.classes) == 2 else margins
 
     def outputs_for(self, classes: np.ndarray | None, hard: bool = False) -> Node:
         """Return the node of the predictions, or of the probability of each of ``classes``.
 
         A ``hard`` vote, or that of a classifier with no probabilities, is 1 for its one class.
         """
-        if classes is None:
-            return self.output
+        if classes is None:  # Another library's regressor may show classes, as ordinal ones do.
+            label = self.label
+            return replace(label, classes=None) if isinstance(label, Opaque) else self.output
         if hard or not self.has_probabilities:
             return Output(self.labels_for(classes), OneHot(len(classes)))
         if self._has(classes):
@@ -165,7 +168,7 @@ def describe(model: Any) -> Description:
     """Describe any library's fitted estimator. One that predicts in its own way is `Opaque`."""
     if _is_transparent(model):
         return model._description
-    classes = getattr(model, "classes_", None)
+    classes = classes_of(model)
     has_probabilities = hasattr(model, "predict_proba")
     label = Opaque(model, "predict", classes)
     output: Node = label
@@ -175,6 +178,12 @@ def describe(model: Any) -> Description:
         output = Output(label, OneHot(len(classes)))
     margin = Opaque(model, "decision_function") if hasattr(model, "decision_function") else None
     return Description("other", output, classes, label, margin, None, has_probabilities)
+
+
+def classes_of(model: Any) -> np.ndarray | None:
+    """Return any library's labels as an array. CatBoost's regressor has an empty one, for None."""
+    classes = getattr(model, "classes_", None)
+    return None if classes is None or len(classes) == 0 else np.asarray(classes)
 
 
 def describe_inherited(model: Described) -> Description:
@@ -209,8 +218,8 @@ def flat_if_single(values: np.ndarray) -> np.ndarray:
 
 
 def _is_transparent(model: Any) -> bool:
-    """Tell whether a model is covey's, or of a subclass that leaves its predictions alone."""
-    if not isinstance(model, Described):
+    """Tell whether a model is covey's, and neither it nor its subclass replaces a prediction."""
+    if not isinstance(model, Described) or vars(model).keys() & _PREDICTING:
         return False
     if type(model).__module__.startswith("covey."):
         return True

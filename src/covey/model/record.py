@@ -1,7 +1,7 @@
 """What a fit leaves beside the nodes: its columns, its scores, and its memory of the rows."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass, field, fields
+from dataclasses import dataclass, field, fields, is_dataclass
 from typing import Any, Literal, Self
 
 import numpy as np
@@ -11,7 +11,7 @@ from covey.data.columns import Column
 from covey.data.fingerprint import Fingerprint
 from covey.data.schema import Schema
 from covey.inference.scores import Score
-from covey.model.description import Described, members_of
+from covey.model.description import Described, classes_of, members_of
 
 
 @dataclass(frozen=True, eq=False)
@@ -45,12 +45,15 @@ class FitRecord:
 
     @classmethod
     def of(cls, model: Any) -> Self:
-        """Read a model of any library, fitted or not. Only covey's own parameters are read."""
+        """Read a model of any library, fitted or not.
+
+        The parameters are those that covey declares, whichever a subclass's constructor takes.
+        """
         found = {one.name: getattr(model, f"{one.name}_", None) for one in fields(cls)}
-        if found["classes"] is not None:
-            found["classes"] = np.asarray(found["classes"])
+        found["classes"] = classes_of(model)
         is_ours = isinstance(model, Described) and isinstance(model, BaseEstimator)
-        found["parameters"] = model.get_params(deep=False) if is_ours else {}
+        declared = fields(model) if is_ours and is_dataclass(model) else ()
+        found["parameters"] = {one.name: getattr(model, one.name) for one in declared}
         return cls(**{name: value for name, value in found.items() if value is not None})
 
     @property
@@ -84,8 +87,10 @@ def stored_types(model: Any) -> dict[str, Column | Literal["text"] | None]:
         for index, column in enumerate(schema.columns):
             types[column.name] = "text" if index in schema.empty else column
         return types
-    for member in members_of(model):
-        if FitRecord.of(member.model).names:
-            known = stored_types(member.model).items()
+    # Another library's ensemble may hold covey's models too.
+    members = [member.model for member in members_of(model)] or getattr(model, "estimators_", [])
+    for member in members:
+        if FitRecord.of(member).names:
+            known = stored_types(member).items()
             types |= {name: kind for name, kind in known if kind is not None and name in types}
     return types

@@ -2,7 +2,7 @@
 
 from typing import Any
 
-from covey.model.record import FitRecord
+from covey.model.description import classes_of
 from covey.model.tree_set import TreeSet
 from covey.store.estimator import estimator_kinds
 from covey.store.kind import Fields, Kind, require, typed
@@ -21,11 +21,11 @@ def trees_of(model: Any, fields: Fields, n_outputs: int | None = None) -> TreeSe
 
 def n_classes(model: Any) -> int | None:
     """Return the number of a classifier's classes, and None for a regressor."""
-    classes = FitRecord.of(model).classes
+    classes = classes_of(model)
     return None if classes is None else len(classes)
 
 
-def _describe_tree(tree: Any) -> Fields:
+def _tree_fields(tree: Any) -> Fields:
     return {"trees": tree.trees_, "max_features": tree.max_features_, "params": tree.params_}
 
 
@@ -38,7 +38,5 @@ def _restore_tree(tree: Any, fields: Fields) -> None:
 
 KINDS = [
     Kind("TreeSet", TreeSet, TreeSet.to_arrays, TreeSet.from_arrays),
-    *estimator_kinds(
-        (DecisionTreeClassifier, DecisionTreeRegressor), _describe_tree, _restore_tree
-    ),
+    *estimator_kinds((DecisionTreeClassifier, DecisionTreeRegressor), _tree_fields, _restore_tree),
 ]
