@@ -14,6 +14,9 @@ constexpr std::chrono::microseconds kSpinTime{500};
 // A wait this much longer than the caller's own work means that a worker lost its core mid-task.
 constexpr std::chrono::microseconds kStall{500};
 
+// How often a caller that waits for a worker looks for Ctrl-C.
+constexpr std::chrono::milliseconds kBetweenLooks{20};
+
 template <class Condition, class Pause>
 bool spin_until(const Condition& ready, const Pause& pause) {
   const auto deadline = std::chrono::steady_clock::now() + kSpinTime;
@@ -71,10 +74,7 @@ void Pool::share(size_t n_tasks, const void* task, Call call) {
   claim_tasks(0);
   const Clock::time_point idle = Clock::now();
   if (!spin_until([&] { return unfinished_ == 0; }, [] {})) {
-    while (unfinished_ > 0) {
-      std::this_thread::sleep_for(std::chrono::microseconds(20));
-      attempt(check_interrupt);
-    }
+    while (!sleep_until_finished()) attempt(check_interrupt);
     // Working alone for ten times as long as each stall bounds what a busy machine can cost.
     const Clock::duration waited = Clock::now() - idle;
     if (waited > kStall + 2 * (idle - started)) {
@@ -87,13 +87,27 @@ void Pool::share(size_t n_tasks, const void* task, Call call) {
   }
 }
 
+// Returns false if it is time to look for Ctrl-C. The last task wakes the caller, who cannot poll
+// instead: on Windows the shortest sleep lasts 15 ms.
+bool Pool::sleep_until_finished() {
+  std::unique_lock<std::mutex> lock(mutex_);
+  caller_sleeps_ = true;
+  const bool is_finished =
+      finished_.wait_for(lock, kBetweenLooks, [&] { return unfinished_ == 0; });
+  caller_sleeps_ = false;
+  return is_finished;
+}
+
 void Pool::claim_tasks(int thread) {
   size_t left = unclaimed_;
   while (left > 0) {
     if (!unclaimed_.compare_exchange_weak(left, left - 1)) continue;
     // The job cannot end while a task of it is claimed, so its fields are safe to read.
     attempt([&] { call_(task_, n_tasks_ - left, thread); });
-    --unfinished_;
+    if (--unfinished_ == 0 && caller_sleeps_) {
+      std::lock_guard<std::mutex> lock(mutex_);
+      finished_.notify_one();
+    }
     left = unclaimed_;
   }
 }

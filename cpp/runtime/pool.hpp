@@ -55,6 +55,7 @@ class Pool {
   void share(size_t n_tasks, const void* task, Call call);
   template <class Step>
   void attempt(const Step& step);
+  bool sleep_until_finished();
   void claim_tasks(int thread);
   void serve(int thread);
 
@@ -67,9 +68,11 @@ class Pool {
   std::exception_ptr error_;
   std::mutex mutex_;
   std::condition_variable wake_;
+  std::condition_variable finished_;
   alignas(64) std::atomic<size_t> unclaimed_{0};
   alignas(64) std::atomic<size_t> unfinished_{0};
   alignas(64) std::atomic<int> sleepers_{0};
+  std::atomic<bool> caller_sleeps_{false};
   StopFlag failed_;
   std::atomic<bool> closing_{false};
 };
