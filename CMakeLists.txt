@@ -18,7 +18,10 @@ target_include_directories(_kernel PRIVATE cpp)
 target_link_libraries(_kernel PRIVATE Threads::Threads)
 
 if(MSVC)
-  target_compile_options(_kernel PRIVATE /W3 /fp:precise)
+  # Standard C++, which by default its lambdas are not. Some comments are not ASCII.
+  target_compile_options(_kernel PRIVATE /W3 /fp:precise /permissive- /Zc:lambda /utf-8)
+  # Else locking a mutex crashes if another package has loaded an older msvcp140.dll first.
+  target_compile_definitions(_kernel PRIVATE _DISABLE_CONSTEXPR_MUTEX_CONSTRUCTOR)
 else()
   # No fused multiply-add, so that every processor rounds alike. The other two flags change no
   # value; they let the compiler vectorise loops that hold a comparison or a square root.

@@ -28,7 +28,7 @@ std::vector<uint32_t> sample_rows(size_t n_rows, size_t wanted) {
 // Radix-sorts on the top 33 bits of the keys' range, which leaves only short runs to finish.
 void sort_keys(std::vector<Key>& keys) {
   if (keys.size() < 1024) return std::sort(keys.begin(), keys.end());
-  constexpr int kDigitBits = 11, kDigits = 3;
+  static constexpr int kDigitBits = 11, kDigits = 3;
   const auto [low, high] = std::minmax_element(keys.begin(), keys.end());
   const auto least = static_cast<uint64_t>(*low), range = static_cast<uint64_t>(*high) - least;
   int dropped = 0;

@@ -78,7 +78,8 @@ void BinnedTable::write_bins(size_t column, const Visit& visit) {
 
 void BinnedTable::fill_from_dense(const RawTable& raw, Pool& pool) {
   // 16 columns share the cache lines of a row-major table, and 256 such rows stay in the cache.
-  constexpr size_t kTogether = 16, kBatch = 256;
+  // They are static, or MSVC's lambda would capture them, and no longer see constants.
+  static constexpr size_t kTogether = 16, kBatch = 256;
   const auto bin_stretch = [&](size_t first, size_t begin, size_t end, bool sparse_ones) {
     for (; begin < end; begin += kBatch) {
       const size_t stop = std::min(end, begin + kBatch);

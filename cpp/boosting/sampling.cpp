@@ -41,7 +41,7 @@ std::vector<Row> sample_one_side(Rows rows, double top_share, double other_share
   std::nth_element(sizes.begin(), sizes.begin() + rank, sizes.end());
   const double threshold = sizes[rank], chance = std::min(1.0, other_share / (1 - top_share));
 
-  constexpr size_t kBlock = 16384;
+  static constexpr size_t kBlock = 16384;
   Buffer<Row> kept(rows.size);
   std::vector<size_t> n_kept((rows.size + kBlock - 1) / kBlock);
   pool.run_blocks(rows.size, kBlock, [&](size_t begin, size_t end, int) {

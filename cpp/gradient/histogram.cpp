@@ -11,7 +11,7 @@ constexpr size_t kRowsAhead = 24;  // Far enough to cover a miss of the L2 cache
 template <size_t kWidth, class Bin>
 void add_lanes(const Bin* bins, size_t lane_slots, Rows rows, const Word* words, Word* slots) {
   // The loop is bound by its loads, so a row's bins are read eight bytes at a time.
-  constexpr size_t kPerLoad = 8 / sizeof(Bin), kLoads = (kWidth + kPerLoad - 1) / kPerLoad;
+  static constexpr size_t kPerLoad = 8 / sizeof(Bin), kLoads = (kWidth + kPerLoad - 1) / kPerLoad;
   struct Loaded {
     uint64_t bins[kLoads];
     Word word;

@@ -10,7 +10,7 @@
 
 #include "runtime/random.hpp"
 
-#ifdef _MSC_VER
+#ifdef _WIN32
 #define COVEY_NOINLINE __declspec(noinline)
 #else
 #define COVEY_NOINLINE __attribute__((noinline))
@@ -73,18 +73,18 @@ class Sampler {
   // Reads `word` as a fraction of 1 and multiplies it by `bound`. The whole part is a draw, and
   // the fraction that stays in `word` is good for another.
   static size_t next_digit(uint64_t& word, uint64_t bound) {
-#if defined(__GNUC__) && defined(__x86_64__)
-    uint64_t digit;  // GCC would pass a 128-bit product through memory.
-    asm("mulq %2" : "+a"(word), "=d"(digit) : "r"(bound) : "cc");
-    return digit;
-#elif defined(__SIZEOF_INT128__)
-    const auto product = static_cast<__uint128_t>(word) * bound;
-    word = static_cast<uint64_t>(product);
-    return static_cast<size_t>(product >> 64);
-#else
+#if defined(_WIN32) || !defined(__SIZEOF_INT128__)
     const uint64_t upper = (word >> 32) * bound + ((word & 0xffffffff) * bound >> 32);
     word *= bound;
     return static_cast<size_t>(upper >> 32);
+#elif defined(__x86_64__)
+    uint64_t digit;  // GCC would pass a 128-bit product through memory.
+    asm("mulq %2" : "+a"(word), "=d"(digit) : "r"(bound) : "cc");
+    return digit;
+#else
+    const auto product = static_cast<__uint128_t>(word) * bound;
+    word = static_cast<uint64_t>(product);
+    return static_cast<size_t>(product >> 64);
 #endif
   }
 

@@ -6,11 +6,13 @@
 #include <cstdint>
 #include <cstring>
 
-#if defined(_MSC_VER)
+// On Windows every compiler takes the paths that MSVC does, so that MinGW can check them.
+#if defined(_WIN32)
 #include <intrin.h>
 #endif
 
-#if defined(__GNUC__) && defined(__x86_64__)
+// There, GCC would also misalign the AVX2 registers that it keeps on the stack.
+#if defined(__GNUC__) && defined(__x86_64__) && !defined(_WIN32)
 #define COVEY_AVX2 1
 #endif
 
@@ -77,7 +79,7 @@ inline uint64_t load_little_endian(const void* address) {
 
 // The position of the lowest set bit of a word that is not zero.
 inline int lowest_bit(uint64_t word) {
-#if defined(_MSC_VER)
+#if defined(_WIN32)
   unsigned long position;
   _BitScanForward64(&position, word);
   return static_cast<int>(position);

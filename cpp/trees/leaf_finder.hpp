@@ -120,8 +120,8 @@ class LeafFinder {
         }
       };
       const Bin* __restrict bins = block.column(split.column());
-      const Bin threshold = static_cast<Bin>(split.threshold()),
-                missing_right = split.missing_right();
+      const auto threshold = static_cast<Bin>(split.threshold());
+      const auto missing_right = static_cast<Bin>(split.missing_right());
       if (!split.categorical()) {
         advance([=](size_t row) { return above(bins[row], threshold, missing_right); }, place_of(1),
                 place_of(0));

@@ -33,7 +33,7 @@ Rule Tree::rule(size_t number) const {
     rule.categories.assign(categories.begin() + category_start[number],
                            categories.begin() + category_start[number + 1]);
   } else {
-    rule.threshold = split.threshold();
+    rule.threshold = static_cast<uint16_t>(split.threshold());
   }
   return rule;
 }
