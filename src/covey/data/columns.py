@@ -1,6 +1,7 @@
 """What a model knows of one column, and how new cells are put in that column's terms."""
 
 from collections.abc import Mapping
+from contextlib import suppress
 from dataclasses import dataclass, field
 from functools import cached_property
 from typing import get_args
@@ -133,8 +134,9 @@ def _exact_unit(instants: np.ndarray) -> str:
     """Choose microseconds, which span 290,000 years, unless they would merge distinct instants."""
     present = instants[~np.isnat(instants)]
     for unit in _UNITS:
-        if (present.astype(f"M8[{unit}]").astype(present.dtype) == present).all():
-            return unit
+        with suppress(OverflowError):  # Before 2.5, NumPy wraps around instead.
+            if (present.astype(f"M8[{unit}]").astype(present.dtype) == present).all():
+                return unit
     raise ValueError(
         "its dates are over 290,000 years from 1970, or finer than nanoseconds; pass numbers"
     )
@@ -142,12 +144,13 @@ def _exact_unit(instants: np.ndarray) -> str:
 
 def _ticks(instants: np.ndarray, dtype: str) -> np.ndarray:
     """Count instants in the unit of ``dtype``. Those out of its range become its extremes."""
-    converted = instants.astype(dtype, copy=False)
-    ticks = converted.view(np.int64)
-    if instants.dtype != dtype and np.can_cast(instants.dtype, dtype):
-        overflowed = (converted.astype(instants.dtype) != instants) & ~np.isnat(instants)
-        ticks[overflowed] = np.sign(instants[overflowed].astype(np.int64)) * LARGEST
-    return ticks
+    if instants.dtype == dtype or not np.can_cast(instants.dtype, dtype):
+        return instants.astype(dtype, copy=False).view(np.int64)
+    counts = instants.astype(np.int64)
+    last_count = np.array(LARGEST, dtype).astype(instants.dtype).astype(np.int64)
+    is_outside = (np.abs(counts) > last_count) & ~np.isnat(instants)
+    ticks = np.where(is_outside, 0, counts).view(instants.dtype).astype(dtype).view(np.int64)
+    return np.where(is_outside, np.sign(counts) * LARGEST, ticks)
 
 
 def _floor_to_int64(floats: np.ndarray) -> np.ndarray:
