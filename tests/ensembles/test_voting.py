@@ -151,6 +151,7 @@ def test_a_recoded_member_shows_what_it_learnt():
 
 
 def test_weights_reach_wrapped_members_and_leave_a_frozen_one_alone():
+    pytest.importorskip("sklearn", "1.9")  # Before, "b" refused routed weights on its own too.
     weights, frozen = 1 + np.arange(150) % 3, LinearRegression().fit(X, -y)
     with config_context(enable_metadata_routing=True):
         routed = make_pipeline(LinearRegression().set_fit_request(sample_weight=True))

@@ -84,6 +84,7 @@ def test_names_that_a_model_respelt_stay_the_users():
 
 
 def test_classes_agree_with_scikit_learn():
+    pytest.importorskip("sklearn", "1.7")  # for custom_values
     X, y = linear_table()
     model = covey.GradientBoostingClassifier(n_estimators=5, random_state=0).fit(X, labels_of(y, 3))
     ours = covey.partial_dependence(model, X, 1, grid=5)

@@ -52,6 +52,8 @@ def case(name, n_classes):
 @pytest.mark.parametrize("n_classes", [2, 4])
 @pytest.mark.parametrize("name", METRICS)
 def test_values_replicates_and_jackknife_equal_scikit_learn(name, n_classes, weighted):
+    if name == "brier" and n_classes > 2:
+        pytest.importorskip("sklearn", "1.7")  # Before, theirs took only two classes.
     metric, y, predictions, function = case(name, n_classes)
     weights = np.random.default_rng(1).uniform(0.2, 2, N) if weighted else np.ones(N)
 

@@ -59,6 +59,7 @@ def test_classification(n_classes, criterion, limit):
 
 
 def test_missing_values_and_importances():
+    pytest.importorskip("sklearn", "1.8")  # Before, theirs split otherwise on missing values.
     X, y, weights = draw(tables.missing)
     ours, theirs = fit_both("DecisionTreeRegressor", {"min_samples_leaf": 15}, X, y, weights)
     assert_allclose(ours.predict(X), theirs.predict(X))

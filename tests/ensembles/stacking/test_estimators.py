@@ -104,6 +104,8 @@ def test_a_final_estimator_is_not_scored_on_its_own_rows():
 
 @pytest.mark.parametrize("frame", [pd.DataFrame, pl.DataFrame])
 def test_pipelines_and_passthrough_keep_frames(frame):
+    if frame is pl.DataFrame:
+        pytest.importorskip("sklearn", "1.8")  # Before, this ColumnTransformer failed on polars.
     kinds = np.array(["a", "b"])[np.arange(200) % 2]
     table, target = frame({"x": X[:, 3], "kind": kinds}), X[:, 3] + (kinds == "a")
     by_name = make_pipeline(make_column_transformer(("passthrough", ["x"])), LinearRegression())
