@@ -11,7 +11,6 @@ import pytest
 from covey import GradientBoostingRegressor
 
 CHILD = Path(__file__).with_name("child.py")
-posix_only = pytest.mark.skipif(os.name != "posix", reason="It needs signals and fork.")
 
 
 def run_python(*arguments):
@@ -20,12 +19,11 @@ def run_python(*arguments):
     return done.stdout
 
 
-@posix_only
 def test_ctrl_c_stops_the_work_within_a_second_and_leaves_the_model_as_it_was():
     run_python(CHILD, "interruptions")
 
 
-@posix_only
+@pytest.mark.skipif(not hasattr(os, "fork"), reason="needs fork")
 def test_a_forked_child_fits_the_same_models():
     run_python(CHILD, "fork")
 
