@@ -2,6 +2,7 @@
 PYTHON ?= python3
 WERROR ?= OFF
 TESTS ?=
+PLATFORMS_DIR ?= build/platforms
 
 BIN := .venv/bin
 INSTALL := $(BIN)/python -m pip install --quiet --disable-pip-version-check --no-compile
@@ -17,12 +18,14 @@ CALLERS_TESTS := tests/trees tests/resampling \
     tests/store/test_model_file.py::test_forged_files_are_refused_or_do_not_crash \
     tests/data/files/test_reader.py::test_any_text_gives_a_table_or_a_value_error \
     tests/data/files/test_reader.py::test_a_damaged_parquet_file_is_refused_or_has_all_its_rows
+PLATFORM_CHECKS := $(addprefix check-,oldest newest clang arm windows macos)
 SITE_PACKAGES = $(shell $(BIN)/python -c 'import site; print(site.getsitepackages()[0])')
 
 # Ninja chooses its own number of jobs, and complains of make's.
 unexport MAKEFLAGS
 
 .PHONY: demo test test-long lint format docs check-packages clean
+.PHONY: check-platforms $(PLATFORM_CHECKS)
 .PHONY: sanitize sanitize-kernel sanitize-callers sanitized-build
 
 demo: .venv/built
@@ -73,6 +76,13 @@ sanitize-kernel sanitize-callers: sanitized-build .venv/dev-tools
 
 check-packages:
 	PYTHON=$(PYTHON) bash .ci/check-packages
+
+# One at a time, since they share a build; and a failure does not hide the others' results.
+check-platforms:
+	$(MAKE) --jobs=1 --keep-going $(PLATFORM_CHECKS)
+
+$(PLATFORM_CHECKS): check-%:
+	bash .ci/check-platform $* "$(PLATFORMS_DIR)" $(TESTS)
 
 clean:
 	rm -rf .venv build dist
