@@ -18,7 +18,8 @@ CALLERS_TESTS := tests/trees tests/resampling \
     tests/store/test_model_file.py::test_forged_files_are_refused_or_do_not_crash \
     tests/data/files/test_reader.py::test_any_text_gives_a_table_or_a_value_error \
     tests/data/files/test_reader.py::test_a_damaged_parquet_file_is_refused_or_has_all_its_rows
-PLATFORM_CHECKS := $(addprefix check-,oldest newest clang arm windows macos)
+PLATFORMS := oldest newest clang arm windows macos
+PLATFORM_CHECKS := $(addprefix check-,$(PLATFORMS))
 SITE_PACKAGES = $(shell $(BIN)/python -c 'import site; print(site.getsitepackages()[0])')
 
 # Ninja chooses its own number of jobs, and complains of make's.
@@ -79,7 +80,9 @@ check-packages:
 
 # One at a time, since they share a build; and a failure does not hide the others' results.
 check-platforms:
-	$(MAKE) --jobs=1 --keep-going $(PLATFORM_CHECKS)
+	failed=; for part in $(PLATFORMS); do \
+	    bash .ci/check-platform $$part "$(PLATFORMS_DIR)" $(TESTS) || failed="$$failed check-$$part"; \
+	done; test -z "$$failed" || { echo "Failed:$$failed" >&2; exit 1; }
 
 $(PLATFORM_CHECKS): check-%:
 	bash .ci/check-platform $* "$(PLATFORMS_DIR)" $(TESTS)
