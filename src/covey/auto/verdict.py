@@ -9,6 +9,8 @@ from covey.held_out.predictions import scored_rows, scorer_for
 from covey.inference.metrics import Metric
 from covey.inference.scores import Comparison, number_format
 
+_FEW = "This rests on few groups or periods, and may not hold for others."
+
 
 @dataclass(frozen=True, repr=False)
 class Verdict:
@@ -47,6 +49,8 @@ class Verdict:
         held_out = stack.held_out[rows]
         baseline = scorer.compare(held_out, metric.trivial(scorer.y, held_out, scorer.weights))
         best = stack.leaderboard.entries[0]
+        if scorer.cautions:
+            cautions = [*cautions, _FEW]
         return cls(baseline, best.name, best.comparison, tuple(cautions))
 
     def sentences(self) -> list[str]:

@@ -54,13 +54,16 @@ def holdout_for(data: TrainingData, size: float, seed: int) -> Fold:
 def second_folds(data: TrainingData, rows: np.ndarray, seed: int, n_folds: int = 5) -> list[Fold]:
     """Split the scored rows again, to cross-fit whatever is learnt from their predictions.
 
-    Groups and periods stay whole. A single one cannot be split, and stands on both sides.
+    Groups and periods stay whole. A single one is split by row, and a single row stands on both
+    sides.
     """
     units = take_optional(data.groups, rows)
     if data.time is not None:
         moments = np.unique(data.time[rows], return_inverse=True)[1]
         units = moments * n_folds // (moments.max() + 1)
-    if len(rows if units is None else np.unique(units)) < 2:
+    if units is not None and np.ptp(units) == 0:
+        units = None
+    if len(rows) < 2:
         return [Fold(len(rows), np.arange(len(rows)), np.arange(len(rows)))]
     classes = take_optional(data.codes, rows)
     return make_folds(n_folds, len(rows), seed=seed, classes=classes, groups=units)

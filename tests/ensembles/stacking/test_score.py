@@ -145,3 +145,28 @@ def test_with_time_and_no_noise_of_rows_a_mean_gets_the_textbook_prediction_inte
     means = np.abs(errors).reshape(5, 100).mean(axis=1)
     margin = 2.776445 * means.std(ddof=1) * np.sqrt(1 + 1 / 5)
     assert score.high - score.estimate == pytest.approx(margin)
+
+
+@pytest.mark.parametrize("role", ["groups", "time"])
+def test_two_halves_are_no_surer_than_their_rows(role):
+    p, y = (np.concatenate([array, array]) for array in noisy_members(180, [1, 1.5]))
+    if role == "time":
+        p[:180] = np.nan
+    by_row = assess(p, y).score
+    score = assess(p, y, **{role: np.arange(360) // 180}).score
+    assert score.low <= by_row.low < by_row.high <= score.high
+    assert "too few" in score.notes[0]
+
+
+def test_a_single_period_is_still_cross_fitted():
+    data = prepare(np.zeros((50, 1)), np.zeros(50), time=np.zeros(50))
+    assert not any(np.isin(*fold).any() for fold in second_folds(data, np.arange(50), 0))
+
+
+def test_unlike_periods_do_not_promise_a_perfect_one():
+    rng = np.random.default_rng(0)
+    y = rng.normal(size=1000)
+    errors = np.repeat([33, 45, 43, 40, 87], 200) * rng.normal(size=1000)
+    score = assess((y + errors)[:, None], y, time=np.arange(1000)).score
+    assert 15 < score.low < 33
+    assert score.high > 87

@@ -19,6 +19,7 @@ from covey.ensembles.stacking.weights import Combiner
 from covey.held_out.cross_fit import cross_fit_one
 from covey.held_out.predictions import scored_rows, scorer_for, spread_out
 from covey.inference.intervals import percentile, spread
+from covey.inference.margins import around, hull, possible
 from covey.inference.metrics import Metric
 from covey.inference.scores import Score, Scorer
 from covey.model.nodes import blend
@@ -87,7 +88,7 @@ def assess_stack(
     if calibrator is not None:
         before, after = (metric.score(scorer.y, one, scorer.weights) for one in (plain, held_out))
         score = _moved(score, metric, before, after)
-    if data.time is not None:
+    if data.time is not None and np.ptp(data.time[rows]) > 0:
         score = widened_by_periods(score, scorer, held_out, folds)
     leaderboard = Leaderboard.of(scorer, score, held_out, names, predictions, weights)
     return Assessment(weights, spread_out(held_out, rows, data.n_rows), score, leaderboard)
@@ -121,6 +122,27 @@ def corrected_score(
     """
     blended = blend(predictions, weights)
     apparent = scorer.score(blended)
+    if scorer.clusters is None:
+        return _less_optimism(apparent, scorer, combiner, predictions, terms, blended)
+    rows = scorer.by_row()
+    by_row = _less_optimism(rows.score(blended), rows, combiner, predictions, terms, blended)
+    score = by_row  # A single period is never left out.
+    if scorer.scheme.n_parts > 1:
+        score = _less_optimism(apparent, scorer, combiner, predictions, terms, blended)
+    # The scores of a few clusters that were left out can agree by chance, or by symmetry.
+    low, high = hull((one.low, one.high) for one in (score, apparent, by_row))
+    return replace(apparent, estimate=score.estimate, low=low, high=high)
+
+
+def _less_optimism(
+    apparent: Score,
+    scorer: Scorer,
+    combiner: Combiner,
+    predictions: np.ndarray,
+    terms: np.ndarray,
+    blended: np.ndarray,
+) -> Score:
+    """Correct the ``apparent`` score by the rows that the scorer's draws leave out."""
     n_draws = int(np.clip(_DRAWN_VALUES // blended.size, _FEWEST_DRAWS, _MOST_DRAWS))
     pairs = np.array(
         [_left_out(scorer, combiner, predictions, terms, blended, i) for i in range(n_draws)]
@@ -134,7 +156,7 @@ def corrected_score(
     else:
         of_rows = _LEFT_OUT_SPREAD * (np.array([apparent.low, apparent.high]) - apparent.estimate)
         of_weights = ndtri(scorer.request.levels) * spread(refitted - flattered)
-        low, high = _possible(estimate + np.hypot(of_rows, of_weights) * [-1, 1], scorer.metric)
+        low, high = possible(estimate + np.hypot(of_rows, of_weights) * [-1, 1], scorer.metric)
     if low == high:  # Every draw was perfect, which does not make the score certain.
         low = apparent.low
         high = apparent.high
@@ -161,19 +183,15 @@ def widened_by_periods(
     n_free = len(without) - 1
     levels = scorer.request.levels
     of_periods = (spread(np.array(without)) * n_free) ** 2 / len(without)
-    of_rows = ((score.high - score.low) / (_LEFT_OUT_SPREAD * np.ptp(ndtri(levels)))) ** 2
+    width = (score.high - score.low) / _LEFT_OUT_SPREAD
+    if scorer.cautions:  # A few blocks are the periods themselves, so their spread is not noise.
+        by_row = scorer.by_row().score(held_out, with_baseline=False)
+        width = by_row.high - by_row.low
+    of_rows = (width / np.ptp(ndtri(levels))) ** 2
     of_luck = (1 + len(without)) * max(0.0, of_periods - of_rows)
-    ends = score.estimate + stdtrit(n_free, levels) * math.sqrt(of_rows + of_luck)
-    low, high = _possible(ends, scorer.metric)
-    return replace(score, low=min(score.low, low), high=max(score.high, high))
-
-
-def _possible(ends: np.ndarray, metric: Metric) -> tuple[float, float]:
-    """Cut an interval to the values that the metric can take."""
-    if metric.reads != "anything":
-        least = -np.inf if metric.name == "r2" else 0
-        ends = ends.clip(least, 1 if metric.greater_is_better else np.inf)
-    return float(ends[0]), float(ends[1])
+    margin = stdtrit(n_free, levels[1]) * math.sqrt(of_rows + of_luck)
+    low, high = hull([(score.low, score.high), around(score.estimate, margin, scorer.metric)])
+    return replace(score, low=low, high=high)
 
 
 def _left_out(
