@@ -2,8 +2,10 @@ import math
 
 import numpy as np
 import pytest
+from scipy import stats
 
 from covey.inference.conformal import IntervalCalibration, Ranks, SetCalibration
+from tests.store import outsider
 
 
 @pytest.mark.parametrize("n", [9, 19, 20, 99, 500])
@@ -65,3 +67,42 @@ def test_sets_are_never_empty_and_keep_a_class_without_rows():
     y, unsure = np.arange(100) % 2, np.array([[0.4, 0.6, 0]])
     assert SetCalibration.fit(sure[:, :2], y).sets(unsure[:, :2], 0.9).tolist() == [[False, True]]
     assert SetCalibration.fit(sure, y).sets(unsure, 0.9)[0, 2]
+
+
+def test_rare_classes_share_the_order_statistic_of_all_their_rows():
+    rng = np.random.default_rng(0)
+    y = np.repeat(np.arange(7), [50, 5, 5, 5, 5, 4, 1])
+    held_out, new = rng.dirichlet(np.ones(7), (2, 75))
+    own = held_out[np.arange(75), y]
+    # The 5th lowest of 50, and the 2nd lowest of the 24 rows that had company in their class.
+    thresholds = [np.sort(own[:50])[4]] + [np.sort(own[50:74])[1]] * 6
+    calibration = SetCalibration.fit(held_out, y)
+    np.testing.assert_array_equal(calibration.sets(new, 0.9), new >= thresholds)
+    assert -outsider.pooled_bound(calibration.ranks[1:], 0.9) == thresholds[1]
+    assert SetCalibration(calibration.ranks).sets(new, 0.9)[:, 1:].all()
+
+
+@pytest.mark.parametrize("n_groups", [3, 8])
+def test_intervals_allow_for_the_shift_of_a_new_group(n_groups):
+    rng = np.random.default_rng(0)
+    groups = np.arange(240) % n_groups
+    coverages = []
+    for _ in range(200):
+        errors = rng.normal(size=n_groups)[groups] + 0.1 * rng.normal(size=240)
+        bound = IntervalCalibration.fit(errors, np.ones(240), None, groups).ranks.bound(0.9)
+        assert bound >= Ranks.of(np.abs(errors)).bound(0.9)
+        coverages.append(2 * stats.norm.cdf(bound / np.hypot(1, 0.1)) - 1)
+    assert np.mean(coverages) == pytest.approx(0.92, abs=0.035)
+
+
+def test_groups_cost_little_unless_their_rows_rank_alike():
+    scores = np.random.default_rng(0).random(1000)
+    groups = np.arange(1000) // 100
+    assert Ranks.of_clusters(scores, None, groups).bound(0.9) == pytest.approx(0.9, abs=0.02)
+    assert Ranks.of_clusters(np.sort(scores), None, groups).bound(0.9) > 0.93
+
+
+def test_intervals_of_no_width_say_what_they_miss():
+    calibration = IntervalCalibration.fit(np.arange(100) // 97 * 50.0, np.ones(100))
+    with pytest.warns(UserWarning, match="no width"):
+        calibration.intervals(np.zeros(1), np.ones(1), 0.9)

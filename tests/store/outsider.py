@@ -209,7 +209,25 @@ def interval(model, row, level):
     )
 
 
+def pooled_bound(classes, level):
+    pairs = sorted(
+        (score, step * len(ranks.scores) / ranks.levels[-1])
+        for ranks in classes
+        if len(ranks.scores) > 1
+        for score, step in zip(ranks.scores, np.diff(ranks.levels, prepend=0), strict=True)
+    )
+    if not pairs:
+        return np.inf
+    scores, weights = np.transpose(pairs)
+    levels = np.cumsum(weights) / (weights.sum() + np.average(weights, weights=weights))
+    return min(scores[levels >= level * (1 - 1e-12)], default=np.inf)
+
+
 def prediction_set(model, row, level):
     probabilities = outputs(model, row)
-    chosen = -probabilities <= [bound(ranks, level) for ranks in model.calibration.ranks]
+    bounds = np.array([bound(ranks, level) for ranks in model.calibration.ranks])
+    if getattr(model.calibration, "pools_rare", False):
+        rare = [ranks for ranks in model.calibration.ranks if bound(ranks, level) == np.inf]
+        bounds[bounds == np.inf] = pooled_bound(rare, level)
+    chosen = -probabilities <= bounds
     return chosen if chosen.any() else np.arange(len(chosen)) == probabilities.argmax()

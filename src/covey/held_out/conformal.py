@@ -9,7 +9,7 @@ from covey._parallel import resolve_jobs
 from covey.data.containers import take_optional
 from covey.data.training import TrainingData
 from covey.held_out.noise import fit_intervals
-from covey.held_out.predictions import HeldOut, scored_rows
+from covey.held_out.predictions import HeldOut, scored_rows, units_of, warn_of_few_units
 from covey.inference.conformal import SetCalibration
 
 
@@ -21,6 +21,12 @@ def require_calibration(model: Any) -> Any:
             "with oob_score=True, on a single target."
         )
     return calibration
+
+
+def fit_sets(data: TrainingData, held_out: np.ndarray, rows: np.ndarray) -> SetCalibration:
+    """Calibrate on some rows' held-out probabilities."""
+    weights = take_optional(data.weights, rows)
+    return SetCalibration.fit(held_out[rows], data.y[rows], weights, units_of(data, rows))
 
 
 class _Calibrated:
@@ -38,6 +44,7 @@ class PredictsIntervals(_Calibrated):
     def _calibrate(
         self, data: TrainingData, held_out: np.ndarray, seed: int, n_threads: int
     ) -> None:
+        warn_of_few_units(data)
         if held_out.ndim == 1:
             self.held_out_ = HeldOut.of(data, held_out)
             self.calibration_ = fit_intervals(data, held_out, seed, n_threads)
@@ -74,16 +81,16 @@ class PredictsSets(_Calibrated):
     def _calibrate(
         self, data: TrainingData, held_out: np.ndarray, seed: int, n_threads: int
     ) -> None:
-        rows = scored_rows(held_out)
+        warn_of_few_units(data)
         self.held_out_ = HeldOut.of(data, held_out)
-        weights = take_optional(data.weights, rows)
-        self.calibration_ = SetCalibration.fit(held_out[rows], data.y[rows], weights)
+        self.calibration_ = fit_sets(data, held_out, scored_rows(held_out))
 
     def predict_set(self, X: Any, confidence_level: float = 0.9) -> np.ndarray:
         """Return for each row the classes that cannot be ruled out.
 
-        Each class is calibrated on its own held-out rows, so a rare one is covered too. The
-        coverage is approximate. No set is empty.
+        Each class is calibrated on its own held-out rows, so a rare one is covered too. Classes
+        with too few rows for the level are calibrated together, and covered only on average over
+        them. The coverage is approximate. No set is empty.
 
         Parameters
         ----------

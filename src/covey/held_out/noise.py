@@ -11,7 +11,7 @@ from covey.data.features import Features
 from covey.data.limits import MAX_COLUMNS
 from covey.data.training import TrainingData
 from covey.held_out.out_of_bag import out_of_bag
-from covey.held_out.predictions import scored_rows
+from covey.held_out.predictions import scored_rows, units_of
 from covey.inference.conformal import IntervalCalibration
 from covey.members.draws import Draws
 from covey.members.growing import Place, TreeFitter
@@ -24,7 +24,9 @@ _N_TREES = 64
 _MOST_ROWS = 20_000
 _FEWEST_ROWS = 50
 _MOST_COLUMNS_A_SPLIT = 50
-_N_PERIODS = 50
+# If this share of the errors is below the scales' floor, where a normal error has 3%, then the
+# plain ranks are mostly those of rows with next to no error.
+_MANY_EXACT = 0.25
 # A forest flattens the differences between rows, which a power above 1 restores. Lower powers are
 # for when it has learnt little, and 0 gives intervals of constant width.
 _POWERS = (0.0, 0.25, 0.5, 0.75, 1.1)
@@ -36,10 +38,16 @@ def fit_intervals(
     """Calibrate on the rows that have a held-out prediction."""
     rows = scored_rows(held_out)
     rows = rows[sample_of(len(rows), _MOST_ROWS, seed)]
-    errors = np.abs(data.y - held_out)[rows]
+    residuals = (data.y - held_out)[rows]
+    errors = np.abs(residuals)
     noise, scales = _fit_noise(data, rows, held_out[rows], errors, seed, n_threads)
     weights = take_optional(data.weights, rows)
-    return AdaptiveIntervals(IntervalCalibration.fit(errors, scales, weights), noise)
+    emphasis = None
+    if noise is not None and np.mean(errors < NOISE_FLOOR * errors.mean()) >= _MANY_EXACT:
+        emphasis = scales ** (2 / noise.power)  # the rows' shares of the expected squared error
+    units = units_of(data, rows)
+    calibration = IntervalCalibration.fit(residuals, scales, weights, units, emphasis)
+    return AdaptiveIntervals(calibration, noise)
 
 
 def _fit_noise(
@@ -51,9 +59,11 @@ def _fit_noise(
     n_threads: int,
 ) -> tuple[NoiseForest | None, np.ndarray]:
     """Return the model of the errors, if one helps, and its out-of-bag scale for each row."""
-    units = _units(data, rows)
+    units = units_of(data, rows)
+    if units is not None and not units.any():  # A single period can only be split by row.
+        units = None
     n_units = len(rows) if units is None else int(units.max()) + 1
-    if len(rows) < _FEWEST_ROWS or n_units < 4 or not errors.any():
+    if len(rows) < _FEWEST_ROWS or not errors.any():
         return None, np.ones(len(rows))
     features = _features_of(data)
     table = with_predictions(features and features.take(rows), predictions)
@@ -83,14 +93,6 @@ def _misfit(sizes: np.ndarray, scales: np.ndarray, weights: np.ndarray | None) -
     """Return the errors' Laplace log loss, if their scale is the best multiple of ``scales``."""
     multiple = np.average(sizes / scales, weights=weights)
     return float(np.average(np.log(multiple * scales), weights=weights))
-
-
-def _units(data: TrainingData, rows: np.ndarray) -> np.ndarray | None:
-    """Number the periods or groups, whose rows' errors are too alike to vouch for each other."""
-    units = take_optional(data.groups, rows)
-    if data.time is not None:
-        units = data.time[rows] * _N_PERIODS // (data.time.max() + 1)
-    return None if units is None else np.unique(units, return_inverse=True)[1]
 
 
 def _features_of(data: TrainingData) -> Features | None:

@@ -8,11 +8,14 @@ import numpy as np
 from covey.data.containers import take_optional, take_rows
 from covey.data.fingerprint import row_hashes
 from covey.data.training import TrainingData
+from covey.data.warnings import warn
+from covey.inference.clusters import Clusters
 from covey.inference.metrics import Metric
 from covey.inference.scores import Scorer, scheme_for
 from covey.resampling.schemes import sample_of
 
 _N_EXAMPLES = 256
+_N_PERIODS = 50
 _DRAWN_ROWS = 3_000_000  # over all resamples of one score
 
 
@@ -50,6 +53,27 @@ def spread_out(values: np.ndarray, rows: np.ndarray | None, n_rows: int) -> np.n
     spread = np.full((n_rows, *values.shape[1:]), np.nan)
     spread[rows] = values
     return spread
+
+
+def units_of(data: TrainingData, rows: np.ndarray) -> np.ndarray | None:
+    """Number the periods or groups, whose rows' errors are too alike to vouch for each other."""
+    units = take_optional(data.groups, rows)
+    if data.time is not None:
+        units = data.time[rows] * _N_PERIODS // (data.time.max() + 1)
+    return None if units is None else np.unique(units, return_inverse=True)[1]
+
+
+def warn_of_few_units(data: TrainingData) -> None:
+    """Say so if a fit has too few groups or times for its score and intervals to be relied on."""
+    for labels, noun in ((data.groups, "group"), (data.time, "period")):
+        if labels is None:
+            continue
+        clusters = Clusters(np.unique(labels, return_inverse=True)[1], data.weights)
+        if len(clusters.shares) < data.n_rows and clusters.are_few:
+            warn(
+                f"The rows come from {clusters.counted(noun, f'{noun}s')}: too few to show how "
+                f"much {noun}s differ. On a new {noun}, the score and the intervals may not hold."
+            )
 
 
 def scorer_for(

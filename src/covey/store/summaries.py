@@ -14,6 +14,12 @@ from covey.store.kind import NUMBER, record
 CALIBRATION = AdaptiveIntervals | SetCalibration
 
 _INTERVAL = {"metric": str, "estimate": NUMBER, "low": NUMBER, "high": NUMBER}
+_SETS = record(
+    "SetCalibration",
+    SetCalibration,
+    {"ranks": tuple, "pools_rare": bool},
+    check=lambda sets: all(isinstance(ranks, Ranks) for ranks in sets.ranks),
+)
 
 KINDS = [
     record(
@@ -72,12 +78,8 @@ KINDS = [
         check=lambda ranks: ranks.scores.shape == ranks.levels.shape == (ranks.scores.size,),
     ),
     record("IntervalCalibration", IntervalCalibration, {"ranks": Ranks}),
-    record(
-        "SetCalibration",
-        SetCalibration,
-        {"ranks": tuple},
-        check=lambda sets: all(isinstance(ranks, Ranks) for ranks in sets.ranks),
-    ),
+    # Files of version 1 do not pool.
+    _SETS._replace(build=lambda stored: _SETS.build({"pools_rare": False} | stored)),
     record(
         "NoiseForest",
         NoiseForest,

@@ -9,10 +9,10 @@ from covey.data.containers import take_optional
 from covey.data.display import counted
 from covey.data.training import TrainingData
 from covey.data.warnings import holding_out
+from covey.held_out.conformal import fit_sets
 from covey.held_out.cross_fit import cross_fit_one
 from covey.held_out.noise import fit_intervals
 from covey.held_out.predictions import scorer_for
-from covey.inference.conformal import SetCalibration
 from covey.inference.metrics import METRICS
 from covey.report.blocks import Bar, Cell, Noted, Section, Table, Text
 from covey.report.evidence import Evidence
@@ -72,8 +72,7 @@ def _sets(evidence: Evidence) -> np.ndarray:
 
     def calibrate_without(fold: Fold) -> tuple[None, np.ndarray]:
         train, test = fold
-        weights = take_optional(data.weights, train)
-        unaware = SetCalibration.fit(probabilities[train], data.y[train], weights)
+        unaware = fit_sets(data, probabilities, train)
         return None, unaware.sets(probabilities[test], LEVEL)
 
     folds = second_folds(data, np.arange(data.n_rows), evidence.seed, 10)
@@ -120,7 +119,8 @@ def coverage_section(evidence: Evidence, coverage: Coverage | None) -> Section:
     else:
         promise = (
             "For each row the model can name the classes that it cannot rule out. This set should "
-            f"hold the true class {LEVEL:.0%} of the time, for rare classes too."
+            f"hold the true class {LEVEL:.0%} of the time, for rare classes too. Those with "
+            "under nine rows are covered only on average over them."
         )
         codes = shown_classes(data)
         members = [np.flatnonzero(data.y == code) for code in codes]
