@@ -128,3 +128,23 @@ def test_far_values_in_any_container_and_any_block(container, monkeypatch):
     new = encode_features(features.schema, container(np.tile([[5.5, 0], [5.5, 5.5]], (10, 1))))
     [message] = messages(Ranges.of(features).warn_of_outliers, new)
     assert message.endswith(": 10 in 'x1'.")
+
+
+@pytest.mark.parametrize("strays", [[999999], [-1e308, 1e308], [999999] * 5])
+def test_stray_values_do_not_stretch_the_range(strays):
+    table = np.column_stack(
+        [np.append(NOISE, strays), np.exp(np.append(NOISE, NOISE[: len(strays)]))]
+    )
+    features = infer_features(table)
+    new = encode_features(features.schema, np.array([[1000, table[:, 1].max()], [4, 1]]))
+    [message] = messages(Ranges.of(features).warn_of_outliers, new)
+    assert message.endswith(": 1 in 'x0'.")
+
+
+@pytest.mark.filterwarnings("ignore::covey.DataWarning")
+@pytest.mark.parametrize(("role", "count"), [("groups", 2), ("time", 12)])
+def test_a_good_model_beats_the_baseline_on_few_groups_with_a_caution(role, count):
+    y = 2 * FRAME.a + FRAME.b + 0.03 * NOISE
+    model = covey.AutoRegressor(**QUICK).fit(FRAME, y, **{role: np.arange(300) * count // 300})
+    assert model.verdict_.against_baseline.verdict == "a"
+    assert "few groups or periods" in model.verdict_.cautions[-1]

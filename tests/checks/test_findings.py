@@ -118,3 +118,29 @@ def test_classic_tables_raise_no_alarm(name):
 def test_a_thousand_columns_of_noise_on_few_rows_raise_no_alarm():
     X = np.random.default_rng(0).normal(size=(24, 1000))
     assert found(X, Y[:24]) == found(X, np.arange(24) % 2, classify=True) == {}
+
+
+@pytest.mark.parametrize("unit", [1, 1e-140, 1e140])
+@pytest.mark.parametrize("strays", [[999999], [-9999], [999999, 2e4, -500], [9999] * 20])
+def test_extreme_targets_are_named_by_row_and_value(strays, unit):
+    y = Y.copy()
+    y[17 : 17 + len(strays)] = strays
+    [finding] = check_table(prepare(FRAME, y * unit, np.arange(N) > 4))
+    assert (finding.kind, finding.columns) == ("extreme_target", ())
+    assert f"{strays[0] * unit:.10g} in row 17" in finding.message
+    assert f"in {len(strays)} row" in finding.message
+
+
+@pytest.mark.parametrize("y", [np.exp(2 * NOISE), (NOISE > 2) * np.exp(Y), 1.0 * (NOISE > 2.5)])
+def test_a_long_tail_or_many_zeros_are_not_extreme(y):
+    assert "extreme_target" not in found(FRAME, y)
+
+
+@pytest.mark.parametrize(
+    ("n_early", "words"), [(N - 4, "at most 4 rows can be scored"), (4, "from at most 4 rows")]
+)
+def test_tied_times_are_counted(n_early, words):
+    [finding] = check_table(prepare(FRAME, Y, time=np.arange(N) >= n_early))
+    assert finding.message.startswith("596 of 600 rows are tied")
+    assert words in finding.message
+    assert found(FRAME, time=np.arange(N) // 50) == {}

@@ -38,6 +38,8 @@ class Reporting(TableEstimator):
                 cautions.append(f"The scores are too good if the target leaks into {suspects}.")
             elif finding.kind == "repeated_rows":
                 cautions.append("The scores are too good if the repeated rows are copies.")
+            elif finding.kind == "extreme_target":
+                cautions.append("The fit and its scores are ruled by a few extreme targets.")
         if data.classes is not None:
             self.thresholds_ = None
             if (label := self.pos_label_) is not None:

@@ -8,9 +8,12 @@ from typing import Any
 import numpy as np
 
 from covey.checks.leaks import leaking_columns
+from covey.checks.strays import find_strays
 from covey.data.columns import Column, is_missing
+from covey.data.display import counted
 from covey.data.training import TrainingData
 from covey.data.warnings import listing
+from covey.inference.statistic import centred
 from covey.resampling.schemes import permutation
 
 _FEWEST_ROWS = 20
@@ -21,6 +24,9 @@ _NEARLY_ALL = 0.95
 _EXPECTED_TIES = 10  # that none of them occurs has a chance of exp(-10)
 _ID_NAME = re.compile(r"(?i:(^|[\W_])(id|key|index|no|nr)$)|[a-z](Id|ID)$")
 _ROWS_PER_CLASS = 5
+_MOST_STRAYS = 0.05
+_RULING_SHARE = 0.25  # of the target's variance
+_MANY_TIES = 0.4
 
 
 @dataclass(frozen=True)
@@ -29,8 +35,9 @@ class Finding:
 
     Attributes
     ----------
-    kind : {"leak", "id", "constant", "repeated_rows", "many_classes"}
-        What was found.
+    kind : str
+        What was found: "leak", "extreme_target", "repeated_rows", "tied_times", "many_classes",
+        "id" or "constant".
     columns : tuple of str
         All the columns that it is about, of which the message may name only the first few.
     message : str
@@ -67,7 +74,9 @@ def check_table(data: TrainingData) -> tuple[Finding, ...]:
             "Likely leak in {names}: {it} alone predicts the target almost perfectly. If that "
             "will not be known when you predict, the score is too good: drop {them}.",
         ),
+        *_extreme_targets(data),
         *repeats,
+        *_tied_times(data),
         *_many_classes(data),
         *_about(
             data,
@@ -91,6 +100,47 @@ def _about(data: TrainingData, kind: str, indices: list[int], template: str) -> 
         it, them = ("it", "the column") if len(names) == 1 else ("each", "the columns")
         shown = listing(list(map(repr, names)))
         yield Finding(kind, names, template.format(names=shown, it=it, them=them))
+
+
+def _extreme_targets(data: TrainingData) -> Iterator[Finding]:
+    """Find a few targets that are far from the rest, and make up much of the squared error."""
+    if data.classes is not None or len(strays := find_strays(data.y, _MOST_STRAYS)) == 0:
+        return
+    squares = centred(data.y)[0] ** 2
+    if data.weights is not None:
+        squares *= data.weights
+    if squares[strays].sum() < _RULING_SHARE * squares.sum():
+        return
+    rows = strays if data.kept is None else data.kept[strays]
+    named = [f"{value:.10g} in row {row}" for value, row in zip(data.y[strays], rows, strict=True)]
+    others = np.delete(data.y, strays)
+    yield Finding(
+        "extreme_target",
+        (),
+        f"The target is extreme in {counted(len(rows), 'row')}: {listing(named)} (counting from "
+        f"0). All others lie from {others.min():.4g} to {others.max():.4g}. Such values rule the "
+        "fit and its score: if they are errors or codes for missing, correct or drop those rows.",
+    )
+
+
+def _tied_times(data: TrainingData) -> Iterator[Finding]:
+    """Find one time with so many rows that the folds cannot cut time evenly."""
+    if data.time is None:
+        return
+    sizes = np.bincount(data.time)
+    largest = int(sizes.argmax())
+    if sizes[largest] < max(2, _MANY_TIES * data.n_rows):
+        return
+    n_before = int(sizes[:largest].sum())
+    outcome = f"they are predicted from at most {counted(n_before, 'row')}"
+    if n_before == 0:
+        outcome = f"at most {counted(data.n_rows - int(sizes[largest]), 'row')} can be scored"
+    yield Finding(
+        "tied_times",
+        (),
+        f"{sizes[largest]:,} of {data.n_rows:,} rows are tied at the same time. Tied rows cannot "
+        f"be split into past and future, so {outcome}. Give a finer time, or none.",
+    )
 
 
 def _many_classes(data: TrainingData) -> Iterator[Finding]:

@@ -5,6 +5,7 @@ from typing import Any, Self
 
 import numpy as np
 
+from covey.checks.strays import find_strays
 from covey.data.columns import to_floats
 from covey.data.features import Features
 from covey.data.warnings import warn_of_counts
@@ -14,6 +15,7 @@ from covey.model.steps import Align, Encode
 _FAR = "Values are far outside the training range, where predictions cannot be trusted"
 _BLOCK_VALUES = 1 << 20
 _MANY_VALUES = 5
+_MOST_STRAYS = 0.02  # more are a part of the data, and would be warned of in every batch
 
 
 class NewRows(Features):
@@ -28,7 +30,7 @@ class NewRows(Features):
 
 @dataclass(frozen=True, eq=False)
 class Ranges:
-    """For each column, the limits beyond which a value is far from all those of training."""
+    """For each column, the limits beyond which a value is far from the bulk of training."""
 
     low: np.ndarray
     high: np.ndarray
@@ -102,6 +104,7 @@ def _limits(values: np.ndarray) -> tuple[float, float]:
     """Widen the range by half on each side, or by two mean steps if it has only a few values."""
     values = np.ascontiguousarray(values)  # read several times
     finite = values[np.isfinite(values)]
+    finite = np.delete(finite, find_strays(finite, _MOST_STRAYS))
     if (n_distinct := len(np.unique(finite[:100]))) < _MANY_VALUES:
         n_distinct = len(np.unique(finite))
     if n_distinct < 2:
