@@ -82,3 +82,14 @@ def test_errors_speak_of_columns_and_options(call, content, options, message):
     status, _, err = call("fit", "a.csv", "--target", "y", *options)
     assert status == 2
     assert message in err
+
+
+def test_every_command_says_that_the_groups_are_few(call):
+    x, noise = np.random.default_rng(0).normal(size=(2, 90))
+    pl.DataFrame({"x": x, "site": np.arange(90) % 3, "y": x + 0.5 * noise}).write_csv("a.csv")
+    _, out, err = call("fit", "a.csv", "--target", "y", "--group", "site", *QUICK)
+    assert "only 3 groups" in err
+    assert "only 3 groups" in out
+    assert "only 3 groups" in call("info", "a.covey")[1]
+    assert "only 3 groups" in call("evaluate", "a.covey", "a.csv", "--group", "site")[2]
+    assert "only 3 groups" in call("compare", "a.covey", "a.covey", "a.csv", "--group", "site")[2]

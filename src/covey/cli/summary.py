@@ -1,5 +1,6 @@
 """A fitted model in words and as JSON, for `covey fit` and `covey info`."""
 
+from collections.abc import Iterable
 from typing import Any
 
 import numpy as np
@@ -78,11 +79,15 @@ def show_scores(model: Any) -> None:
     say()
     if (leaderboard := record.leaderboard) is None:
         say(f"On held-out rows: {score}.")
+        _show_cautions(score.notes)
         return
     direction = "higher" if score.greater_is_better else "lower"
     say(f"Scores on held-out rows ({direction} is better):")
     say()
     show_table(leaderboard.cells(), "<>>><", bold_row=0)
+    if score.notes:
+        say()
+        _show_cautions(score.notes)
     if thresholds := record.thresholds:
         say()
         say(f"Flagging a row when the probability of {_positive(model)} reaches a threshold:")
@@ -97,6 +102,10 @@ def _show_verdict(verdict: Any) -> None:
     say()
     say(plain(on_baseline, "bold" if verdict.against_baseline.verdict == "a" else "bold yellow"))
     say(on_member)
+    _show_cautions(cautions)
+
+
+def _show_cautions(cautions: Iterable[str]) -> None:
     for caution in cautions:
         say(plain(caution, "yellow"))
 

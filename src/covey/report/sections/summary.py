@@ -20,6 +20,7 @@ from covey.report.wording import (
 
 _MOST_WARNINGS = 20
 _MOST_NAMED = 3
+_GRAVE = {"leak", "extreme_target", "repeated_rows", "tied_times"}
 _OUTCOMES = {"a": "Better", "b": "Worse", "no_evidence": "Unclear"}
 
 
@@ -41,7 +42,7 @@ def summary_section(
         "constant guess does.",
     }[gap.verdict]
     kinds = {finding.kind for finding in evidence.record.findings}
-    if evidence.cautions or kinds & {"leak", "repeated_rows"}:
+    if evidence.cautions or kinds & _GRAVE or evidence.scorer(evidence.metric).cautions:
         verdict += " Read the warnings before you rely on that."
     sign = 1 if bool(score.greater_is_better) != (gap.verdict == "b") else -1
     ends = " to ".join(precise(end, score) for end in sorted([sign * gap.low, sign * gap.high]))
@@ -80,7 +81,7 @@ def _against_baseline(evidence: Evidence) -> Comparison:
 def doubts_about(evidence: Evidence) -> list[str]:
     """Return the warnings that follow from the model and from its results on these rows."""
     parameters = evidence.record.parameters
-    doubts = []
+    doubts = list(evidence.scorer(evidence.metric).cautions)
     if evidence.thresholds and (caution := evidence.thresholds.caution()):
         doubts.append(caution)
     is_quantile = parameters.get("loss") == "quantile"
