@@ -13,8 +13,8 @@ import pyarrow.dataset as ds
 
 from covey.cli.folder_schema import agree
 from covey.data.files.options import ReadOptions
+from covey.data.files.parquet import DAMAGED, ParquetFile, plain_types
 from covey.data.files.reader import TableFile, naming
-from covey.data.files.typed_formats import ParquetFile
 
 _PIECE_BYTES = 1 << 25
 _LOGS = {"_delta_log": "Delta Lake", ".hoodie": "Hudi"}
@@ -37,7 +37,7 @@ class Piece:
         """Return the piece as an open file."""
         with naming(self.name):
             file = _PieceFile(self)
-        return TableFile(self.name, file, self.reading)
+        return TableFile(self.name, file, self.reading, is_typed=True)
 
 
 class _PieceFile(ParquetFile):
@@ -45,18 +45,28 @@ class _PieceFile(ParquetFile):
         self._piece = piece
         super().__init__(Path(piece.name), piece.reading)
 
-    def _scan(self) -> pl.LazyFrame:
+    def _stored_names(self) -> list[str]:
+        return [*self._piece.schema.names, *self._piece.keys.columns]
+
+    def _frames(self) -> Iterator[pl.DataFrame]:
         fragment = self._piece.fragment
         schema = self._piece.schema
         sources = self._piece.sources
         rows = schema.empty_table()
         if fragment is not None:
-            stored = fragment.to_table(columns=list(sources.values()))
+            stored = _read(fragment, list(sources.values()))
             found = dict(zip(sources, stored.columns, strict=True))
             columns = [found.get(name, pa.nulls(len(stored))) for name in schema.names]
             rows = pa.table(columns, names=schema.names).cast(schema)
         keys = (pl.lit(key[0], key.dtype).alias(key.name) for key in self._piece.keys)
-        return pl.DataFrame(rows).lazy().with_columns(keys)
+        yield pl.DataFrame(rows).with_columns(keys)
+
+
+def _read(fragment: Any, names: list[str]) -> pa.Table:
+    try:
+        return plain_types(fragment.to_table(columns=names))
+    except (pa.ArrowException, OSError) as error:
+        raise ValueError(DAMAGED) from error
 
 
 def pieces_of(folder: str, reading: ReadOptions) -> tuple[Piece, list[Piece]]:

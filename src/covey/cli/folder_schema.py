@@ -8,6 +8,7 @@ from typing import Any
 import pyarrow as pa
 
 from covey.data.files.names import name_key, quote_all
+from covey.data.files.parquet import plain_types
 from covey.data.warnings import warn
 
 # The names under which pandas and Dask write an index that has none.
@@ -38,7 +39,8 @@ def _fields(schema: pa.Schema, spellings: dict[str, list[str]]) -> dict[str, pa.
     """Return a file's fields under the names that earlier files had for them, and note new ones."""
     fields = {}
     own = set(schema.names)
-    for field in (field for field in schema if not _INDEX.fullmatch(field.name)):
+    plain = plain_types(schema.empty_table()).schema
+    for field in (field for field in plain if not _INDEX.fullmatch(field.name)):
         alike = spellings.setdefault(name_key(field.name), [])
         free = [name for name in alike if name not in own and name not in fields]
         if field.name not in alike and not free:

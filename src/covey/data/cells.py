@@ -175,6 +175,7 @@ def _read_pandas(series: Any) -> Cells:
 
 
 def _read_series(series: nw.Series) -> Cells:
+    series = series.alias("")  # polars would take a name such as ^price$ for a pattern.
     dtype = series.dtype
     if dtype in (nw.Categorical, nw.Enum):
         native = series.to_native()

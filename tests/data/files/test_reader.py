@@ -1,16 +1,13 @@
 import codecs
-import contextlib
 import csv
 import gzip
+import inspect
 import io
 import json
 import os
-import random
 import zipfile
 from datetime import date, datetime, time, timedelta
 from pathlib import Path
-from types import SimpleNamespace
-from unittest import mock
 
 import pandas as pd
 import polars as pl
@@ -22,9 +19,10 @@ from polars.testing import assert_frame_equal
 
 import covey
 from covey.data.encode import infer_features
-from covey.data.files import clock, conversion, delimited, plain_numbers, source
+from covey.data.files import clock, delimited, json_lines, source
 from covey.data.files.options import ReadOptions
 from covey.data.files.reader import open_table
+from tests.data.files.forms import column, model_of, parquet, read, workbook
 
 CLEAN = """\
 name,when,amount,count,member
@@ -47,36 +45,6 @@ José;15.01.2024;1.234,50 €;12.000;yes
 Ann, B;20.02.2024;-7,25 €;3;no
 Zoë;25.03.2024;-;45;YES
 """
-
-
-def read(content, **options):
-    data = content.encode() if isinstance(content, str) else content
-    return covey.read_table(io.BytesIO(data), **options)
-
-
-def column(*cells, separator=",", **options):
-    lines = [f'{row}{separator}"{cell}"' for row, cell in enumerate(cells)]
-    return read("\n".join([f"id{separator}x", *lines]), **options)["x"].to_list()
-
-
-def workbook(**sheets):
-    file = io.BytesIO()
-    with xlsxwriter.Workbook(file, {"default_date_format": "yyyy-mm-dd"}) as book:
-        for name, rows in sheets.items():
-            sheet = book.add_worksheet(name)
-            for line, row in enumerate(rows):
-                sheet.write_row(line, 0, row)
-    return file.getvalue()
-
-
-def parquet(table):
-    file = io.BytesIO()
-    table.write_parquet(file)
-    return file.getvalue()
-
-
-def model_of(table):
-    return SimpleNamespace(feature_names_in_=table.columns, schema_=infer_features(table).schema)
 
 
 SAVED_FORMS = {
@@ -121,6 +89,7 @@ SAVED_FORMS = {
 
 
 @pytest.mark.parametrize("form", SAVED_FORMS)
+@pytest.mark.filterwarnings("ignore:The file is not UTF-8")
 def test_every_saved_form_gives_the_clean_table(form):
     assert_frame_equal(read(SAVED_FORMS[form]), TABLE)
 
@@ -219,12 +188,7 @@ def test_one_column_tells_the_style_of_another():
             {"date_order": "ymd"},
             [date(2024, 1, 15), date(2024, 2, 20)],
         ),
-        (
-            "x\n2 million\n3 million\n900\n",
-            "line 4: '900' is not a number, ",
-            {"missing": 900},
-            [2, 3, None],
-        ),
+        ("x\n2 M\n3 M\n900\n", "line 4: '900' is not a number, ", {"missing": 900}, [2, 3, None]),
         ("x\n1%\n2%\n3\n", "line 4", {"missing": "3"}, [0.01, 0.02, None]),
         ("x\n2025-01-01\n2025-01-02\n2025-02-30\n", "line 4.*not a date", {"text": "x"}, None),
         ("x\n13/01/2025\n01/13/2025\n", "line 3.*date_order='dmy'", {"text": "x"}, None),
@@ -306,16 +270,6 @@ def test_a_stray_quote_does_not_swallow_rows(rest):
 def test_categories_that_look_alike_are_reported():
     with pytest.warns(UserWarning, match="'Adelie', 'ADELIE', which count as different"):
         assert column("Adelie", "Gentoo", "ADELIE") == ["Adelie", "Gentoo", "ADELIE"]
-
-
-def test_other_encodings():
-    names = ["Москва", "Новосибирск", "Екатеринбург", "Нижний Новгород", "Красноярск"]
-    data = "\n".join(["город", *names]).encode("cp1251")
-    assert read(data, encoding="cp1251")["город"].to_list() == names
-    with pytest.warns(UserWarning, match=r"not UTF-8.*encoding="):
-        read(data)
-    with pytest.raises(ValueError, match="Line 5 is not valid utf-8"):
-        read(CLEAN.encode() + b"Ren\xe9,2024-01-01,1,1,no\n")
 
 
 def test_sheets():
@@ -429,7 +383,7 @@ def test_batches_agree_on_a_style_that_only_a_late_row_shows(monkeypatch):
         (b"x," * 100_001, "limit is 100,000"),
         (b"title\n" + b"x," * 100_001, "limit is 100,000"),
         (b"".join(b'{"%d": 1}\n' % n for n in range(10_001)), "10,000 different field names"),
-        (b"x\n" + b"1" * (33 << 20), "longer than 16 MB"),
+        (b"x\n" + b"1" * (17 << 20), "longer than 16 MB"),
     ],
     ids=range(12),
 )
@@ -456,6 +410,7 @@ def test_small_files_that_would_fill_the_memory_are_refused(monkeypatch):
 
 
 @given(st.lists(st.lists(st.text('ab,;"\n\r\t', min_size=1), min_size=2, max_size=2), min_size=1))
+@pytest.mark.filterwarnings("ignore:.*look like rows")
 def test_cells_are_split_as_the_csv_module_joined_them(rows):
     rows = [["k" + cell for cell in row] for row in rows]
     text = io.StringIO()
@@ -480,55 +435,54 @@ def test_any_text_gives_a_table_or_a_value_error(pieces, header):
         assert table.width
 
 
-PLAIN = st.one_of(
-    st.integers(-(2**63), 2**63).map(str),
-    st.floats().map(repr),
-    st.sampled_from(["1.234", "-12.000", "0.125", "007", "1e3", "NA", ""]),
-)
+def test_json_keeps_whole_numbers_beyond_64_bits():
+    ids = [10**19 + 1, 10**19 + 2, 10**45]
+    lines = (json.dumps({"id": n, "ns": 2**62 + 1, "x": 0.1234567890123456}) for n in ids)
+    assert read("\n".join(lines)).rows() == [(str(n), 2**62 + 1, 0.1234567890123456) for n in ids]
 
 
-@settings(max_examples=60)
-@given(st.lists(PLAIN, min_size=1, max_size=8), st.sampled_from(",;"))
-def test_the_short_cut_for_plain_numbers_changes_nothing(cells, separator):
-    def outcome():
-        try:
-            return repr(column(*cells, separator=separator))
-        except ValueError as error:
-            return str(error)
-
-    with mock.patch.object(conversion, "read_plain", return_value={}):
-        expected = outcome()
-    with mock.patch.object(plain_numbers, "_GLANCE_ROWS", 1):
-        assert outcome() == expected
+def test_json_is_read_in_batches_of_one_type(monkeypatch):
+    monkeypatch.setattr(json_lines, "BATCH_CELLS", 2)
+    assert read('{"x": 1}\n\n{"x": 2.5}\n{"y": "a"}\n').rows() == [
+        (1, None),
+        (2.5, None),
+        (None, "a"),
+    ]
 
 
-@pytest.mark.parametrize(
-    ("whole", "damaged"),
-    [
-        (b"\x16\x72", b"\x16\x78"),  # 60 rows for 57: polars panics, and ends the batches early
-        (b"\x15\x72", b"\x15\x73"),  # a page of -58 values: it aborts
-    ],
-    ids=["panic", "abort"],
-)
-def test_a_wrong_count_in_a_parquet_file_is_an_error_and_no_more(whole, damaged, capfd):
-    before, _, after = parquet(pl.DataFrame({"x": [1, 2, None] * 19})).rpartition(whole)
-    with pytest.raises(ValueError, match="damaged"):
-        read(before + damaged + after)
-    assert not capfd.readouterr().err
+@pytest.mark.parametrize("name", ["^price$", "^.*$", "*"])
+def test_a_name_is_never_a_pattern(name):
+    table = TABLE.rename({"amount": name, "member": f"^{name}$"})
+    sheet = workbook(Data=[table.columns, *TABLE.rows()])
+    text = CLEAN.replace("amount", name).replace("member", f"^{name}$")
+    lines = "\n".join(
+        json.dumps(dict(zip(table.columns, row, strict=True)), default=str) for row in TABLE.rows()
+    )
+    arrow = io.BytesIO()
+    TABLE.to_pandas().set_axis(table.columns, axis=1).to_parquet(arrow)
+    for content in (text, sheet, lines, arrow.getvalue()):
+        for model in (None, model_of(table)):
+            found = read(content, model=model)
+            assert found.columns == table.columns
+            assert found[name].to_list() == TABLE["amount"].to_list()
 
 
-def test_parquet_is_read_where_no_python_can_be_started(monkeypatch, tmp_path):
-    monkeypatch.setattr("sys.executable", str(tmp_path / "absent"))
-    assert_frame_equal(read(parquet(TABLE)), TABLE)
+def test_paths_may_start_at_home(tmp_path, monkeypatch):
+    monkeypatch.setenv("HOME", str(tmp_path))
+    monkeypatch.setenv("USERPROFILE", str(tmp_path))
+    monkeypatch.chdir(tmp_path)
+    (tmp_path / "~$a.csv").write_bytes(CLEAN.encode())
+    assert covey.read_table("~$a.csv").equals(covey.read_table("~/~$a.csv"))
+    model = covey.DecisionTreeRegressor().fit([[0], [1]], [0, 1])
+    covey.save(model, "~/m.covey")
+    assert covey.load(Path("~/m.covey")).predict([[1]]) == 1
 
 
-def test_a_damaged_parquet_file_is_refused_or_has_all_its_rows():
-    data, rng = parquet(pl.concat([TABLE] * 20)), random.Random(0)
-    for _ in range(int(os.environ.get("COVEY_FUZZ_ROUNDS", 3))):  # Each starts a process.
-        damaged, at = bytearray(data), rng.randrange(4, len(data) - 12)
-        damaged[at : at + 4] = rng.randbytes(4)
-        with contextlib.suppress(ValueError):
-            assert read(bytes(damaged)).height == 60
+def test_a_file_is_let_go_though_its_batches_are_not_finished():
+    with open_table(io.BytesIO(CLEAN.encode()), ReadOptions()) as table:
+        batches = table.batches()
+        next(batches)
+    assert inspect.getgeneratorstate(batches) == inspect.GEN_CLOSED
 
 
 def test_nested_json_is_text():

@@ -2,12 +2,12 @@ import gzip
 import io
 import os
 import zipfile
-from datetime import date
+from datetime import date, datetime
 
-import fastexcel
 import polars as pl
 import pytest
 from polars.testing import assert_frame_equal
+from python_calamine import load_workbook
 
 import covey
 from covey.data.files import sheet_writer
@@ -28,6 +28,31 @@ def csv_of(cells, **options):
     stream = io.BytesIO()
     write_csv([pl.DataFrame({"=x": cells})], stream, "\t", **options)
     return stream.getvalue().decode().splitlines()
+
+
+def rows_of(path):
+    return list(map(tuple, load_workbook(path).get_sheet_by_index(0).to_python()[1:]))
+
+
+def test_a_sheet_changes_no_digit(tmp_path):
+    floats = [12345678901234568.0, 0.1 + 0.2, -1.2345678901234567e-300, 1.7976931348623157e308]
+    instants = [datetime(2024, 1, 2, 3, 4, 5, 678901), datetime(1900, 1, 1, 6)] * 2
+    write_table([pl.DataFrame({"x": floats, "when": instants})], tmp_path / "a.xlsx")
+    assert covey.read_table(tmp_path / "a.xlsx").rows() == list(zip(floats, instants, strict=True))
+
+
+def test_a_sheet_may_outgrow_the_plain_zip_format(tmp_path, monkeypatch):
+    monkeypatch.setattr(zipfile, "ZIP64_LIMIT", 1000)
+    write_table([pl.DataFrame({"x": range(100)})], tmp_path / "a.xlsx")
+    assert rows_of(tmp_path / "a.xlsx") == [(x,) for x in range(100)]
+
+
+@pytest.mark.parametrize("name", ["a.csv", "a.parquet", "a.xlsx"])
+def test_distinct_codes_and_odd_names_are_kept(tmp_path, name):
+    table = pl.DataFrame({"^v$": ["1.1", "1.10"], "*": ["a", "b"]})
+    write_table([table], tmp_path / name, n_untyped=2)
+    found = covey.read_table(tmp_path / name, text="^v$")
+    assert found.to_dict(as_series=False) == table.to_dict(as_series=False)
 
 
 def test_formulas_are_escaped_and_numbers_are_not():
@@ -54,9 +79,9 @@ def test_parquet_has_numbers_where_no_digit_is_lost(tmp_path):
 
 def test_a_sheet_has_no_formula_and_no_rounded_id(tmp_path):
     write_table(TEXT.iter_slices(1), tmp_path / "a.XLSX", n_untyped=4)
-    assert fastexcel.read_excel(tmp_path / "a.XLSX").load_sheet(0).to_polars().rows() == [
+    assert rows_of(tmp_path / "a.XLSX") == [
         ("01234", "9007199254740993", "NA", 1.0),
-        ("54321", None, "=1+1", 2.5),
+        ("54321", "", "=1+1", 2.5),
     ]
     with zipfile.ZipFile(tmp_path / "a.XLSX") as archive:
         assert b"<f" not in archive.read("xl/worksheets/sheet1.xml")
@@ -65,8 +90,7 @@ def test_a_sheet_has_no_formula_and_no_rounded_id(tmp_path):
 def test_a_sheet_holds_numbers_beside_words_and_markup_as_text(tmp_path):
     markup = "<r></is><f>1+1</f><is></r>"
     write_table([pl.DataFrame({"x": ["1.5", "NA"], "y": markup})], tmp_path / "a.xlsx", n_untyped=2)
-    sheet = fastexcel.read_excel(tmp_path / "a.xlsx").load_sheet(0, dtypes="string")
-    assert sheet.to_polars().rows() == [("1.5", markup), ("NA", markup)]
+    assert rows_of(tmp_path / "a.xlsx") == [(1.5, markup), ("NA", markup)]
     with zipfile.ZipFile(tmp_path / "a.xlsx") as archive:
         assert b"<v>1.5</v>" in archive.read("xl/worksheets/sheet1.xml")
 

@@ -12,6 +12,7 @@ from typing import IO
 
 def check_writable(path: str | os.PathLike[str]) -> None:
     """Raise now what writing to ``path`` would raise after the work is done."""
+    path = os.path.expanduser(path)
     target = Path(os.path.realpath(path))
     if target.is_dir():
         raise IsADirectoryError(f"{path} is a folder. Give the name of a file to write.")
@@ -21,12 +22,15 @@ def check_writable(path: str | os.PathLike[str]) -> None:
         raise FileNotFoundError(f"There is no folder {Path(path).parent}. Create it first.")
     if not all(os.access(place, os.W_OK) for place in (target.parent, target) if place.exists()):
         raise PermissionError(f"You may not write {path}. Choose another place.")
+    if target.exists():
+        target.open("ab").close()  # Windows refuses this while a spreadsheet has the file open.
 
 
 @contextmanager
 def replacing(path: str | os.PathLike[str]) -> Iterator[IO[bytes]]:
     """Yield a new file that takes the place of ``path`` if the block ends without an error."""
     check_writable(path)
+    path = os.path.expanduser(path)
     if _is_stream(path):
         with tempfile.TemporaryFile() as spool:
             yield spool

@@ -1,15 +1,13 @@
 """Times of day and durations, in the hours, minutes and seconds of a spreadsheet."""
 
-from datetime import date, datetime, timedelta
+from datetime import datetime, timedelta
 
 import polars as pl
 
 _CLOCK = (
-    r"^(?<sign>-)?(?:(?<days>\d{1,6}) days?,? )?(?<hours>\d{1,8}):(?<minutes>[0-5]\d)"
-    r"(?::(?<seconds>[0-5]\d(?:[.,]\d+)?))?\s?(?<half>[ap]m)?$"
+    r"^(?:(?<sign>-)|\+)?(?:(?<days>\d{1,6}) days?,? )?(?<hours>\d{1,8}):(?<minutes>[0-5]\d)"
+    r"(?::(?<seconds>(?:[0-5]\d|60)(?:[.,]\d+)?))?\s?(?<half>[ap]m)?$"
 )
-# A sheet counts days from one of these, and its reader puts a bare time on that day.
-_DAYS_ZERO = [date(1899, 12, 31), date(1904, 1, 1)]
 
 
 def parse_clock(cells: pl.Series) -> pl.Series:
@@ -37,8 +35,3 @@ def clock_text(values: pl.Series) -> pl.Series:
     rest = (size + datetime(1970, 1, 1)).dt.to_string(":%M:%S%.f")
     text = pl.concat_str(sign, size.dt.total_hours().cast(pl.String).str.zfill(2), rest)
     return values.to_frame().select(text.alias(values.name)).to_series()
-
-
-def are_times_of_day(instants: pl.Series) -> bool:
-    """Say whether a sheet's column of instants has no dates."""
-    return instants.dt.date().is_in(_DAYS_ZERO).all()

@@ -5,36 +5,30 @@ not: where a row starts and how many cells it has.
 """
 
 import csv
-import io
 import re
 from collections.abc import Iterator
+from io import StringIO
 from itertools import chain, islice
 from pathlib import Path
-from typing import Any, NamedTuple, TextIO
+from typing import TextIO
 
-import numpy as np
 import polars as pl
 
-from covey.data.files import layout
+from covey.data.files import header, layout
 from covey.data.files.encoding import find_encoding
-from covey.data.files.layout import RawRows, Record
+from covey.data.files.header import Record
+from covey.data.files.layout import RawRows
 from covey.data.files.names import check_width
 from covey.data.files.options import ReadOptions
 from covey.data.warnings import warn
 
 BLOCK_CHARACTERS = 1 << 22
+MAX_LINE_BYTES = 16 << 20
 # In order of preference: a comma is the likeliest to be part of a value.
 _SEPARATORS = "\t;|,"
 _NO_SEPARATOR = "\x1f"
+_JOINT = "\ufdd0"  # Unicode keeps it out of text, for a program's own use.
 _DECORATION = re.compile(r'(```\w*|"?sep=(?P<separator>.)"?|\x1a)\s*', re.I)
-
-
-class _Block(NamedTuple):
-    """Rows of any length: all their cells end to end, each row's length, and its line."""
-
-    cells: pl.Series
-    lengths: np.ndarray
-    lines: np.ndarray
 
 
 class DelimitedFile:
@@ -47,24 +41,25 @@ class DelimitedFile:
         self._encoding = find_encoding(file, options)
         self._first_line = options.header_line or 1
         with self._open(self._first_line) as stream:
-            head = "".join(islice(stream.readlines(1 << 20), 5 * layout.SAMPLE_ROWS))
-            head += "".join(islice(stream, 2))
-        if head.count("\0") > len(head) / 2:
+            # A few lines, however long they are, and more if they are short.
+            lines = [line for _ in range(3) for line in _read_lines(stream, 1 << 18)]
+        lines = lines[: 5 * header.SAMPLE_ROWS]
+        head = "".join(lines)
+        if head.count("\0") > len(head) / 4:
             raise ValueError("It is not text. Save it as CSV, xlsx, Parquet or JSON Lines.")
-        self.separator = options.separator or self._find_separator(head)
+        self.separator = options.separator or self._find_separator(lines)
         # Spaces after a separator are part of the value, unless they would hide its quotes.
         self._skips_spaces = self.separator == " " or f'{self.separator} "' in head
-        sample = self._sample(head, self.separator)
-        self._header = layout.find_header(sample, options)
-        width = len(self._header.cells)
+        sample = self._sample(lines, self.separator)
+        self._header = header.find_header(sample, options)
         below = (record.cells for record in sample if record.line > self._header.line)
-        used = {at for cells in below for at in layout.filled(cells) if at < width}
-        self._names = layout.column_names(self._header, used, options)
+        used = {at for cells in below for at in header.filled(cells[: len(self._header.cells)])}
+        self._names = header.column_names(self._header, used, options)
         self.names = list(self._names.values())
 
     def batches(self) -> Iterator[RawRows]:
         """Yield the rows below the header; at least one batch, which may be empty."""
-        return layout.without_totals(map(self._to_rows, self._blocks()))
+        return layout.without_totals(self._blocks())
 
     def _open(self, line: int) -> TextIO:
         stream = self._file.open(encoding=self._encoding, newline="")
@@ -72,17 +67,14 @@ class DelimitedFile:
             pass
         return stream
 
-    def _sample(self, head: str, separator: str) -> list[Record]:
-        lines = [_undecorated(line) for line in io.StringIO(head, newline="")]
+    def _sample(self, lines: list[str], separator: str) -> list[Record]:
         check_width(max((line.count(separator) + 1 for line in lines), default=0))
-        reader = csv.reader(lines, delimiter=separator, skipinitialspace=True)
+        reader = csv.reader(map(_undecorated, lines), delimiter=separator, skipinitialspace=True)
         sample: list[Record] = []
         line = self._first_line
         try:
             for cells in reader:
-                if len(sample) == layout.SAMPLE_ROWS:
-                    break
-                if any(map(str.strip, cells)):
+                if any(map(str.strip, cells)) and len(sample) < header.SAMPLE_ROWS:
                     sample.append(Record(line, cells))
                 line = self._first_line + reader.line_num
         except csv.Error:
@@ -90,46 +82,46 @@ class DelimitedFile:
             sample = sample or [Record(line, [""] * 2 + ["?"])]
         return sample
 
-    def _find_separator(self, head: str) -> str:
+    def _find_separator(self, lines: list[str]) -> str:
+        head = "".join(lines)
         if (stated := _DECORATION.match(head)) and stated["separator"]:
             return stated["separator"]
 
         def agreement(separator: str) -> tuple[bool, float]:
-            sample = self._sample(head, separator)
-            if not sample or len((header := layout.likely_header(sample)).cells) == 1:
+            sample = self._sample(lines, separator)
+            if not sample or len((names := header.likely_header(sample)).cells) == 1:
                 return False, 0.0
-            below_title = header is not sample[0] and self._options.header_line != 0
-            if below_title and layout.looks_like_data(header, is_first=False):
+            below_title = names is not sample[0] and self._options.header_line != 0
+            if below_title and header.looks_like_data(names, is_first=False):
                 # "1,5" below the name "weight" is one column with decimal commas.
-                if len(sample[0].cells) == 1 and len(header.cells) == 2:
-                    return False, 0.0
-                return False, 1.0
-            return True, sum(len(row.cells) == len(header.cells) for row in sample) / len(sample)
+                return False, float(len(sample[0].cells) != 1 or len(names.cells) != 2)
+            return True, sum(len(row.cells) == len(names.cells) for row in sample) / len(sample)
 
         scores = {separator: agreement(separator) for separator in _SEPARATORS if separator in head}
         best = max(scores, key=scores.__getitem__, default=None)
         return best if best is not None and scores[best][1] > 0 else _NO_SEPARATOR
 
-    def _blocks(self) -> Iterator[_Block]:
+    def _blocks(self) -> Iterator[RawRows]:
         line = self._header.line or 1
         with self._open(line) as stream:
             if self._header.line:
                 lines = [stream.readline()]
                 self._split_quoted(lines, stream, line)
                 line += len(lines)
-            yield _Block(pl.Series([], dtype=pl.String), np.empty(0, int), np.empty(0, int))
-            while lines := stream.readlines(BLOCK_CHARACTERS):
+            yield RawRows(pl.DataFrame(schema=dict.fromkeys(self.names, str)), pl.Series())
+            while lines := _read_lines(stream, BLOCK_CHARACTERS):
                 lines[-1] = _undecorated(lines[-1])
                 if self._skips_spaces or '"' in "".join(lines):
-                    yield self._split_quoted(lines, stream, line)
+                    records = self._split_quoted(lines, stream, line)
+                    rows = pl.Series(list(records.values())).str.split(_JOINT)
+                    yield self._to_columns(rows, pl.Series(list(records)))
                 else:
                     rows = pl.Series(lines).str.strip_chars_end("\r\n").str.split(self.separator)
-                    lengths = rows.list.len().to_numpy().astype(int)
-                    yield _Block(rows.explode(), lengths, line + np.arange(len(lines)))
+                    yield self._to_columns(rows, pl.int_range(len(lines), eager=True) + line)
                 line += len(lines)
 
-    def _split_quoted(self, lines: list[str], stream: TextIO, first_line: int) -> _Block:
-        """Split the lines, and add to them from the stream while the last cell's quote is open."""
+    def _split_quoted(self, lines: list[str], stream: TextIO, first_line: int) -> dict[int, str]:
+        """Return each row by its line. ``lines`` grows while the last cell's quote is open."""
 
         def further_lines() -> Iterator[str]:
             for text in iter(stream.readline, ""):
@@ -137,80 +129,86 @@ class DelimitedFile:
                 yield text
             raise csv.Error
 
-        def split(source: Iterator[str], strict: bool) -> Any:
-            return csv.reader(
-                source, delimiter=self.separator, skipinitialspace=self._skips_spaces, strict=strict
-            )
-
-        reader = split(chain(lines.copy(), further_lines()), strict=False)
-        cells: list[str] = []
-        lengths = []
-        starts = []
-        start = 0
+        source = chain(lines.copy(), further_lines())
+        reader = csv.reader(source, delimiter=self.separator, skipinitialspace=self._skips_spaces)
+        records = {}
         try:
-            while start < len(lines):
-                row = next(reader) or [""]
+            while (start := reader.line_num) < len(lines):
+                records[first_line + start] = _JOINT.join(next(reader))
                 if reader.line_num > start + 1:
-                    # A stray quote must not swallow the rows up to the next one.
-                    next(split(iter(lines[start : reader.line_num]), strict=True))
-                cells += row
-                lengths.append(len(row))
-                starts.append(start)
-                start = reader.line_num
+                    spanned = lines[start : reader.line_num]
+                    next(csv.reader(spanned, reader.dialect, strict=True))
+                    self._check_for_swallowed_rows(spanned, first_line + start)
         except csv.Error:
             raise ValueError(
                 f"Line {first_line + start} has a quote that is not closed, or a cell of more "
                 f"than {csv.field_size_limit():,} characters. Correct the line."
             ) from None
-        return _Block(pl.Series(cells), np.array(lengths), first_line + np.array(starts))
+        return records
 
-    def _to_rows(self, block: _Block) -> RawRows:
-        cells = block.cells.set(block.cells == "", None)
-        starts = np.cumsum(block.lengths) - block.lengths
-        keep = self._rows_to_keep(block, starts)
-        # A short row takes its last cells from a null that is put after all the others.
-        absent = len(cells)
-        cells = cells.extend_constant(None, 1).rechunk()
-        starts = starts[keep]
-        lengths = block.lengths[keep]
-        at = np.array(list(self._names))[:, None]
-        n_rows = len(starts)
-        by_column = cells.gather(np.where(at < lengths, starts + at, absent).ravel())
-        columns = {name: by_column.slice(k * n_rows, n_rows) for k, name in enumerate(self.names)}
-        rows = layout.without_empty_rows(
-            RawRows(pl.DataFrame(columns), pl.Series(block.lines[keep]))
-        )
-        return layout.without_headers(rows, (self._header.cells[at] for at in self._names))
-
-    def _rows_to_keep(self, block: _Block, starts: np.ndarray) -> np.ndarray:
-        width = max(self._names) + 1
-        if (block.lengths == len(self._names)).all() and width == len(self._names):
-            return np.ones(len(starts), dtype=bool)
-        is_filled = (block.cells.str.strip_chars() != "").to_numpy()
-        positions = np.arange(len(is_filled)) - np.repeat(starts, block.lengths)
-        is_stray = is_filled & ~np.isin(positions, list(self._names))
-        has_content = np.logical_or.reduceat(is_filled, starts) if len(starts) else is_filled
-        has_stray = np.logical_or.reduceat(is_stray, starts) if len(starts) else is_stray
-        is_ragged = has_content & (has_stray | (block.lengths < width))
-        if not is_ragged.any() or self._options.ragged == "fill":
-            return has_content
-        row = is_ragged.argmax()
-        if self._options.ragged == "skip":
-            warn(
-                f"Left out {is_ragged.sum():,} ragged row(s), the first on line {block.lines[row]}."
-            )
-            return has_content & ~is_ragged
-        length = block.lengths[row]
+    def _check_for_swallowed_rows(self, lines: list[str], first_line: int) -> None:
+        """Tell a cell of several lines from whole rows that lie between two stray quotes."""
+        width = len(self._header.cells)
+        rows = [line.split(self.separator) for line in lines if line.strip()]
+        whole = [row for row in rows if len(row) == width]
+        if len(rows[0]) != width or 2 * len(whole) <= len(rows):
+            return
         fault = (
-            "a value in a column that has no name"
-            if width <= length <= len(self._header.cells)
-            else f"{length} {'cell' if length == 1 else 'cells'} where the header has {width}"
+            f"Line {first_line} has a quote that is not closed until line "
+            f"{first_line + len(lines) - 1}, and these lines look like rows."
         )
+        remedy = 'If they are, remove the quote, or double it in a quoted cell: """Big pipe".'
+        share_numbers = set.intersection(*(set(header.numbers_in(row)) for row in whole))
+        if width > 1 and (share_numbers or len(whole) > 3):
+            raise ValueError(f"{fault} {remedy} If not, save the table as xlsx or Parquet.")
+        if f"{self.separator} " not in "".join(lines):  # as in an address
+            warn(f"{fault} They were read as one. {remedy}")
+
+    def _to_columns(self, rows: pl.Series, lines: pl.Series) -> RawRows:
+        filled = rows.list.eval(pl.when(pl.element() != "").then(pl.element())).to_frame()
+        each = (pl.first().list.get(at, null_on_oob=True).alias(str(at)) for at in self._names)
+        cells = filled.select(each)
+        is_ragged = self._ragged(rows, cells, lines)
+        cells.columns = self.names
+        names = [self._header.cells[at] for at in self._names]
+        return layout.without_blanks_and_headers(RawRows(cells, lines).filter(~is_ragged), names)
+
+    def _ragged(self, rows: pl.Series, cells: pl.DataFrame, lines: pl.Series) -> pl.Series:
+        """Mark the rows to leave out for having too few cells, or one outside the columns."""
+        width = max(self._names) + 1
+        lengths = rows.list.len()
+        if self._options.ragged == "fill" or (width == cells.width and (lengths == width).all()):
+            return pl.repeat(False, len(rows), eager=True)
+        n_filled = rows.list.eval(pl.element().str.strip_chars() != "").list.sum()
+        n_named = cells.select(pl.sum_horizontal(pl.all().str.strip_chars() != "")).to_series()
+        is_ragged = (n_filled > n_named) | ((n_filled > 0) & (lengths < width))
+        if not is_ragged.any():
+            return is_ragged
+        line = lines.filter(is_ragged)[0]
+        if self._options.ragged == "skip":
+            warn(f"Left out {is_ragged.sum():,} ragged row(s), the first on line {line}.")
+            return is_ragged
+        length = lengths.filter(is_ragged)[0]
+        fault = f"{length} {'cell' if length == 1 else 'cells'} where the header has {width}"
+        if width <= length <= len(self._header.cells):
+            fault = "a value in a column that has no name"
         raise ValueError(
-            f"Line {block.lines[row]} has {fault}. Correct it, or use "
-            f"{self._options.hint('ragged', 'skip')} to leave such rows out, or "
-            f"{self._options.hint('ragged', 'fill')} to pad or cut them."
+            f"Line {line} has {fault}. Correct it, or use {self._options.hint('ragged', 'skip')} "
+            f"to leave such rows out, or {self._options.hint('ragged', 'fill')} to pad or cut them."
         )
+
+
+def _read_lines(stream: TextIO, n_characters: int) -> list[str]:
+    """Read about so many characters as whole lines, and never much more than the limit."""
+    lines = StringIO(
+        stream.read(n_characters) + stream.readline(MAX_LINE_BYTES + 2), ""
+    ).readlines()
+    if lines and len(lines[-1].rstrip("\r\n").encode()) > MAX_LINE_BYTES:
+        raise ValueError(
+            f"A line is longer than {MAX_LINE_BYTES >> 20} MB, which is the limit. "
+            "Check that this is a table."
+        )
+    return lines
 
 
 def _undecorated(line: str) -> str:

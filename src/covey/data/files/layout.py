@@ -1,33 +1,24 @@
-"""Find the table in a sheet or a text file: its header, its columns, and the rows that count."""
+"""Tell the rows that are data from empty ones, repeated headers and totals."""
 
 import re
-import statistics
 from collections.abc import Iterable, Iterator, Sequence
-from dataclasses import dataclass
 from typing import NamedTuple
 
 import polars as pl
 
-from covey.data.files.names import check_width, distinct_names, quote
-from covey.data.files.options import ReadOptions
-from covey.data.warnings import warn
+from covey.data.files.names import quote
+from covey.data.files.words import as_strings
+from covey.data.warnings import listing, warn
 
-SAMPLE_ROWS = 200
-
-_NUMBER = re.compile(r"[-+]?\d*[.,]?\d+")
-_YEAR = re.compile(r"(19|20)\d\d")
-_TOTAL = re.compile(r"((grand )?totals?|totale|totaal|sum|summe|gesamt|合計|合计|итого):?", re.I)
-
-
-class Record(NamedTuple):
-    """One row of a file as text, and the line on which it starts."""
-
-    line: int
-    cells: Sequence[str]
+_TOTAL = (
+    r"(?i:(?:grand |sub[- ]?|sous-)?(?:totals?|totale|totaal)|sum|(?:zwischen|gesamt)?summe|gesamt"
+    r"|[合小総总][計计]|итого|всего)"
+)
+BATCH_CELLS = 2_000_000
+_LABEL_COLUMNS = 5  # The label of a total stands at the left.
 
 
-@dataclass(frozen=True)
-class RawRows:
+class RawRows(NamedTuple):
     """Some rows as the file has them, and the line of each, for messages."""
 
     cells: pl.DataFrame
@@ -38,133 +29,51 @@ class RawRows:
         return self if keep.all() else RawRows(self.cells.filter(keep), self.lines.filter(keep))
 
 
-def filled(cells: Sequence[str]) -> list[int]:
-    """Return the positions of the cells that hold more than spaces."""
-    return [position for position, cell in enumerate(cells) if cell.strip()]
+def numbered(frames: Iterable[pl.DataFrame], names: list[str]) -> Iterator[RawRows]:
+    """Name the columns and count the rows of a file that has no lines."""
+    first = 1
+    for cells in frames:
+        cells.columns = names
+        yield RawRows(cells, pl.int_range(first, first + cells.height, eager=True))
+        first += cells.height
 
 
-def find_header(sample: Sequence[Record], options: ReadOptions) -> Record:
-    """Return the row of names, given the first rows that are not empty."""
-    if not sample:
-        raise ValueError("The file is empty. Export the table again.")
-    if options.header_line == 0:
-        return Record(0, [""] * len(sample[0].cells))
-    if options.header_line is not None:
-        if sample[0].line != options.header_line:
-            raise ValueError(f"Line {options.header_line} is empty, so it cannot be the header.")
-        return sample[0]
-    header = likely_header(sample)
-    below = [record for record in sample if record.line > header.line]
-    if looks_like_data(header, is_first=header is sample[0]) or _is_like_rows(header, below):
-        raise ValueError(
-            f"Line {header.line} looks like data, and no line above it names all the columns. "
-            f"Give the header's line, as in {options.hint('header_line', 1)}, or "
-            f"{options.hint('header_line', 0)} if there is none."
-        )
-    # Among nothing but words, a header cannot be told from the rows.
-    if header is not sample[0] and not any(map(_numbers_in, below)):
-        warn(
-            f"Line {header.line} was taken for the header, and what is above it was left out. If "
-            f"that is wrong, use {options.hint('header_line', sample[0].line)}."
-        )
-    return header
+def without_blanks_and_headers(rows: RawRows, names: Sequence[str]) -> RawRows:
+    """Drop the rows of nothing but spaces, and the header's repeats in files that were joined."""
+    rows = rows.filter(~_reads(rows.cells, [""] * len(names)))
+    if len(names) > 1 and (is_header := _reads(rows.cells, names)).any():
+        line = rows.lines.filter(is_header)[0]
+        warn(f"Line {line} repeats the header. Such lines were left out.")
+        return rows.filter(~is_header)
+    return rows
 
 
-def likely_header(sample: Sequence[Record]) -> Record:
-    """Return the first row that is not a title, a note or a row of group names."""
-    usual = statistics.median_high(len(filled(record.cells)) for record in sample)
-    for record in sample[:-1]:
-        used = filled(record.cells)
-        first = record.cells[used[0]].strip()
-        is_note = first.endswith(":") and len(used) <= 2
-        is_comment = first.startswith("#") and len(used) < usual
-        # pandas and R leave the name of their index column empty.
-        lacks_only_index = used == list(range(1, usual))
-        is_sparse = len(used) < usual and len(used) <= max(2, usual / 2) and not lacks_only_index
-        if not (is_note or is_comment or is_sparse):
-            return record
-    return sample[-1]
-
-
-def looks_like_data(record: Record, is_first: bool) -> bool:
-    """Say whether a row holds numbers that are unlikely names: years and 0, 1, 2 are likely."""
-    numbers = list(_numbers_in(record).values())
-    if not is_first and not all(map(_YEAR.fullmatch, numbers)):
-        return True
-    is_fraction = [not number.isdigit() for number in numbers]
-    return any(is_fraction) and len(numbers) * 2 >= len(record.cells) and not _rise(numbers, 10)
-
-
-def _is_like_rows(header: Record, below: Sequence[Record]) -> bool:
-    """Say whether every column of numbers starts with a number that is an unlikely name."""
-    numbers = _numbers_in(header)
-    names = list(numbers.values())
-    if (
-        all(map(_YEAR.fullmatch, names))
-        or _rise(names, 3)
-        or names in (["0"], ["0", "1"], ["1", "2"])
-    ):
-        return False
-    return numbers.keys() == {at for record in below[:20] for at in _numbers_in(record)}
-
-
-def _numbers_in(record: Record) -> dict[int, str]:
-    cells = enumerate(map(str.strip, record.cells))
-    return {position: cell for position, cell in cells if _NUMBER.fullmatch(cell)}
-
-
-def _rise(numbers: list[str], fewest: int) -> bool:
-    """Recognise a scale, such as the wavelengths that name the columns of spectra."""
-    values = [float(number.replace(",", ".")) for number in numbers]
-    return len(values) >= fewest and values in (
-        sorted(set(values)),
-        sorted(set(values), reverse=True),
-    )
-
-
-def column_names(header: Record, used: Iterable[int], options: ReadOptions) -> dict[int, str]:
-    """Name the positions that have a name in the header or are ``used`` below it."""
-    positions = sorted({*filled(header.cells), *used})
-    check_width(len(positions))
-    return distinct_names(((at, header.cells[at]) for at in positions), options)
-
-
-def without_empty_rows(rows: RawRows) -> RawRows:
-    """Drop the rows that hold nothing but spaces."""
-    empty = pl.repeat(True, rows.cells.height, eager=True)
-    for column in rows.cells.iter_columns():
-        blank = column.str.strip_chars() == "" if column.dtype == pl.String else column.is_null()
-        empty &= blank.fill_null(True)
-        if not empty.any():
-            break
-    return rows.filter(~empty)
-
-
-def without_headers(rows: RawRows, names: Iterable[str]) -> RawRows:
-    """Drop the rows that repeat the header, as in files that were joined end to end."""
-    is_header = pl.repeat(rows.cells.width > 1, rows.cells.height, eager=True)
-    for column, name in zip(rows.cells.iter_columns(), names, strict=True):
-        is_header &= column.fill_null("") == name
-        if not is_header.any():
-            return rows
-    warn(f"Line {rows.lines.filter(is_header)[0]} repeats the header. Such lines were left out.")
-    return rows.filter(~is_header)
-
-
-def without_totals(batches: Iterable[RawRows]) -> Iterator[RawRows]:
-    """Pass batches on, but for a last row that sums up the others."""
-    last = None
-    for rows in batches:
-        if last is not None and rows.cells.is_empty():
-            continue
-        if last is not None and not last.cells.is_empty():
+def without_totals(batches: Iterator[RawRows]) -> Iterator[RawRows]:
+    """Pass batches on, but for a last row that sums up the others, and warn of subtotals."""
+    last = next(batches)
+    subtotals: list[str] = []
+    for rows in filter(lambda rows: rows.cells.height, batches):
+        if last.cells.height:
+            subtotals += _subtotals(last)
             yield last
         last = rows
-    if last is not None and (label := _label_of_totals(last.cells)):
+    if label := _label_of_totals(last.cells):
         warn(f"Line {last.lines[-1]} ({quote(label)}) is a row of totals, and was left out.")
         last = RawRows(last.cells.head(-1), last.lines.head(-1))
-    if last is not None:
-        yield last
+    # Anywhere else, such a label may be a category like any other.
+    if subtotals := [*subtotals, *_subtotals(last)]:
+        warn(f"These were read as data. Delete them if they sum up others: {listing(subtotals)}.")
+    yield last
+
+
+def _reads(cells: pl.DataFrame, texts: Sequence[str]) -> pl.Series:
+    """Mark the rows that have these texts."""
+    is_same = pl.repeat(True, cells.height, eager=True)
+    for column, text in zip(cells, texts, strict=True):
+        is_same &= as_strings(column).str.strip_chars().fill_null("") == text.strip()
+        if not is_same.any():
+            break
+    return is_same
 
 
 def _label_of_totals(cells: pl.DataFrame) -> str | None:
@@ -178,4 +87,19 @@ def _label_of_totals(cells: pl.DataFrame) -> str | None:
     if len(words) != 1:
         return None
     name, word = words[0]
-    return word if _TOTAL.fullmatch(word.strip()) and (cells[name] == word).sum() == 1 else None
+    is_total = re.fullmatch(f"{_TOTAL}:?", word.strip())
+    return word if is_total and (cells[name] == word).sum() == 1 else None
+
+
+def _subtotals(rows: RawRows) -> Iterable[str]:
+    """Name the rows labelled "Subtotal", or "North total" where "North" is a value too."""
+    leftmost = rows.cells.get_columns()[:_LABEL_COLUMNS] if rows.cells.width > 1 else []
+    columns = [column.alias("") for column in leftmost if column.dtype == pl.String]
+    found: dict[int, str] = {}
+    for column in columns:
+        if (is_total := column.str.contains(_TOTAL)).any():
+            rest = column.str.replace(rf"\W*\b{_TOTAL}\b(?: for| of)?\W*", "")
+            is_value = (rest == "") | rest.is_in(pl.concat(columns).unique().implode())
+            is_total &= (rest != column) & (is_value | column.str.contains("(?i)sub.?total"))
+            found.update(zip(rows.lines.filter(is_total), column.filter(is_total), strict=True))
+    return (f"line {line} ({quote(found[line])})" for line in sorted(found))

@@ -2,7 +2,7 @@
 
 import difflib
 import unicodedata
-from collections.abc import Iterable, Sequence
+from collections.abc import Mapping, Sequence
 
 from covey.data.files.options import ReadOptions
 from covey.data.warnings import listing
@@ -40,9 +40,12 @@ def check_width(n_columns: int) -> None:
         )
 
 
-def distinct_names(header: Iterable[tuple[int, str]], options: ReadOptions) -> dict[int, str]:
+def distinct_names(header: Mapping[int, str], options: ReadOptions) -> dict[int, str]:
     """Return a name for each position, given what the header has there."""
-    names = {position: tidy(name) or f"column_{position + 1}" for position, name in header}
+    if not header:
+        raise ValueError("The file is empty. Export the table again.")
+    check_width(len(header))
+    names = {position: tidy(name) or f"column_{position + 1}" for position, name in header.items()}
     taken = set(names.values())
     seen: dict[str, list[int]] = {}
     for position, name in names.items():
@@ -54,7 +57,8 @@ def distinct_names(header: Iterable[tuple[int, str]], options: ReadOptions) -> d
             raise ValueError(
                 f"Columns {twins[0] + 1} and {position + 1} are both named {quote(name)}. Rename "
                 f"one, or use {options.hint('rename_duplicates', True)} to call the second "
-                f"{quote(name + '_2')}."
+                f"{quote(name + '_2')}. If the names are on another line of the header, give "
+                f"that, as in {options.hint('header_line', 2)}."
             )
         names[position] = unused_name(name, taken, first=len(twins))
         taken.add(names[position])

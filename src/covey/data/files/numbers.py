@@ -1,53 +1,93 @@
-"""Numbers as people write them."""
+"""Numbers as people write them, and the codes that only look like numbers."""
 
 import polars as pl
 
-_CURRENCY = r"(?:[A-Z]{0,2}\p{Sc}|USD|EUR|GBP|CHF|JPY|CNY|INR|CAD|AUD|SEK|NOK|DKK|PLN|kr\.?|zł)"
+from covey.data.files.names import quote
+from covey.data.files.text_column import TextColumn
+
+_PLAIN = r"^-?(?:0|[1-9][0-9]{0,14})(?:\.[0-9]+)?(?:[eE][-+][0-9]+)?$"
+_CURRENCY = r"[A-Z]{0,2}\p{Sc}|USD|EUR|GBP|CHF|JPY|CNY|INR|CAD|AUD|SEK|NOK|DKK|PLN|kr[.,]?|zł"
 # Any word is a unit after a space, but only the common ones without: "3A" and "1st" are labels.
-_UNIT = r"(?:\s[\p{L}°][\p{L}°/²³]{0,11}|[kmc]m|[km]?g|ml|lbs?|oz|°[CF]?)"
-_SCALED = r"(?:%|\s(?:[KMB]|(?i:k|bn|mn|mio|mrd|thousands?|[mb]illions?)))[-)]?$"
+_UNIT = r"\s?%|\s[\p{L}°][\p{L}°/²³]{0,11}|[kmc]m|[km]?g|ml|lbs?|oz|°[CF]?"
+_SCALES = {3: "k thousand tsd", 6: "m mm mn mio million", 9: "b bn mrd billion", 12: "t trillion"}
+_POWERS = {word: f"e{power}" for power, words in _SCALES.items() for word in words.split()}
+_SCALE_WORDS = "(?i:tsd|[mb]n|mio|mrd|thousand|(?:m|b|tr)illion)"
+_GROUPED = r"[1-9]\d{0,2}(?:[, '’]\d{3})+|[1-9]\d?(?:,\d\d)+,\d{3}"  # Western, or Indian
+_DRESSED = (
+    rf"^(?<sign_1>[-+(]?)\s?(?<before>{_CURRENCY})?\s?(?<sign_2>[-(]?)"
+    rf"(?<digits>(?:(?:{_GROUPED}|\d+)(?:\.\d*)?|\.\d+)(?:[eE][-+]?\d+)?)"
+    rf"(?:(?<scale>\s?(?:{_SCALE_WORDS}|MM|[kKmMbBT]))s?\b[.,]?)?(?<sign_3>[-)]?)"
+    rf"(?:\s?(?<after>{_CURRENCY})|(?<unit>{_UNIT}))?(?<sign_4>[-)]?)$"
+)
 _SIGNED_BEHIND = r"^(?:\d+[-−–]|\(\d+\))$"
+_BYTE = r"(?:25[0-5]|2[0-4]\d|1\d\d|[1-9]?\d)"
+# An IP address, a telephone number, a well or a gene such as 12E3, and a month such as 03.2024.
+_CODE = rf"^(?:{_BYTE}(?:\.{_BYTE}){{3}}|\+\d[\d ]{{8,}}|\d+E\d+|(?:0\d|1[012])\.(?:19|20)\d\d)$"
 
 
-def parse_numbers(cells: pl.Series, decimal: str) -> pl.Series:
+def parse_numbers(column: TextColumn, decimal: str) -> pl.Series:
     """Return the cells as Int64 if all are whole, else as Float64; null where one is no number."""
-    other = "," if decimal == "." else "."
-    plain = cells
-    if decimal == ",":
-        plain = cells.set(cells.str.contains(other, literal=True), None).str.replace(",", ".")
-    numbers = plain.cast(pl.Float64, strict=False)
-    unread = numbers.is_null() & cells.is_not_null()
-    if unread.any():
-        plain = _undressed(cells, decimal, other).zip_with(unread, plain)
-        if (is_scaled := cells.str.contains(_SCALED)).any():
-            # Is a bare 12 among percentages 12% or 1200%? And beside "5 million"?
-            plain = plain.set(~is_scaled & (plain != "0"), None)
-        numbers = plain.cast(pl.Float64, strict=False)
-    whole = plain.cast(pl.Int64, strict=False)
-    return whole if whole.null_count() == numbers.null_count() else numbers
+    with_points = column if decimal == "." else column.each(_marks_swapped)
+    is_plain = with_points.matches(_PLAIN).all()
+    text = with_points
+    if not is_plain:
+        text = with_points.each(_undressed).each(lambda parts: parts.struct["number"])
+    floats = text.each(lambda cells: cells.cast(pl.Float64, strict=False)).cells
+    whole = text.each(lambda cells: cells.cast(pl.Int64, strict=False)).cells
+    numbers = whole if whole.count() == floats.count() else floats
+    if is_plain:
+        return numbers
+    units = with_points.each(_undressed).each(lambda parts: parts.struct["unit"]).cells
+    if units.n_unique() - units.has_nulls() <= 1:
+        return numbers
+    # Dollars beside euros, or grams beside kilograms, are not one column of numbers.
+    usual = units.filter(units != "").mode().min()
+    # Is a bare 12 among percentages 12% or 1200%? And beside "5 M"?
+    may_be_bare = (numbers == 0) | (usual not in ("%", "K", "M", "B"))
+    return numbers.set((units != usual) & ~((units == "") & may_be_bare), None)
 
 
 def reads_as_number(cells: pl.Series) -> pl.Series:
     """Say of each cell whether it is a number by itself, with either decimal mark."""
-    digits = r"\d[\d.,'\s]*|[.,]\d+"
-    pattern = rf"^\s*[-+]?\p{{Sc}}?\s?(?:(?:{digits})(?:[eE][-+]?\d+)?|(?i:inf))\s?[%\p{{Sc}}]?\s*$"
-    return cells.str.contains(pattern)
+    digits = r"(?:\d[\d.,'\s]*|[.,]\d+)(?:[eE][-+]?\d+|[kKMB])?"
+    return cells.str.contains(rf"^\s*[-+]?\p{{Sc}}?\s?(?:{digits}|(?i:inf))\s?[%\p{{Sc}}]?\s*$")
 
 
-def are_codes(cells: pl.Series) -> bool:
-    """Say whether digits would lose something as numbers: leading zeros, or their last places."""
-    sample = cells.drop_nulls().head(100)
-    if sample.str.contains(r"^[-+]?\d*[.,]\d+$").any():
+def may_be_numbers(column: TextColumn) -> bool:
+    """Rule out the labels, and the codes that would lose their zeros or their last digits."""
+    if column.matches(_PLAIN).all():
+        return True
+    if column.mostly(_CODE) or column.matches(_SIGNED_BEHIND).all():
         return False
-    is_too_long = cells.str.contains(r"^\d{19,}$") & cells.cast(pl.Int64, strict=False).is_null()
-    return bool(cells.str.contains(r"^0\d+$").any() or is_too_long.any())
+    if column.matches(r"^\d+[MBT]$").any() and not column.matches(r"[.,\p{Sc}kK]").any():
+        return False  # 3M may be three months, and 2B a classroom.
+    if column.matches(r"^[-+]?\d*[.,]\d+$").any():
+        return True
+    overflows = column.each(lambda cells: cells.cast(pl.Int64, strict=False).is_null()).cells
+    is_too_long = column.matches(r"^-?\d{19,}$") & overflows
+    return not (is_too_long | column.matches(r"^(?:0\d+(?:(?:[ .]\d+){2,})?|\d\d+E\d+)$")).any()
 
 
-def doubtful_negatives(cells: pl.Series) -> pl.Series:
-    """Return the cells such as "1935-" and "(2)", unless the column is plainly one of amounts."""
-    doubtful = cells.filter(cells.str.contains(_SIGNED_BEHIND))
-    are_amounts = len(doubtful) and cells.str.contains(r"[.,%\p{Sc}]").any()
-    return doubtful.clear() if are_amounts else doubtful
+def doubt_about(column: TextColumn, numbers: pl.Series) -> str | None:
+    """Say what was done to cells that may be labels after all."""
+    cells = column.cells
+    if not column.matches(_PLAIN).all():
+        is_signed = column.matches(_SIGNED_BEHIND)
+        if is_signed.any() and not column.matches(r"[.,%\p{Sc}]").any():
+            return f"{quote(cells.filter(is_signed)[0])} was read as a negative number"
+        if column.matches(r"^\d{3}(?:[. ]\d{3}){2,}$").all():
+            return f"{quote(cells.drop_nulls()[0])} was read as a number"
+    # Versions 1.1 and 1.10, or IDs that differ beyond the digits of a float.
+    if numbers.dtype.is_float() and column.matches(r"^\d+\.\d+0$|^\d+[eE]\d|^\d{16}").any():
+        is_bare = column.matches(r"^(?:\d+[.eE]\d+|\d{16,})$")
+        spelt = cells.filter(is_bare)
+        values = numbers.filter(is_bare)
+        if values.n_unique() < spelt.n_unique():
+            is_first = spelt.is_first_distinct()
+            shared = values.filter(is_first & ~values.is_first_distinct())[0]
+            twins = spelt.filter(is_first & (values == shared))
+            return f"{quote(twins[0])} and {quote(twins[1])} were read as the same number"
+    return None
 
 
 def presumed_decimal(cell: str, separator: str | None) -> str | None:
@@ -57,26 +97,32 @@ def presumed_decimal(cell: str, separator: str | None) -> str | None:
     return "." if separator == "," or "." in cell else None
 
 
-def _undressed(cells: pl.Series, decimal: str, thousands: str) -> pl.Series:
-    """Rewrite "($1,234.50)" as "-1234.50", and "12.5%" as "12.5e-2", which rounds only once."""
-    western = rf"[1-9]\d{{0,2}}(?:[{thousands} '’]\d{{3}})+"
-    indian = rf"[1-9]\d?(?:[{thousands}]\d\d)+[{thousands}]\d{{3}}"
-    digits = rf"(?:{western}|{indian}|\d+)(?:[{decimal}]\d*)?|[{decimal}]\d+"
-    pattern = (
-        rf"^(?:[-+(]?\s?(?:{_CURRENCY}\s?)?[-(]?)(?:{digits})(?:[eE][-+]?\d+)?"
-        rf"(?:[-)]?(?:\s?%|\s?{_CURRENCY}|{_UNIT})?[-)]?)$"
+def _undressed(cells: pl.Series) -> pl.Series:
+    """Split "($1,234.5K)" into the number "-1234.5e3", which rounds only once, and the unit "$"."""
+    is_dressed = cells.cast(pl.Float64, strict=False).is_null()
+    text = cells.set(~is_dressed, None).str.normalize("NFKC").str.replace_all("[−–]", "-")
+    parts = text.str.extract_groups(_DRESSED).struct.unnest()
+    signs = pl.concat_str("^sign_.$").str.strip_prefix("+")
+    currency = pl.concat_str("before", "after", ignore_nulls=True)
+    scale = pl.col("scale").fill_null("")
+    # With no currency, "5 M" and "300 K" have units, and "5m" could be anything.
+    is_scale = (currency != "") | scale.str.contains(rf"^(?:[KMB]|\s?k|\s?{_SCALE_WORDS}|)$")
+    is_valid = signs.is_in(["", "-", "()"]) & (is_scale | scale.str.starts_with(" "))
+    power = scale.str.strip_chars().str.to_lowercase().replace(_POWERS)
+    unit = pl.concat_str(currency, pl.when(~is_scale).then(scale), "unit", ignore_nulls=True)
+    number = pl.concat_str(
+        pl.when(signs != "").then(pl.lit("-")),
+        pl.col("digits").str.replace_all("[, '’]", ""),
+        pl.when(unit.str.ends_with("%")).then(pl.lit("e-2")).when(is_scale).then(power),
+        ignore_nulls=True,
     )
-    text = cells.str.normalize("NFKC").str.replace_all("[−–]", "-")
-    text = text.set(~text.str.contains(pattern), None)
-    before = text.str.replace(rf"[{decimal}]?\d.*$", "")
-    after = text.str.replace(r"^.*\d[.,]?", "")
-    number = text.str.strip_prefix(before).str.strip_suffix(after)
-    number = number.str.replace_all(f"[{thousands} '’]", "").str.replace(",", ".", literal=True)
-    dress = before + after
-    signs = dress.str.replace_all(r"[^-()]", "")
-    units = dress.str.replace_all(r"[-+()\s]", "").replace("", None)
-    # Dollars beside euros, or grams beside kilograms, are not one column of numbers.
-    usual_unit = units.drop_nulls().mode().sort().first()
-    is_valid = signs.is_in(["", "-", "()"]) & (units.is_null() | (units == (usual_unit or "")))
-    number = ("-" + number).zip_with(signs != "", number)
-    return (number + "e-2" if usual_unit == "%" else number).set(~is_valid.fill_null(False), None)
+    # A bare scale counts as a unit, so that "900k" does not pass beside "1.2 M".
+    unit = pl.when((unit == "") & (scale != "")).then(pl.lit("times")).otherwise(unit)
+    return parts.select(
+        number=pl.when(~is_dressed).then(cells).when(is_valid).then(number),
+        unit=pl.when(~is_dressed).then(pl.lit("")).when(is_valid).then(unit.str.strip_chars()),
+    ).to_struct()
+
+
+def _marks_swapped(cells: pl.Series) -> pl.Series:
+    return cells.str.normalize("NFKC").str.replace_many([".", ","], [",", "."])

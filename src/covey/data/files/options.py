@@ -1,11 +1,18 @@
 """What a caller can say about a file that does not speak for itself."""
 
 import codecs
+import os
 import shlex
+import subprocess
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 
 _CHOICES = {"decimal": (".", ","), "date_order": ("dmy", "mdy", "ymd"), "ragged": ("fill", "skip")}
+
+
+def as_typed(*words: str) -> str:
+    """Join a command's words with the quotes of this system's shell."""
+    return subprocess.list2cmdline(words) if os.name == "nt" else shlex.join(words)
 
 
 @dataclass(frozen=True)
@@ -55,7 +62,9 @@ class ReadOptions:
         flag = "--" + option.replace("_", "-")
         if value is True:
             return flag
-        return f"{flag} '{value}'" if value in (".", ",") else f"{flag} {shlex.quote(str(value))}"
+        if value in (".", ","):  # in quotes, to stand out from the sentence
+            return f'{flag} "{value}"' if os.name == "nt" else f"{flag} '{value}'"
+        return as_typed(flag, str(value))
 
     def either(self, option: str, choices: Iterable[str]) -> str:
         """Spell the values of an option to choose from."""

@@ -1,8 +1,8 @@
 """Read a table from any supported file, whole or in batches."""
 
 import warnings
-from collections.abc import Iterator, Mapping, Sequence
-from contextlib import contextmanager
+from collections.abc import Generator, Iterator, Mapping, Sequence
+from contextlib import ExitStack, closing, contextmanager
 from pathlib import Path
 from typing import Protocol
 
@@ -11,11 +11,11 @@ import polars as pl
 from covey._moved import lost_names
 from covey.data.files.conversion import ColumnType, Converter
 from covey.data.files.delimited import DelimitedFile
+from covey.data.files.json_lines import JsonFile
 from covey.data.files.layout import RawRows
 from covey.data.files.names import match_names
 from covey.data.files.options import ReadOptions
 from covey.data.files.source import Source, file_format, plain_file, scratch_folder, source_name
-from covey.data.files.typed_formats import JsonFile, ParquetFile
 from covey.data.files.workbook import WorkbookFile
 
 __getattr__ = lost_names(__name__)
@@ -24,23 +24,21 @@ __getattr__ = lost_names(__name__)
 class _Format(Protocol):
     names: list[str]
 
-    @property
-    def separator(self) -> str | None: ...
-
     def batches(self) -> Iterator[RawRows]: ...
 
 
 class TableFile:
     """An open file: its rows as they were written, and their values."""
 
-    def __init__(self, name: str, file: _Format, options: ReadOptions) -> None:
+    def __init__(self, name: str, file: _Format, options: ReadOptions, is_typed: bool) -> None:
         self.name = name
         self.names = file.names
         self._file = file
-        self.is_all_text = isinstance(file, DelimitedFile)
+        separator = file.separator if isinstance(file, DelimitedFile) else None
+        self.is_all_text = separator is not None
         self._is_whole = False
-        is_typed = isinstance(file, ParquetFile)
-        self._converter = Converter(options, file.separator, is_typed, self._reread)
+        self._readers = ExitStack()
+        self._converter = Converter(options, separator, is_typed, self._reread)
         self._text = set(self.find(options.text))
 
     def find(self, wanted: Sequence[str]) -> list[str]:
@@ -50,8 +48,11 @@ class TableFile:
 
     def batches(self) -> Iterator[RawRows]:
         """Yield the rows in batches of bounded size; at least one, which may be empty."""
-        with naming(self.name):
-            yield from self._file.batches()
+        return self._readers.enter_context(closing(self._named_batches()))
+
+    def close(self) -> None:
+        """Let go of the file, even if its batches were not all read: Windows cannot delete it."""
+        self._readers.close()
 
     def all_rows(self) -> RawRows:
         """Return the rows as one batch."""
@@ -69,16 +70,18 @@ class TableFile:
             values = self._converter.convert(rows, wanted)
         return values.rename(dict(zip(wanted, types, strict=True)))
 
-    def _reread(self, name: str) -> Iterator[pl.Series]:
-        if self._is_whole:
-            return
-        batches = self._file.batches()
+    def _named_batches(self) -> Generator[RawRows]:
+        with naming(self.name):
+            yield from self._file.batches()
+
+    def _reread(self) -> Iterator[pl.DataFrame]:
+        batches = iter(()) if self._is_whole else self._file.batches()
         while True:
             with warnings.catch_warnings(action="ignore"):
                 rows = next(batches, None)
             if rows is None:
                 return
-            yield rows.cells[name].cast(pl.String)
+            yield rows.cells
 
 
 @contextmanager
@@ -87,20 +90,21 @@ def open_table(source: Source, options: ReadOptions) -> Iterator[TableFile]:
     name = source_name(source)
     with scratch_folder() as scratch:
         with naming(name):
-            file = _open_format(source, options, scratch)
-        yield TableFile(name, file, options)
+            file = plain_file(source, scratch)
+            form = file_format(file)
+            opened = _open_format(form, file, options, scratch)
+        with closing(TableFile(name, opened, options, is_typed=form == "parquet")) as table:
+            yield table
 
 
-def _open_format(source: Source, options: ReadOptions, scratch: Path) -> _Format:
-    file = plain_file(source, scratch)
-    match file_format(file):
-        case "parquet":
-            return ParquetFile(file, options)
-        case "workbook":
-            return WorkbookFile(file, options)
-        case "json":
-            return JsonFile(file, options, scratch)
-    return DelimitedFile(file, options)
+def _open_format(form: str, file: Path, options: ReadOptions, scratch: Path) -> _Format:
+    if form == "parquet":
+        from covey.data.files.parquet import ParquetFile  # Arrow is slow to import.
+
+        return ParquetFile(file, options)
+    if form == "json":
+        return JsonFile(file, options, scratch)
+    return WorkbookFile(file, options) if form == "workbook" else DelimitedFile(file, options)
 
 
 @contextmanager

@@ -1,90 +1,102 @@
-"""The ways in which one column of text could be read as numbers or as dates."""
+"""The ways in which one column of text could be read as numbers, dates, times or truth values."""
 
 from collections.abc import Callable
-from dataclasses import dataclass
 from typing import NamedTuple
 
 import polars as pl
 
-from covey.data.files import dates, numbers
-
-_SAMPLE_CELLS = 200
+from covey.data.files import clock, dates, numbers, words
+from covey.data.files.text_column import TextColumn
 
 
 class Notation(NamedTuple):
-    """A kind of value that is written in two ways, which some cells do not tell apart."""
+    """A kind of value. If it is written in two styles, some cells do not tell them apart."""
 
     noun: str
-    option: str
-    styles: tuple[str, str]
-    depends_on_style: str  # a pattern that finds every cell that the styles may read differently
-    parse: Callable[[pl.Series, str], pl.Series]
-    presume: Callable[[str, str | None], str | None]
+    parse: Callable[[TextColumn, str], pl.Series]
+    suits: Callable[[TextColumn], bool]  # whether to try it on a column of unknown type
+    option: str = ""
+    styles: tuple[str, ...] = ("",)
+    depends_on_style: str = ""  # finds every cell that the styles may read differently
+    needs_first_style: str = ""  # finds cells that the second style cannot read
 
 
 NUMBERS = Notation(
-    "number", "decimal", (".", ","), "[.,，．]", numbers.parse_numbers, numbers.presumed_decimal
+    "a number",
+    numbers.parse_numbers,
+    numbers.may_be_numbers,
+    option="decimal",
+    styles=(".", ","),
+    depends_on_style="[.,，．]",
+    needs_first_style=r"\.(?:\d\d?|\d{4,})(?:\D|$)",
 )
 DATES = Notation(
-    "date", "date_order", ("dmy", "mdy"), r"^\D*\d\d?\W+\d", dates.parse_dates, dates.presumed_order
+    "a date",
+    dates.parse_dates,
+    lambda column: not column.mostly(dates.SEASON),  # 2010-11 beside 2011-12
+    option="date_order",
+    styles=("dmy", "mdy"),
+    depends_on_style=r"^\D*\d\d?\W+\d",
+    needs_first_style=r"^(?:1[3-9]|[23]\d)[-/.]\d",
+)
+TIMES = Notation(
+    "a time such as 8:05:30",
+    lambda column, _: column.each(clock.parse_clock).cells,
+    lambda column: column.mostly(r"^-?\d+:\d\d:\d\d"),  # 2:10 may be a score, or minutes.
+)
+TRUTH = Notation(
+    "yes or no",
+    lambda column, _: column.each(words.parse_truth).cells,
+    lambda column: column.matches("(?i)^(?:true|false)$").all(),
 )
 
 
-@dataclass(frozen=True)
-class Readings:
-    """A column's cells, and their values in each style that is still possible."""
+class Readings(NamedTuple):
+    """A column, and its values in each style that is still possible."""
 
     notation: Notation
-    cells: pl.Series
+    column: TextColumn
     values: dict[str, pl.Series]
 
     @classmethod
-    def of(cls, cells: pl.Series, notation: Notation, style: str | None = None) -> "Readings":
+    def of(cls, column: TextColumn, notation: Notation, style: str | None = None) -> "Readings":
         """Read the cells in one style, or else in each that may fit."""
-        first, second = notation.styles
-        values = {style or first: notation.parse(cells, style or first)}
-        if style is None and not cells.str.contains(notation.depends_on_style).any():
-            values[second] = values[first]
-        elif style is None:
-            fits = values[first].null_count() == cells.null_count()
-            if not fits or not notation.parse(sample_of(cells), second).has_nulls():
-                values[second] = notation.parse(cells, second)
-        return cls(notation, cells, values)
+        first, *others = [style] if style else notation.styles
+        values = {first: notation.parse(column, first)}
+        is_all_read = values[first].count() == column.cells.count()
+        if others and not (is_all_read and column.matches(notation.needs_first_style).any()):
+            may_differ = column.matches(notation.depends_on_style).any()
+            values[others[0]] = notation.parse(column, others[0]) if may_differ else values[first]
+        return cls(notation, column, values)
 
     def best_styles(self) -> list[str]:
         """Return the styles that read the most cells."""
-        fewest = min(values.null_count() for values in self.values.values())
-        return [style for style, values in self.values.items() if values.null_count() == fewest]
+        most = max(values.count() for values in self.values.values())
+        return [style for style, values in self.values.items() if values.count() == most]
+
+    def share_read(self) -> float:
+        """Return the share of the cells that the best style reads."""
+        return max(values.count() for values in self.values.values()) / self.column.cells.count()
 
     def fit_no_style(self) -> pl.Series:
         """Return the cells that no style reads."""
-        unread = self.cells.is_not_null()
+        unread = self.column.cells.is_not_null()
         for values in self.values.values():
             unread &= values.is_null()
-        return self.cells.filter(unread)
+        return self.column.cells.filter(unread)
 
     def first_disagreement(self) -> int | None:
         """Return the first row that the best styles read differently."""
         styles = self.best_styles()
-        return first_true(self.values[styles[0]] != self.values[styles[-1]])
+        differs = self.values[styles[0]] != self.values[styles[-1]]
+        return differs.arg_max() if differs.any() else None
 
-
-def few_are_words(readings: Readings) -> bool:
-    """Tell values with a few words among them from words with a few values among them."""
-    strays = readings.fit_no_style()
-    cells = readings.cells.drop_nulls()
-    if len(strays) <= 0.1 * len(cells):
-        return True
-    n_words = strays.n_unique()
-    return n_words <= 3 and cells.n_unique() > 2 * n_words
-
-
-def sample_of(cells: pl.Series) -> pl.Series:
-    """Return a few hundred of the cells that are present, evenly spread."""
-    present = cells.drop_nulls()
-    return present.gather_every(max(1, len(present) // _SAMPLE_CELLS))
-
-
-def first_true(mask: pl.Series) -> int | None:
-    """Return the first row at which a mask is true."""
-    return mask.arg_true()[0] if mask.any() else None
+    def few_are_words(self) -> bool:
+        """Tell values with a few words among them from words with a few values among them."""
+        cells = self.column.cells
+        share = self.share_read()
+        if not 0.1 <= share < 0.9:
+            return share >= 0.9
+        strays = self.fit_no_style()
+        are_few = strays.n_unique() <= 3 and cells.drop_nulls().n_unique() > 2 * strays.n_unique()
+        return are_few or len(strays) <= 0.1 * cells.count()

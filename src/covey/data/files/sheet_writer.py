@@ -18,6 +18,16 @@ SHEET_DIGITS = 15
 
 _SHOWN_AS = {pl.Date: "yyyy-mm-dd", pl.Datetime: "yyyy-mm-dd hh:mm:ss", pl.Time: "hh:mm:ss"}
 
+Numeric = dict[str, pl.DataType]
+"""The columns of text whose cells are numbers, and their types."""
+
+
+class _Exact(float):
+    """A float that keeps its 17th digit, which xlsxwriter's own format would round away."""
+
+    def __format__(self, _: str) -> str:
+        return repr(float(self))
+
 
 def within_sheet(batches: Iterable[pl.DataFrame]) -> Iterator[pl.DataFrame]:
     """Pass batches on as plain columns, and raise as soon as a sheet cannot hold them."""
@@ -30,30 +40,34 @@ def within_sheet(batches: Iterable[pl.DataFrame]) -> Iterator[pl.DataFrame]:
                 f"A sheet holds {SHEET_ROWS - 1:,} rows of {SHEET_COLUMNS:,} columns, and this "
                 f"table is larger. {remedy}"
             )
-        columns = list(map(flattened, batch))
-        for column in columns:
-            if column.dtype == pl.String and (column.str.len_chars() > SHEET_CELL_CHARACTERS).any():
+        columns = {column.name: flattened(column) for column in batch}
+        for name, column in columns.items():
+            is_text = column.dtype == pl.String
+            is_long = is_text and (column.str.len_chars() > SHEET_CELL_CHARACTERS).any()
+            if is_long or len(name) > SHEET_CELL_CHARACTERS:
                 raise ValueError(
-                    f"Column {quote(column.name)} has a text of more than "
-                    f"{SHEET_CELL_CHARACTERS:,} characters, which a sheet cannot hold. {remedy}"
+                    f"Column {quote(name)} has a text of more than {SHEET_CELL_CHARACTERS:,} "
+                    f"characters, which a sheet cannot hold. {remedy}"
                 )
         yield pl.DataFrame(columns)
 
 
-def write_sheet(rows: pl.LazyFrame, numeric: dict[str, pl.DataType], file: IO[bytes]) -> None:
-    """Write the rows. In the ``numeric`` columns of text, cells that are numbers become numbers."""
-    schema = rows.collect_schema()
+def write_sheet(batches: Iterable[tuple[pl.DataFrame, Numeric]], file: IO[bytes]) -> None:
+    """Write the rows. In the numeric columns of text, cells that are numbers become numbers."""
     with scratch_folder() as scratch:
-        book = xlsxwriter.Workbook(file, {"constant_memory": True, "tmpdir": scratch})
-        sheet = _start_sheet(book, schema)
+        options = {"constant_memory": True, "tmpdir": scratch, "use_zip64": True}
+        book = xlsxwriter.Workbook(file, options)
         formats = {kind: book.add_format({"num_format": code}) for kind, code in _SHOWN_AS.items()}
-        styles = [formats.get(dtype.base_type()) for dtype in schema.dtypes()]
+        sheet = None
         first = 1
-        for batch in rows.collect_batches():
-            columns = (_sheet_values(column, numeric.get(column.name)) for column in batch)
+        for batch, numeric in batches:
+            sheet = sheet or _start_sheet(book, batch.schema)
+            styles = [formats.get(dtype.base_type()) for dtype in batch.dtypes]
+            columns = (_sheet_values(cells.alias(""), numeric.get(cells.name)) for cells in batch)
             for line, row in enumerate(zip(*columns, strict=True), first):
                 for at, value in enumerate(row):
-                    sheet.write(line, at, value, styles[at])
+                    exact = _Exact(value) if type(value) is float else value
+                    sheet.write(line, at, exact, styles[at])
             first += batch.height
         try:
             book.close()
@@ -91,12 +105,15 @@ def _sheet_values(cells: pl.Series, numeric: pl.DataType | None) -> list[object]
         is_unfit = column.cast(pl.Float64).abs() >= 10**SHEET_DIGITS
     elif dtype.is_decimal():
         is_unfit = column.cast(pl.String).str.len_bytes() > SHEET_DIGITS + 1
-    elif dtype in (pl.Date, pl.Datetime):
-        is_unfit = (column.dt.year() < 1900) | (getattr(dtype, "time_zone", None) is not None)
+    elif dtype == pl.Date:
+        is_unfit = ~column.dt.year().is_between(1901, 9999)
+    elif isinstance(dtype, pl.Datetime):
+        is_unfit = ~column.dt.year().is_between(1901, 9999) | (dtype.time_zone is not None)
+        is_unfit |= column.dt.nanosecond() % 1_000_000 != 0  # A sheet has milliseconds.
     else:
         return column.to_list()
     is_unfit = is_unfit.fill_null(numeric is not None)
-    values = column.to_list()
+    values = column.set(is_unfit, None).to_list()
     for row, text in zip(is_unfit.arg_true(), cells.filter(is_unfit).cast(pl.String), strict=True):
         values[row] = text
     return values

@@ -50,7 +50,7 @@ def source_name(source: Source) -> str:
 
 def existing_file(path: str | os.PathLike[str]) -> Path:
     """Return the path, or say what is wrong with it."""
-    file = Path(path).expanduser()
+    file = Path(os.path.expanduser(path))
     if not file.exists():
         raise FileNotFoundError(f"There is no file {path}. Check the name and the folder.")
     if file.is_dir():

@@ -1,12 +1,15 @@
 """Cells as words: the spellings of missing values, of yes and no, and of a model's categories."""
 
 import json
+import re
+import unicodedata
 from collections.abc import Sequence
 
 import polars as pl
 
 from covey.data.files.clock import clock_text, parse_clock
 from covey.data.files.names import fold, quote, quote_all
+from covey.data.files.text_column import TextColumn
 from covey.data.warnings import warn
 
 _SPREADSHEET_ERRORS = ("#N/A", "#DIV/0!", "#VALUE!", "#REF!", "#NAME?", "#NUM!", "#NULL!", "#NV")
@@ -15,29 +18,37 @@ MISSING_IN_TEXT = (
     *("\\N", "?", ".", "-", "--", "–", "—", *_SPREADSHEET_ERRORS),
 )
 # "None" is a real answer to "which garage?", but not to "how many?".
-_MISSING_IN_VALUES = sorted({*map(str.lower, MISSING_IN_TEXT), "none", "nil", "missing", "-nan"})
-_TRUE_FALSE = {"true": True, "false": False}
-_YES_NO = {"yes": True, "no": False, "y": True, "n": False}
-_TRUTH = {**_TRUE_FALSE, **_YES_NO, "t": True, "f": False, "1": True, "0": False}
+MISSING_IN_VALUES = sorted({*map(str.lower, MISSING_IN_TEXT), "none", "nil", "missing", "-nan"})
+# Spreadsheets have more errors than those above, and translate them: #SPILL!, #WERT!, #¡VALOR!.
+_GAP = rf"(?i)^(?:{'|'.join(map(re.escape, MISSING_IN_VALUES))}|#[¡¿]?\p{{L}}+[!?])$"
+_YES = ("true", "yes", "y", "t", "1")
+_TRUTH = {word: word in _YES for word in (*_YES, "false", "no", "n", "f", "0")}
 _FEW_CATEGORIES = 200
 _INVISIBLE = " \t\r\n\0\xa0\u2009\u200b\u202f\u3000\ufeff"
 
 
 def flattened(column: pl.Series) -> pl.Series:
     """Return as text what CSV and sheets have no cell for: lists, objects, bytes and durations."""
+    column = column.alias("")  # polars would take a name such as ^price$ for a pattern.
     if column.dtype.is_nested():
-        cells = column.to_list()
-        texts = [
-            None if c is None else json.dumps(c, ensure_ascii=False, default=str) for c in cells
-        ]
-        return pl.Series(column.name, texts, dtype=pl.String)
+        as_json = json.JSONEncoder(ensure_ascii=False, default=str).encode
+        texts = [None if cell is None else as_json(cell) for cell in column.to_list()]
+        return pl.Series(texts, dtype=pl.String)
     if column.dtype == pl.Binary:
         # Older systems store text as bytes. This is how a model spells them as categories.
         decoded = [None if c is None else c.decode(errors="backslashreplace") for c in column]
-        return pl.Series(column.name, decoded, dtype=pl.String)
+        return pl.Series(decoded, dtype=pl.String)
     if column.dtype == pl.Duration:
         return clock_text(column)
     return column.cast(pl.String) if column.dtype in (pl.Categorical, pl.Enum) else column
+
+
+def as_strings(cells: pl.Series) -> pl.Series:
+    """Return a column of any type as text."""
+    if cells.dtype.is_float():
+        # A code such as 12345 becomes 12345.0 when pandas stores it beside a blank.
+        return cells.alias("").fill_nan(None).cast(pl.String).str.strip_suffix(".0")
+    return flattened(cells).cast(pl.String)
 
 
 def trimmed(cells: pl.Series, missing: Sequence[str]) -> pl.Series:
@@ -48,33 +59,35 @@ def trimmed(cells: pl.Series, missing: Sequence[str]) -> pl.Series:
 
 def without_gaps(cells: pl.Series) -> pl.Series:
     """Null every spelling of a missing number, date or truth value."""
-    return cells.set(cells.str.to_lowercase().is_in(_MISSING_IN_VALUES), None)
+    return cells.set(cells.str.contains(_GAP), None)
 
 
-def as_text(cells: pl.Series) -> pl.Series:
+def as_text(column: TextColumn) -> pl.Series:
     """Null the spellings of a missing text, and give yes and no one spelling each."""
-    is_missing = cells.is_in(MISSING_IN_TEXT)
-    others = cells.filter(~is_missing)
-    words = others.unique()
-    if _are_within(words, _TRUTH) and not words.is_empty():
-        usual = usual_spellings(others, others.str.to_lowercase())
-        return cells.str.to_lowercase().replace_strict(usual, default=None)
-    if not words.is_empty() and others.str.contains("^[A-Z]{2,4}$").sum() >= 0.9 * len(others):
+    cells = column.each(lambda cells: cells.str.normalize("NFC")).cells
+    is_missing = column.each(lambda cells: cells.is_in(MISSING_IN_TEXT)).cells
+    n_words = int((~is_missing).sum())
+    if column.matches(f"(?i)^(?:{'|'.join(_TRUTH)})$").sum() == n_words:
+        cells = cells.set(is_missing, None)
+        lower = column.each(lambda cells: cells.str.to_lowercase()).cells.set(is_missing, None)
+        is_uniform = lower.n_unique() == cells.n_unique()
+        return cells if is_uniform else lower.replace_strict(usual_spellings(cells, lower))
+    if (column.matches("^[A-Z]{2,4}$") & ~is_missing).sum() >= 0.9 * n_words:
         is_missing &= cells != "NA"  # Namibia, North America
-    if "+" in words:
+    if (cells == "+").any():
         is_missing &= ~cells.is_in(["-", "--"])
-    return cells.set(is_missing, None).str.normalize("NFC")
+    return cells.set(is_missing, None)
 
 
-def warn_of_twins(cells: pl.Series) -> pl.Series:
+def warn_of_twins(cells: pl.Series, name: str) -> pl.Series:
     """Return the cells, with a warning if two of a few categories look like one."""
-    levels = cells.drop_nulls().unique(maintain_order=True)
-    if len(levels) <= _FEW_CATEGORIES:
-        keys = levels.str.normalize("NFKC").str.to_lowercase().str.strip_suffix(".")
-        is_twin = keys.is_duplicated() & (keys.str.len_chars() > 2)
-        if is_twin.any():
-            twins = levels.filter(keys == keys.filter(is_twin)[0]).to_list()
-            warn(f"Column {quote(cells.name)} has {quote_all(twins)}, which count as different.")
+    levels = cells.unique(maintain_order=True)
+    alike: dict[str, list[str]] = {}
+    for level in filter(None, levels.to_list() if levels.count() <= _FEW_CATEGORIES else ()):
+        key = unicodedata.normalize("NFKC", level).lower().removesuffix(".")
+        alike.setdefault(key, []).append(level)
+    if twins := [same for key, same in alike.items() if len(same) > 1 and len(key) > 2]:
+        warn(f"Column {quote(name)} has {quote_all(twins[0])}, which count as different.")
     return cells
 
 
@@ -84,18 +97,19 @@ def usual_spellings(cells: pl.Series, values: pl.Series) -> dict[object, str]:
     return dict(pairs.len().sort("len", "cell").select("value", "cell").iter_rows())
 
 
-def are_true_or_false(cells: pl.Series) -> bool:
-    """Say whether every cell is "true" or "false", in any letter case."""
-    return _are_within(cells.drop_nulls().head(10), _TRUE_FALSE) and _are_within(cells, _TRUE_FALSE)
-
-
 def parse_truth(cells: pl.Series) -> pl.Series:
     """Return the cells as booleans; null where one is neither yes nor no."""
     return cells.str.to_lowercase().replace_strict(_TRUTH, default=None, return_dtype=pl.Boolean)
 
 
-def spelt_as_categories(cells: pl.Series, categories: Sequence[str]) -> pl.Series:
+def spelt_as_categories(
+    raw: TextColumn, categories: list[str], missing: Sequence[str]
+) -> pl.Series:
     """Spell each cell as the category that it stands for; leave new ones as they are."""
+    cells = raw.each(trimmed, missing).cells
+    # Where a null is not the same as empty text, the model may know that as a category.
+    if blanks := [level for level in categories if not level.strip() and level not in missing]:
+        cells = raw.cells.zip_with(raw.cells.is_in(blanks), cells)
     known = set(categories)
     alike = {fold(category): category for category in reversed(categories)}
     if alike.keys() <= _TRUTH.keys() and len({_TRUTH[key] for key in alike}) == len(alike) == 2:
@@ -118,7 +132,3 @@ def times_as_categories(times: pl.Series, categories: Sequence[str]) -> pl.Serie
     by_clock = dict(zip(clock_text(parse_clock(spellings)), spellings, strict=True))
     by_clock.pop(None, None)
     return clock_text(times).replace(by_clock)
-
-
-def _are_within(cells: pl.Series, words: dict[str, bool]) -> bool:
-    return cells.str.to_lowercase().is_in(list(words)).all()

@@ -2,42 +2,47 @@
 
 import re
 import zipfile
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
+from datetime import date, datetime, time
 from itertools import islice
 from pathlib import Path
+from types import NoneType
 from typing import IO, Any
 
-import fastexcel
+import numpy as np
 import polars as pl
+from python_calamine import CalamineError, CalamineSheet, CalamineWorkbook, SheetVisibleEnum
+from xlsxwriter.utility import xl_cell_to_rowcol
 
-from covey.data.files import layout
-from covey.data.files.clock import are_times_of_day
-from covey.data.files.layout import RawRows, Record
+from covey.data.files import header, layout
+from covey.data.files.header import Record
+from covey.data.files.layout import RawRows
 from covey.data.files.names import match_names, quote, quote_all
 from covey.data.files.options import ReadOptions
 from covey.data.files.source import MAX_PACKING_RATIO, ZIP_ERRORS, is_packed_too_tightly
-from covey.data.files.words import without_gaps
+from covey.data.files.words import as_strings, without_gaps
 from covey.data.warnings import warn
 
 MAX_UNPACKED_BYTES = 2 << 30
 MAX_CELLS = 50_000_000
 
-_FILLED_CELL = re.compile(rb'<(?:\w+:)?c [^>]*?\br="([A-Z]+)(\d+)"[^>/]*>')
+_FILLED_CELL = re.compile(rb'<(?:\w+:)?c [^>]*?\br="([A-Z]{1,3})(\d+)"[^>/]*>')
+_NO_RESULT = re.compile(rb'<c r="(\w+)"(?: s="\d+")?><f>[^<]*</f>(?:<v ?/>|<v></v>)?</c>')
 
 
 class WorkbookFile:
     """A sheet, held in memory: the format cannot be read in parts."""
 
-    separator = None
-
     def __init__(self, file: Path, options: ReadOptions) -> None:
         options.refuse("a workbook", "encoding", "separator", "ragged")
         try:
-            _check_size(file)
-            self._book = fastexcel.read_excel(file.read_bytes())
-            self._sheet = self._choose_sheet(options)
-            self._rows = self._read(options)
-        except (fastexcel.FastExcelError, *ZIP_ERRORS) as error:
+            _check_parts(file)
+            with file.open("rb") as stream:
+                sheet = _choose_sheet(CalamineWorkbook.from_filelike(stream), options)
+            self._rows = _read(sheet, options)
+        except OverflowError as error:
+            raise ValueError("A duration is too long. Format its cell as a number.") from error
+        except (CalamineError, *ZIP_ERRORS) as error:
             raise ValueError(
                 "It is not a workbook, or one that is damaged or has a password. "
                 "Save the table again as xlsx or CSV."
@@ -46,81 +51,82 @@ class WorkbookFile:
 
     def batches(self) -> Iterator[RawRows]:
         """Yield all rows at once."""
-        return layout.without_totals([self._rows])
-
-    def _load(self, skip_rows: int = 0, **how: Any) -> pl.DataFrame:
-        return self._book.load_sheet(
-            self._sheet, header_row=None, skip_rows=skip_rows, schema_sample_rows=None, **how
-        ).to_polars()
-
-    def _choose_sheet(self, options: ReadOptions) -> str:
-        names = self._book.sheet_names
-        if options.sheet is not None:
-            numbered = {str(number): name for number, name in enumerate(names, 1)}
-            wanted = str(options.sheet)
-            if isinstance(options.sheet, int) or wanted not in names:
-                wanted = numbered.get(wanted, wanted)
-            [sheet] = match_names([wanted], names, "sheet")
-            return sheet
-        if len(names) == 1:
-            return names[0]
-        sheets = [self._book.load_sheet(name, header_row=None, dtypes="string") for name in names]
-        shown = [sheet for sheet in sheets if sheet.width and sheet.visible == "visible"] or sheets
-        # A sheet of one column before the table is most often a page of notes.
-        chosen = next((sheet for sheet in shown if min(sheet.width, sheet.height) > 1), shown[0])
-        if others := [sheet.name for sheet in shown if sheet is not chosen and sheet.width]:
-            warn(
-                f"Read the sheet {quote(chosen.name)} and not {quote_all(others)}. To choose "
-                f"another, use {options.hint('sheet', others[0])}."
-            )
-        return chosen.name
-
-    def _read(self, options: ReadOptions) -> RawRows:
-        text = self._load(dtypes="string")
-        rows = enumerate(text.fill_null("").iter_rows(), 1)
-        records = (Record(*row) for row in islice(rows, (options.header_line or 1) - 1, None))
-        sample = list(islice((r for r in records if layout.filled(r.cells)), layout.SAMPLE_ROWS))
-        header = layout.find_header(sample, options)
-        text = text.slice(header.line)
-        used = (at for at, cells in enumerate(text) if (cells.str.strip_chars() != "").any())
-        names = layout.column_names(header, used, options)
-        typed = text
-        numbers = text
-        if not text.is_empty():
-            # Left to guess the type of a column without values, the reader logs a complaint.
-            blank = {at: "string" for at, c in enumerate(text) if without_gaps(c).is_null().all()}
-            typed = self._load(header.line, dtypes=blank)
-            numbers = self._load(header.line, dtypes="float")
-        cells = {
-            name: _exact_cells(text[:, at], typed[:, at], numbers[:, at])
-            for at, name in names.items()
-        }
-        lines = pl.int_range(header.line + 1, header.line + 1 + text.height, eager=True)
-        return layout.without_empty_rows(RawRows(pl.DataFrame(cells), lines))
+        return layout.without_totals(iter([self._rows]))
 
 
-def _exact_cells(text: pl.Series, typed: pl.Series, numbers: pl.Series) -> pl.Series:
+def _choose_sheet(book: CalamineWorkbook, options: ReadOptions) -> CalamineSheet:
+    names = book.sheet_names
+    if options.sheet is not None:
+        wanted = str(options.sheet)
+        if isinstance(options.sheet, int) or wanted not in names:
+            wanted = {str(number): name for number, name in enumerate(names, 1)}.get(wanted, wanted)
+        return book.get_sheet_by_name(*match_names([wanted], names, "sheet"))
+    visible = [one.name for one in book.sheets_metadata if one.visible == SheetVisibleEnum.Visible]
+    shown = [sheet for sheet in map(book.get_sheet_by_name, visible) if sheet.width]
+    shown = shown or [book.get_sheet_by_index(0)]
+    # A sheet of one column before the table is most often a page of notes.
+    chosen = next((sheet for sheet in shown if min(sheet.width, sheet.height) > 1), shown[0])
+    if others := [sheet.name for sheet in shown if sheet is not chosen]:
+        warn(
+            f"Read the sheet {quote(chosen.name)} and not {quote_all(others)}. To choose another, "
+            f"use {options.hint('sheet', others[0])}."
+        )
+    return chosen
+
+
+def _read(sheet: CalamineSheet, options: ReadOptions) -> RawRows:
+    grid = np.frompyfunc(_value, 1, 1)(np.array(sheet.to_python(False) or [[""]], dtype=object))
+    merged = [
+        (top, grid[top : bottom + 1, left : right + 1])
+        for (top, left), (bottom, right) in sheet.merged_cell_ranges or ()
+    ]
+    for _, area in merged:
+        area[:, :1] = area[:1, :1]
+    grid = grid[:, (sheet.start or (0, 0))[1] :]
+    records = (Record(line, list(map(_text, row))) for line, row in enumerate(grid, 1))
+    records = (record for record in records if record.line >= (options.header_line or 1))
+    sample = list(islice((r for r in records if header.filled(r.cells)), header.SAMPLE_ROWS))
+    names = header.find_header(sample, options)
+    for top, area in merged:
+        # Across the header or alone in its row, a merged cell is a heading and no value.
+        if top >= names.line and area.size and sum(cell is not None for cell in grid[top]) > 1:
+            area[:] = area[0, 0]
+    columns = grid[names.line :].T
+    used = (at for at, cells in enumerate(columns) if any(_text(cell).strip() for cell in cells))
+    named = header.column_names(names, used, options)
+    cells = pl.DataFrame({name: _typed(columns[at].tolist()) for at, name in named.items()})
+    rows = RawRows(cells, pl.int_range(names.line, len(grid), eager=True) + 1)
+    return layout.without_blanks_and_headers(rows, [names.cells[at] for at in named])
+
+
+def _value(cell: Any) -> Any:
+    """Give all numbers one type, and all dates another. An error such as #N/A comes as no text."""
+    if type(cell) is date:
+        return datetime.combine(cell, time())
+    return float(cell) if type(cell) is int else None if cell == "" else cell
+
+
+def _text(value: Any) -> str:
+    return "" if value is None else f"{value:.15g}" if type(value) is float else str(value)
+
+
+def _typed(values: Sequence[Any]) -> pl.Series:
     """Return a column in its own type if all its cells have that type, and else as text."""
-    if typed.dtype not in (pl.String, pl.Null) and typed.null_count() == text.null_count():
-        if typed.dtype == pl.Float64 and ((typed % 1 == 0) & (typed.abs() <= 2**53)).all():
-            return typed.cast(pl.Int64)
-        if typed.dtype == pl.Datetime:
-            if are_times_of_day(typed):
-                return typed.dt.time()
-            is_date = (typed.dt.truncate("1d") == typed).all()
-            return typed.cast(pl.Date if is_date else pl.Datetime("us"))
-        return typed
-    cells = without_gaps(text)
-    if cells.count() and cells.str.contains(r"^(1899|1904)-.* ").all():  # times beside "n/a"
-        instants = cells.str.to_datetime("%F %T%.f", strict=False)
-        if instants.count() == cells.count() and are_times_of_day(instants):
-            return instants.dt.time()
-    # As text, a number has been rounded to nine decimals.
-    was_rounded = (text.cast(pl.Float64, strict=False) != numbers.cast(pl.Float64)).fill_null(False)
-    return numbers.cast(pl.String).zip_with(was_rounded, text)
+    kinds = set(map(type, values)) - {NoneType}
+    parts = {kind: pl.Series([v if type(v) is kind else None for v in values]) for kind in kinds}
+    if kinds == {time, str} and not without_gaps(parts[str]).count():
+        return parts[time]
+    if len(kinds) != 1:
+        nothing = pl.Series([None] * len(values), dtype=pl.String)
+        return pl.select(pl.coalesce(nothing, *map(as_strings, parts.values()))).to_series()
+    [column] = parts.values()
+    if float in kinds and all(v is None or (v.is_integer() and abs(v) <= 2**53) for v in values):
+        return column.cast(pl.Int64)
+    is_date = datetime in kinds and all(v is None or v.time() == time() for v in values)
+    return column.cast(pl.Date) if is_date else column
 
 
-def _check_size(file: Path) -> None:
+def _check_parts(file: Path) -> None:
     """Refuse a small file that would fill the memory: the reader stores empty cells too."""
     if not zipfile.is_zipfile(file):
         return
@@ -134,23 +140,28 @@ def _check_size(file: Path) -> None:
         for part in archive.namelist():
             if part.endswith(".xml"):
                 with archive.open(part) as xml:
-                    _check_extent(xml)
+                    _check_cells(xml)
 
 
-def _check_extent(xml: IO[bytes]) -> None:
-    n_rows = n_columns = 0
-    tail = b""
-    while block := xml.read(1 << 22):
-        if cells := _FILLED_CELL.findall(tail + block):
+def _check_cells(xml: IO[bytes]) -> None:
+    n_rows = 0
+    n_columns = 0
+    formula = None
+    block = b""
+    while more := xml.read(1 << 22):
+        block = block[-200:] + more
+        formula = formula or (b"<f>" in block and _NO_RESULT.search(block))
+        if cells := _FILLED_CELL.findall(block):
             n_rows = max(n_rows, *map(int, {row for _, row in cells}))
-            n_columns = max(n_columns, *map(_column_number, {letters for letters, _ in cells}))
-        tail = block[-200:]
+            last = max(letters.rjust(3) for letters, _ in cells).strip()
+            n_columns = max(n_columns, xl_cell_to_rowcol(f"{last.decode()}1")[1] + 1)
         if n_rows * n_columns > MAX_CELLS:
             raise ValueError(
                 f"A sheet spans {n_rows:,} rows and {n_columns:,} columns, and the limit is "
                 f"{MAX_CELLS:,} cells. Delete any stray cells, or save the table as CSV."
             )
-
-
-def _column_number(letters: bytes) -> int:
-    return sum((letter - ord("A") + 1) * 26**power for power, letter in enumerate(letters[::-1]))
+    if formula:
+        warn(
+            f"Formulas such as that in {formula[1].decode()} were saved with no result, and count "
+            "as missing. Open the workbook in a spreadsheet, and save it again."
+        )

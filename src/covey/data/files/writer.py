@@ -2,9 +2,10 @@
 
 import gzip
 import os
-import re
+import pickle
+import tempfile
 from collections.abc import Iterable, Iterator
-from contextlib import contextmanager
+from contextlib import ExitStack
 from pathlib import Path
 from typing import IO
 
@@ -12,8 +13,7 @@ import polars as pl
 
 from covey.data.files.atomic import replacing
 from covey.data.files.numbers import reads_as_number
-from covey.data.files.sheet_writer import SHEET_DIGITS, within_sheet, write_sheet
-from covey.data.files.source import scratch_folder
+from covey.data.files.sheet_writer import SHEET_DIGITS, Numeric, within_sheet, write_sheet
 from covey.data.files.words import flattened, without_gaps
 
 _SUFFIXES = (".csv", ".tsv", ".txt", ".csv.gz", ".tsv.gz", ".parquet", ".xlsx")
@@ -44,13 +44,11 @@ def write_table(
     """
     suffix = output_suffix(path)
     separator = "\t" if suffix.startswith(".tsv") else ","
-    with _disk_errors(), replacing(path) as file:
+    with replacing(path) as file:
         if suffix == ".parquet":
-            with _spooled(batches, n_untyped, words_may_stay=False) as (rows, numeric):
-                rows.with_columns(pl.col(n).cast(t) for n, t in numeric.items()).sink_parquet(file)
+            _write_parquet(_with_numeric_types(batches, n_untyped, words_may_stay=False), file)
         elif suffix == ".xlsx":
-            with _spooled(within_sheet(batches), n_untyped, words_may_stay=True) as spooled:
-                write_sheet(*spooled, file)
+            write_sheet(_with_numeric_types(within_sheet(batches), n_untyped, True), file)
         elif suffix.endswith(".gz"):
             with gzip.GzipFile("", "wb", 6, file, mtime=0) as packed:
                 write_csv(batches, packed, separator, escape_formulas)
@@ -67,25 +65,29 @@ def write_csv(
     """Write batches as UTF-8, each as soon as it arrives."""
 
     def write(columns: Iterable[pl.Series]) -> None:
-        cells = pl.DataFrame([_escaped(c) if escape_formulas else c for c in columns])
+        escaped = map(_escaped, columns) if escape_formulas else columns
+        cells = pl.DataFrame({str(at): column for at, column in enumerate(escaped)})
         text = cells.write_csv(separator=separator, include_header=False, time_format="%T%.f")
         stream.write(text.encode())
 
     for number, batch in enumerate(batches):
         if number == 0:
-            write(pl.Series(name, [name]) for name in batch.columns)
+            write(pl.Series([name]) for name in batch.columns)
         write(map(flattened, batch))
 
 
-@contextmanager
-def _disk_errors() -> Iterator[None]:
-    """Raise a full disk as what it is: polars reports it as an error of the format."""
-    try:
-        yield
-    except pl.exceptions.PolarsError as error:
-        if found := re.search(r"os error (\d+)", str(error)):
-            raise OSError(int(found[1]), os.strerror(int(found[1]))) from error
-        raise
+def _write_parquet(batches: Iterable[tuple[pl.DataFrame, Numeric]], file: IO[bytes]) -> None:
+    from pyarrow.parquet import ParquetWriter  # Arrow is slow to import.
+
+    writer = None
+    with ExitStack() as stack:
+        for batch, numeric in batches:
+            columns = [c.cast(numeric[c.name]) if c.name in numeric else c for c in batch]
+            rows = pl.DataFrame(columns).to_arrow()
+            writer = writer or stack.enter_context(
+                ParquetWriter(file, rows.schema, compression="zstd")
+            )
+            writer.write_table(rows)
 
 
 def _escaped(column: pl.Series) -> pl.Series:
@@ -96,29 +98,29 @@ def _escaped(column: pl.Series) -> pl.Series:
     if not is_formula.any():
         return column
     is_formula &= ~reads_as_number(column)
-    return ("'" + column).zip_with(is_formula.fill_null(False), column).alias(column.name)
+    return ("'" + column).zip_with(is_formula.fill_null(False), column)
 
 
-@contextmanager
-def _spooled(
+def _with_numeric_types(
     batches: Iterable[pl.DataFrame], n_untyped: int, words_may_stay: bool
-) -> Iterator[tuple[pl.LazyFrame, dict[str, pl.DataType]]]:
-    """Park the batches on disk, and find which untyped columns hold numbers in all of them.
+) -> Iterator[tuple[pl.DataFrame, Numeric]]:
+    """Park the batches on disk, to find which untyped columns hold numbers in all of them.
 
     In a sheet, words such as NA may stay among the numbers.
     """
     possible: dict[str, list[pl.DataType]] = {}
-    with scratch_folder() as scratch:
-        parts: list[Path] = []
+    with tempfile.TemporaryFile() as parked:
         for batch in batches:
             for column in batch.get_columns()[:n_untyped]:
-                cells = without_gaps(column) if words_may_stay else column
+                cells = without_gaps(column.alias("")) if words_may_stay else column.alias("")
                 dtypes = possible.get(column.name, [pl.Int64(), pl.Float64()])
                 possible[column.name] = [dtype for dtype in dtypes if _holds_exactly(cells, dtype)]
-            parts.append(scratch / f"{len(parts)}.parquet")
-            batch.write_parquet(parts[-1], compression="lz4")
+            pickle.dump(batch, parked)
         numeric = {name: dtypes[0] for name, dtypes in possible.items() if dtypes}
-        yield pl.scan_parquet(parts, glob=False), numeric
+        end = parked.tell()
+        parked.seek(0)
+        while parked.tell() < end:
+            yield pickle.load(parked), numeric
 
 
 def _holds_exactly(cells: pl.Series, dtype: pl.DataType) -> bool:
@@ -129,4 +131,4 @@ def _holds_exactly(cells: pl.Series, dtype: pl.DataType) -> bool:
     if dtype == pl.Float64:
         is_decimal = cells.str.contains(r"^-?(?:0|[1-9]\d*)(?:\.\d+)?$")
         is_same |= is_decimal & (cells.str.len_bytes() <= SHEET_DIGITS)
-    return is_same.all()
+    return is_same.all() and numbers.n_unique() == cells.n_unique()  # 1.1 and 1.10 stay apart.

@@ -1,0 +1,47 @@
+import re
+
+import pytest
+
+import covey
+from tests.data.files.forms import read
+
+WORDS = {
+    "cp1250": ["Plzeň", "Přerov"],
+    "cp1251": ["А", "Б", "В", "Г"],
+    "cp1252": ["São Paulo", "Málaga"],
+    "cp932": ["東京", "さいたま"],
+    "gbk": ["男", "女"],
+    "utf-16": ["José", "男"],
+    "utf-16-le": ["Ann", "Bob"],
+}
+
+
+def table_of(words, n_plain_rows=0):
+    return "id,x\n" + "1,plain\n" * n_plain_rows + "".join(f"2,{word}\n" for word in words * 5)
+
+
+@pytest.mark.parametrize("encoding", WORDS)
+def test_the_encoding_that_was_taken_is_named_and_can_be_overruled(encoding):
+    data = table_of(WORDS[encoding]).encode(encoding)
+    with pytest.warns(covey.DataWarning, match="not UTF-8.*encoding=") as caught:
+        guessed = read(data)
+    taken = re.search(r"read as (\w+)", str(caught[0].message))[1]
+    assert guessed.equals(read(data.decode(taken)))
+    assert read(data, encoding=encoding)["x"].to_list() == WORDS[encoding] * 5
+
+
+def test_the_first_foreign_letter_may_come_late():
+    names = ["Москва", "Новосибирск", "Екатеринбург", "Нижний Новгород"]
+    with pytest.warns(covey.DataWarning, match="cp1251: '2,Москва'"):
+        assert read(table_of(names, 30_000).encode("cp1251"))["x"][-4:].to_list() == names
+
+
+@pytest.mark.filterwarnings("error")
+def test_utf8_is_never_second_guessed():
+    words = ["👨‍💻 ✅", "34 ℃", "a\x1b[2Jb"]
+    assert read(table_of(words))["x"].to_list() == words * 5
+
+
+def test_a_wrong_encoding_names_the_line():
+    with pytest.raises(ValueError, match="Line 3 is not valid utf-8"):
+        read(b"x\nAnn\nRen\xe9\n", encoding="utf-8")
