@@ -2,6 +2,7 @@
 
 import errno
 import io
+import os
 import signal
 import sys
 from enum import StrEnum
@@ -15,6 +16,10 @@ from covey.cli.terminal import say_error
 from covey.data.files.options import ReadOptions
 
 BAD_INPUT = 2
+# SIGBREAK is Windows' own, and it lacks the last two.
+_STOP_SIGNALS = [
+    one for one in signal.Signals if one.name in ("SIGTERM", "SIGBREAK", "SIGHUP", "SIGQUIT")
+]
 
 app = typer.Typer(
     help="Accurate models from a table, and how far they can be trusted.",
@@ -80,10 +85,14 @@ def fit(
             "-o",
             metavar="MODEL",
             help="Where to save; by default, DATA's name + .covey.",
+            callback=shared.at_home,
         ),
     ] = None,
     report: Annotated[
-        str | None, typer.Option(metavar="FILE", help="Also write a report, as one HTML page.")
+        str | None,
+        typer.Option(
+            metavar="FILE", help="Also write a report, as one HTML page.", callback=shared.at_home
+        ),
     ] = None,
     task: Annotated[Task | None, typer.Option(help="Overrule the guess from the target.")] = None,
     positive: shared.Positive = None,
@@ -144,6 +153,7 @@ def predict(
             metavar="FILE",
             help="A .csv, .tsv, .parquet or .xlsx file, or with --scheduler a new folder; by "
             "default, CSV on standard output.",
+            callback=shared.at_home,
         ),
     ] = None,
     level: Annotated[
@@ -280,10 +290,20 @@ def main() -> None:
     """Run the command line as a program."""
     for stream in (sys.stdout, sys.stderr):
         if isinstance(stream, io.TextIOWrapper):
-            stream.reconfigure(errors="backslashreplace")
-    # Unwinding removes temporary files, which the default action would leave behind.
-    signal.signal(signal.SIGTERM, lambda number, _: sys.exit(128 + number))
+            # Windows gives files and pipes a code page, which has only one script's letters.
+            is_legacy = sys.platform == "win32" and "PYTHONIOENCODING" not in os.environ
+            stream.reconfigure(encoding="utf-8" if is_legacy else None, errors="backslashreplace")
+    for number in _STOP_SIGNALS:
+        if signal.getsignal(number) != signal.SIG_IGN:  # as nohup leaves it
+            signal.signal(number, _stop)
     sys.exit(run(sys.argv[1:]))
+
+
+def _stop(number: int, _: object) -> None:
+    """Unwind, which removes the temporary files that the signal's own action would leave."""
+    for other in _STOP_SIGNALS:  # A terminal that closes sends more than one.
+        signal.signal(other, signal.SIG_IGN)
+    sys.exit(128 + number)
 
 
 def run(arguments: list[str]) -> int:
@@ -304,5 +324,8 @@ def run(arguments: list[str]) -> int:
 def _explained(error: OSError) -> str:
     if error.errno in (errno.ENOSPC, errno.EDQUOT, errno.EFBIG):
         return f"{error.strerror}. No file was replaced. Free some space, here and in TMPDIR."
-    place = f": {error.filename}" if error.filename else ""
+    path = error.filename2 or error.filename  # The first of two is a draft.
+    if isinstance(error, PermissionError) and path and sys.platform == "win32":
+        return f"{error.strerror}: {path}. If another program has it open, close it there."
+    place = f": {path}" if path else ""
     return f"{error.strerror}{place}." if error.strerror else str(error)

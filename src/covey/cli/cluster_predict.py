@@ -57,6 +57,8 @@ class PredictedFolder:
             ]
             for _ in self._in_order(_written, jobs):
                 pass
+            if target.is_dir():
+                target.rmdir()  # Windows replaces no folder, not even an empty one.
             os.replace(draft, target)
         finally:
             shutil.rmtree(scratch, ignore_errors=True)
@@ -83,6 +85,7 @@ def _scored(model: Any, level: float | None, piece: Piece) -> tuple[int, list[Wa
 
 
 def _written(model: Any, level: float | None, piece: Piece, path: str) -> tuple[int, Any, None]:
-    n_rows, warnings, rows = _scored(model, level, piece)
-    write_table([rows], path)
-    return n_rows, warnings, None
+    with collecting() as warnings:
+        rows = PredictedRows(model, piece.open(), level)
+        write_table(rows, path)
+    return rows.n_rows, warnings, None

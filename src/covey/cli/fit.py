@@ -3,23 +3,21 @@
 import difflib
 import math
 import os
-import shlex
 import sys
 from collections.abc import Iterator
-from pathlib import Path
 from typing import Any, NamedTuple
 
 import polars as pl
 
 from covey.cli import summary
 from covey.cli.cluster import connected, refuse
-from covey.cli.models import check_output
+from covey.cli.paths import check_fit_outputs, default_model_path
 from covey.cli.roles import Roles, estimator_for, guess_task
 from covey.cli.targets import as_labels, has_value, rows_with_values
 from covey.cli.terminal import plain, say, show_json, shown_warnings, working
 from covey.data.display import counted
 from covey.data.files.names import quote
-from covey.data.files.options import ReadOptions
+from covey.data.files.options import ReadOptions, as_typed
 from covey.data.files.reader import open_table
 from covey.inference.metrics import METRICS
 from covey.objectives.task import Task
@@ -54,8 +52,8 @@ def run(
     **parameters: Any,
 ) -> None:
     """Fit, save and report. ``parameters`` are the estimator's, and ``arguments`` as typed."""
-    stem = "" if data == "-" else Path(data).name.split(".")[0]
-    output = output or f"{stem or 'model'}.covey"
+    is_named = bool(output)
+    output = output or default_model_path(data)
     if scheduler is None:
         refuse("is for a fit on a cluster. Drop it, or add --scheduler", parts=parts)
     else:
@@ -67,10 +65,10 @@ def run(
         refuse(
             "cannot act with --scheduler: each worker has its --nthreads", jobs=parameters["n_jobs"]
         )
-    check_output(output, data)
-    if report is not None:
-        _check_report(report, output, data)
+    check_fit_outputs(output, report, data)
     _check_options(parameters["metric"], parameters["time_limit"])
+    if not is_named and os.path.exists(output):
+        say(f"This will replace {output}. To keep it, stop now and give -o a name.", stderr=True)
     with shown_warnings() as warnings:
         if scheduler is None:
             with working("Reading the table"):
@@ -91,7 +89,7 @@ def run(
         training |= {"task_reason": guess and guess.reason, "warnings": warnings}
         write_model(model, output, training)
         if report is not None:
-            command = shlex.join(["covey", *arguments])
+            command = as_typed("covey", *arguments)
             _write_report(model, X, y, report, Origin(command, left_out, tuple(warnings)), output)
     if as_json:
         show_json(summary.as_dict(model, training) | {"model": output, "report": report})
@@ -103,13 +101,7 @@ def run(
         _suggest_dropping(list(dict.fromkeys(suspects)))
     if report is not None:
         say(f"The report is in {report}.")
-    say(f"Saved to {output}. Next: ", plain(f"covey predict {shlex.quote(output)} FILE", "cyan"))
-
-
-def _check_report(report: str, output: str, data: str) -> None:
-    check_output(report, data, option="--report")
-    if os.path.realpath(report) == os.path.realpath(output):
-        raise ValueError(f"The report would replace the model, {output}. Give it another name.")
+    say(f"Saved to {output}. Next: ", plain(f"covey predict {as_typed(output)} FILE", "cyan"))
 
 
 def _write_report(
@@ -141,7 +133,7 @@ def _hints(model: Any, guess: Task | None, roles: Roles, positive: str | None) -
 
 def _suggest_dropping(names: list[str]) -> None:
     if len(names) <= _MOST_SUGGESTED:
-        options = shlex.join(word for name in names for word in ("--drop", name))
+        options = " ".join(as_typed("--drop", name) for name in names)
         say("To fit without the columns that were warned of, add: ", plain(options, "cyan"))
 
 
@@ -150,7 +142,7 @@ def _read(data: str, reading: ReadOptions, roles: Roles) -> _Training:
         target, features, extras, types = roles.find(table)
         rows = table.all_rows()
         values = table.convert(rows, types)
-        present = rows_with_values(values.select(pl.nth(0)), table)
+        present = rows_with_values(values[target].to_frame(), table)
     values = values.filter(present)
     learnt = {target, *features}
     return _Training(

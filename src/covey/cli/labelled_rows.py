@@ -111,7 +111,7 @@ class LabelledRows:
         is_same = dtype.is_numeric() and (as_known == self.y).all(ignore_nulls=False)
         self.y = (as_known if is_same else self.y).cast(pl.String)
         known = sorted({label for model in self._models for label in label_texts(model.classes_)})
-        strangers = self.y.filter(~self.y.is_in(known))
+        strangers = self.y.alias("").filter(~self.y.alias("").is_in(known))
         names = strangers.unique().sort().to_list()
         if len(strangers) == len(self.y):
             raise ValueError(

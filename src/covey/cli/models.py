@@ -1,13 +1,11 @@
 """What the commands share in handling a model: opening it, its columns, and its labels."""
 
-import os
 from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
 import polars as pl
 
-from covey.data.files.atomic import check_writable
 from covey.data.files.conversion import ColumnType
 from covey.data.files.names import fold, quote, quote_all
 from covey.data.files.reader import TableFile
@@ -28,16 +26,6 @@ def open_model(path: str, trust: list[str] | None) -> ModelFile:
         ) from None
     except ValueError as error:
         raise ValueError(f"{path}: {error}") from None
-
-
-def check_output(path: str, *inputs: str, option: str = "-o") -> None:
-    """Raise before any work is done if the result could not or should not be written."""
-    check_writable(path)
-    for name in inputs:
-        if os.path.isfile(path) and os.path.isfile(name) and os.path.samefile(path, name):
-            raise ValueError(
-                f"Writing to {path} would replace an input. Give {option} another name."
-            )
 
 
 def feature_types(

@@ -2,6 +2,7 @@
 
 import functools
 import inspect
+import os
 from collections.abc import Callable
 from enum import StrEnum
 from typing import Annotated, Any
@@ -42,9 +43,14 @@ def level(text: str) -> Any:
     return typer.Option(metavar="SHARE", help=text, callback=check)
 
 
+def at_home(path: str | None) -> str | None:
+    """Expand ~, which Windows' shells never do, and others not in --output=~/file."""
+    return path and os.path.expanduser(path)
+
+
 def model_argument(name: str = "MODEL") -> Any:
     """Declare an argument that names a model file."""
-    return typer.Argument(metavar=name, help="A model file.")
+    return typer.Argument(metavar=name, help="A model file.", callback=at_home)
 
 
 Data = Annotated[
@@ -52,6 +58,7 @@ Data = Annotated[
     typer.Argument(
         metavar="DATA",
         help="A CSV, TSV, xlsx, Parquet or JSON Lines file, gzipped or not; - for standard input.",
+        callback=at_home,
     ),
 ]
 AsJson = Annotated[bool, typer.Option("--json", help="Print the result as one JSON object.")]

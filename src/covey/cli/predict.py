@@ -12,12 +12,15 @@ import polars as pl
 from rich.status import Status
 
 from covey.cli.cluster import connected
-from covey.cli.models import check_output, open_model
+from covey.cli.models import open_model
+from covey.cli.paths import check_output, check_standard_output, is_terminal
 from covey.cli.predicted_rows import PredictedRows, is_calibrated
-from covey.cli.terminal import say, shown_warnings, working
+from covey.cli.terminal import escaped, say, shown_warnings, working
 from covey.data.display import counted
+from covey.data.files.names import unused_name
 from covey.data.files.options import ReadOptions
 from covey.data.files.reader import open_table
+from covey.data.files.words import flattened
 from covey.data.files.writer import output_suffix, write_csv, write_table
 from covey.data.warnings import CountWarning, warn, warn_of_counts
 
@@ -47,6 +50,8 @@ def run(
     elif output:
         output_suffix(output)
         check_output(output, model_path, data)
+    else:
+        check_standard_output(model_path, data)
     model = open_model(model_path, trust).model
     if level is not None and not is_calibrated(model):
         raise ValueError(
@@ -75,11 +80,23 @@ def run(
 def _write(
     batches: Iterable[pl.DataFrame], output: str | None, escape: bool, n_untyped: int = 0
 ) -> None:
+    if is_terminal(output):
+        batches = map(_for_terminal, batches)
     if output:
         write_table(batches, output, n_untyped=n_untyped, escape_formulas=escape)
     else:
         write_csv(batches, sys.stdout.buffer, escape_formulas=escape)
         sys.stdout.buffer.flush()
+
+
+def _for_terminal(rows: pl.DataFrame) -> pl.DataFrame:
+    columns: dict[str, pl.Series] = {}
+    for column in rows:
+        cells = flattened(column)
+        if cells.dtype == pl.String:
+            cells = pl.Series([cell and escaped(cell) for cell in cells], dtype=pl.String)
+        columns[unused_name(escaped(column.name), set(columns))] = cells
+    return pl.DataFrame(columns)
 
 
 def _names_a_folder(path: str) -> bool:

@@ -15,6 +15,7 @@ from covey.data.files.reader import TableFile
 from covey.data.warnings import counts_ignored, warn
 
 _DEFAULT_LEVEL = 0.9
+_PROBABILITIES_AT_ONCE = 1 << 20
 
 
 class PredictedRows:
@@ -35,11 +36,15 @@ class PredictedRows:
             if rows.cells.is_empty():
                 raise ValueError(f"{self._table.name} has a header and no rows to predict.")
             X = self._table.convert(rows, self._types)
-            added = _predictions(self._model, X, self._level)
-            self.n_rows += len(X)
-            if self._status:
-                self._status.update(f"Predicting: {counted(self.n_rows, 'row')} so far")
-            yield _make_room(rows.cells, added.columns).hstack(added)
+            # A narrow file has many rows in a batch, and each gets a number for every class.
+            n_classes = len(self._model.classes_) if is_classifier(self._model) else 1
+            step = _PROBABILITIES_AT_ONCE // n_classes
+            for first in range(0, len(X), step):
+                added = _predictions(self._model, X.slice(first, step), self._level)
+                self.n_rows += len(added)
+                if self._status:
+                    self._status.update(f"Predicting: {counted(self.n_rows, 'row')} so far")
+                yield _make_room(rows.cells.slice(first, step), added.columns).hstack(added)
 
 
 def is_calibrated(model: Any) -> bool:

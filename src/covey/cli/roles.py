@@ -94,7 +94,7 @@ def estimator_for(y: pl.Series, classify: bool, positive: str | None, given: dic
             raise ValueError("--positive is for classes. Drop it, or use --task classification.")
         return covey.AutoRegressor(**parameters)
     if positive is not None:
-        labels = y.unique().sort()
+        labels = y.alias("").unique().sort()
         if len(labels) > 2:
             raise ValueError(
                 f"--positive is for two classes, and {quote(y.name)} has {len(labels):,}. Drop it, "

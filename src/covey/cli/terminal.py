@@ -33,16 +33,23 @@ _AS_OPTIONS = {
 _UNLIMITED_WIDTH = 10_000
 
 
+def escaped(text: str) -> str:
+    """Spell out the characters that a terminal would obey."""
+    return _UNSAFE.sub(lambda match: ascii(match[0])[1:-1], text)
+
+
 def plain(text: object, style: str = "") -> Text:
     """Return text in which neither markup nor an escape sequence acts."""
-    return Text(_UNSAFE.sub(lambda match: ascii(match[0])[1:-1], str(text)), style)
+    return Text(escaped(str(text)), style)
 
 
 def say(*parts: str | Text, stderr: bool = False) -> None:
     """Print a paragraph, broken between words on a terminal."""
     console = _console(stderr)
+    text = Text.assemble(*(plain(p) if isinstance(p, str) else p for p in parts))
     with console.capture() as paragraph:
-        console.print(Text.assemble(*(plain(p) if isinstance(p, str) else p for p in parts)))
+        # Windows' old console would show the codes of the colours.
+        console.print(text.plain if console.legacy_windows else text)
     # A spinner or a progress bar takes over the stream, to print such lines above itself.
     (sys.stderr if stderr else sys.stdout).write(paragraph.get())
 
