@@ -290,8 +290,9 @@ def main() -> None:
     """Run the command line as a program."""
     for stream in (sys.stdout, sys.stderr):
         if isinstance(stream, io.TextIOWrapper):
-            # Windows gives files and pipes a code page, which has only one script's letters.
-            is_legacy = sys.platform == "win32" and "PYTHONIOENCODING" not in os.environ
+            # Windows gives files and pipes a code page, which like ASCII lacks most letters.
+            is_legacy = sys.platform == "win32" or stream.encoding == "ascii"
+            is_legacy &= "PYTHONIOENCODING" not in os.environ
             stream.reconfigure(encoding="utf-8" if is_legacy else None, errors="backslashreplace")
     for number in _STOP_SIGNALS:
         if signal.getsignal(number) != signal.SIG_IGN:  # as nohup leaves it

@@ -14,7 +14,7 @@ ROWS = [(1.5, 20, 3.25), (2.5, 30, 4.75), (3.5, 40, 5.5)]
         ("size,,motion\nlength,mass,speed", "length,mass,speed"),
         ("length,mass,speed\ncm,kg,m/s", "length,mass,speed"),
         ("length,mass,speed\n(cm),%,1/s", "length,mass,speed"),
-        ("length,mass,speed\n,kg,", "length,mass,speed"),
+        ("length,mass,speed\n-,kg,", "length,mass,speed"),
         ("id,size,\n,length,mass", "id,length,mass"),
         ("low,low,high\nmin,max,max", "min,low max,high max"),
         ("size,size,motion\nlength,mass,speed\ncm,kg,m/s", "length,mass,speed"),

@@ -18,10 +18,10 @@ def find_encoding(file: Path, options: ReadOptions) -> str:
     """Return an encoding in which the whole file decodes, and say which if it was guessed."""
     encoding = options.encoding or "utf-8"
     if options.encoding is None and (sample := _first_block_not_in_utf8(file)):
-        import charset_normalizer
+        from charset_normalizer import from_bytes
 
-        guess = charset_normalizer.from_bytes(sample, steps=64, cp_isolation=_ENCODINGS).best()
-        if guess is not None:
+        # Tables are untidy as text, so no reading is ruled out for that.
+        if guess := from_bytes(sample, steps=64, threshold=1, cp_isolation=_ENCODINGS).best():
             encoding = guess.encoding
             example = next((line for line in str(guess).splitlines() if not line.isascii()), "")
             warn(

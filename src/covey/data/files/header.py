@@ -130,8 +130,9 @@ def _continues_header(
             if _VALUE.fullmatch(cell.strip()):
                 return False
             n_words += cell.strip().lower() not in gaps
-    is_lone_unit = len(filled(row.cells)) == 1 < len(header.cells) and not row.cells[0].strip()
-    return list(row.cells) != list(header.cells) and n_words >= (1 if is_lone_unit else 2)
+    # One word may be a typed value, unless the row has nothing else.
+    is_alone = sum(cell.strip().lower() not in gaps for cell in row.cells) == 1 < len(header.cells)
+    return list(row.cells) != list(header.cells) and n_words >= (1 if is_alone else 2)
 
 
 def _completed(names: Sequence[str], groups: Sequence[str]) -> list[str]:

@@ -16,8 +16,8 @@ def tidy(text: str) -> str:
 
 
 def fold(text: str) -> str:
-    """Return a key that is equal for texts that differ only in spacing or letter case."""
-    return tidy(text).casefold()
+    """Return a key that is equal for texts that differ only in spacing, letter case or width."""
+    return unicodedata.normalize("NFKC", tidy(text)).casefold()
 
 
 def quote(text: object) -> str:

@@ -2,7 +2,6 @@
 
 import json
 import re
-import unicodedata
 from collections.abc import Sequence
 
 import polars as pl
@@ -84,8 +83,7 @@ def warn_of_twins(cells: pl.Series, name: str) -> pl.Series:
     levels = cells.unique(maintain_order=True)
     alike: dict[str, list[str]] = {}
     for level in filter(None, levels.to_list() if levels.count() <= _FEW_CATEGORIES else ()):
-        key = unicodedata.normalize("NFKC", level).lower().removesuffix(".")
-        alike.setdefault(key, []).append(level)
+        alike.setdefault(fold(level).removesuffix("."), []).append(level)
     if twins := [same for key, same in alike.items() if len(same) > 1 and len(key) > 2]:
         warn(f"Column {quote(name)} has {quote_all(twins[0])}, which count as different.")
     return cells
