@@ -42,14 +42,15 @@ class ParquetFile:
     def _frames(self) -> Iterator[pl.DataFrame]:
         n_rows = 0
         with self._opened() as reader:
-            for batch in reader.iter_batches(BATCH_CELLS // len(self.names)):
+            batches = [reader.schema_arrow.empty_table()]
+            if reader.metadata.num_rows:
+                batches = reader.iter_batches(BATCH_CELLS // len(self.names))
+            for batch in batches:
                 batch.validate(full=True)  # polars trusts what it is given.
                 n_rows += len(batch)
                 yield pl.DataFrame(plain_types(pa.table(batch).rename_columns(self.names)))
             if n_rows != reader.metadata.num_rows:
                 raise ValueError(DAMAGED)
-            if not n_rows:
-                yield pl.DataFrame(plain_types(reader.read().rename_columns(self.names)))
 
     @contextmanager
     def _opened(self) -> Iterator[pq.ParquetFile]:

@@ -113,7 +113,7 @@ def _sheet_values(cells: pl.Series, numeric: pl.DataType | None) -> list[object]
     else:
         return column.to_list()
     is_unfit = is_unfit.fill_null(numeric is not None)
-    values = column.set(is_unfit, None).to_list()
+    values = column.zip_with(~is_unfit, column.clear(len(column))).to_list()
     for row, text in zip(is_unfit.arg_true(), cells.filter(is_unfit).cast(pl.String), strict=True):
         values[row] = text
     return values
