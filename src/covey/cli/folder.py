@@ -12,8 +12,10 @@ import pyarrow as pa
 import pyarrow.dataset as ds
 
 from covey.cli.folder_schema import agree
+from covey.data.files.layout import RawTable, numbered
+from covey.data.files.names import distinct_names
 from covey.data.files.options import ReadOptions
-from covey.data.files.parquet import DAMAGED, ParquetFile, plain_types
+from covey.data.files.parquet import DAMAGED, plain_types
 from covey.data.files.reader import TableFile, naming
 
 _PIECE_BYTES = 1 << 25
@@ -36,29 +38,19 @@ class Piece:
     def open(self) -> TableFile:
         """Return the piece as an open file."""
         with naming(self.name):
-            file = _PieceFile(self)
-        return TableFile(self.name, file, self.reading, is_typed=True)
-
-
-class _PieceFile(ParquetFile):
-    def __init__(self, piece: Piece) -> None:
-        self._piece = piece
-        super().__init__(Path(piece.name), piece.reading)
-
-    def _stored_names(self) -> list[str]:
-        return [*self._piece.schema.names, *self._piece.keys.columns]
+            self.reading.refuse("Parquet")
+            names = distinct_names([*self.schema.names, *self.keys.columns], self.reading)
+        file = RawTable(names, lambda: numbered(self._frames(), names), is_typed=True)
+        return TableFile(self.name, file, self.reading)
 
     def _frames(self) -> Iterator[pl.DataFrame]:
-        fragment = self._piece.fragment
-        schema = self._piece.schema
-        sources = self._piece.sources
-        rows = schema.empty_table()
-        if fragment is not None:
-            stored = _read(fragment, list(sources.values()))
-            found = dict(zip(sources, stored.columns, strict=True))
-            columns = [found.get(name, pa.nulls(len(stored))) for name in schema.names]
-            rows = pa.table(columns, names=schema.names).cast(schema)
-        keys = (pl.lit(key[0], key.dtype).alias(key.name) for key in self._piece.keys)
+        rows = self.schema.empty_table()
+        if self.fragment is not None:
+            stored = _read(self.fragment, list(self.sources.values()))
+            found = dict(zip(self.sources, stored.columns, strict=True))
+            columns = [found.get(name, pa.nulls(len(stored))) for name in self.schema.names]
+            rows = pa.table(columns, names=self.schema.names).cast(self.schema)
+        keys = (pl.lit(key[0], key.dtype).alias(key.name) for key in self.keys)
         yield pl.DataFrame(rows).with_columns(keys)
 
 

@@ -54,7 +54,7 @@ def parse_dates(column: TextColumn, order: str) -> pl.Series:
 
 def may_start_with_year(column: TextColumn, dates: pl.Series) -> bool:
     """Say whether dates such as 24-01-15 lie closer together if their year comes first."""
-    if not column.matches(r"^\d\d[-/.]\d\d[-/.]\d\d(?:\D|$)").all():
+    if not column.all(r"^\d\d[-/.]\d\d[-/.]\d\d(?:\D|$)"):
         return False
     others = parse_dates(column, "ymd")
     return others.count() == dates.count() > 0 and _span(others) < _span(dates)

@@ -7,7 +7,6 @@ not: where a row starts and how many cells it has.
 import csv
 import re
 from collections.abc import Iterator
-from io import StringIO
 from itertools import chain, islice
 from pathlib import Path
 from typing import TextIO
@@ -18,7 +17,7 @@ from covey.data.files import header, layout
 from covey.data.files.encoding import find_encoding
 from covey.data.files.header import Record
 from covey.data.files.layout import RawRows
-from covey.data.files.names import check_width
+from covey.data.files.names import check_width, distinct_names
 from covey.data.files.options import ReadOptions
 from covey.data.warnings import warn
 
@@ -35,7 +34,7 @@ class DelimitedFile:
     """A text file with a row on each line."""
 
     def __init__(self, file: Path, options: ReadOptions) -> None:
-        options.refuse("a text file", "sheet")
+        options.refuse("a text file", but=["encoding", "separator", "header_line", "ragged"])
         self._file = file
         self._options = options
         self._encoding = find_encoding(file, options)
@@ -54,12 +53,8 @@ class DelimitedFile:
         self._header = header.find_header(sample, options)
         below = (record.cells for record in sample if record.line > self._header.line)
         used = {at for cells in below for at in header.filled(cells[: len(self._header.cells)])}
-        self._names = header.column_names(self._header, used, options)
-        self.names = list(self._names.values())
-
-    def batches(self) -> Iterator[RawRows]:
-        """Yield the rows below the header; at least one batch, which may be empty."""
-        return layout.without_totals(self._blocks())
+        self._positions = sorted(used.union(header.filled(self._header.cells)))
+        self.names = distinct_names(self._header.cells, options, self._positions)
 
     def _open(self, line: int) -> TextIO:
         stream = self._file.open(encoding=self._encoding, newline="")
@@ -101,7 +96,8 @@ class DelimitedFile:
         best = max(scores, key=scores.__getitem__, default=None)
         return best if best is not None and scores[best][1] > 0 else _NO_SEPARATOR
 
-    def _blocks(self) -> Iterator[RawRows]:
+    def blocks(self) -> Iterator[RawRows]:
+        """Yield the rows below the header; the first block has none."""
         line = self._header.line or 1
         with self._open(line) as stream:
             if self._header.line:
@@ -166,16 +162,16 @@ class DelimitedFile:
 
     def _to_columns(self, rows: pl.Series, lines: pl.Series) -> RawRows:
         filled = rows.list.eval(pl.when(pl.element() != "").then(pl.element())).to_frame()
-        each = (pl.first().list.get(at, null_on_oob=True).alias(str(at)) for at in self._names)
+        each = (pl.first().list.get(at, null_on_oob=True).alias(str(at)) for at in self._positions)
         cells = filled.select(each)
         is_ragged = self._ragged(rows, cells, lines)
         cells.columns = self.names
-        names = [self._header.cells[at] for at in self._names]
+        names = [self._header.cells[at] for at in self._positions]
         return layout.without_blanks_and_headers(RawRows(cells, lines).filter(~is_ragged), names)
 
     def _ragged(self, rows: pl.Series, cells: pl.DataFrame, lines: pl.Series) -> pl.Series:
         """Mark the rows to leave out for having too few cells, or one outside the columns."""
-        width = max(self._names) + 1
+        width = max(self._positions) + 1
         lengths = rows.list.len()
         if self._options.ragged == "fill" or (width == cells.width and (lengths == width).all()):
             return pl.repeat(False, len(rows), eager=True)
@@ -200,15 +196,14 @@ class DelimitedFile:
 
 def _read_lines(stream: TextIO, n_characters: int) -> list[str]:
     """Read about so many characters as whole lines, and never much more than the limit."""
-    lines = StringIO(
-        stream.read(n_characters) + stream.readline(MAX_LINE_BYTES + 2), ""
-    ).readlines()
-    if lines and len(lines[-1].rstrip("\r\n").encode()) > MAX_LINE_BYTES:
+    text = stream.read(n_characters) + stream.readline(MAX_LINE_BYTES + 2)
+    lines = text.encode().splitlines(keepends=True)  # Text would be split at form feeds too.
+    if lines and len(lines[-1].rstrip(b"\r\n")) > MAX_LINE_BYTES:
         raise ValueError(
             f"A line is longer than {MAX_LINE_BYTES >> 20} MB, which is the limit. "
             "Check that this is a table."
         )
-    return lines
+    return list(map(bytes.decode, lines))
 
 
 def _undecorated(line: str) -> str:

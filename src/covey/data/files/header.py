@@ -7,7 +7,7 @@ from collections.abc import Iterable, Sequence
 from itertools import accumulate, zip_longest
 from typing import NamedTuple
 
-from covey.data.files.names import distinct_names, name_key, quote_all
+from covey.data.files.names import name_key, quote_all
 from covey.data.files.options import ReadOptions
 from covey.data.files.words import MISSING_IN_VALUES
 from covey.data.warnings import warn
@@ -88,12 +88,6 @@ def looks_like_data(record: Record, is_first: bool) -> bool:
         return True
     is_fraction = [not number.isdigit() for number in numbers]
     return any(is_fraction) and len(numbers) * 2 >= len(record.cells) and not _rise(numbers, 10)
-
-
-def column_names(header: Record, used: Iterable[int], options: ReadOptions) -> dict[int, str]:
-    """Name the positions that have a name in the header or are ``used`` below it."""
-    positions = sorted({*filled(header.cells), *used})
-    return distinct_names({at: header.cells[at] for at in positions}, options)
 
 
 def _guess_header(sample: Sequence[Record], options: ReadOptions) -> Record:

@@ -11,7 +11,7 @@ from typing import TextIO
 import polars as pl
 
 from covey.data.files.encoding import find_encoding
-from covey.data.files.layout import BATCH_CELLS, RawRows, numbered
+from covey.data.files.layout import BATCH_CELLS, RawTable, numbered
 from covey.data.files.names import distinct_names
 from covey.data.files.options import ReadOptions
 
@@ -19,54 +19,49 @@ from covey.data.files.options import ReadOptions
 MAX_JSON_NAMES = 10_000
 
 _AS_RECORDS = "Save one object for each row, as pandas' to_json(orient='records') does, or use CSV."
+_BAD_ARRAY = "It is not a valid JSON array of objects. Export it again."
 _ERRORS = (pl.exceptions.PolarsError, pl.exceptions.PanicException)
 _NOT_STRICT = r"NaN|Infinity|[:,\[]\s*-?\d{19}|^//|^```"
 _TOKEN = re.compile(r'"(?:[^"\\]|\\.)*+"?|(NaN|-?Infinity)|(-?\d++)(?![.eE])|[-+.\deE]+')
 
 
-class JsonFile:
-    """A JSON file, copied as the strict UTF-8 that polars wants."""
+def open_json(file: Path, options: ReadOptions, scratch: Path) -> RawTable:
+    """Copy a file as the strict UTF-8 that polars wants, and find the types of its fields."""
+    options.refuse("JSON", but=["encoding"])
+    strict = scratch / "lines.json"
+    with file.open(encoding=find_encoding(file, options)) as text, strict.open("wb") as copy:
+        is_array = re.match(r"\s*((```|//).*\s+)?\[", text.read(1024)) is not None
+        text.seek(0)
+        copy.writelines(_strict_blocks(text))
+    try:
+        array = [pl.read_json(strict, infer_schema_length=None)] if is_array else []
+        whole = array[0] if array else pl.scan_ndjson(strict, infer_schema_length=None)
+        schema = whole.collect_schema()
+    except _ERRORS as error:
+        raise ValueError(_BAD_ARRAY if is_array else _fault(strict)) from error
+    names = distinct_names(schema.names(), options)
+    if all(dtype.is_nested() for dtype in schema.dtypes()):
+        raise ValueError(f"Every field holds a list or an object. {_AS_RECORDS}")
+    return RawTable(names, lambda: numbered(array or _frames(strict, schema), names))
 
-    def __init__(self, file: Path, options: ReadOptions, scratch: Path) -> None:
-        options.refuse("JSON", "sheet", "separator", "header_line", "ragged")
-        self._file = scratch / "lines.json"
-        with file.open(encoding=find_encoding(file, options)) as text:
-            self._is_array = re.match(r"\s*((```|//).*\s+)?\[", text.read(1024)) is not None
-            text.seek(0)
-            with self._file.open("wb") as copy:
-                copy.writelines(_strict_blocks(text))
-        read = pl.read_json if self._is_array else pl.scan_ndjson
-        try:
-            self._whole = read(self._file, infer_schema_length=None).lazy()
-            self._schema = self._whole.collect_schema()
-        except _ERRORS as error:
-            raise ValueError(self._fault()) from error
-        self.names = list(distinct_names(dict(enumerate(self._schema)), options).values())
-        if all(dtype.is_nested() for dtype in self._schema.dtypes()):
-            raise ValueError(f"Every field holds a list or an object. {_AS_RECORDS}")
 
-    def batches(self) -> Iterator[RawRows]:
-        """Yield the rows; at least one batch."""
-        return numbered([self._whole.collect()] if self._is_array else self._frames(), self.names)
+def _frames(file: Path, schema: pl.Schema) -> Iterator[pl.DataFrame]:
+    with file.open("rb") as lines:
+        while block := list(islice(filter(bytes.strip, lines), BATCH_CELLS // len(schema))):
+            try:
+                yield pl.read_ndjson(b"".join(block), schema=schema)
+            except _ERRORS as error:
+                raise ValueError(_fault(file)) from error
 
-    def _frames(self) -> Iterator[pl.DataFrame]:
-        with self._file.open("rb") as lines:
-            while block := list(islice(filter(bytes.strip, lines), BATCH_CELLS // len(self.names))):
-                try:
-                    yield pl.read_ndjson(b"".join(block), schema=self._schema)
-                except _ERRORS as error:
-                    raise ValueError(self._fault()) from error
 
-    def _fault(self) -> str:
-        if self._is_array:
-            return "It is not a valid JSON array of objects. Export it again."
-        with self._file.open("rb") as lines:
-            for number, line in enumerate(lines, 1):
-                with suppress(ValueError, RecursionError):
-                    if line.isspace() or isinstance(json.loads(line), dict):
-                        continue
-                return f"Line {number} is not one whole JSON object. Correct or remove it."
-        return "A field has values of types that do not go together. Give each field one type."
+def _fault(file: Path) -> str:
+    with file.open("rb") as lines:
+        for number, line in enumerate(lines, 1):
+            with suppress(ValueError, RecursionError):
+                if line.isspace() or isinstance(json.loads(line), dict):
+                    continue
+            return f"Line {number} is not one whole JSON object. Correct or remove it."
+    return "A field has values of types that do not go together. Give each field one type."
 
 
 def _strict_blocks(text: TextIO) -> Iterator[bytes]:

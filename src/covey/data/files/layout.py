@@ -1,7 +1,7 @@
 """Tell the rows that are data from empty ones, repeated headers and totals."""
 
 import re
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from typing import NamedTuple
 
 import polars as pl
@@ -27,6 +27,15 @@ class RawRows(NamedTuple):
     def filter(self, keep: pl.Series) -> "RawRows":
         """Return the rows where ``keep`` is true."""
         return self if keep.all() else RawRows(self.cells.filter(keep), self.lines.filter(keep))
+
+
+class RawTable(NamedTuple):
+    """An open file of any format."""
+
+    names: list[str]
+    batches: Callable[[], Iterator[RawRows]]  # at least one, which may be empty
+    separator: str | None = None
+    is_typed: bool = False  # whether its text is known to be no number or date
 
 
 def numbered(frames: Iterable[pl.DataFrame], names: list[str]) -> Iterator[RawRows]:

@@ -1,8 +1,9 @@
 """Column names: tidy them, tell duplicates apart, and find the one that a person means."""
 
 import difflib
+import itertools
 import unicodedata
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 
 from covey.data.files.options import ReadOptions
 from covey.data.warnings import listing
@@ -40,38 +41,36 @@ def check_width(n_columns: int) -> None:
         )
 
 
-def distinct_names(header: Mapping[int, str], options: ReadOptions) -> dict[int, str]:
-    """Return a name for each position, given what the header has there."""
+def distinct_names(
+    header: Sequence[str], options: ReadOptions, at: Sequence[int] = ()
+) -> list[str]:
+    """Return a name for each cell of a header, or for those ``at`` some positions."""
     if not header:
         raise ValueError("The file is empty. Export the table again.")
-    check_width(len(header))
-    names = {position: tidy(name) or f"column_{position + 1}" for position, name in header.items()}
+    names = {k: tidy(header[k]) or f"column_{k + 1}" for k in at or range(len(header))}
+    check_width(len(names))
     taken = set(names.values())
     seen: dict[str, list[int]] = {}
     for position, name in names.items():
         twins = seen.setdefault(name, [])
-        twins.append(position)
-        if len(twins) == 1:
-            continue
-        if not options.rename_duplicates:
+        if twins and not options.rename_duplicates:
             raise ValueError(
                 f"Columns {twins[0] + 1} and {position + 1} are both named {quote(name)}. Rename "
                 f"one, or use {options.hint('rename_duplicates', True)} to call the second "
                 f"{quote(name + '_2')}. If the names are on another line of the header, give "
                 f"that, as in {options.hint('header_line', 2)}."
             )
-        names[position] = unused_name(name, taken, first=len(twins))
-        taken.add(names[position])
-    return names
+        if twins:
+            names[position] = unused_name(name, taken, first=len(twins) + 1)
+            taken.add(names[position])
+        twins.append(position)
+    return list(names.values())
 
 
 def unused_name(name: str, taken: set[str], first: int = 2) -> str:
     """Return the name, with a number added if it is taken."""
-    candidate = name
-    while candidate in taken:
-        candidate = f"{name}_{first}"
-        first = first + 1
-    return candidate
+    numbered = (f"{name}_{number}" for number in itertools.count(first))
+    return next(one for one in numbered if one not in taken) if name in taken else name
 
 
 def match_names(wanted: Sequence[str], names: Sequence[str], noun: str = "column") -> list[str]:

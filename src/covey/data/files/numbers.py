@@ -5,7 +5,7 @@ import polars as pl
 from covey.data.files.names import quote
 from covey.data.files.text_column import TextColumn
 
-_PLAIN = r"^-?(?:0|[1-9][0-9]{0,14})(?:\.[0-9]+)?(?:[eE][-+][0-9]+)?$"
+PLAIN = r"^-?(?:0|[1-9][0-9]{0,14})(?:\.[0-9]+)?(?:[eE][-+][0-9]+)?$"
 _CURRENCY = r"[A-Z]{0,2}\p{Sc}|USD|EUR|GBP|CHF|JPY|CNY|INR|CAD|AUD|SEK|NOK|DKK|PLN|kr[.,]?|zł"
 # Any word is a unit after a space, but only the common ones without: "3A" and "1st" are labels.
 _UNIT = r"\s?%|\s[\p{L}°][\p{L}°/²³]{0,11}|[kmc]m|[km]?g|ml|lbs?|oz|°[CF]?"
@@ -28,16 +28,11 @@ _CODE = rf"^(?:{_BYTE}(?:\.{_BYTE}){{3}}|\+\d[\d ]{{8,}}|\d+E\d+|(?:0\d|1[012])\
 def parse_numbers(column: TextColumn, decimal: str) -> pl.Series:
     """Return the cells as Int64 if all are whole, else as Float64; null where one is no number."""
     with_points = column if decimal == "." else column.each(_marks_swapped)
-    is_plain = with_points.matches(_PLAIN).all()
-    text = with_points
-    if not is_plain:
-        text = with_points.each(_undressed).each(lambda parts: parts.struct["number"])
-    floats = text.each(lambda cells: cells.cast(pl.Float64, strict=False)).cells
-    whole = text.each(lambda cells: cells.cast(pl.Int64, strict=False)).cells
-    numbers = whole if whole.count() == floats.count() else floats
-    if is_plain:
-        return numbers
-    units = with_points.each(_undressed).each(lambda parts: parts.struct["unit"]).cells
+    if with_points.all(PLAIN):
+        return _cast(with_points)
+    parts = with_points.each(_undressed)
+    numbers = _cast(parts.each(lambda parts: parts.struct["number"]))
+    units = parts.each(lambda parts: parts.struct["unit"]).cells
     if units.n_unique() - units.has_nulls() <= 1:
         return numbers
     # Dollars beside euros, or grams beside kilograms, are not one column of numbers.
@@ -55,13 +50,13 @@ def reads_as_number(cells: pl.Series) -> pl.Series:
 
 def may_be_numbers(column: TextColumn) -> bool:
     """Rule out the labels, and the codes that would lose their zeros or their last digits."""
-    if column.matches(_PLAIN).all():
+    if column.all(PLAIN):
         return True
-    if column.mostly(_CODE) or column.matches(_SIGNED_BEHIND).all():
+    if column.mostly(_CODE) or column.all(_SIGNED_BEHIND):
         return False
-    if column.matches(r"^\d+[MBT]$").any() and not column.matches(r"[.,\p{Sc}kK]").any():
+    if column.any(r"^\d+[MBT]$") and not column.any(r"[.,\p{Sc}kK]"):
         return False  # 3M may be three months, and 2B a classroom.
-    if column.matches(r"^[-+]?\d*[.,]\d+$").any():
+    if column.any(r"^[-+]?\d*[.,]\d+$"):
         return True
     overflows = column.each(lambda cells: cells.cast(pl.Int64, strict=False).is_null()).cells
     is_too_long = column.matches(r"^-?\d{19,}$") & overflows
@@ -71,14 +66,14 @@ def may_be_numbers(column: TextColumn) -> bool:
 def doubt_about(column: TextColumn, numbers: pl.Series) -> str | None:
     """Say what was done to cells that may be labels after all."""
     cells = column.cells
-    if not column.matches(_PLAIN).all():
+    if not column.all(PLAIN):
         is_signed = column.matches(_SIGNED_BEHIND)
-        if is_signed.any() and not column.matches(r"[.,%\p{Sc}]").any():
+        if is_signed.any() and not column.any(r"[.,%\p{Sc}]"):
             return f"{quote(cells.filter(is_signed)[0])} was read as a negative number"
-        if column.matches(r"^\d{3}(?:[. ]\d{3}){2,}$").all():
+        if column.all(r"^\d{3}(?:[. ]\d{3}){2,}$"):
             return f"{quote(cells.drop_nulls()[0])} was read as a number"
     # Versions 1.1 and 1.10, or IDs that differ beyond the digits of a float.
-    if numbers.dtype.is_float() and column.matches(r"^\d+\.\d+0$|^\d+[eE]\d|^\d{16}").any():
+    if numbers.dtype.is_float() and column.any(r"^\d+\.\d+0$|^\d+[eE]\d|^\d{16}"):
         is_bare = column.matches(r"^(?:\d+[.eE]\d+|\d{16,})$")
         spelt = cells.filter(is_bare)
         values = numbers.filter(is_bare)
@@ -95,6 +90,12 @@ def presumed_decimal(cell: str, separator: str | None) -> str | None:
     if separator == ";":
         return "," if "," in cell else None
     return "." if separator == "," or "." in cell else None
+
+
+def _cast(column: TextColumn) -> pl.Series:
+    floats = column.each(lambda cells: cells.cast(pl.Float64, strict=False)).cells
+    whole = column.each(lambda cells: cells.cast(pl.Int64, strict=False)).cells
+    return whole if whole.count() == floats.count() else floats
 
 
 def _undressed(cells: pl.Series) -> pl.Series:
@@ -125,4 +126,4 @@ def _undressed(cells: pl.Series) -> pl.Series:
 
 
 def _marks_swapped(cells: pl.Series) -> pl.Series:
-    return cells.str.normalize("NFKC").str.replace_many([".", ","], [",", "."])
+    return cells.str.replace_many({".": ",", "．": ",", ",": ".", "，": "."})

@@ -1,6 +1,5 @@
 """What a caller can say about a file that does not speak for itself."""
 
-import codecs
 import os
 import shlex
 import subprocess
@@ -33,10 +32,8 @@ class ReadOptions:
 
     def __post_init__(self) -> None:
         for option, choices in _CHOICES.items():
-            if getattr(self, option) not in (None, *choices):
-                raise ValueError(
-                    f"Use {self.either(option, choices)}, not {getattr(self, option)!r}."
-                )
+            if (value := getattr(self, option)) not in (None, *choices):
+                raise ValueError(f"Use {self.either(option, choices)}, not {value!r}.")
         if self.separator is not None and (len(self.separator) != 1 or self.separator in '"\r\n'):
             raise ValueError(
                 f"The separator must be one character, as in {self.hint('separator', ';')}, "
@@ -48,7 +45,7 @@ class ReadOptions:
             )
         if self.encoding is not None:
             try:
-                "".encode(codecs.lookup(self.encoding).name)
+                "".encode(self.encoding)
             except LookupError:
                 raise ValueError(
                     f"There is no encoding named {self.encoding!r}. "
@@ -70,9 +67,8 @@ class ReadOptions:
         """Spell the values of an option to choose from."""
         return " or ".join(self.hint(option, choice) for choice in choices)
 
-    def refuse(self, form: str, *options: str) -> None:
-        """Raise if one of these options, which cannot act on this form of file, was given."""
-        for option in options:
-            value = getattr(self, option)
-            if value is not None:
+    def refuse(self, form: str, *, but: Sequence[str] = ()) -> None:
+        """Raise if an option of the layout was given that cannot act on this form of file."""
+        for option in ("sheet", "encoding", "separator", "header_line", "ragged"):
+            if option not in but and (value := getattr(self, option)) is not None:
                 raise ValueError(f"{self.hint(option, value)} does not apply to {form}; drop it.")

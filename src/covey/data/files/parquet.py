@@ -1,4 +1,4 @@
-"""Read Parquet. Arrow does it, as it reads in batches and reports damage as an error."""
+"""Read Parquet. Arrow does it, since polars aborts on some damage and fails on some zones."""
 
 import json
 import re
@@ -11,7 +11,7 @@ import polars as pl
 import pyarrow as pa
 import pyarrow.parquet as pq
 
-from covey.data.files.layout import BATCH_CELLS, RawRows, numbered
+from covey.data.files.layout import BATCH_CELLS, RawTable, numbered
 from covey.data.files.names import distinct_names
 from covey.data.files.options import ReadOptions
 
@@ -23,44 +23,35 @@ _WEEKDAYS = ["SUN", "MON", "TUE", "WED", "THU", "FRI", "SAT"]
 _UNITS = {"H": "h", "min": "m", "T": "m", "S": "s", "L": "ms", "U": "us", "N": "ns"}
 
 
-class ParquetFile:
-    """A Parquet file."""
+def open_parquet(file: Path, options: ReadOptions) -> RawTable:
+    """Read a file's names now, and its rows when they are asked for."""
+    options.refuse("Parquet")
+    with _opened(file) as reader:
+        names = distinct_names(reader.schema_arrow.names, options)
+    return RawTable(names, lambda: numbered(_frames(file, names), names), is_typed=True)
 
-    def __init__(self, file: Path, options: ReadOptions) -> None:
-        options.refuse("Parquet", "sheet", "encoding", "separator", "header_line", "ragged")
-        self._file = file
-        self.names = list(distinct_names(dict(enumerate(self._stored_names())), options).values())
 
-    def batches(self) -> Iterator[RawRows]:
-        """Yield the rows; at least one batch, which may be empty."""
-        return numbered(self._frames(), self.names)
+def _frames(file: Path, names: list[str]) -> Iterator[pl.DataFrame]:
+    with _opened(file) as reader:
+        n_unread = reader.metadata.num_rows
+        empty = reader.schema_arrow.empty_table()
+        for batch in reader.iter_batches(BATCH_CELLS // len(names)) if n_unread else [empty]:
+            batch.validate(full=True)  # polars trusts what it is given.
+            n_unread -= len(batch)
+            yield pl.DataFrame(plain_types(pa.table(batch).rename_columns(names)))
+    if n_unread:
+        raise ValueError(DAMAGED)
 
-    def _stored_names(self) -> list[str]:
-        with self._opened() as reader:
-            return reader.schema_arrow.names
 
-    def _frames(self) -> Iterator[pl.DataFrame]:
-        n_rows = 0
-        with self._opened() as reader:
-            batches = [reader.schema_arrow.empty_table()]
-            if reader.metadata.num_rows:
-                batches = reader.iter_batches(BATCH_CELLS // len(self.names))
-            for batch in batches:
-                batch.validate(full=True)  # polars trusts what it is given.
-                n_rows += len(batch)
-                yield pl.DataFrame(plain_types(pa.table(batch).rename_columns(self.names)))
-            if n_rows != reader.metadata.num_rows:
-                raise ValueError(DAMAGED)
-
-    @contextmanager
-    def _opened(self) -> Iterator[pq.ParquetFile]:
-        with self._file.open("rb") as file:
-            try:
-                yield pq.ParquetFile(file, **_STREAMED, coerce_int96_timestamp_unit="us")
-            except (NotImplementedError, pl.exceptions.PanicException) as error:
-                raise ValueError("A column's type cannot be read. Save it as text.") from error
-            except (pa.ArrowException, pl.exceptions.PolarsError, OSError, UnicodeError) as error:
-                raise ValueError(DAMAGED) from error
+@contextmanager
+def _opened(file: Path) -> Iterator[pq.ParquetFile]:
+    with file.open("rb") as stream:
+        try:
+            yield pq.ParquetFile(stream, **_STREAMED, coerce_int96_timestamp_unit="us")
+        except (NotImplementedError, pl.exceptions.PanicException) as error:
+            raise ValueError("A column's type cannot be read. Save it as text.") from error
+        except (pa.ArrowException, pl.exceptions.PolarsError, OSError, UnicodeError) as error:
+            raise ValueError(DAMAGED) from error
 
 
 def plain_types(table: pa.Table) -> pa.Table:

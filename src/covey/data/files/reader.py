@@ -1,44 +1,43 @@
 """Read a table from any supported file, whole or in batches."""
 
-import warnings
+import re
 from collections.abc import Generator, Iterator, Mapping, Sequence
 from contextlib import ExitStack, closing, contextmanager
 from pathlib import Path
-from typing import Protocol
+from tempfile import TemporaryDirectory
 
 import polars as pl
 
 from covey._moved import lost_names
 from covey.data.files.conversion import ColumnType, Converter
 from covey.data.files.delimited import DelimitedFile
-from covey.data.files.json_lines import JsonFile
-from covey.data.files.layout import RawRows
+from covey.data.files.json_lines import open_json
+from covey.data.files.layout import RawRows, RawTable, without_totals
 from covey.data.files.names import match_names
 from covey.data.files.options import ReadOptions
-from covey.data.files.source import Source, file_format, plain_file, scratch_folder, source_name
-from covey.data.files.workbook import WorkbookFile
+from covey.data.files.source import Source, plain_file, source_name
+from covey.data.files.workbook import open_workbook
 
 __getattr__ = lost_names(__name__)
 
-
-class _Format(Protocol):
-    names: list[str]
-
-    def batches(self) -> Iterator[RawRows]: ...
+_JSON = re.compile(rb'\s*((```|//).*\n\s*)?(\[\s*)?\{\s*["}]')
+_OTHER_FORMATS = re.compile(
+    rb"%PDF-|\x89PNG|\xff\xd8\xff|BZh\d1AY|\xfd7zXZ|\x28\xb5\x2f\xfd|ARROW1|SQLite format|\x93NUMPY"
+    rb"|\x80[\x02-\x05]|\x1f\x8b"
+)
 
 
 class TableFile:
     """An open file: its rows as they were written, and their values."""
 
-    def __init__(self, name: str, file: _Format, options: ReadOptions, is_typed: bool) -> None:
+    def __init__(self, name: str, file: RawTable, options: ReadOptions) -> None:
         self.name = name
         self.names = file.names
+        self.is_all_text = file.separator is not None
         self._file = file
-        separator = file.separator if isinstance(file, DelimitedFile) else None
-        self.is_all_text = separator is not None
         self._is_whole = False
         self._readers = ExitStack()
-        self._converter = Converter(options, separator, is_typed, self._reread)
+        self._converter = Converter(file, options)
         self._text = set(self.find(options.text))
 
     def find(self, wanted: Sequence[str]) -> list[str]:
@@ -67,44 +66,41 @@ class TableFile:
             for name, column in zip(self.find(list(types)), types.values(), strict=True)
         }
         with naming(self.name):
-            values = self._converter.convert(rows, wanted)
+            values = self._converter.convert(rows, wanted, self._is_whole)
         return values.rename(dict(zip(wanted, types, strict=True)))
 
     def _named_batches(self) -> Generator[RawRows]:
         with naming(self.name):
             yield from self._file.batches()
 
-    def _reread(self) -> Iterator[pl.DataFrame]:
-        batches = iter(()) if self._is_whole else self._file.batches()
-        while True:
-            with warnings.catch_warnings(action="ignore"):
-                rows = next(batches, None)
-            if rows is None:
-                return
-            yield rows.cells
-
 
 @contextmanager
 def open_table(source: Source, options: ReadOptions) -> Iterator[TableFile]:
     """Open a file, and find its header."""
     name = source_name(source)
-    with scratch_folder() as scratch:
+    with TemporaryDirectory(prefix="covey-", ignore_cleanup_errors=True) as scratch:
         with naming(name):
-            file = plain_file(source, scratch)
-            form = file_format(file)
-            opened = _open_format(form, file, options, scratch)
-        with closing(TableFile(name, opened, options, is_typed=form == "parquet")) as table:
+            file = _open_format(plain_file(source, Path(scratch)), options, Path(scratch))
+        with closing(TableFile(name, file, options)) as table:
             yield table
 
 
-def _open_format(form: str, file: Path, options: ReadOptions, scratch: Path) -> _Format:
-    if form == "parquet":
-        from covey.data.files.parquet import ParquetFile  # Arrow is slow to import.
+def _open_format(file: Path, options: ReadOptions, scratch: Path) -> RawTable:
+    """Choose a reader by the content: names often lie."""
+    with file.open("rb") as stream:
+        start = stream.read(1024)
+    if start.startswith(b"PAR1"):
+        from covey.data.files.parquet import open_parquet  # Arrow is slow to import.
 
-        return ParquetFile(file, options)
-    if form == "json":
-        return JsonFile(file, options, scratch)
-    return WorkbookFile(file, options) if form == "workbook" else DelimitedFile(file, options)
+        return open_parquet(file, options)
+    if start.startswith((b"PK\x03\x04", b"\xd0\xcf\x11\xe0")):
+        return open_workbook(file, options)
+    if _OTHER_FORMATS.match(start):
+        raise ValueError("This format cannot be read. Save it as CSV, xlsx, Parquet or JSON Lines.")
+    if _JSON.match(start.replace(b"\0", b"").lstrip(b"\xef\xbb\xbf\xff\xfe")):
+        return open_json(file, options, scratch)
+    text = DelimitedFile(file, options)
+    return RawTable(text.names, lambda: without_totals(text.blocks()), text.separator)
 
 
 @contextmanager

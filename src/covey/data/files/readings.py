@@ -1,6 +1,6 @@
 """The ways in which one column of text could be read as numbers, dates, times or truth values."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from typing import NamedTuple
 
 import polars as pl
@@ -15,29 +15,28 @@ class Notation(NamedTuple):
     noun: str
     parse: Callable[[TextColumn, str], pl.Series]
     suits: Callable[[TextColumn], bool]  # whether to try it on a column of unknown type
+    doubt: Callable[[TextColumn, pl.Series], str | None] = lambda column, values: None
     option: str = ""
-    styles: tuple[str, ...] = ("",)
+    styles: Mapping[str, str] = {"usual": ""}  # for each, a sign of cells that no other reads
     depends_on_style: str = ""  # finds every cell that the styles may read differently
-    needs_first_style: str = ""  # finds cells that the second style cannot read
 
 
 NUMBERS = Notation(
     "a number",
     numbers.parse_numbers,
     numbers.may_be_numbers,
+    numbers.doubt_about,
     option="decimal",
-    styles=(".", ","),
+    styles={mark: rf"[{mark}](?:\d\d?|\d{{4,}})(?:\D|$)" for mark in ".,"},
     depends_on_style="[.,，．]",
-    needs_first_style=r"\.(?:\d\d?|\d{4,})(?:\D|$)",
 )
 DATES = Notation(
     "a date",
     dates.parse_dates,
     lambda column: not column.mostly(dates.SEASON),  # 2010-11 beside 2011-12
     option="date_order",
-    styles=("dmy", "mdy"),
+    styles={"dmy": r"^(?:1[3-9]|[23]\d)[-/.]\d", "mdy": r"^\d\d?[-/.](?:1[3-9]|[23]\d)[-/.]"},
     depends_on_style=r"^\D*\d\d?\W+\d",
-    needs_first_style=r"^(?:1[3-9]|[23]\d)[-/.]\d",
 )
 TIMES = Notation(
     "a time such as 8:05:30",
@@ -47,7 +46,7 @@ TIMES = Notation(
 TRUTH = Notation(
     "yes or no",
     lambda column, _: column.each(words.parse_truth).cells,
-    lambda column: column.matches("(?i)^(?:true|false)$").all(),
+    lambda column: column.all("(?i)^(?:true|false)$"),
 )
 
 
@@ -61,13 +60,14 @@ class Readings(NamedTuple):
     @classmethod
     def of(cls, column: TextColumn, notation: Notation, style: str | None = None) -> "Readings":
         """Read the cells in one style, or else in each that may fit."""
-        first, *others = [style] if style else notation.styles
-        values = {first: notation.parse(column, first)}
-        is_all_read = values[first].count() == column.cells.count()
-        if others and not (is_all_read and column.matches(notation.needs_first_style).any()):
-            may_differ = column.matches(notation.depends_on_style).any()
-            values[others[0]] = notation.parse(column, others[0]) if may_differ else values[first]
-        return cls(notation, column, values)
+        if style or not column.any(notation.depends_on_style):
+            styles = [style] if style else list(notation.styles)
+            return cls(notation, column, dict.fromkeys(styles, notation.parse(column, styles[0])))
+        # It is slow to try a style that does not fit.
+        for one, sign in notation.styles.items():
+            if column.any(sign) and (read := cls.of(column, notation, one)).share_read() == 1:
+                return read
+        return cls(notation, column, {one: notation.parse(column, one) for one in notation.styles})
 
     def best_styles(self) -> list[str]:
         """Return the styles that read the most cells."""

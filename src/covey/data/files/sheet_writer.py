@@ -2,13 +2,13 @@
 
 from collections.abc import Iterable, Iterator
 from datetime import UTC, datetime
+from tempfile import TemporaryDirectory
 from typing import IO, Any
 
 import polars as pl
 import xlsxwriter
 
 from covey.data.files.names import quote
-from covey.data.files.source import scratch_folder
 from covey.data.files.words import flattened
 
 SHEET_ROWS = 1_048_576
@@ -54,7 +54,7 @@ def within_sheet(batches: Iterable[pl.DataFrame]) -> Iterator[pl.DataFrame]:
 
 def write_sheet(batches: Iterable[tuple[pl.DataFrame, Numeric]], file: IO[bytes]) -> None:
     """Write the rows. In the numeric columns of text, cells that are numbers become numbers."""
-    with scratch_folder() as scratch:
+    with TemporaryDirectory(prefix="covey-", ignore_cleanup_errors=True) as scratch:
         options = {"constant_memory": True, "tmpdir": scratch, "use_zip64": True}
         book = xlsxwriter.Workbook(file, options)
         formats = {kind: book.add_format({"num_format": code}) for kind, code in _SHOWN_AS.items()}

@@ -1,15 +1,11 @@
-"""Turn a path, a pipe or a gzip file into plain bytes on disk, and tell their format."""
+"""Turn a path, a pipe or a gzip file into plain bytes on disk."""
 
 import gzip
 import os
-import re
 import shutil
 import sys
-import tempfile
 import zipfile
 import zlib
-from collections.abc import Iterator
-from contextlib import contextmanager
 from pathlib import Path
 from typing import IO
 
@@ -21,24 +17,10 @@ MAX_PACKING_RATIO = 200
 
 ZIP_ERRORS = (zipfile.BadZipFile, zlib.error, EOFError, RuntimeError, UnicodeError, OSError)
 
-_BINARY_FORMATS = {b"PAR1": "parquet", b"PK\x03\x04": "workbook", b"\xd0\xcf\x11\xe0": "workbook"}
-_JSON = re.compile(rb'\s*((```|//).*\n\s*)?(\[\s*)?\{\s*["}]')
-_OTHER_FORMATS = re.compile(
-    rb"%PDF-|\x89PNG|\xff\xd8\xff|BZh\d1AY|\xfd7zXZ|\x28\xb5\x2f\xfd|ARROW1|SQLite format|\x93NUMPY"
-    rb"|\x80[\x02-\x05]|\x1f\x8b"
-)
-
 
 def is_packed_too_tightly(unpacked: int, packed: int) -> bool:
     """Say whether data grows more on unpacking than any real table or model does."""
     return unpacked > max(FREELY_UNPACKED_BYTES, MAX_PACKING_RATIO * packed)
-
-
-@contextmanager
-def scratch_folder() -> Iterator[Path]:
-    """Lend a temporary folder."""
-    with tempfile.TemporaryDirectory(prefix="covey-", ignore_cleanup_errors=True) as folder:
-        yield Path(folder)
 
 
 def source_name(source: Source) -> str:
@@ -67,23 +49,8 @@ def plain_file(source: Source, scratch: Path) -> Path:
     elif not (file := existing_file(source)).is_file():
         with file.open("rb") as pipe:
             file = _spool(pipe, scratch)
-    return _gunzip(file, scratch) if _start(file).startswith(b"\x1f\x8b") else file
-
-
-def file_format(file: Path) -> str:
-    """Return "parquet", "workbook", "json" or "delimited", by content: names often lie."""
-    start = _start(file)
-    if start[:4] in _BINARY_FORMATS:
-        return _BINARY_FORMATS[start[:4]]
-    if _OTHER_FORMATS.match(start):
-        raise ValueError("This format cannot be read. Save it as CSV, xlsx, Parquet or JSON Lines.")
-    text = start.replace(b"\0", b"").lstrip(b"\xef\xbb\xbf\xff\xfe")
-    return "json" if _JSON.match(text) else "delimited"
-
-
-def _start(file: Path) -> bytes:
     with file.open("rb") as stream:
-        return stream.read(1024)
+        return _gunzip(stream, scratch) if stream.peek().startswith(b"\x1f\x8b") else file
 
 
 def _spool(stream: IO[bytes], scratch: Path) -> Path:
@@ -94,13 +61,9 @@ def _spool(stream: IO[bytes], scratch: Path) -> Path:
     return scratch / "spooled"
 
 
-def _gunzip(file: Path, scratch: Path) -> Path:
+def _gunzip(packed: IO[bytes], scratch: Path) -> Path:
     try:
-        with (
-            file.open("rb") as packed,
-            gzip.open(packed) as stream,
-            (scratch / "unpacked").open("wb") as copy,
-        ):
+        with gzip.open(packed) as stream, (scratch / "unpacked").open("wb") as copy:
             while block := stream.read(1 << 22):
                 copy.write(block)
                 if is_packed_too_tightly(copy.tell(), packed.tell()):

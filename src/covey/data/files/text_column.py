@@ -5,14 +5,17 @@ end to end, and what one of them asks of each cell is worked out for them all.
 """
 
 from collections.abc import Callable, Iterator, Mapping
-from typing import Any, NamedTuple
+from dataclasses import dataclass, replace
+from functools import cached_property
+from typing import Any
 
 import polars as pl
 
 _CELLS_AT_ONCE = 1 << 15
 
 
-class TextColumn(NamedTuple):
+@dataclass
+class TextColumn:
     """A run of the ``joined`` cells, with the ``results`` of all that was done to them."""
 
     name: str
@@ -21,7 +24,7 @@ class TextColumn(NamedTuple):
     start: int
     length: int
 
-    @property
+    @cached_property
     def cells(self) -> pl.Series:
         """The column's own cells."""
         return self.joined.slice(self.start, self.length)
@@ -38,12 +41,21 @@ class TextColumn(NamedTuple):
         """Say of each cell whether it has the pattern; null where the cell is."""
         return self.each(lambda cells, pattern: cells.str.contains(pattern), pattern).cells
 
+    @cached_property
     def sample(self) -> "TextColumn":
-        """Return some hundreds of the cells that are present, or all if the work is shared."""
+        """Some hundreds of the cells that are present, or all if the work is shared."""
         if self.length < _CELLS_AT_ONCE // 2:
-            return self
+            return replace(self)  # A column that held itself would not be freed at once.
         present = self.cells.drop_nulls()
         return next(text_columns({self.name: present.gather_every(len(present) // 500 + 1)}))
+
+    def any(self, pattern: str) -> bool:
+        """Say whether a cell has the pattern. The sample most often spares a long search."""
+        return self.sample.matches(pattern).any() or self.matches(pattern).any()
+
+    def all(self, pattern: str) -> bool:
+        """Say whether all cells that are present have the pattern."""
+        return self.sample.matches(pattern).all() and self.matches(pattern).all()
 
     def mostly(self, pattern: str) -> bool:
         """Say whether more than half of the cells that are present have the pattern."""

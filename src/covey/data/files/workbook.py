@@ -2,7 +2,7 @@
 
 import re
 import zipfile
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from datetime import date, datetime, time
 from itertools import islice
 from pathlib import Path
@@ -16,8 +16,8 @@ from xlsxwriter.utility import xl_cell_to_rowcol
 
 from covey.data.files import header, layout
 from covey.data.files.header import Record
-from covey.data.files.layout import RawRows
-from covey.data.files.names import match_names, quote, quote_all
+from covey.data.files.layout import RawRows, RawTable
+from covey.data.files.names import distinct_names, match_names, quote, quote_all
 from covey.data.files.options import ReadOptions
 from covey.data.files.source import MAX_PACKING_RATIO, ZIP_ERRORS, is_packed_too_tightly
 from covey.data.files.words import as_strings, without_gaps
@@ -30,28 +30,21 @@ _FILLED_CELL = re.compile(rb'<(?:\w+:)?c [^>]*?\br="([A-Z]{1,3})(\d+)"[^>/]*>')
 _NO_RESULT = re.compile(rb'<c r="(\w+)"(?: s="\d+")?><f>[^<]*</f>(?:<v ?/>|<v></v>)?</c>')
 
 
-class WorkbookFile:
-    """A sheet, held in memory: the format cannot be read in parts."""
-
-    def __init__(self, file: Path, options: ReadOptions) -> None:
-        options.refuse("a workbook", "encoding", "separator", "ragged")
-        try:
-            _check_parts(file)
-            with file.open("rb") as stream:
-                sheet = _choose_sheet(CalamineWorkbook.from_filelike(stream), options)
-            self._rows = _read(sheet, options)
-        except OverflowError as error:
-            raise ValueError("A duration is too long. Format its cell as a number.") from error
-        except (CalamineError, *ZIP_ERRORS) as error:
-            raise ValueError(
-                "It is not a workbook, or one that is damaged or has a password. "
-                "Save the table again as xlsx or CSV."
-            ) from error
-        self.names = self._rows.cells.columns
-
-    def batches(self) -> Iterator[RawRows]:
-        """Yield all rows at once."""
-        return layout.without_totals(iter([self._rows]))
+def open_workbook(file: Path, options: ReadOptions) -> RawTable:
+    """Hold a sheet in memory: the format cannot be read in parts."""
+    options.refuse("a workbook", but=["sheet", "header_line"])
+    try:
+        _check_parts(file)
+        with file.open("rb") as stream:
+            rows = _read(_choose_sheet(CalamineWorkbook.from_filelike(stream), options), options)
+    except OverflowError as error:
+        raise ValueError("A duration is too long. Format its cell as a number.") from error
+    except (CalamineError, *ZIP_ERRORS) as error:
+        raise ValueError(
+            "It is not a workbook, or one that is damaged or has a password. "
+            "Save the table again as xlsx or CSV."
+        ) from error
+    return RawTable(rows.cells.columns, lambda: layout.without_totals(iter([rows])))
 
 
 def _choose_sheet(book: CalamineWorkbook, options: ReadOptions) -> CalamineSheet:
@@ -93,10 +86,11 @@ def _read(sheet: CalamineSheet, options: ReadOptions) -> RawRows:
             area[:] = area[0, 0]
     columns = grid[names.line :].T
     used = (at for at, cells in enumerate(columns) if any(_text(cell).strip() for cell in cells))
-    named = header.column_names(names, used, options)
-    cells = pl.DataFrame({name: _typed(columns[at].tolist()) for at, name in named.items()})
+    positions = sorted({*header.filled(names.cells), *used})
+    named = zip(distinct_names(names.cells, options, positions), columns[positions], strict=True)
+    cells = pl.DataFrame({name: _typed(values.tolist()) for name, values in named})
     rows = RawRows(cells, pl.int_range(names.line, len(grid), eager=True) + 1)
-    return layout.without_blanks_and_headers(rows, [names.cells[at] for at in named])
+    return layout.without_blanks_and_headers(rows, [names.cells[at] for at in positions])
 
 
 def _value(cell: Any) -> Any:
