@@ -3,6 +3,7 @@ import re
 import pytest
 
 import covey
+from tests.data.files.code_pages import TABLES
 from tests.data.files.forms import read
 
 WORDS = {
@@ -25,9 +26,22 @@ def test_the_encoding_that_was_taken_is_named_and_can_be_overruled(encoding):
     data = table_of(WORDS[encoding]).encode(encoding)
     with pytest.warns(covey.DataWarning, match="not UTF-8.*encoding=") as caught:
         guessed = read(data)
-    taken = re.search(r"read as (\w+)", str(caught[0].message))[1]
+    taken = re.search(r"read as ([\w-]+)", str(caught[0].message))[1]
     assert guessed.equals(read(data.decode(taken)))
     assert read(data, encoding=encoding)["x"].to_list() == WORDS[encoding] * 5
+
+
+@pytest.mark.filterwarnings("ignore:The file is not UTF-8")
+@pytest.mark.parametrize(("encoding", "header", "words"), TABLES, ids=lambda text: ascii(text[:8]))
+def test_a_small_table_is_read_in_its_code_page(encoding, header, words):
+    rows = (f"{word};{n * 37};{n},25" for n, word in enumerate(words.split(",") * 3))
+    text = "\r\n".join([header, *rows])
+    assert read(text.encode(encoding)).equals(read(text))
+
+
+@pytest.mark.parametrize("encoding", ["utf-16-le", "utf-16-be", "utf-32-be"])
+def test_wide_text_needs_no_mark_if_it_is_named(encoding):
+    assert read("x\nJosé\n".encode(encoding), encoding=encoding[:6]).item() == "José"
 
 
 def test_the_first_foreign_letter_may_come_late():
