@@ -1,6 +1,7 @@
 import pytest
 
 import covey
+from covey.data.files import text_column
 from tests.data.files.forms import column, model_of, read
 
 
@@ -41,6 +42,8 @@ def test_a_scale_does_not_pass_beside_a_unit():
         ["1E2", "2E1", "3E4"],
         ["12000", "12E3", "45678"],
         ["3M", "6M", "12M"],
+        ["1.1", "1.2", "1.10"],
+        ["2", "3.2", "3.20", "3.11"],
         ["-12345678901234567890", "-12345678901234567891"],
     ],
 )
@@ -51,7 +54,8 @@ def test_codes_stay_text(codes, separator):
 @pytest.mark.parametrize(
     "codes",
     [
-        ["1.1", "1.2", "1.10"],
+        ["1.5", "1.50", "2.75"],
+        ["038.9", "38.9", "250.1"],
         ["250.0", "250.00"],
         ["9007199254740993", "9007199254740992", "0.5"],
         ["612 345 678", "698 765 432"],
@@ -61,6 +65,12 @@ def test_numbers_that_may_be_codes_are_reported(codes):
     with pytest.warns(covey.DataWarning, match=rf"'{codes[0]}'.*text=\['x'\]"):
         column(*codes)
     assert column(*codes, text="x") == codes
+
+
+def test_two_spellings_of_a_number_are_found_in_a_long_column(monkeypatch):
+    monkeypatch.setattr(text_column, "_CELLS_AT_ONCE", 100)
+    with pytest.warns(covey.DataWarning, match=r"'7\.5' and '7\.50'"):
+        column(*(f"{n}.5" for n in range(1001)), "7.50")
 
 
 def test_a_model_of_numbers_reads_scales():

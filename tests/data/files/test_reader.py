@@ -1,7 +1,6 @@
 import codecs
 import csv
 import gzip
-import inspect
 import io
 import json
 import os
@@ -13,7 +12,7 @@ import pandas as pd
 import polars as pl
 import pytest
 import xlsxwriter
-from hypothesis import given, settings
+from hypothesis import given
 from hypothesis import strategies as st
 from polars.testing import assert_frame_equal
 
@@ -22,6 +21,7 @@ from covey.data.encode import infer_features
 from covey.data.files import clock, delimited, json_lines, source
 from covey.data.files.options import ReadOptions
 from covey.data.files.reader import open_table
+from tests import sweeps
 from tests.data.files.forms import column, model_of, parquet, read, workbook
 
 CLEAN = """\
@@ -409,6 +409,7 @@ def test_small_files_that_would_fill_the_memory_are_refused(monkeypatch):
         read(file.getvalue())
 
 
+@sweeps.examples(100)
 @given(st.lists(st.lists(st.text('ab,;"\n\r\t', min_size=1), min_size=2, max_size=2), min_size=1))
 @pytest.mark.filterwarnings("ignore:.*look like rows")
 def test_cells_are_split_as_the_csv_module_joined_them(rows):
@@ -422,7 +423,7 @@ def test_cells_are_split_as_the_csv_module_joined_them(rows):
 PIECES = [*',;\t"\n\r\0 .-%$/:(', "1", "03", "2024", "1,234", "e5", "NA", "x", "Jan", "é", "٣", "{"]
 
 
-@settings(max_examples=12 * int(os.environ.get("COVEY_FUZZ_ROUNDS", 12)))
+@sweeps.examples(12 * int(os.environ.get("COVEY_FUZZ_ROUNDS", 12)))
 @given(st.lists(st.sampled_from(PIECES), max_size=30), st.sampled_from(["", "a,b\n", "a\n"]))
 @pytest.mark.filterwarnings("ignore::UserWarning")
 def test_any_text_gives_a_table_or_a_value_error(pieces, header):
@@ -478,11 +479,12 @@ def test_paths_may_start_at_home(tmp_path, monkeypatch):
     assert covey.load(Path("~/m.covey")).predict([[1]]) == 1
 
 
-def test_a_file_is_let_go_though_its_batches_are_not_finished():
+def test_a_file_is_let_go_though_its_batches_are_not_finished(monkeypatch):
+    monkeypatch.setattr(delimited, "BLOCK_CHARACTERS", 1)
     with open_table(io.BytesIO(CLEAN.encode()), ReadOptions()) as table:
         batches = table.batches()
         next(batches)
-    assert inspect.getgeneratorstate(batches) == inspect.GEN_CLOSED
+    assert not list(batches)
 
 
 def test_nested_json_is_text():

@@ -6,6 +6,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from covey.data.files import text_column
+from tests import sweeps
 from tests.data.files.forms import read
 
 KINDS = [
@@ -24,6 +25,7 @@ CELLS = st.sampled_from(KINDS).flatmap(
 )
 
 
+@sweeps.examples(100)
 @given(st.lists(CELLS, min_size=2, max_size=5))
 def test_a_column_is_read_as_it_would_be_alone(columns):
     together = read(pl.DataFrame(columns).with_row_index().write_csv(separator=";"))

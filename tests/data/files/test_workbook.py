@@ -1,6 +1,6 @@
 import io
 import zipfile
-from datetime import timedelta
+from datetime import datetime, timedelta
 
 import pytest
 import xlsxwriter
@@ -88,6 +88,13 @@ def test_one_word_among_values_is_named(book, style):
     found = read(data, missing="pending")["x"]
     assert found.dtype.is_temporal() or found.drop_nulls().to_list() == values
     assert found.drop_nulls().n_unique() == 20
+
+
+def test_a_midnight_takes_no_time_from_the_other_cells(book):
+    instants = [datetime(2024, 1, 1), datetime(2024, 1, 2, 6, 30)]
+    style = book.add_format({"num_format": "yyyy-mm-dd h:mm"})
+    book.add_worksheet().write_column("A1", ["x", *instants], style)
+    assert read(saved(book))["x"].to_list() == instants
 
 
 def test_formulas_with_no_result_are_reported(book):

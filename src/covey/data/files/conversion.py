@@ -18,6 +18,7 @@ from covey.data.warnings import warn
 
 ColumnType = Column | Literal["text"] | None
 """How to read a column: as a model knows it, as any text, or as whatever it looks like."""
+_Read = pl.Series | Readings  # the latter while two styles disagree
 
 
 class Converter:
@@ -38,34 +39,26 @@ class Converter:
         for name, wanted in types.items():
             # polars would take a name such as ^price$ for a pattern.
             cells = _without_marks(rows.cells[name].alias(""), self._marks)
+            levels = _text_levels(wanted)
+            is_unread = cells.dtype == pl.String and (wanted is not None or not self._file.is_typed)
             if cells.dtype.is_nested():
                 columns[name] = words.flattened(cells)
-            elif (levels := _text_levels(wanted)) and cells.dtype in (pl.Time, pl.Duration):
+            elif levels and cells.dtype in (pl.Time, pl.Duration):
                 columns[name] = words.times_as_categories(cells, levels)
-            elif levels or wanted == "text":
+            elif levels or wanted == "text" or is_unread:
                 texts[name] = words.as_strings(cells)
-            elif cells.dtype != pl.String:
+            else:
                 columns[name] = cells
-            elif wanted is None and self._file.is_typed:
-                columns[name] = cells.set(cells.is_in(self._marks), None)
-            else:
-                texts[name] = cells
-        # An ambiguous column waits for the others, since one of them may tell its style.
-        ambiguous = []
-        for column in text_columns(texts):
-            read = self._read(column, types[column.name])
-            if isinstance(read, pl.Series):
-                columns[column.name] = read
-            elif read.first_disagreement() is None:
-                columns[column.name] = self._settle(read, read.best_styles()[0])
-            else:
-                ambiguous.append(read)
+        read = {raw.name: self._read(raw, types[raw.name]) for raw in text_columns(texts)}
+        # An ambiguous column has waited for the others, since one of them may tell its style.
+        ambiguous = {name: one for name, one in read.items() if isinstance(one, Readings)}
         if ambiguous and not is_all:
-            self._look_further({read.column.name: read.notation for read in ambiguous})
-        columns |= {read.column.name: self._settle(read, self._style(read)) for read in ambiguous}
-        return pl.DataFrame({name: columns[name] for name in types})
+            self._look_further({name: one.notation for name, one in ambiguous.items()})
+        settled = {name: self._settle(one, self._style(one)) for name, one in ambiguous.items()}
+        found = columns | read | settled
+        return pl.DataFrame({name: found[name] for name in types})
 
-    def _read(self, raw: TextColumn, wanted: ColumnType) -> pl.Series | Readings:
+    def _read(self, raw: TextColumn, wanted: ColumnType) -> _Read:
         if levels := _text_levels(wanted):
             return words.spelt_as_categories(raw, levels, self._marks)
         if wanted == "text":
@@ -86,7 +79,7 @@ class Converter:
         is_clean = not self._marks and raw.all(numbers.PLAIN)
         return raw if is_clean else raw.each(words.trimmed, self._marks).each(words.without_gaps)
 
-    def _accept(self, column: TextColumn, notation: Notation, is_stored: bool) -> Readings:
+    def _accept(self, column: TextColumn, notation: Notation, is_stored: bool) -> _Read:
         """Require one style to fit every cell, and remember it if the other does not."""
         known = self._styles[notation.option]
         stated = getattr(self._options, notation.option, None)
@@ -96,10 +89,10 @@ class Converter:
             self._reject(readings, style, is_stored)
         if not rivals:
             known[column.name] = style
-        if not is_stored and (doubt := notation.doubt(column, readings.values[style])):
+        if not is_stored and (doubt := notation.doubt(column)):
             remedy = f"If the column holds labels, use {self._options.hint('text', column.name)}"
             warn(f"Column {quote(column.name)}: {doubt}. {remedy}.")
-        return readings
+        return self._settle(readings, style) if readings.first_disagreement() is None else readings
 
     def _look_further(self, notations: dict[str, Notation]) -> None:
         """Search the whole file for cells that tell the styles of these columns."""
@@ -123,10 +116,12 @@ class Converter:
         if len(elsewhere := set(known.values())) == 1:
             style: str | None = elsewhere.pop()
         elif notation is DATES:
-            style = dates.presumed_order(cell)
+            style = "dmy" if cell.split(".")[0].isdigit() else None  # as in 03.04.2025
+        elif self._file.separator == ";":
+            style = "," if "," in cell else None
         else:
-            style = numbers.presumed_decimal(cell, self._file.separator)
-            if style and self._file.separator not in (",", ";"):
+            style = "." if self._file.separator == "," or "." in cell else None
+            if style and self._file.separator != ",":
                 warn(
                     f"Column {quote(column.name)}: {quote(cell)} was read as a fraction. If the "
                     f"point marks thousands, use {self._options.hint('decimal', ',')}."
@@ -185,8 +180,8 @@ def _notation(wanted: Column, column: TextColumn) -> Notation:
 
 
 def _without_marks(values: pl.Series, marks: Sequence[str]) -> pl.Series:
-    """Null the numbers that stand for missing, however they were spelt: -999 or -999.0."""
-    if not (marks and values.dtype.is_numeric()):
+    """Null the values that stand for missing; a number however it was spelt: -999 or -999.0."""
+    if not (marks and (values.dtype.is_numeric() or values.dtype == pl.String)):
         return values
     marked = pl.Series(list(marks)).cast(values.dtype, strict=False).drop_nulls()
     return values.set(values.is_in(marked.to_list()), None)

@@ -1,12 +1,12 @@
 """Dates and times as people write them."""
 
-import re
 from datetime import timedelta
 
 import numpy as np
 import polars as pl
 
 from covey.data.files.clock import parse_clock
+from covey.data.files.names import quote
 from covey.data.files.text_column import TextColumn
 
 _NAMES = "january february march april may june july august september october november december"
@@ -27,6 +27,7 @@ _UNAMBIGUOUS = (
     rf"{_RECENT_YEAR}[-/m](?<month>\d\d?)(?<day>)",
     rf"{_RECENT_YEAR}[-/ ]?(?<month>q[1-4]|[a-z]+)(?<day>)",
     rf"(?<month>\d\d?|q[1-4]|[a-z]+)\.?,?[-/. ]{_RECENT_YEAR}(?<day>)",
+    r"(?<month>q[1-4]|[a-z]+)(?:-| ?['’])(?<year>\d\d)(?<day>)",  # "Jan 24" is more often a day.
 )
 SEASON = "|".join(rf"^\d\d{year:02}[-/]{(year + 1) % 100:02}$" for year in range(100))
 # With points and a short year, all three parts have two digits: 1.2.10 is a version.
@@ -57,12 +58,15 @@ def may_start_with_year(column: TextColumn, dates: pl.Series) -> bool:
     if not column.all(r"^\d\d[-/.]\d\d[-/.]\d\d(?:\D|$)"):
         return False
     others = parse_dates(column, "ymd")
-    return others.count() == dates.count() > 0 and _span(others) < _span(dates)
+    days = [one.cast(pl.Date).cast(pl.Int64).drop_nulls().to_numpy() for one in (others, dates)]
+    return others.count() == dates.count() > 0 and np.ptp(days[0]) < np.ptp(days[1])
 
 
-def presumed_order(cell: str) -> str | None:
-    """Return "dmy" for 03.04.2025: nobody who uses points puts the month first."""
-    return "dmy" if re.match(r"\d+\.", cell) else None
+def doubt_about(column: TextColumn) -> str | None:
+    """Say what was done to months such as Jan-24 that may be days, or of the last century."""
+    if column.all(r"^\p{L}+-(?:0[1-9]|[12]\d|3[01])$") or column.any(r"^\w+\W+(?:[45]\d|6[0-8])$"):
+        return f"{quote(column.cells.drop_nulls()[0])} was read as a month of 1969 to 2068"
+    return None
 
 
 def _parse_instants(cells: pl.Series, order: str) -> pl.Series:
@@ -73,10 +77,6 @@ def _parse_instants(cells: pl.Series, order: str) -> pl.Series:
         if text.str.contains(pattern := f"^{_WEEKDAY}{form}{_TIME}$").any():
             instants = instants.fill_null(_instants(text.str.extract_groups(pattern)))
     return cells.replace_strict(spellings, instants, default=None, return_dtype=instants.dtype)
-
-
-def _span(dates: pl.Series) -> float:
-    return np.ptp(dates.cast(pl.Date).cast(pl.Int64).drop_nulls().to_numpy())
 
 
 def _instants(groups: pl.Series) -> pl.Series:

@@ -27,7 +27,8 @@ MAX_LINE_BYTES = 16 << 20
 _SEPARATORS = "\t;|,"
 _NO_SEPARATOR = "\x1f"
 _JOINT = "\ufdd0"  # Unicode keeps it out of text, for a program's own use.
-_DECORATION = re.compile(r'(```\w*|"?sep=(?P<separator>.)"?|\x1a)\s*', re.I)
+# A code fence, the "sep=;" line of Excel, or the end mark of DOS.
+_DECORATION = re.compile(r'^(```\w*|"?sep=(?P<separator>.)"?|\x1a)\s*$', re.I)
 
 
 class DelimitedFile:
@@ -42,11 +43,13 @@ class DelimitedFile:
         with self._open(self._first_line) as stream:
             # A few lines, however long they are, and more if they are short.
             lines = [line for _ in range(3) for line in _read_lines(stream, 1 << 18)]
-        lines = lines[: 5 * header.SAMPLE_ROWS]
+        stated = _DECORATION.match(lines[0]) if lines else None
+        lines = [_DECORATION.sub("\n", line) for line in lines[: 5 * header.SAMPLE_ROWS]]
         head = "".join(lines)
         if head.count("\0") > len(head) / 4:
             raise ValueError("It is not text. Save it as CSV, xlsx, Parquet or JSON Lines.")
-        self.separator = options.separator or self._find_separator(lines)
+        separator = options.separator or (stated and stated["separator"])
+        self.separator = separator or self._find_separator(lines)
         # Spaces after a separator are part of the value, unless they would hide its quotes.
         self._skips_spaces = self.separator == " " or f'{self.separator} "' in head
         sample = self._sample(lines, self.separator)
@@ -64,7 +67,7 @@ class DelimitedFile:
 
     def _sample(self, lines: list[str], separator: str) -> list[Record]:
         check_width(max((line.count(separator) + 1 for line in lines), default=0))
-        reader = csv.reader(map(_undecorated, lines), delimiter=separator, skipinitialspace=True)
+        reader = csv.reader(lines, delimiter=separator, skipinitialspace=True)
         sample: list[Record] = []
         line = self._first_line
         try:
@@ -78,10 +81,6 @@ class DelimitedFile:
         return sample
 
     def _find_separator(self, lines: list[str]) -> str:
-        head = "".join(lines)
-        if (stated := _DECORATION.match(head)) and stated["separator"]:
-            return stated["separator"]
-
         def agreement(separator: str) -> tuple[bool, float]:
             sample = self._sample(lines, separator)
             if not sample or len((names := header.likely_header(sample)).cells) == 1:
@@ -92,9 +91,8 @@ class DelimitedFile:
                 return False, float(len(sample[0].cells) != 1 or len(names.cells) != 2)
             return True, sum(len(row.cells) == len(names.cells) for row in sample) / len(sample)
 
-        scores = {separator: agreement(separator) for separator in _SEPARATORS if separator in head}
-        best = max(scores, key=scores.__getitem__, default=None)
-        return best if best is not None and scores[best][1] > 0 else _NO_SEPARATOR
+        scores = {one: agreement(one) for one in _SEPARATORS if one in "".join(lines)}
+        return max([_NO_SEPARATOR, *scores], key=lambda one: scores.get(one, (False, 0.0)))
 
     def blocks(self) -> Iterator[RawRows]:
         """Yield the rows below the header; the first block has none."""
@@ -106,7 +104,7 @@ class DelimitedFile:
                 line += len(lines)
             yield RawRows(pl.DataFrame(schema=dict.fromkeys(self.names, str)), pl.Series())
             while lines := _read_lines(stream, BLOCK_CHARACTERS):
-                lines[-1] = _undecorated(lines[-1])
+                lines[-1] = _DECORATION.sub("\n", lines[-1])
                 if self._skips_spaces or '"' in "".join(lines):
                     records = self._split_quoted(lines, stream, line)
                     rows = pl.Series(list(records.values())).str.split(_JOINT)
@@ -204,8 +202,3 @@ def _read_lines(stream: TextIO, n_characters: int) -> list[str]:
             "Check that this is a table."
         )
     return list(map(bytes.decode, lines))
-
-
-def _undecorated(line: str) -> str:
-    """Blank a code fence, Excel's "sep=;" line, or the end mark of DOS."""
-    return "\n" if _DECORATION.fullmatch(line) else line

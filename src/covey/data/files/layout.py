@@ -1,7 +1,7 @@
 """Tell the rows that are data from empty ones, repeated headers and totals."""
 
 import re
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Generator, Iterable, Iterator, Sequence
 from typing import NamedTuple
 
 import polars as pl
@@ -11,9 +11,17 @@ from covey.data.files.words import as_strings
 from covey.data.warnings import listing, warn
 
 _TOTAL = (
-    r"(?i:(?:grand |sub[- ]?|sous-)?(?:totals?|totale|totaal)|sum|(?:zwischen|gesamt)?summe|gesamt"
-    r"|[合小総总][計计]|итого|всего)"
+    r"(?i:(?:grand |sub[- ]?|sous-)?(?:total[es]?|totaal)(?: g[eé]n[eé]ral| geral)?|sum|summ?a"
+    r"|(?:zwischen|gesamt)?summe|(?:ins)?gesamt(?:ergebnis)?|razem|celkem|toplam|yhteensä"
+    r"|[合小総总總][計计]|[합소총]계|(?:общий )?итого?|всего)"
 )
+# These are often categories too, so their rows are never left out.
+_STATISTIC = (
+    r"(?i:average|avg|mean|median|min(?:imum)?|max(?:imum)?|std|count|overall|all|moyenne|m[eé]dia"
+    r"|promedio|mittelwert|durchschnitt|gemiddelde|średnia|průměr|среднее|平均)"
+)
+_MAY_SUM_UP = rf"^(?:(?:[\d/-]+ |[^-\d]).*)?(?:{_TOTAL}|{_STATISTIC})"  # fails early on a number
+_WORDS = re.compile(r"\W*[^\W\d]\D*(?:\(\d.*\))?")
 BATCH_CELLS = 2_000_000
 _LABEL_COLUMNS = 5  # The label of a total stands at the left.
 
@@ -33,12 +41,12 @@ class RawTable(NamedTuple):
     """An open file of any format."""
 
     names: list[str]
-    batches: Callable[[], Iterator[RawRows]]  # at least one, which may be empty
+    batches: Callable[[], Generator[RawRows]]  # at least one, which may be empty
     separator: str | None = None
     is_typed: bool = False  # whether its text is known to be no number or date
 
 
-def numbered(frames: Iterable[pl.DataFrame], names: list[str]) -> Iterator[RawRows]:
+def numbered(frames: Iterable[pl.DataFrame], names: list[str]) -> Generator[RawRows]:
     """Name the columns and count the rows of a file that has no lines."""
     first = 1
     for cells in frames:
@@ -57,21 +65,24 @@ def without_blanks_and_headers(rows: RawRows, names: Sequence[str]) -> RawRows:
     return rows
 
 
-def without_totals(batches: Iterator[RawRows]) -> Iterator[RawRows]:
-    """Pass batches on, but for a last row that sums up the others, and warn of subtotals."""
+def without_totals(batches: Iterator[RawRows]) -> Generator[RawRows]:
+    """Pass batches on, but for a last row of totals, and warn of other rows that may be no data."""
     last = next(batches)
-    subtotals: list[str] = []
+    doubtful: dict[int, str] = {}
     for rows in filter(lambda rows: rows.cells.height, batches):
         if last.cells.height:
-            subtotals += _subtotals(last)
+            doubtful.update(_summaries(last))
             yield last
         last = rows
-    if label := _label_of_totals(last.cells):
+    label = _last_label(last.cells)
+    if re.fullmatch(f"{_TOTAL}:?", label):
         warn(f"Line {last.lines[-1]} ({quote(label)}) is a row of totals, and was left out.")
         last = RawRows(last.cells.head(-1), last.lines.head(-1))
-    # Anywhere else, such a label may be a category like any other.
-    if subtotals := [*subtotals, *_subtotals(last)]:
-        warn(f"These were read as data. Delete them if they sum up others: {listing(subtotals)}.")
+    elif re.match(rf"(?:{_TOTAL}|{_STATISTIC})\b|(?i:sources?|notes?):", label):
+        doubtful[last.lines[-1]] = label
+    doubtful.update(_summaries(last))
+    if named := [f"line {line} ({quote(doubtful[line])})" for line in sorted(doubtful)]:
+        warn(f"These were read as data. Delete them if they are totals or notes: {listing(named)}.")
     yield last
 
 
@@ -85,30 +96,24 @@ def _reads(cells: pl.DataFrame, texts: Sequence[str]) -> pl.Series:
     return is_same
 
 
-def _label_of_totals(cells: pl.DataFrame) -> str | None:
-    if cells.height < 3 or cells.width < 2:
-        return None
-    words = [
-        (name, cell)
-        for name, cell in cells.row(-1, named=True).items()
-        if isinstance(cell, str) and re.search(r"[^\W\d]", cell) and not re.search(r"\d", cell)
-    ]
-    if len(words) != 1:
-        return None
-    name, word = words[0]
-    is_total = re.fullmatch(f"{_TOTAL}:?", word.strip())
-    return word if is_total and (cells[name] == word).sum() == 1 else None
+def _last_label(cells: pl.DataFrame) -> str:
+    """Return the only words in the last row, if no other row has them."""
+    row = cells.row(-1, named=True) if cells.height > 2 and cells.width > 1 else {}
+    labels = [name for name, cell in row.items() if type(cell) is str and _WORDS.fullmatch(cell)]
+    is_alone = len(labels) == 1 and (cells[labels[0]].alias("") == row[labels[0]]).sum() == 1
+    return row[labels[0]].strip() if is_alone else ""
 
 
-def _subtotals(rows: RawRows) -> Iterable[str]:
-    """Name the rows labelled "Subtotal", or "North total" where "North" is a value too."""
+def _summaries(rows: RawRows) -> Iterator[tuple[int, str]]:
+    """Find the rows labelled "Subtotal", or "North average" where "North" is a value too."""
     leftmost = rows.cells.get_columns()[:_LABEL_COLUMNS] if rows.cells.width > 1 else []
     columns = [column.alias("") for column in leftmost if column.dtype == pl.String]
-    found: dict[int, str] = {}
-    for column in columns:
-        if (is_total := column.str.contains(_TOTAL)).any():
-            rest = column.str.replace(rf"\W*\b{_TOTAL}\b(?: for| of)?\W*", "")
-            is_value = (rest == "") | rest.is_in(pl.concat(columns).unique().implode())
-            is_total &= (rest != column) & (is_value | column.str.contains("(?i)sub.?total"))
-            found.update(zip(rows.lines.filter(is_total), column.filter(is_total), strict=True))
-    return (f"line {line} ({quote(found[line])})" for line in sorted(found))
+    for column in (one for one in columns if one.str.contains(_MAY_SUM_UP).any()):
+        # A rating such as "Average" is frequent, or in two rows running.
+        alone = column.set(~column.str.contains(rf"^\W*{_STATISTIC}\W*$"), None)
+        is_rating = alone.count() > max(3, len(alone) / 6) or (alone == alone.shift()).any()
+        words = _TOTAL if is_rating else f"{_TOTAL}|{_STATISTIC}"
+        rest = column.str.replace(rf"\W*\b(?:{words})\b(?: for| of)?\W*", "")
+        is_value = (rest == "") | rest.is_in(pl.concat(columns).unique().implode())
+        is_summary = (rest != column) & (is_value | column.str.contains("(?i)sub.?total"))
+        yield from zip(rows.lines.filter(is_summary), column.filter(is_summary), strict=True)

@@ -19,6 +19,8 @@ _DRESSED = (
     rf"(?:(?<scale>\s?(?:{_SCALE_WORDS}|MM|[kKmMbBT]))s?\b[.,]?)?(?<sign_3>[-)]?)"
     rf"(?:\s?(?<after>{_CURRENCY})|(?<unit>{_UNIT}))?(?<sign_4>[-)]?)$"
 )
+_SWAPPED_MARKS = {".": ",", "．": ",", ",": ".", "，": "."}
+_VERSION = r"^\d{1,4}(?:\.[1-3]?\d)?$"  # Measurements would have 1.05 or 1.75 too.
 _SIGNED_BEHIND = r"^(?:\d+[-−–]|\(\d+\))$"
 _BYTE = r"(?:25[0-5]|2[0-4]\d|1\d\d|[1-9]?\d)"
 # An IP address, a telephone number, a well or a gene such as 12E3, and a month such as 03.2024.
@@ -27,10 +29,11 @@ _CODE = rf"^(?:{_BYTE}(?:\.{_BYTE}){{3}}|\+\d[\d ]{{8,}}|\d+E\d+|(?:0\d|1[012])\
 
 def parse_numbers(column: TextColumn, decimal: str) -> pl.Series:
     """Return the cells as Int64 if all are whole, else as Float64; null where one is no number."""
-    with_points = column if decimal == "." else column.each(_marks_swapped)
-    if with_points.all(PLAIN):
-        return _cast(with_points)
-    parts = with_points.each(_undressed)
+    if decimal == ",":
+        column = column.each(lambda cells: cells.str.replace_many(_SWAPPED_MARKS))
+    if column.all(PLAIN):
+        return _cast(column)
+    parts = column.each(_undressed)
     numbers = _cast(parts.each(lambda parts: parts.struct["number"]))
     units = parts.each(lambda parts: parts.struct["unit"]).cells
     if units.n_unique() - units.has_nulls() <= 1:
@@ -42,16 +45,10 @@ def parse_numbers(column: TextColumn, decimal: str) -> pl.Series:
     return numbers.set((units != usual) & ~((units == "") & may_be_bare), None)
 
 
-def reads_as_number(cells: pl.Series) -> pl.Series:
-    """Say of each cell whether it is a number by itself, with either decimal mark."""
-    digits = r"(?:\d[\d.,'\s]*|[.,]\d+)(?:[eE][-+]?\d+|[kKMB])?"
-    return cells.str.contains(rf"^\s*[-+]?\p{{Sc}}?\s?(?:{digits}|(?i:inf))\s?[%\p{{Sc}}]?\s*$")
-
-
 def may_be_numbers(column: TextColumn) -> bool:
     """Rule out the labels, and the codes that would lose their zeros or their last digits."""
     if column.all(PLAIN):
-        return True
+        return not (column.all(_VERSION) and _twins(column))
     if column.mostly(_CODE) or column.all(_SIGNED_BEHIND):
         return False
     if column.any(r"^\d+[MBT]$") and not column.any(r"[.,\p{Sc}kK]"):
@@ -63,39 +60,41 @@ def may_be_numbers(column: TextColumn) -> bool:
     return not (is_too_long | column.matches(r"^(?:0\d+(?:(?:[ .]\d+){2,})?|\d\d+E\d+)$")).any()
 
 
-def doubt_about(column: TextColumn, numbers: pl.Series) -> str | None:
+def doubt_about(column: TextColumn) -> str | None:
     """Say what was done to cells that may be labels after all."""
     cells = column.cells
     if not column.all(PLAIN):
-        is_signed = column.matches(_SIGNED_BEHIND)
-        if is_signed.any() and not column.any(r"[.,%\p{Sc}]"):
-            return f"{quote(cells.filter(is_signed)[0])} was read as a negative number"
-        if column.all(r"^\d{3}(?:[. ]\d{3}){2,}$"):
-            return f"{quote(cells.drop_nulls()[0])} was read as a number"
-    # Versions 1.1 and 1.10, or IDs that differ beyond the digits of a float.
-    if numbers.dtype.is_float() and column.any(r"^\d+\.\d+0$|^\d+[eE]\d|^\d{16}"):
-        is_bare = column.matches(r"^(?:\d+[.eE]\d+|\d{16,})$")
-        spelt = cells.filter(is_bare)
-        values = numbers.filter(is_bare)
-        if values.n_unique() < spelt.n_unique():
-            is_first = spelt.is_first_distinct()
-            shared = values.filter(is_first & ~values.is_first_distinct())[0]
-            twins = spelt.filter(is_first & (values == shared))
-            return f"{quote(twins[0])} and {quote(twins[1])} were read as the same number"
-    return None
+        if column.any(_SIGNED_BEHIND) and not column.any(r"[.,%\p{Sc}]"):
+            signed = cells.filter(column.matches(_SIGNED_BEHIND))
+            return f"{quote(signed[0])} was read as a negative number"
+        is_code = column.matches(r"^0\d") | column.all(r"^\d{3}(?:[. ]\d{3}){2,}$")
+        if len(codes := cells.filter(is_code).drop_nulls()):
+            return f"{quote(codes[0])} was read as a number"
+    twins = _twins(column)
+    return f"{quote(twins[0])} and {quote(twins[1])} were read as one number" if twins else None
 
 
-def presumed_decimal(cell: str, separator: str | None) -> str | None:
-    """Return the decimal mark of "1.234" or "1,234" if the file's separator makes one likely."""
-    if separator == ";":
-        return "," if "," in cell else None
-    return "." if separator == "," or "." in cell else None
+def _twins(column: TextColumn) -> list[str]:
+    """Return the spellings of one float, such as 1.1 and 1.10, or of IDs beyond its digits."""
+    is_measured = column.sample.length < column.length and column.sample.mostly(r"\.\d{3}")
+    may_merge = r"^\d+\.\d+0$|^\d+[eE]\d|^\d{16}"
+    if is_measured or column.all(r"^-?\d+$") or not column.any(may_merge):
+        return []  # Codes have few decimals, so most long columns need no search.
+    places = column.each(lambda cells: cells.str.len_bytes() - cells.str.find(".", literal=True))
+    if column.all(PLAIN) and places.cells.min() == places.cells.max():
+        return []  # All have as many decimals, as a program writes them.
+    is_bare = column.matches(r"^(?:[0-9]+[.eE][0-9]+|[0-9]{16,})$")
+    spellings = column.cells.filter(is_bare).unique(maintain_order=True)
+    twins = spellings.filter(spellings.cast(pl.Float64).is_duplicated()).to_list()
+    return [twin for twin in twins if float(twin) == float(twins[0])]
 
 
 def _cast(column: TextColumn) -> pl.Series:
-    floats = column.each(lambda cells: cells.cast(pl.Float64, strict=False)).cells
-    whole = column.each(lambda cells: cells.cast(pl.Int64, strict=False)).cells
-    return whole if whole.count() == floats.count() else floats
+    if not column.sample.any(r"\."):
+        whole = column.each(lambda cells: cells.cast(pl.Int64, strict=False)).cells
+        if whole.count() == column.cells.count():
+            return whole
+    return column.each(lambda cells: cells.cast(pl.Float64, strict=False)).cells
 
 
 def _undressed(cells: pl.Series) -> pl.Series:
@@ -123,7 +122,3 @@ def _undressed(cells: pl.Series) -> pl.Series:
         number=pl.when(~is_dressed).then(cells).when(is_valid).then(number),
         unit=pl.when(~is_dressed).then(pl.lit("")).when(is_valid).then(unit.str.strip_chars()),
     ).to_struct()
-
-
-def _marks_swapped(cells: pl.Series) -> pl.Series:
-    return cells.str.replace_many({".": ",", "．": ",", ",": ".", "，": "."})

@@ -1,7 +1,7 @@
 """Read a table from any supported file, whole or in batches."""
 
 import re
-from collections.abc import Generator, Iterator, Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from contextlib import ExitStack, closing, contextmanager
 from pathlib import Path
 from tempfile import TemporaryDirectory
@@ -36,7 +36,6 @@ class TableFile:
         self.is_all_text = file.separator is not None
         self._file = file
         self._is_whole = False
-        self._readers = ExitStack()
         self._converter = Converter(file, options)
         self._text = set(self.find(options.text))
 
@@ -47,11 +46,8 @@ class TableFile:
 
     def batches(self) -> Iterator[RawRows]:
         """Yield the rows in batches of bounded size; at least one, which may be empty."""
-        return self._readers.enter_context(closing(self._named_batches()))
-
-    def close(self) -> None:
-        """Let go of the file, even if its batches were not all read: Windows cannot delete it."""
-        self._readers.close()
+        with naming(self.name):
+            yield from self._file.batches()
 
     def all_rows(self) -> RawRows:
         """Return the rows as one batch."""
@@ -69,20 +65,18 @@ class TableFile:
             values = self._converter.convert(rows, wanted, self._is_whole)
         return values.rename(dict(zip(wanted, types, strict=True)))
 
-    def _named_batches(self) -> Generator[RawRows]:
-        with naming(self.name):
-            yield from self._file.batches()
-
 
 @contextmanager
 def open_table(source: Source, options: ReadOptions) -> Iterator[TableFile]:
     """Open a file, and find its header."""
     name = source_name(source)
-    with TemporaryDirectory(prefix="covey-", ignore_cleanup_errors=True) as scratch:
+    with ExitStack() as stack:
+        folder = stack.enter_context(TemporaryDirectory("", "covey-", ignore_cleanup_errors=True))
         with naming(name):
-            file = _open_format(plain_file(source, Path(scratch)), options, Path(scratch))
-        with closing(TableFile(name, file, options)) as table:
-            yield table
+            file = _open_format(plain_file(source, Path(folder)), options, Path(folder))
+        # Windows cannot delete a file whose batches were begun and not finished.
+        watched = file._replace(batches=lambda: stack.enter_context(closing(file.batches())))
+        yield TableFile(name, watched, options)
 
 
 def _open_format(file: Path, options: ReadOptions, scratch: Path) -> RawTable:

@@ -15,7 +15,7 @@ class Notation(NamedTuple):
     noun: str
     parse: Callable[[TextColumn, str], pl.Series]
     suits: Callable[[TextColumn], bool]  # whether to try it on a column of unknown type
-    doubt: Callable[[TextColumn, pl.Series], str | None] = lambda column, values: None
+    doubt: Callable[[TextColumn], str | None] = lambda column: None  # what to warn of, if anything
     option: str = ""
     styles: Mapping[str, str] = {"usual": ""}  # for each, a sign of cells that no other reads
     depends_on_style: str = ""  # finds every cell that the styles may read differently
@@ -34,6 +34,7 @@ DATES = Notation(
     "a date",
     dates.parse_dates,
     lambda column: not column.mostly(dates.SEASON),  # 2010-11 beside 2011-12
+    dates.doubt_about,
     option="date_order",
     styles={"dmy": r"^(?:1[3-9]|[23]\d)[-/.]\d", "mdy": r"^\d\d?[-/.](?:1[3-9]|[23]\d)[-/.]"},
     depends_on_style=r"^\D*\d\d?\W+\d",
@@ -41,7 +42,7 @@ DATES = Notation(
 TIMES = Notation(
     "a time such as 8:05:30",
     lambda column, _: column.each(clock.parse_clock).cells,
-    lambda column: column.mostly(r"^-?\d+:\d\d:\d\d"),  # 2:10 may be a score, or minutes.
+    lambda column: column.mostly(r"^-?(?:\d+ days?,? )?\d+:\d\d:\d\d"),  # 2:10 may be a score.
 )
 TRUTH = Notation(
     "yes or no",
@@ -80,10 +81,8 @@ class Readings(NamedTuple):
 
     def fit_no_style(self) -> pl.Series:
         """Return the cells that no style reads."""
-        unread = self.column.cells.is_not_null()
-        for values in self.values.values():
-            unread &= values.is_null()
-        return self.column.cells.filter(unread)
+        unread = pl.select(pl.all_horizontal(values.is_null() for values in self.values.values()))
+        return self.column.cells.filter(unread.to_series()).drop_nulls()
 
     def first_disagreement(self) -> int | None:
         """Return the first row that the best styles read differently."""

@@ -42,8 +42,7 @@ def existing_file(path: str | os.PathLike[str]) -> Path:
 
 def plain_file(source: Source, scratch: Path) -> Path:
     """Return a file that holds the source's unpacked bytes and can be read more than once."""
-    if source == "-":
-        source = sys.stdin.buffer
+    source = sys.stdin.buffer if source == "-" else source
     if not isinstance(source, str | os.PathLike):
         file = _spool(source, scratch)
     elif not (file := existing_file(source)).is_file():

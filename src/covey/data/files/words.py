@@ -100,28 +100,19 @@ def parse_truth(cells: pl.Series) -> pl.Series:
     return cells.str.to_lowercase().replace_strict(_TRUTH, default=None, return_dtype=pl.Boolean)
 
 
-def spelt_as_categories(
-    raw: TextColumn, categories: list[str], missing: Sequence[str]
-) -> pl.Series:
+def spelt_as_categories(raw: TextColumn, categories: list[str], marks: Sequence[str]) -> pl.Series:
     """Spell each cell as the category that it stands for; leave new ones as they are."""
-    cells = raw.each(trimmed, missing).cells
+    cells = raw.each(trimmed, marks).cells
     # Where a null is not the same as empty text, the model may know that as a category.
-    if blanks := [level for level in categories if not level.strip() and level not in missing]:
+    if blanks := [level for level in categories if not level.strip()]:
         cells = raw.cells.zip_with(raw.cells.is_in(blanks), cells)
-    known = set(categories)
     alike = {fold(category): category for category in reversed(categories)}
     if alike.keys() <= _TRUTH.keys() and len({_TRUTH[key] for key in alike}) == len(alike) == 2:
         by_truth = {_TRUTH[key]: category for key, category in alike.items()}
         alike = {word: by_truth[truth] for word, truth in _TRUTH.items()}
-
-    def category_of(cell: str) -> str | None:
-        if cell in known:
-            return cell
-        return None if cell in MISSING_IN_TEXT else alike.get(fold(cell), cell)
-
-    spellings = cells.drop_nulls().unique()
-    meanings = pl.Series([category_of(cell) for cell in spellings], dtype=pl.String)
-    return cells.replace_strict(spellings, meanings, default=None, return_dtype=pl.String)
+    others = cells.filter(~cells.is_in(categories)).unique()
+    meanings = [None if cell in MISSING_IN_TEXT else alike.get(fold(cell), cell) for cell in others]
+    return cells.replace(others, pl.Series(meanings, dtype=pl.String))
 
 
 def times_as_categories(times: pl.Series, categories: Sequence[str]) -> pl.Series:

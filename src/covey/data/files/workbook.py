@@ -68,7 +68,8 @@ def _choose_sheet(book: CalamineWorkbook, options: ReadOptions) -> CalamineSheet
 
 
 def _read(sheet: CalamineSheet, options: ReadOptions) -> RawRows:
-    grid = np.frompyfunc(_value, 1, 1)(np.array(sheet.to_python(False) or [[""]], dtype=object))
+    grid = np.array(sheet.to_python(False) or [[""]], dtype=object)
+    grid[grid == ""] = None  # An error such as #N/A comes as no text too.
     merged = [
         (top, grid[top : bottom + 1, left : right + 1])
         for (top, left), (bottom, right) in sheet.merged_cell_ranges or ()
@@ -76,8 +77,8 @@ def _read(sheet: CalamineSheet, options: ReadOptions) -> RawRows:
     for _, area in merged:
         area[:, :1] = area[:1, :1]
     grid = grid[:, (sheet.start or (0, 0))[1] :]
-    records = (Record(line, list(map(_text, row))) for line, row in enumerate(grid, 1))
-    records = (record for record in records if record.line >= (options.header_line or 1))
+    first = options.header_line or 1
+    records = (Record(n, list(map(_text, row))) for n, row in enumerate(grid[first - 1 :], first))
     sample = list(islice((r for r in records if header.filled(r.cells)), header.SAMPLE_ROWS))
     names = header.find_header(sample, options)
     for top, area in merged:
@@ -93,13 +94,6 @@ def _read(sheet: CalamineSheet, options: ReadOptions) -> RawRows:
     return layout.without_blanks_and_headers(rows, [names.cells[at] for at in positions])
 
 
-def _value(cell: Any) -> Any:
-    """Give all numbers one type, and all dates another. An error such as #N/A comes as no text."""
-    if type(cell) is date:
-        return datetime.combine(cell, time())
-    return float(cell) if type(cell) is int else None if cell == "" else cell
-
-
 def _text(value: Any) -> str:
     return "" if value is None else f"{value:.15g}" if type(value) is float else str(value)
 
@@ -107,17 +101,16 @@ def _text(value: Any) -> str:
 def _typed(values: Sequence[Any]) -> pl.Series:
     """Return a column in its own type if all its cells have that type, and else as text."""
     kinds = set(map(type, values)) - {NoneType}
+    if kinds in ({float}, {int, float}):
+        is_whole = all(v is None or (v % 1 == 0 and abs(v) <= 2**53) for v in values)
+        return pl.Series(values, dtype=pl.Float64).cast(pl.Int64 if is_whole else pl.Float64)
+    if len(kinds) == 1 or kinds == {date, datetime}:
+        return pl.Series(values, strict=False)
     parts = {kind: pl.Series([v if type(v) is kind else None for v in values]) for kind in kinds}
     if kinds == {time, str} and not without_gaps(parts[str]).count():
         return parts[time]
-    if len(kinds) != 1:
-        nothing = pl.Series([None] * len(values), dtype=pl.String)
-        return pl.select(pl.coalesce(nothing, *map(as_strings, parts.values()))).to_series()
-    [column] = parts.values()
-    if float in kinds and all(v is None or (v.is_integer() and abs(v) <= 2**53) for v in values):
-        return column.cast(pl.Int64)
-    is_date = datetime in kinds and all(v is None or v.time() == time() for v in values)
-    return column.cast(pl.Date) if is_date else column
+    nothing = pl.Series([None] * len(values), dtype=pl.String)
+    return pl.select(pl.coalesce(nothing, *map(as_strings, parts.values()))).to_series()
 
 
 def _check_parts(file: Path) -> None:
@@ -131,10 +124,9 @@ def _check_parts(file: Path) -> None:
                 f"It unpacks to {unpacked >> 20:,} MB. The limits are {MAX_UNPACKED_BYTES >> 30} "
                 f"GB and {MAX_PACKING_RATIO} times the file's size. Save the table as CSV."
             )
-        for part in archive.namelist():
-            if part.endswith(".xml"):
-                with archive.open(part) as xml:
-                    _check_cells(xml)
+        for part in (name for name in archive.namelist() if name.endswith(".xml")):
+            with archive.open(part) as xml:
+                _check_cells(xml)
 
 
 def _check_cells(xml: IO[bytes]) -> None:

@@ -5,29 +5,28 @@ import os
 import pickle
 import tempfile
 from collections.abc import Iterable, Iterator
-from contextlib import ExitStack
+from itertools import chain
 from pathlib import Path
 from typing import IO
 
 import polars as pl
 
 from covey.data.files.atomic import replacing
-from covey.data.files.numbers import reads_as_number
 from covey.data.files.sheet_writer import SHEET_DIGITS, Numeric, within_sheet, write_sheet
 from covey.data.files.words import flattened, without_gaps
 
 _SUFFIXES = (".csv", ".tsv", ".txt", ".csv.gz", ".tsv.gz", ".parquet", ".xlsx")
+_FORMULA = r"^[\t\r]|^\s*(?:[=@＝＠]|[-+＋－]\s*\S)"
+_DIGITS = r"(?:\d[\d.,'\s]*|[.,]\d+)(?:[eE][-+]?\d+|[kKMB])?|(?i:inf)"
+_NUMBER = rf"^\s*[-+]?\p{{Sc}}?\s?(?:{_DIGITS})\s?[%\p{{Sc}}]?\s*$"
 
 
 def output_suffix(path: str | os.PathLike[str]) -> str:
     """Return the suffix that chooses the format; a name with none means CSV."""
     name = Path(path).name.lower()
-    for suffix in _SUFFIXES:
-        if name.endswith(suffix):
-            return suffix
-    if "." in name:
+    if "." in name and not name.endswith(_SUFFIXES):
         raise ValueError(f"Cannot write {path}. End its name with .csv, .tsv, .parquet or .xlsx.")
-    return ".csv"
+    return next(filter(name.endswith, _SUFFIXES), ".csv")
 
 
 def write_table(
@@ -79,25 +78,19 @@ def write_csv(
 def _write_parquet(batches: Iterable[tuple[pl.DataFrame, Numeric]], file: IO[bytes]) -> None:
     from pyarrow.parquet import ParquetWriter  # Arrow is slow to import.
 
-    writer = None
-    with ExitStack() as stack:
-        for batch, numeric in batches:
-            columns = [c.cast(numeric[c.name]) if c.name in numeric else c for c in batch]
-            rows = pl.DataFrame(columns).to_arrow()
-            writer = writer or stack.enter_context(
-                ParquetWriter(file, rows.schema, compression="zstd")
-            )
-            writer.write_table(rows)
+    typed = ([c.cast(types.get(c.name, c.dtype)) for c in batch] for batch, types in batches)
+    tables = (pl.DataFrame(columns).to_arrow() for columns in typed)
+    first = next(tables)
+    with ParquetWriter(file, first.schema, compression="zstd") as writer:
+        for table in chain([first], tables):
+            writer.write_table(table)
 
 
 def _escaped(column: pl.Series) -> pl.Series:
     """Put an apostrophe before text that a spreadsheet would run as a formula."""
-    if column.dtype != pl.String:
+    if column.dtype != pl.String or not (is_formula := column.str.contains(_FORMULA)).any():
         return column
-    is_formula = column.str.contains(r"^[\t\r]|^\s*(?:[=@＝＠]|[-+＋－]\s*\S)")
-    if not is_formula.any():
-        return column
-    is_formula &= ~reads_as_number(column)
+    is_formula &= ~column.str.contains(_NUMBER)
     return ("'" + column).zip_with(is_formula.fill_null(False), column)
 
 
@@ -117,18 +110,16 @@ def _with_numeric_types(
                 possible[column.name] = [dtype for dtype in dtypes if _holds_exactly(cells, dtype)]
             pickle.dump(batch, parked)
         numeric = {name: dtypes[0] for name, dtypes in possible.items() if dtypes}
-        end = parked.tell()
         parked.seek(0)
-        while parked.tell() < end:
+        while parked.peek():
             yield pickle.load(parked), numeric
 
 
 def _holds_exactly(cells: pl.Series, dtype: pl.DataType) -> bool:
+    """Say whether a type keeps every digit, and keeps 1.1 and 1.10 apart."""
     numbers = cells.cast(dtype, strict=False)
-    if numbers.null_count() > cells.null_count():
-        return False
     is_same = numbers.cast(pl.String) == cells
     if dtype == pl.Float64:
         is_decimal = cells.str.contains(r"^-?(?:0|[1-9]\d*)(?:\.\d+)?$")
         is_same |= is_decimal & (cells.str.len_bytes() <= SHEET_DIGITS)
-    return is_same.all() and numbers.n_unique() == cells.n_unique()  # 1.1 and 1.10 stay apart.
+    return is_same.sum() == cells.count() and numbers.n_unique() == cells.n_unique()
