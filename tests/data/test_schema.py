@@ -1,6 +1,7 @@
 import datetime as dt
 import json
 import tracemalloc
+from dataclasses import replace
 from decimal import Decimal
 
 import numpy as np
@@ -140,7 +141,7 @@ def table_of(column):
 def test_equal_values_give_equal_features_in_every_container(kind, expected, first, column):
     reference = infer_features(table_of(first)).schema
     features = infer_features(table_of(column))
-    assert features.schema.columns == reference.columns
+    assert replace(features.schema.column(0), zone=None) == reference.column(0)
     assert features.schema.column(0).kind == kind
     assert_array_equal(features.column(0), expected)
     assert_array_equal(encode_features(reference, table_of(column)).column(0), expected)

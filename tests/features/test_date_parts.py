@@ -1,5 +1,10 @@
+import datetime as dt
+from zoneinfo import ZoneInfo
+
 import numpy as np
 import pandas as pd
+import polars as pl
+import pyarrow as pa
 import pytest
 from numpy.testing import assert_allclose
 
@@ -16,6 +21,50 @@ def test_the_parts_are_those_of_pandas(fraction):
     on = dates.dt
     expected = [on.day_of_year - 1, on.day - 1, on.day_of_week, on.hour + on.minute / 60]
     assert_allclose(features.values[2:], expected, atol=1e-6)
+
+
+@pytest.mark.parametrize("unit", ["us", "ns"])
+@pytest.mark.parametrize("zone", ["America/New_York", "Australia/Lord_Howe", "+05:45"])
+def test_the_parts_are_those_of_the_columns_zone(zone, unit):
+    instants = pd.date_range("2023-12-30", "2024-11-10", freq="29min", tz="UTC", unit=unit)
+    dates = pd.Series([*instants + pd.Timedelta(1, unit), pd.NaT]).dt.tz_convert(zone)
+    features = with_date_parts(infer_features(dates.to_frame("when")))
+    on = dates.dt
+    expected = [on.day_of_year - 1, on.day - 1, on.day_of_week, on.hour + on.minute / 60]
+    assert_allclose(features.values[1:], expected, atol=1e-5)
+
+
+@pytest.mark.parametrize(
+    ("zone", "name"),
+    [
+        (ZoneInfo("Europe/Paris"), "Europe/Paris"),
+        (dt.timezone(dt.timedelta(hours=-3)), "-03:00"),
+        (ZoneInfo("Etc/GMT+3"), "-03:00"),
+        (ZoneInfo("UTC"), None),
+        (None, None),
+    ],
+)
+def test_every_container_gives_the_same_zone(zone, name):
+    dates = [dt.datetime(2024, month, 1, 8, tzinfo=zone) for month in (1, 7)]
+    arrow = pa.table({"when": dates})
+    tables = [
+        pd.DataFrame({"when": dates}),
+        pd.DataFrame({"when": dates}, dtype=object),
+        arrow.to_pandas(types_mapper=pd.ArrowDtype),
+        arrow,
+        pl.from_arrow(arrow),
+        [[date] for date in dates],
+    ]
+    for features in map(infer_features, tables):
+        assert features.schema.column(0).zone == name
+        assert with_date_parts(features).column(4).tolist() == [8, 8]
+
+
+def test_dateutils_zones_have_their_name_and_mixed_zones_have_none():
+    dates = pd.date_range("2024", periods=2, tz="dateutil/Asia/Tehran")
+    assert infer_features(dates.to_frame()).schema.column(0).zone == "Asia/Tehran"
+    mixed = [[dates[0]], [dates[1].tz_convert("Europe/Paris")]]
+    assert infer_features(mixed).schema.column(0).zone is None
 
 
 def test_weekends_are_foreseen():

@@ -1,9 +1,11 @@
 """A reader of model files that follows docs/model-format.md, and uses nothing of covey."""
 
+import datetime as dt
 import json
 import zipfile
 from itertools import combinations
 from types import SimpleNamespace
+from zoneinfo import ZoneInfo
 
 import numpy as np
 from scipy.special import expit, softmax
@@ -46,10 +48,33 @@ def encode(schema, row):
         if column.get("kind") == "category":
             return column["categories"].index(cell) if cell in column["categories"] else None
         if column.get("kind") == "datetime":
+            if getattr(cell, "tzinfo", None):
+                cell = cell.astimezone(dt.UTC).replace(tzinfo=None)
             return int(np.datetime64(cell, column["unit"]).astype(np.int64))
         return cell
 
     return [number(row[name], typed.get(at, {})) for at, name in enumerate(schema.names)]
+
+
+def date_parts(count, column):
+    if count is None:
+        return [None] * 4
+    name = column.get("zone") or "UTC"
+    zone = dt.datetime.strptime(name, "%z").tzinfo if name[0] in "+-" else ZoneInfo(name)
+    seconds = count / {"us": 1e6, "ns": 1e9}[column["unit"]]
+    day = dt.datetime.fromtimestamp(seconds, zone).timetuple()
+    hour = day.tm_hour + day.tm_min / 60 + (day.tm_sec + seconds % 1) / 3600
+    return [day.tm_yday - 1, day.tm_mday - 1, day.tm_wday, float(np.float32(hour))]
+
+
+def with_dates(schema, row, dated):
+    values = encode(schema, row)
+    typed = {column["index"]: column for column in schema.typed}
+    return values + [part for at in dated for part in date_parts(values[at], typed[at])]
+
+
+def tree_values(model, row):
+    return with_dates(model.columns, row, getattr(model, "dated_columns", []))
 
 
 def bins_of(trees, values):
@@ -97,7 +122,7 @@ def each_tree(trees, values):
 
 
 def boosted(model, row):
-    values = encode(model.columns, row)
+    values = tree_values(model, row)
     if model.statistics:
         for column, means in zip(model.statistics.columns, model.statistics.means, strict=True):
             values[column], *others = means[:, -1 if values[column] is None else values[column]]
@@ -158,11 +183,8 @@ def smooth(model, values):
 
 
 def automatic(model, row):
-    values = encode(model.columns, row)
-    for column in model.columns.typed:
-        if column["kind"] == "datetime":
-            day = row[model.columns.names[column["index"]]].timetuple()
-            values += [day.tm_yday - 1, day.tm_mday - 1, day.tm_wday, day.tm_hour + day.tm_min / 60]
+    dates = [column["index"] for column in model.columns.typed if column["kind"] == "datetime"]
+    values = with_dates(model.columns, row, dates)
     each = [
         np.mean([outputs(one, values) for one in models], 0) for models in model.members.values()
     ]
@@ -186,7 +208,7 @@ def outputs(model, row):
     if model.kind.startswith("AdaBoost"):
         return adaboosted(model, row)
     if hasattr(model, "trees"):
-        return each_tree(model.trees, encode(model.columns, row)).mean(axis=0)
+        return each_tree(model.trees, tree_values(model, row)).mean(axis=0)
     each = np.array([outputs(member, row) for member in model.members.values()])
     if model.parameters.get("voting") == "hard":
         each = np.eye(len(model.classes))[each.argmax(axis=1)]

@@ -52,6 +52,7 @@ class ColumnSurvey:
     has_gaps: bool = False
     has_nanoseconds: bool = False
     levels: Counter[Level] | None = None
+    zones: frozenset[str | None] = frozenset()
 
     @classmethod
     def of(cls, features: Features, index: int) -> Self:
@@ -66,7 +67,11 @@ class ColumnSurvey:
             counts = np.bincount(codes[~is_missing(codes)]).tolist()
             levels = Counter(dict(zip(column.categories, counts, strict=True)))
         return cls(
-            frozenset([column.kind]), index in schema.incomplete, column.unit == "ns", levels
+            frozenset([column.kind]),
+            index in schema.incomplete,
+            column.unit == "ns",
+            levels,
+            frozenset([column.zone]),
         )
 
     @classmethod
@@ -80,6 +85,7 @@ class ColumnSurvey:
             any(survey.has_gaps for survey in surveys),
             any(survey.has_nanoseconds for survey in surveys),
             Counter(dict(levels.most_common(_MOST_LEVELS_COUNTED))),
+            frozenset().union(*(survey.zones for survey in surveys)),
         )
 
     def column(self, name: str, dtype: Any) -> Column:
@@ -93,7 +99,8 @@ class ColumnSurvey:
                 )
             return Column(name, "category", by_frequency(self.levels)[:MAX_LEVELS])
         if self.kinds == {"datetime"}:
-            return Column(name, "datetime", unit="ns" if self.has_nanoseconds else "us")
+            zone = next(iter(self.zones)) if len(self.zones) == 1 else None
+            return Column(name, "datetime", unit="ns" if self.has_nanoseconds else "us", zone=zone)
         if len(self.kinds) == 1:
             return Column(name, next(iter(self.kinds)))
         if self.kinds <= {"number", "boolean", "integer"}:

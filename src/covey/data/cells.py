@@ -10,6 +10,8 @@ import narwhals as nw
 import numpy as np
 from narwhals.dependencies import get_pandas, is_pandas_series, is_pyarrow_chunked_array
 
+from covey.data.zones import shared_zone, zone_name
+
 Kind = Literal["number", "boolean", "duration", "integer", "datetime", "category"]
 Level = str | bool | int | float
 
@@ -26,12 +28,14 @@ class Cells(NamedTuple):
 
     ``values`` holds floats for a number, boolean or duration (in seconds), int64 for an integer
     that no float can hold, datetime64 of any unit for a datetime, and for a category, positions
-    in ``levels`` with -1 for missing. Levels may repeat, and may be unused.
+    in ``levels`` with -1 for missing. Levels may repeat, and may be unused. ``zone`` is the
+    name of the time zone that datetimes came in; their values are in UTC.
     """
 
     kind: Kind
     values: np.ndarray
     levels: Sequence[Any] = ()
+    zone: str | None = None
 
     def missing(self) -> np.ndarray:
         """Return a mask of the missing cells."""
@@ -59,7 +63,7 @@ def without_categories(cells: Cells) -> Cells:
     if typed is None:
         return cells
     blank = np.array([_blank(typed.values)], typed.values.dtype)
-    return Cells(typed.kind, np.concatenate([typed.values, blank])[cells.values])
+    return typed._replace(values=np.concatenate([typed.values, blank])[cells.values])
 
 
 def as_categories(cells: Cells) -> Cells:
@@ -162,7 +166,7 @@ def _read_pandas(series: Any) -> Cells:
     if isinstance(dtype, pandas.SparseDtype):
         return _read_array(np.asarray(series))
     if isinstance(dtype, pandas.DatetimeTZDtype):
-        return _read_array(series.dt.tz_convert(None).to_numpy())
+        return Cells("datetime", series.dt.tz_convert(None).to_numpy(), zone=zone_name(dtype.tz))
     if isinstance(dtype, pandas.PeriodDtype):
         return _read_array(series.dt.to_timestamp().to_numpy())
     if dtype.kind == "f":
@@ -183,7 +187,9 @@ def _read_series(series: nw.Series) -> Cells:
         return _read_text(series.cast(nw.String))
     if dtype == nw.String:
         return _read_text(series)
-    if dtype.is_float() or dtype in (nw.Date, nw.Datetime, nw.Duration):
+    if isinstance(dtype, nw.Datetime):
+        return _read_array(series.to_numpy())._replace(zone=zone_name(dtype.time_zone))
+    if dtype.is_float() or dtype in (nw.Date, nw.Duration):
         return _read_array(series.to_numpy())
     if dtype == nw.Boolean or (dtype.is_integer() and dtype not in (nw.Int128, nw.UInt128)):
         if not series.null_count():
@@ -226,7 +232,8 @@ def _type_objects(objects: Sequence[Any]) -> Cells | None:
             return _read_array(np.array([min(int(item), LARGEST) for item in objects]))
         return Cells("number", floats)
     if all_are(dt.date, np.datetime64):
-        return Cells("datetime", np.array([_instant(item) for item in objects]))
+        instants = np.array([_instant(item) for item in objects])
+        return Cells("datetime", instants, zone=shared_zone(objects))
     return None
 
 

@@ -16,6 +16,7 @@ from covey.data.cells import (
     as_categories,
     without_categories,
 )
+from covey.data.zones import find_zone
 
 FLOAT_KINDS = ("number", "boolean", "duration")
 _UNITS = ("us", "ns")
@@ -37,6 +38,9 @@ class Column:
         A category's levels, the most frequent first. A code is a position in it.
     unit : str or None
         What a datetime counts since 1970 UTC: "us", or "ns" if training instants were that fine.
+    zone : str or None
+        The time zone of the training dates, in which their parts are taken: an IANA name, or an
+        offset such as "+05:30". None for UTC, and for dates that had no zone or several.
     """
 
     # A schema compares the names, and one that was derived without them equals its stored copy.
@@ -44,6 +48,7 @@ class Column:
     kind: Kind = "number"
     categories: tuple[Level, ...] = ()
     unit: str | None = None
+    zone: str | None = None
 
     def __post_init__(self) -> None:
         # Columns are also built from model files.
@@ -54,6 +59,11 @@ class Column:
             and all(isinstance(level, str | int | float) for level in self.categories)
         ):
             raise ValueError(f"The schema's column {self.name!r} has an invalid type.")
+        if self.zone is not None and find_zone(self.zone) is None:
+            raise ValueError(
+                f"The time zone {self.zone!r} of column {self.name!r} is not known here. Update "
+                "the package tzdata."
+            )
 
     @classmethod
     def infer(cls, name: str, cells: Cells) -> "Column":
@@ -61,7 +71,7 @@ class Column:
         if cells.kind == "category":
             return cls(name, "category", _levels_by_frequency(as_categories(cells)))
         if cells.kind == "datetime":
-            return cls(name, "datetime", unit=_exact_unit(cells.values))
+            return cls(name, "datetime", unit=_exact_unit(cells.values), zone=cells.zone)
         return cls(name, cells.kind)
 
     def encode(self, cells: Cells) -> np.ndarray:

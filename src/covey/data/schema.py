@@ -94,8 +94,14 @@ class Schema:
             "n_columns": self.n_columns,
             "names": self.names and list(self.names),
             "typed": [
-                {"index": index, "kind": c.kind, "categories": list(c.categories), "unit": c.unit}
-                for index, c in self.typed.items()
+                {
+                    "index": index,
+                    "kind": column.kind,
+                    "categories": list(column.categories),
+                    "unit": column.unit,
+                    "zone": column.zone,
+                }
+                for index, column in self.typed.items()
             ],
             "incomplete": sorted(self.incomplete),
             "empty": sorted(self.empty),
@@ -116,7 +122,11 @@ class Schema:
             raise ValueError("The schema's names or positions do not fit its number of columns.")
         typed = {
             c["index"]: Column(
-                column_name(names, c["index"]), c["kind"], tuple(c["categories"]), c["unit"]
+                column_name(names, c["index"]),
+                c["kind"],
+                tuple(c["categories"]),
+                c["unit"],
+                c.get("zone"),
             )
             for c in plain["typed"]
         }

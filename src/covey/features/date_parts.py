@@ -5,12 +5,15 @@ from dataclasses import dataclass
 import numpy as np
 
 from covey.data.cells import MISSING
+from covey.data.columns import Column
 from covey.data.features import Features
 from covey.data.schema import Schema
+from covey.data.zones import utc_offsets
 from covey.features.step import Step
 
 _N_PARTS = 4
-_TICKS_A_DAY = {"us": 86_400 * 10**6, "ns": 86_400 * 10**9}
+_SECONDS_A_DAY = 86_400
+_TICKS_A_SECOND = {"us": 10**6, "ns": 10**9}
 
 
 @dataclass(frozen=True, eq=False)
@@ -18,39 +21,50 @@ class DateParts(Step):
     """`with_date_parts`, for tables of this ``schema``."""
 
     schema: Schema
+    columns: tuple[int, ...] | None = None
 
     def apply(self, table: Features) -> Features:
         """Return the table with its dates' parts."""
-        return with_date_parts(table)
+        return with_date_parts(table, self.columns)
 
     def sources(self, given: np.ndarray) -> np.ndarray:
         """Credit each part to its date."""
-        return given[date_sources(self.schema)]
+        return given[date_sources(self.schema, self.columns)]
 
 
-def with_date_parts(features: Features) -> Features:
+def date_columns(schema: Schema) -> tuple[int, ...]:
+    """Return the positions of the dates, in order."""
+    return tuple(sorted(at for at, column in schema.typed.items() if column.kind == "datetime"))
+
+
+def with_date_parts(features: Features, columns: tuple[int, ...] | None = None) -> Features:
     """Append to a table, for each date: the day of the year, month and week, and the hour.
 
-    The result depends on the schema alone, so a model needs to store nothing about it.
+    ``columns`` are the dates' positions; by default all. The parts are those of the zone that the
+    schema has for the column, whichever zone the rows came in.
     """
     schema = features.schema
-    parts = [
-        part
-        for index, column in sorted(schema.typed.items())
-        if column.unit is not None
-        for part in _parts(features.column(index), _TICKS_A_DAY[column.unit])
-    ]
+    dates = date_columns(schema) if columns is None else columns
+    parts = [part for at in dates for part in _parts(features.column(at), schema.column(at))]
     return features.with_columns(parts) if parts else features
 
 
-def date_sources(schema: Schema) -> np.ndarray:
+def date_sources(schema: Schema, columns: tuple[int, ...] | None = None) -> np.ndarray:
     """Return for each column of a table with its dates' parts the one that it is from."""
-    dates = sorted(index for index, column in schema.typed.items() if column.unit is not None)
+    dates = date_columns(schema) if columns is None else columns
     return np.append(np.arange(schema.n_columns), np.repeat(dates, _N_PARTS)).astype(np.intp)
 
 
-def _parts(instants: np.ndarray, ticks_a_day: int) -> np.ndarray:
+def _parts(instants: np.ndarray, column: Column) -> np.ndarray:
+    assert column.unit is not None
+    ticks_a_second = _TICKS_A_SECOND[column.unit]
+    ticks_a_day = _SECONDS_A_DAY * ticks_a_second
     days, ticks = np.divmod(instants, ticks_a_day)
+    if column.zone is not None:
+        # The time of day is moved, and not the instant, which could overflow.
+        ticks += utc_offsets(instants // ticks_a_second, column.zone) * ticks_a_second
+        carried, ticks = np.divmod(ticks, ticks_a_day)
+        days += carried
     dates = days.astype("datetime64[D]")
     parts = np.array(
         [

@@ -25,7 +25,7 @@ from covey.data.parameters import CLASS_WEIGHT, N_JOBS, RANDOM_STATE, VERBOSE, R
 from covey.data.schema import Schema
 from covey.data.training import TrainingData, prepare
 from covey.data.warnings import holding_out
-from covey.features.step import Step
+from covey.features.step import Step, read_through
 from covey.model.card import card_html
 from covey.model.description import Described, Description, Method, members_of
 from covey.model.nodes import Input, Node, Output
@@ -209,9 +209,17 @@ class TableEstimator(KeepsDescription, BaseEstimator):
         return Align.of(self)
 
     def _read(self, X: Any) -> Any:
-        """Return new rows as the model's own nodes and its members take them."""
+        """Return new rows as the `_reader` leaves them, with no derived columns."""
         require_fitted(self)
         return self._reader().apply(X)
+
+    def _derivations(self) -> tuple[Step, ...]:
+        """Return the steps that follow the reader, and add columns for all the model's nodes."""
+        return ()
+
+    def _derive(self, table: Any) -> Any:
+        """Return rows that have been read as the model's own nodes and its members take them."""
+        return read_through(self._derivations(), table)
 
     def _described_by(
         self,
@@ -225,7 +233,7 @@ class TableEstimator(KeepsDescription, BaseEstimator):
         keeps_axis: bool = False,
     ) -> Description:
         """Put the reader above each node. By default, the label is that of the greatest output."""
-        steps = (self._reader(),)
+        steps = (self._reader(), *self._derivations())
         classes = self._classes
         if classes is not None and label is None:
             label = Output(output, Argmax())

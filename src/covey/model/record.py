@@ -25,6 +25,7 @@ class FitRecord:
     n_features_in: int | None = None
     feature_names_in: Any = None
     schema: Schema | None = None
+    dated_columns: tuple[int, ...] = ()
     classes: np.ndarray | None = None
     pos_label: Any = None
     params: Mapping[str, Any] = field(default_factory=dict)

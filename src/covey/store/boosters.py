@@ -13,11 +13,11 @@ from covey.objectives import losses
 from covey.objectives.custom_loss import Custom
 from covey.store.estimator import estimator_kinds, optional
 from covey.store.kind import NUMBER, Fields, Kind, floats, record, require, typed
-from covey.store.tree_models import n_classes
+from covey.store.tree_models import n_classes, restore_dates
 
 
 def _booster_fields(booster: Any) -> Fields:
-    model = ("trees", "start", "loss", "statistics")
+    model = ("trees", "start", "loss", "statistics", "dated_columns")
     return optional(booster, *model, "seed", "params", "train_score", "validation_score")
 
 
@@ -26,7 +26,8 @@ def _restore(booster: Any, fields: Fields) -> None:
     booster.start_ = floats(fields, "start", trees.n_outputs)
     booster.loss_ = typed(fields, "loss", losses.Loss)
     booster.statistics_ = typed(fields, "statistics", TargetStatistics | None)
-    require(trees.binning.n_columns == _n_tree_columns(booster), "the trees have other columns")
+    n_columns = restore_dates(booster, fields) + _n_further_statistics(booster)
+    require(trees.binning.n_columns == n_columns, "the trees have other columns")
     if (n_labels := n_classes(booster)) is not None:
         require(
             trees.n_outputs == (1 if n_labels == 2 else n_labels), "the trees have other outputs"
@@ -38,17 +39,17 @@ def _restore(booster: Any, fields: Fields) -> None:
     record_terms(booster)
 
 
-def _n_tree_columns(booster: Any) -> int:
+def _n_further_statistics(booster: Any) -> int:
     schema = booster.schema_
     statistics = booster.statistics_
     if statistics is None:
-        return schema.n_columns
+        return 0
     for column, means in zip(statistics.columns, statistics.means, strict=True):
         is_category = column in schema.typed and schema.typed[column].kind == "category"
         require(is_category, "a column with target statistics has no categories")
         n_levels = len(schema.typed[column].categories) + 1
         require(len(floats({"means": means}, "means", None, n_levels)), "a statistic is empty")
-    return schema.n_columns + sum(len(means) - 1 for means in statistics.means)
+    return sum(len(means) - 1 for means in statistics.means)
 
 
 def _plain_loss(name: str, cls: type) -> Kind:

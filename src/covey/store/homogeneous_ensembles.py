@@ -29,7 +29,7 @@ _OUT_OF_BAG = {
 
 
 def _member_fields(ensemble: Any) -> Fields:
-    return optional(ensemble, "trees", "members", "params")
+    return optional(ensemble, "trees", "members", "params", "dated_columns")
 
 
 def _restore_members(ensemble: Any, fields: Fields, n_outputs: int | None) -> int:

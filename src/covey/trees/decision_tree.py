@@ -11,8 +11,9 @@ from sklearn.utils import Tags
 from covey._parallel import resolve_jobs
 from covey.data.limits import MAX_ROWS
 from covey.data.parameters import NONE, Rule, integer, one_of, real
+from covey.model.dates import ReadsDateParts
 from covey.model.description import Description
-from covey.model.estimator import TableEstimator, atomic_fit, require_fitted, set_schema
+from covey.model.estimator import atomic_fit, require_fitted, set_schema
 from covey.model.leaves import Trees
 from covey.model.record import FitRecord
 from covey.model.tree_set import TreeSet
@@ -23,8 +24,8 @@ from covey.trees.paths import node_indicator
 
 
 @dataclass(kw_only=True, eq=False, repr=False)
-class DecisionTree(TableEstimator):
-    """What the classifier and the regressor share."""
+class DecisionTree(ReadsDateParts):
+    """What the classifier and the regressor share. Only a forest's trees read dates' parts."""
 
     _rules: ClassVar[dict[str, Rule]] = {
         "splitter": one_of("best", "random"),
@@ -95,7 +96,7 @@ class DecisionTree(TableEstimator):
         ndarray of shape (n_rows,)
             Leaves are numbered from 0, level by level.
         """
-        features = self._read(X)
+        features = self._derive(self._read(X))
         return self.trees_.apply(features, resolve_jobs(None))[:, 0]
 
     def decision_path(self, X: Any) -> sparse.csr_matrix:
@@ -129,7 +130,7 @@ class DecisionTree(TableEstimator):
     def feature_importances_(self) -> np.ndarray:
         """Each column's share of the decrease in impurity, which favours many-valued columns."""
         require_fitted(self)
-        return self.trees_.importances()
+        return np.bincount(self._sources(), self.trees_.importances())
 
     @property
     def n_outputs_(self) -> int:
@@ -254,6 +255,8 @@ def tree_estimator(
     set_schema(member, schema)
     if ensemble.classes is not None:
         member.classes_ = ensemble.classes
+    if ensemble.dated_columns:
+        member.dated_columns_ = ensemble.dated_columns
     member.trees_ = trees
     member.params_ = dict(ensemble.params)
     varies = trees.binning.arrays()[1] > 2  # the first bin is for missing values

@@ -291,7 +291,7 @@ class Bag(Homogeneous):
         ndarray
             Not negative, and shaped like ``predict`` or, for a classifier, ``predict_proba``.
         """
-        table = self._read(X)
+        table = self._derive(self._read(X))
         draws = self._known_draws()
         n_members = self._held.size
         if draws.takes_all or n_members < 2:

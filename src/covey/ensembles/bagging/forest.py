@@ -8,7 +8,8 @@ import numpy as np
 from scipy import sparse
 
 from covey._parallel import resolve_jobs
-from covey.data.parameters import CLASS_WEIGHT, Rule, one_of
+from covey.data.parameters import BOOLEAN, CLASS_WEIGHT, Rule, one_of
+from covey.data.training import TrainingData
 from covey.ensembles.bagging.averaging import (
     DRAWING_DOCS,
     OUT_OF_BAG_DOCS,
@@ -16,6 +17,8 @@ from covey.ensembles.bagging.averaging import (
     BagRegressor,
 )
 from covey.ensembles.bagging.bag import Bag
+from covey.members.draws import Draws
+from covey.model.dates import DATE_PARTS_DOCS, ReadsDateParts
 from covey.model.description import Method
 from covey.model.estimator import require_fitted
 from covey.resampling.seeds import RandomState
@@ -52,6 +55,7 @@ _DOCS = f"""
         Also as in `DecisionTreeClassifier`.
     max_bins : int, "auto" or None, default="auto"
         The most bins of a numeric column, between which its thresholds lie. None means 65,535.
+    {DATE_PARTS_DOCS}
     class_weight : dict, "balanced", "balanced_subsample" or None, default=None
         For a classifier, a factor for the weights in each class. "balanced_subsample" balances
         each tree's own draw. Out-of-bag scores do not use it.
@@ -66,12 +70,13 @@ _DOCS = f"""
 
 
 @dataclass(eq=False, repr=False)
-class Forest(Bag):
+class Forest(Bag, ReadsDateParts):
     """What the four forests share."""
 
     _method: ClassVar[Method] = "random_forest"
     _tree: ClassVar[type]
     _splitter: ClassVar[str] = "best"
+    _rules: ClassVar[dict[str, Rule]] = {"date_parts": BOOLEAN}
 
     n_estimators: int = 100
     _: KW_ONLY
@@ -86,6 +91,7 @@ class Forest(Bag):
     ccp_alpha: float = 0.0
     max_bins: int | str | None = "auto"
     categorical_features: Any = "from_dtype"
+    date_parts: bool = True
     max_samples: float | None = None
     bootstrap: bool = True
     oob_score: bool | Callable[..., float] = False
@@ -98,9 +104,13 @@ class Forest(Bag):
         settings = {name: getattr(self, name) for name in _TREE_PARAMETERS}
         return self._tree(splitter=self._splitter, **settings)
 
+    def _fitter(self, template: Any, data: TrainingData, draws: Draws) -> Any:
+        self._choose_dates(self.date_parts)
+        return super()._fitter(template, self._with_date_parts(data), draws)
+
     def apply(self, X: Any) -> np.ndarray:
         """Return the leaf that each row of ``X`` ends in, as (rows, trees)."""
-        features = self._read(X)
+        features = self._derive(self._read(X))
         return self.trees_.apply(features, resolve_jobs(self.n_jobs))
 
     def decision_path(self, X: Any) -> tuple[sparse.csr_matrix, np.ndarray]:
@@ -126,7 +136,8 @@ class Forest(Bag):
     def feature_importances_(self) -> np.ndarray:
         """Each column's share of the decrease in impurity, which favours many-valued columns."""
         require_fitted(self)
-        return self.trees_.importances(np.ones(len(self.trees_)))
+        shares = self.trees_.importances(np.ones(len(self.trees_)))
+        return np.bincount(self._sources(), shares)
 
     @property
     def n_outputs_(self) -> int:

@@ -12,15 +12,20 @@ from covey.data.features import Features
 from covey.data.limits import MAX_ROWS
 from covey.data.parameters import BOOLEAN, CALLABLE, NONE, Rule, instance_of, integer, one_of, real
 from covey.data.training import TrainingData, prepare
-from covey.ensembles.boosting.constraints import read_directions, read_interactions
+from covey.ensembles.boosting.constraints import (
+    for_derived_columns,
+    read_directions,
+    read_interactions,
+)
 from covey.ensembles.boosting.rounds import Problem
 from covey.ensembles.boosting.settings import Settings, given_settings, is_auto, resolve
 from covey.ensembles.boosting.stopping import Scoring
 from covey.ensembles.boosting.training import Boosted, Trainer
 from covey.ensembles.boosting.workload import Workload
 from covey.inference.metrics import METRICS, resolve_metric
+from covey.model.dates import ReadsDateParts
 from covey.model.description import Description
-from covey.model.estimator import TableEstimator, atomic_fit, is_fitted, require_fitted
+from covey.model.estimator import atomic_fit, require_fitted
 from covey.model.leaves import Trees
 from covey.model.nodes import Input, Node, Output
 from covey.model.operations import Argmax, IsPositive
@@ -35,7 +40,7 @@ LABEL_RULES = {False: IsPositive(), True: Argmax()}
 
 
 @dataclass(kw_only=True, eq=False, repr=False)
-class GradientBoosting(TableEstimator):
+class GradientBoosting(ReadsDateParts):
     """Adds up small trees, each a step down the gradient of a loss."""
 
     _rules: ClassVar[dict[str, Rule]] = {
@@ -58,6 +63,7 @@ class GradientBoosting(TableEstimator):
         "bundle_features": BOOLEAN,
         "categorical_method": one_of("split", "target", "auto"),
         "categorical_smoothing": real(0) | _AUTO,
+        "date_parts": BOOLEAN,
         "interaction_cst": instance_of("a list of lists of columns", list, tuple)
         | one_of("pairwise", "no_interactions", None),
         "early_stopping": BOOLEAN | _AUTO,
@@ -88,6 +94,7 @@ class GradientBoosting(TableEstimator):
     categorical_features: Any = "from_dtype"
     categorical_method: str = "auto"
     categorical_smoothing: float | str = "auto"
+    date_parts: bool = True
     monotonic_cst: Any = None
     interaction_cst: Any = None
     early_stopping: bool | str = "auto"
@@ -143,9 +150,13 @@ class GradientBoosting(TableEstimator):
         else:
             data = self._read_further(X, y, sample_weight, groups)
             self._remember(data, sample_weight=sample_weight, groups=groups)
+        directions = read_directions(self.monotonic_cst, self.schema_)
+        # A date's parts rise and fall as it goes on, which would undo its constraint.
+        self._choose_dates(self.date_parts, () if directions is None else directions.nonzero()[0])
+        data = self._with_date_parts(data)
         validation = self._read_validation(X_val, y_val, sample_weight_val)
         given = self._given_settings(earlier, validation is not None)
-        problem = self._pose(data, given)
+        problem = self._pose(data, given, directions)
         metric = None if self.scoring == "loss" else resolve_metric(self.scoring, data.classes)
         scoring = Scoring(data, problem.loss, metric)
         n_threads = resolve_jobs(self.n_jobs)
@@ -179,7 +190,7 @@ class GradientBoosting(TableEstimator):
             self._make_loss(data)
         except ValueError as error:
             raise ValueError(f"In the rows of X_val and y_val: {error}") from None
-        return data
+        return self._with_date_parts(data)
 
     def _given_settings(self, earlier: Boosted | None, has_validation: bool) -> dict[str, Any]:
         """Return the settings that are not open to choice."""
@@ -190,12 +201,16 @@ class GradientBoosting(TableEstimator):
             given.setdefault("early_stopping", True)
         return given if earlier is None else earlier.settings.continued_with(given)
 
-    def _pose(self, data: TrainingData, given: dict[str, Any]) -> Problem:
+    def _pose(
+        self, data: TrainingData, given: dict[str, Any], directions: np.ndarray | None
+    ) -> Problem:
         loss = self._make_loss(data)
-        directions = read_directions(self.monotonic_cst, self.schema_)
         if directions is not None and data.classes is not None and len(data.classes) > 2:
             raise ValueError("monotonic_cst has no meaning for more than two classes.")
+        sources = self._sources()
+        directions = None if directions is None else directions[sources]
         interactions = read_interactions(self.interaction_cst, self.schema_)
+        interactions = for_derived_columns(interactions, sources)
         settings = resolve(given, Workload(data, loss))
         return Problem(data, loss, settings, directions, interactions, self.seed_)
 
@@ -220,7 +235,7 @@ class GradientBoosting(TableEstimator):
 
     def _earlier_fit(self) -> Boosted | None:
         """Return what a warm start builds on, if it can."""
-        if not is_fitted(self):
+        if "trees_" not in vars(self):
             return None
         if is_auto(self.n_estimators) or int(self.n_estimators) < self.n_iter_:
             raise ValueError(
@@ -249,10 +264,10 @@ class GradientBoosting(TableEstimator):
     def feature_importances_(self) -> np.ndarray:
         """Each column's share of the splits' gain."""
         require_fitted(self)
-        shares = self.trees_.importances()
-        if self.statistics_ is None:
-            return shares
-        return np.bincount(self.statistics_.sources(np.arange(self.n_features_in_)), shares)
+        sources = self._sources()
+        if self.statistics_ is not None:
+            sources = self.statistics_.sources(sources)
+        return np.bincount(sources, self.trees_.importances())
 
     def _describe(self) -> Description:
         raw: Node = Trees(self.trees_, self.start_, self.n_jobs)
@@ -267,7 +282,7 @@ class GradientBoosting(TableEstimator):
         return self._described_by("boosting", output, label=label, margin=raw, raw=raw)
 
     def _tree_features(self, X: Any) -> Features:
-        features = self._read(X)
+        features = self._derive(self._read(X))
         return features if self.statistics_ is None else self.statistics_.apply(features)
 
     def _raw_of_one_row(self, X: Any) -> np.ndarray | None:

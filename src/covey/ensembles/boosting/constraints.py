@@ -1,6 +1,7 @@
 """Reads ``monotonic_cst`` and ``interaction_cst``."""
 
 import numbers
+from collections import defaultdict
 from collections.abc import Collection
 from itertools import combinations
 from typing import Any
@@ -42,6 +43,14 @@ def read_interactions(given: Any, schema: Schema) -> list[set[int]]:
         raise ValueError(f"interaction_cst must be a list of lists of columns, not {given!r}.")
     sets = [{_position(key, schema, "interaction_cst") for key in columns} for columns in given]
     return [*sets, set(everything).difference(*sets)]
+
+
+def for_derived_columns(sets: list[set[int]], sources: np.ndarray) -> list[set[int]]:
+    """Turn sets of a table's columns into sets of the columns that were made of them."""
+    made_of = defaultdict(list)
+    for column, source in enumerate(sources.tolist() if sets else ()):
+        made_of[source].append(column)
+    return [{column for source in each for column in made_of[source]} for each in sets]
 
 
 def _position(key: Any, schema: Schema, parameter: str) -> int:

@@ -11,6 +11,7 @@ from sklearn.metrics import d2_pinball_score
 from covey.data.parameters import CALLABLE, NONE, Rule, one_of, real
 from covey.data.training import TrainingData
 from covey.ensembles.boosting.base import LABEL_RULES, GradientBoosting
+from covey.model.dates import DATE_PARTS_DOCS
 from covey.model.description import flat_if_single
 from covey.model.estimator import require_fitted
 from covey.objectives import losses
@@ -27,13 +28,13 @@ _LEVELS = Rule(
     ),
 )
 
-_SHARED_DOCS = """n_estimators : int or "auto", default="auto"
+_SHARED_DOCS = f"""n_estimators : int or "auto", default="auto"
         The number of rounds, or the most if stopping early. With "auto" the number is found on
         held-out rows, and the other "auto" settings are chosen for accuracy. With a number, or
         without early stopping, they take the usual values of the field, given below in brackets.
     learning_rate : float or "auto", default="auto"
         The share of each Newton step that is taken (0.1).
-    grow_policy : {"leafwise", "depthwise", "symmetric", "auto"}, default="auto"
+    grow_policy : {{"leafwise", "depthwise", "symmetric", "auto"}}, default="auto"
         Split the leaf that gains most, a level at a time, or a whole level by one rule
         ("leafwise").
     max_leaf_nodes : int, None or "auto", default="auto"
@@ -50,9 +51,9 @@ _SHARED_DOCS = """n_estimators : int or "auto", default="auto"
         The penalty on a leaf's absolute value.
     l2_regularization : float or "auto", default="auto"
         The penalty on half its square (0).
-    splitter : {"best", "random", "auto"}, default="auto"
+    splitter : {{"best", "random", "auto"}}, default="auto"
         Whether a column offers its best threshold or a random one ("best").
-    sampling : {"uniform", "goss"}, default="uniform"
+    sampling : {{"uniform", "goss"}}, default="uniform"
         How a round draws its rows. With "goss", two thirds are those of largest gradient, and the
         rest are drawn at random and weighted up.
     subsample : float or "auto", default="auto"
@@ -68,12 +69,14 @@ _SHARED_DOCS = """n_estimators : int or "auto", default="auto"
     categorical_features : "from_dtype", None or array-like, default="from_dtype"
         The categorical columns: names, positions or a mask. By default, those that hold text or
         categories.
-    categorical_method : {"split", "target", "auto"}, default="auto"
+    categorical_method : {{"split", "target", "auto"}}, default="auto"
         Split by sets of levels, or replace each level by its mean target in other rows ("split").
     categorical_smoothing : float or "auto", default="auto"
         The number of average rows added to each level, which keeps rare levels in check (10).
+    {DATE_PARTS_DOCS}
     monotonic_cst : array-like or dict, optional
-        For each column, 1 if predictions may only rise with it, -1 if only fall, else 0.
+        For each column, 1 if predictions may only rise with it, -1 if only fall, else 0. A date
+        that is constrained gets no parts.
     interaction_cst : list of lists, "pairwise" or "no_interactions", optional
         The sets of columns that may meet in a path. Unlisted columns form one more set.
     early_stopping : bool or "auto", default="auto"

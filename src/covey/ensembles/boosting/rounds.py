@@ -1,7 +1,6 @@
 """The boosting rounds."""
 
 import math
-from collections import defaultdict
 from dataclasses import dataclass
 
 import numpy as np
@@ -9,6 +8,7 @@ import numpy as np
 from covey import _kernel
 from covey.data.features import Features
 from covey.data.training import TrainingData
+from covey.ensembles.boosting.constraints import for_derived_columns
 from covey.ensembles.boosting.settings import Settings
 from covey.features.target_statistics import TargetStatistics, learn_statistics
 from covey.model.tree_set import Tree, TreeSet
@@ -169,6 +169,7 @@ class Booster:
 
     def _make_grower(self, sources: np.ndarray) -> _kernel.GradientGrower:
         settings = self.problem.settings
+        interactions = for_derived_columns(self.problem.interactions, sources)
         limits = _kernel.Limits(
             settings.max_depth,
             settings.max_leaf_nodes,
@@ -192,13 +193,5 @@ class Booster:
             share_per_tree=settings.max_features_per_tree,
             share_per_split=settings.max_features,
             directions=self._directions,
-            interactions=_with_encoded_columns(self.problem.interactions, sources),
+            interactions=list(map(sorted, interactions)),
         )
-
-
-def _with_encoded_columns(sets: list[set[int]], sources: np.ndarray) -> list[list[int]]:
-    """Turn sets of the caller's columns into sorted lists of the columns that were made of them."""
-    made_of = defaultdict(list)
-    for column, source in enumerate(sources.tolist() if sets else ()):
-        made_of[source].append(column)
-    return [sorted(column for source in each for column in made_of[source]) for each in sets]
