@@ -27,7 +27,7 @@ def require_frame(frame: Any, instead: str) -> None:
 
 def require_column(frame: dd.DataFrame, parameter: str, name: Any) -> None:
     """Raise unless a parameter names one of the frame's columns."""
-    if not isinstance(name, str | int) or name not in frame.columns:
+    if not isinstance(name, Hashable) or name not in frame.columns.tolist():
         given = repr(name) if isinstance(name, Hashable) else f"a {type(name).__name__}"
         raise ValueError(
             f"{parameter} must name one column of the frame, not {given}. The columns are "

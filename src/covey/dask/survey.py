@@ -14,6 +14,7 @@ from covey.data.cells import Kind, Level
 from covey.data.columns import Column, by_frequency, is_missing
 from covey.data.encode import infer_features
 from covey.data.features import Features
+from covey.data.labels import numbered_columns
 from covey.data.limits import MAX_CLASSES, MAX_LEVELS
 from covey.data.schema import Schema
 from covey.data.vectors import as_numbers, encode_classes
@@ -191,6 +192,7 @@ class Survey:
             {index: column for index, column in enumerate(columns) if column.kind != "number"},
             frozenset(index for index, column in enumerate(self.columns) if column.has_gaps),
             frozenset(index for index, column in enumerate(self.columns) if not column.kinds),
+            numbered_columns(dtypes.index.tolist()),
         )
 
     def ordered_classes(self) -> pd.DataFrame | None:

@@ -1,6 +1,6 @@
 """Any table as `Features`: under the schema that is inferred from it, or under that of a model."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from typing import Any
 
@@ -17,10 +17,11 @@ from covey.data.containers import (
     require_distinct,
 )
 from covey.data.features import Features
+from covey.data.labels import column_labels, find_columns, numbered_columns
 from covey.data.limits import MAX_COLUMNS, MAX_LEVELS
 from covey.data.matrices import as_matrix, count_nan, has_nan
 from covey.data.schema import Schema, column_name
-from covey.data.warnings import repr_listing, warn, warn_of_counts
+from covey.data.warnings import warn, warn_of_counts
 
 _FLOAT_TYPES = (np.dtype(np.float64), np.dtype(np.float32))
 _NEW_GAPS = "Values are missing in columns that were complete in training"
@@ -37,7 +38,8 @@ def infer_features(X: Any, categorical_features: Any = "from_dtype") -> Features
             f"X has {n_columns:,} columns, and the limit is {MAX_COLUMNS:,}. Select or hash them "
             "into fewer."
         )
-    chosen = _chosen_categories(categorical_features, names, n_columns)
+    labels = column_labels(table)
+    chosen = _chosen_categories(categorical_features, labels)
     if isinstance(table, Features):
         if chosen and not table.schema.n_categories[list(chosen - table.schema.empty)].all():
             raise ValueError("categorical_features cannot change a table that is already encoded.")
@@ -58,7 +60,8 @@ def infer_features(X: Any, categorical_features: Any = "from_dtype") -> Features
         n_missing = np.array([np.count_nonzero(is_missing(column)) for column in values])
     incomplete = frozenset(np.flatnonzero(n_missing).tolist())
     empty = frozenset(np.flatnonzero(n_missing == n_rows).tolist())
-    return Features(Schema(n_columns, names, typed, incomplete, empty), values)
+    numbered = numbered_columns(labels if names else ())
+    return Features(Schema(n_columns, names, typed, incomplete, empty, numbered), values)
 
 
 def _infer_columns(
@@ -83,27 +86,21 @@ def _infer_columns(
         yield column, values
 
 
-def _chosen_categories(
-    choice: Any, names: tuple[str, ...] | None, n_columns: int
-) -> set[int] | None:
+def _chosen_categories(choice: Any, labels: Sequence[Any]) -> set[int] | None:
     """Return the positions that ``categorical_features`` names, or None to go by the types."""
+    if choice is None:
+        return set()
     if isinstance(choice, str) and choice == "from_dtype":
         return None
-    items = np.asarray([] if choice is None else choice)
-    if items.ndim == 1:
-        if items.size == 0:
-            return set()
-        if items.dtype == bool and len(items) == n_columns:
-            return set(np.flatnonzero(items).tolist())
-        if items.dtype.kind in "iu" and items.min() >= 0 and items.max() < n_columns:
-            return set(items.tolist())
-        if names and set(items.tolist()) <= set(names):
-            return {names.index(name) for name in items.tolist()}
-    known = f"names among {repr_listing(names)}" if names else "names (X has none)"
-    raise ValueError(
-        f"categorical_features must be 'from_dtype', None, a mask of {n_columns} booleans, a list "
-        f"of positions below {n_columns} or a list of column {known}, not {choice!r}."
-    )
+    if isinstance(choice, str | Mapping) or not np.iterable(choice):
+        raise ValueError(
+            f"categorical_features must be 'from_dtype', None, a mask of {len(labels)} booleans or "
+            f"a list of columns, not {choice!r}."
+        )
+    items = list(choice)
+    if len(items) == len(labels) and all(isinstance(item, bool | np.bool_) for item in items):
+        return set(np.flatnonzero(items).tolist())
+    return set(find_columns(items, labels, "categorical_features"))
 
 
 def encode_features(schema: Schema, X: Any, owner: str = "the model") -> Features:

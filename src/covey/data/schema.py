@@ -1,8 +1,9 @@
 """The columns that a model was trained on."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from functools import cached_property
+from itertools import chain
 from typing import Any
 
 import numpy as np
@@ -28,6 +29,8 @@ class Schema:
         The columns whose kind is not "number", by position.
     incomplete, empty : frozenset of int
         The positions of the columns in which some, and all, training values were missing.
+    numbered : frozenset of int
+        The positions of the columns whose label was a number, and not the text that names it.
     """
 
     n_columns: int
@@ -35,6 +38,7 @@ class Schema:
     typed: dict[int, Column]
     incomplete: frozenset[int]
     empty: frozenset[int]
+    numbered: frozenset[int] = field(default=frozenset(), compare=False)
 
     def __repr__(self) -> str:
         shown = map(self.column, range(min(self.n_columns, 8)))
@@ -49,6 +53,14 @@ class Schema:
     def columns(self) -> tuple[Column, ...]:
         """Every column. For very wide tables, prefer `typed` and `n_categories`."""
         return tuple(map(self.column, range(self.n_columns)))
+
+    @property
+    def labels(self) -> Sequence[str | float]:
+        """What `find_columns` knows the columns by: names, numbers, or else their positions."""
+        if self.names is None:
+            return range(self.n_columns)
+        pairs = enumerate(self.names)
+        return [_number(name) if index in self.numbered else name for index, name in pairs]
 
     @cached_property
     def n_categories(self) -> np.ndarray:
@@ -79,7 +91,8 @@ class Schema:
         }
         incomplete = frozenset(new for new, index in enumerate(old) if index in self.incomplete)
         empty = frozenset(new for new in incomplete if old[new] in self.empty)
-        return Schema(len(old), names, typed, incomplete, empty)
+        numbered = frozenset(new for new, index in enumerate(old) if index in self.numbered)
+        return Schema(len(old), names, typed, incomplete, empty, numbered)
 
     def widened(self, n_more: int) -> "Schema":
         """Return the schema with further columns of numbers, and so without names."""
@@ -105,6 +118,7 @@ class Schema:
             ],
             "incomplete": sorted(self.incomplete),
             "empty": sorted(self.empty),
+            "numbered": sorted(self.numbered),
         }
 
     @classmethod
@@ -112,7 +126,8 @@ class Schema:
         """Rebuild a schema from `to_dict`'s values. Raise ValueError if they contradict."""
         n_columns = plain["n_columns"]
         names = plain["names"] and tuple(plain["names"])
-        positions = [c["index"] for c in plain["typed"]] + plain["incomplete"] + plain["empty"]
+        marked = [plain["incomplete"], plain["empty"], plain.get("numbered", [])]
+        positions = [*(c["index"] for c in plain["typed"]), *chain(*marked)]
         if not (
             type(n_columns) is int
             and 0 < n_columns <= MAX_COLUMNS
@@ -130,11 +145,13 @@ class Schema:
             )
             for c in plain["typed"]
         }
-        return cls(
-            n_columns, names, typed, frozenset(plain["incomplete"]), frozenset(plain["empty"])
-        )
+        return cls(n_columns, names, typed, *map(frozenset, marked))
 
 
 def column_name(names: tuple[str, ...] | None, index: int) -> str:
     """Return the name of the column at a position: ``x0``, ``x1``, ... if there are none."""
     return names[index] if names else f"x{index}"
+
+
+def _number(name: str) -> float:
+    return int(name) if name.removeprefix("-").isdigit() else float(name)

@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping
 from functools import partial, update_wrapper
+from itertools import chain
 from typing import Any
 
 import numpy as np
@@ -19,15 +20,18 @@ def read_columns(probe: Probe, columns: Any) -> dict[str, list[int]]:
     if columns is None:
         return {name: [index] for index, name in enumerate(names)}
 
-    def find(some: Any) -> list[int]:
-        listed = list(some) if np.iterable(some) and not isinstance(some, str) else [some]
-        if not listed:
+    def listed(some: Any) -> list[Any]:
+        is_label = isinstance(some, str) or (isinstance(some, tuple) and str(some) in names)
+        keys = [some] if is_label or not np.iterable(some) else list(some)
+        if not keys:
             raise ValueError("columns must name at least one column, as must each of its lists.")
-        return list(map(probe.position, listed))
+        return keys
 
     if isinstance(columns, Mapping) and columns:
-        return {str(name): find(some) for name, some in columns.items()}
-    return {names[index]: [index] for index in find(columns)}
+        sets = {str(name): listed(some) for name, some in columns.items()}
+        positions = iter(probe.positions(chain(*sets.values()), "columns"))
+        return {name: [next(positions) for _ in keys] for name, keys in sets.items()}
+    return {names[index]: [index] for index in probe.positions(listed(columns), "columns")}
 
 
 def read_metric(probe: Probe, metric: Any, pos_label: Any, greater_is_better: Any) -> Metric:

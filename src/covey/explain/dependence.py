@@ -1,5 +1,6 @@
 """Partial dependence: the mean prediction as one column is set to each of some values."""
 
+from collections.abc import Hashable
 from dataclasses import dataclass
 from typing import Any
 
@@ -93,7 +94,7 @@ class Dependence(Tabular):
 def partial_dependence(
     model: Any,
     X: Any,
-    column: str | int,
+    column: Hashable,
     *,
     grid: Any = 20,
     max_rows: int | None = 1000,
@@ -111,8 +112,8 @@ def partial_dependence(
         Of covey or any other library.
     X : table
         Typical rows. The training table will do.
-    column : str or int
-        The column's name, or its position among the model's columns.
+    column : label or int
+        The column's label, or its position among the model's columns.
     grid : int or list, default=20
         The values to try, or the most to choose from ``X``: all of them if they are so few, else
         the most frequent categories, or quantiles from 2% to 98%.
@@ -132,7 +133,7 @@ def partial_dependence(
     (integer(1) | NONE).check("max_rows", max_rows)
     RANDOM_STATE.check("random_state", random_state)
     probe = Probe.of(model, X)
-    index = probe.position(column)
+    [index] = probe.positions([column], "column")
     weights = read_weights(sample_weight, probe.n_rows)
     if weights is None:
         weights = np.ones(probe.n_rows)

@@ -1,7 +1,6 @@
 """A fitted model with a table, ready to be asked about many variations of its rows."""
 
-import numbers
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Any, Self
@@ -12,7 +11,8 @@ from sklearn.utils.validation import check_is_fitted
 from covey.data.containers import align_columns, as_table, column_names, take_rows
 from covey.data.encode import encode_features, infer_features
 from covey.data.features import Features
-from covey.data.warnings import holding_out, repr_listing
+from covey.data.labels import find_columns
+from covey.data.warnings import holding_out
 from covey.explain.tables import appended, spliced
 from covey.model.description import outputs, shared_schema
 from covey.model.estimator import TableEstimator, require_fitted
@@ -89,18 +89,11 @@ class Probe:
         n_columns = self.features.shape[1]
         return [f"x{j}" for j in range(n_columns)] if known is None else list(map(str, known))
 
-    def position(self, column: Any) -> int:
-        """Find a column by its name or its position."""
-        names = self.names
-        if isinstance(column, str) and column in names:
-            return names.index(column)
-        is_number = isinstance(column, numbers.Integral) and not isinstance(column, bool)
-        if is_number and 0 <= int(column) < len(names):
-            return int(column)
-        raise ValueError(
-            f"The model has no column {column!r}. Give a position below {len(names)}, or one of "
-            f"{repr_listing(names, 10)}."
-        )
+    def positions(self, columns: Iterable[Any], parameter: str) -> list[int]:
+        """Find the columns that an argument names, by their labels or their positions."""
+        schema = self.features.schema
+        labels = schema.labels if schema.names == tuple(self.names) else self.names
+        return find_columns(columns, labels, parameter)
 
     def take(self, rows: np.ndarray) -> Self:
         """Return the probe of some of the rows."""

@@ -1,13 +1,13 @@
 """Reads ``monotonic_cst`` and ``interaction_cst``."""
 
-import numbers
 from collections import defaultdict
 from collections.abc import Collection
-from itertools import combinations
+from itertools import chain, combinations
 from typing import Any
 
 import numpy as np
 
+from covey.data.labels import find_columns
 from covey.data.schema import Schema
 
 
@@ -16,7 +16,9 @@ def read_directions(given: Any, schema: Schema) -> np.ndarray | None:
     if given is None:
         return None
     if hasattr(given, "items"):  # A dict, or a pandas Series.
-        by_position = {_position(key, schema, "monotonic_cst"): to for key, to in given.items()}
+        by_label = dict(given.items())
+        positions = find_columns(by_label, schema.labels, "monotonic_cst")
+        by_position = dict(zip(positions, by_label.values(), strict=True))
         given = [by_position.get(index, 0) for index in range(schema.n_columns)]
     directions = np.asarray(given, object)
     if directions.shape != (schema.n_columns,) or any(to not in (-1, 0, 1) for to in directions):
@@ -41,7 +43,9 @@ def read_interactions(given: Any, schema: Schema) -> list[set[int]]:
         return [set(columns) for columns in combinations(everything, size)]
     if not all(isinstance(each, Collection) and not isinstance(each, str) for each in given):
         raise ValueError(f"interaction_cst must be a list of lists of columns, not {given!r}.")
-    sets = [{_position(key, schema, "interaction_cst") for key in columns} for columns in given]
+    # All are found at once, so that numbers are labels in every set or in none.
+    positions = iter(find_columns(chain(*given), schema.labels, "interaction_cst"))
+    sets = [{next(positions) for _ in columns} for columns in given]
     return [*sets, set(everything).difference(*sets)]
 
 
@@ -51,15 +55,3 @@ def for_derived_columns(sets: list[set[int]], sources: np.ndarray) -> list[set[i
     for column, source in enumerate(sources.tolist() if sets else ()):
         made_of[source].append(column)
     return [{column for source in each for column in made_of[source]} for each in sets]
-
-
-def _position(key: Any, schema: Schema, parameter: str) -> int:
-    if isinstance(key, str) and key in (schema.names or ()):
-        return (schema.names or ()).index(key)
-    is_position = isinstance(key, numbers.Integral) and not isinstance(key, bool)
-    if is_position and 0 <= int(key) < schema.n_columns:
-        return int(key)
-    raise ValueError(
-        f"{parameter} names the column {key!r}, which X does not have. Give a name, or a position "
-        f"below {schema.n_columns}."
-    )
