@@ -88,7 +88,7 @@ def fit(
         raise ValueError(f"{survey.n_rows:,} rows cannot fill {n_parts:,} parts. Ask for fewer.")
     plan = Plan(
         roles,
-        survey.schema(frame.dtypes[roles.features]),
+        survey.schema(frame.dtypes[roles.features], chosen),
         None if tally is None else encode_classes(tally.index.to_numpy())[0],
         _reads_encoded_rows(estimator),
         np.cumsum([0, *survey.lengths]),

@@ -12,10 +12,11 @@ import pandas as pd
 from covey.dask.partitions import merged
 from covey.data.cells import Kind, Level
 from covey.data.columns import Column, by_frequency, is_missing
-from covey.data.encode import infer_features
+from covey.data.encode import chosen_categories, infer_features
 from covey.data.features import Features
 from covey.data.labels import numbered_columns
 from covey.data.limits import MAX_CLASSES, MAX_LEVELS
+from covey.data.lookalikes import warn_of_lookalike
 from covey.data.schema import Schema
 from covey.data.vectors import as_numbers, encode_classes
 from covey.data.warnings import collecting, warn
@@ -89,7 +90,7 @@ class ColumnSurvey:
             frozenset().union(*(survey.zones for survey in surveys)),
         )
 
-    def column(self, name: str, dtype: Any) -> Column:
+    def column(self, name: str, dtype: Any, is_declared: bool) -> Column:
         """Return the column that one machine would infer from all the rows."""
         if self.kinds == {"category"}:
             assert self.levels is not None
@@ -98,7 +99,10 @@ class ColumnSurvey:
                     f"Column {name!r} has more than {MAX_LEVELS:,} categories, and all but the "
                     "most frequent are treated as missing. If it is an identifier, drop it."
                 )
-            return Column(name, "category", by_frequency(self.levels)[:MAX_LEVELS])
+            column = Column(name, "category", by_frequency(self.levels)[:MAX_LEVELS])
+            if not is_declared:
+                warn_of_lookalike(column, pd.Series(dtype=dtype))
+            return column
         if self.kinds == {"datetime"}:
             zone = next(iter(self.zones)) if len(self.zones) == 1 else None
             return Column(name, "datetime", unit="ns" if self.has_nanoseconds else "us", zone=zone)
@@ -182,17 +186,20 @@ class Survey:
         """The number of rows."""
         return sum(self.lengths)
 
-    def schema(self, dtypes: pd.Series) -> Schema:
+    def schema(self, dtypes: pd.Series, categorical_features: Any) -> Schema:
         """Return the schema of all the rows, given the frame's names and declared types."""
         names = tuple(map(str, dtypes.index))
-        columns = map(ColumnSurvey.column, self.columns, names, dtypes)
+        labels = dtypes.index.tolist()
+        chosen = chosen_categories(categorical_features, labels) or ()
+        are_declared = (index in chosen for index in range(len(names)))
+        columns = map(ColumnSurvey.column, self.columns, names, dtypes, are_declared)
         return Schema(
             len(names),
             names,
             {index: column for index, column in enumerate(columns) if column.kind != "number"},
             frozenset(index for index, column in enumerate(self.columns) if column.has_gaps),
             frozenset(index for index, column in enumerate(self.columns) if not column.kinds),
-            numbered_columns(dtypes.index.tolist()),
+            numbered_columns(labels),
         )
 
     def ordered_classes(self) -> pd.DataFrame | None:

@@ -19,6 +19,7 @@ from covey.data.containers import (
 from covey.data.features import Features
 from covey.data.labels import column_labels, find_columns, numbered_columns
 from covey.data.limits import MAX_COLUMNS, MAX_LEVELS
+from covey.data.lookalikes import warn_of_lookalike
 from covey.data.matrices import as_matrix, count_nan, has_nan
 from covey.data.schema import Schema, column_name
 from covey.data.warnings import warn, warn_of_counts
@@ -39,7 +40,7 @@ def infer_features(X: Any, categorical_features: Any = "from_dtype") -> Features
             "into fewer."
         )
     labels = column_labels(table)
-    chosen = _chosen_categories(categorical_features, labels)
+    chosen = chosen_categories(categorical_features, labels)
     if isinstance(table, Features):
         if chosen and not table.schema.n_categories[list(chosen - table.schema.empty)].all():
             raise ValueError("categorical_features cannot change a table that is already encoded.")
@@ -83,10 +84,12 @@ def _infer_columns(
                 f"{MAX_LEVELS:,} most frequent apart, and treat the others as missing. If it is an "
                 "identifier, drop it."
             )
+        if index not in (chosen or ()):
+            warn_of_lookalike(column, raw)
         yield column, values
 
 
-def _chosen_categories(choice: Any, labels: Sequence[Any]) -> set[int] | None:
+def chosen_categories(choice: Any, labels: Sequence[Any]) -> set[int] | None:
     """Return the positions that ``categorical_features`` names, or None to go by the types."""
     if choice is None:
         return set()
