@@ -3,7 +3,7 @@
 import numpy as np
 import pytest
 from scipy import special
-from sklearn import metrics
+from sklearn import ensemble, metrics
 
 from covey import GradientBoostingClassifier, GradientBoostingRegressor, _kernel
 from covey.objectives import losses
@@ -133,6 +133,26 @@ def test_robust_losses_ignore_outliers(loss):
     y = MEAN + 1e4 * (np.arange(3000) % 50 == 0)
     predictions = GradientBoostingRegressor(loss=loss, **QUICK).fit(X, y).predict(X)
     assert np.median(np.abs(predictions - MEAN)) < 0.1
+
+
+@pytest.mark.parametrize("n_estimators", [100, "auto"])
+def test_huber_reaches_a_marked_group_that_lies_far_off(n_estimators):
+    is_marked = np.arange(1000) % 20 == 0
+    table = np.column_stack([X[:1000], is_marked])
+    y = MEAN[:1000] + 1000 * is_marked
+    model = GradientBoostingRegressor(loss="huber", n_estimators=n_estimators, random_state=0)
+    errors = model.fit(table, y).predict(table) - y
+    assert np.abs(errors[is_marked]).max() < 30
+    assert np.abs(errors[~is_marked]).mean() < 0.3
+
+
+def test_hubers_leaves_are_scikit_learns():
+    y = np.random.default_rng(0).standard_cauchy(301) + 50 * (X[:301, 0] > 0)
+    table = X[:301, :1] > 0
+    settings = {"loss": "huber", "n_estimators": 5, "min_samples_leaf": 1}
+    ours = GradientBoostingRegressor(**settings).fit(table, y)
+    theirs = ensemble.GradientBoostingRegressor(**settings).fit(table, y)
+    np.testing.assert_allclose(ours.predict(table), theirs.predict(table), rtol=1e-3)
 
 
 @pytest.mark.parametrize("loss", ["log_loss", "exponential"])

@@ -36,8 +36,13 @@ class Loss(ABC):
 
     @property
     def leaf_quantiles(self) -> tuple[float, ...] | None:
-        """For a loss with no curvature, the quantile of the residuals that each leaf takes."""
+        """If the loss lacks curvature, the quantile of the residuals that each leaf takes."""
         return None
+
+    @property
+    def quadratic_zone(self) -> float:
+        """For such a loss, how far from its minimum it is squared error all the same."""
+        return 0.0
 
     @abstractmethod
     def start(self, y: np.ndarray, weights: np.ndarray | None) -> np.ndarray:
@@ -142,12 +147,21 @@ class AbsoluteError(Pinball):
 class Huber(Loss):
     """Squared within ``delta`` of the target, and absolute beyond.
 
-    Each round moves ``delta`` to the quantile ``level`` of the absolute residuals. A hessian of 1
-    bounds the curvature from above, so every step is safe.
+    Each round moves ``delta`` to the quantile ``level`` of the absolute residuals. A Newton step
+    would be at most ``delta``, and never reach a group of rows that lies far off. So a leaf takes
+    its median residual, plus the mean of the clipped deviations from that (Friedman, 2001).
     """
 
     level: float
     delta: float = math.inf
+
+    @property
+    def leaf_quantiles(self) -> tuple[float, ...]:
+        return (0.5,)
+
+    @property
+    def quadratic_zone(self) -> float:
+        return self.delta
 
     def start(self, y: np.ndarray, weights: np.ndarray | None) -> np.ndarray:
         return AbsoluteError().start(y, weights)

@@ -123,23 +123,24 @@ class Booster:
         """Grow a tree for each score, which takes a small Newton step on the loss."""
         problem = self.problem
         rate = self.problem.settings.learning_rate
-        self._derive()
+        loss = problem.loss.at_round(problem.data.y, self.raw, self.rows)
+        self._derive(loss)
         sample = self._sample(derive_seed(problem.seed, self.n_rounds))
         for score, (gradients, hessians) in enumerate(self._derivatives.swapaxes(0, 1)):
             tree_seed = derive_seed(self._tree_seed, len(self.trees))
             tree = self._grower.grow(gradients, hessians, sample, rate, tree_seed, self._leaves)
-            if (levels := problem.loss.leaf_quantiles) is not None:
-                tree = self._with_quantile_leaves(tree, score, levels[score], sample)
+            if (levels := loss.leaf_quantiles) is not None:
+                zone = loss.quadratic_zone
+                tree = self._with_quantile_leaves(tree, score, levels[score], zone, sample)
             _kernel.add_leaf_values(tree, self._leaves, self.raw[score], self.pool)
             self.trees.append(tree)
         return self.trees[-len(self.start) :]
 
-    def _derive(self) -> None:
+    def _derive(self, loss: Loss) -> None:
         data = self.problem.data
         is_rescaled = data.weights is not None or self.problem.settings.sampling == "goss"
         if is_rescaled:
             self._derivatives[1] = 1
-        loss = self.problem.loss.at_round(data.y, self.raw, self.rows)
         loss.derive(data.y, self.raw, self._derivatives, self.pool)
         if data.weights is not None:
             self._derivatives *= data.weights
@@ -156,7 +157,7 @@ class Booster:
         return _kernel.sample_one_side(self.rows, top, others, seed, gradients, hessians, self.pool)
 
     def _with_quantile_leaves(
-        self, tree: Tree, score: int, level: float, sample: np.ndarray
+        self, tree: Tree, score: int, level: float, zone: float, sample: np.ndarray
     ) -> Tree:
         # These losses' hessians are the rows' weights, sampling included.
         residuals = self.problem.data.y - self.raw[score]
@@ -164,8 +165,27 @@ class Booster:
         steps = _kernel.leaf_quantiles(
             residuals, weights, sample, self._leaves, tree.n_leaves, level, self.pool
         )
+        if zone:
+            steps = self._towards_means(steps, residuals, weights, zone, sample)
         tree = tree.with_distinct_values(self.problem.settings.learning_rate * steps[:, None])
         return _kernel.restore_monotonicity(tree, self._directions) if self._directions else tree
+
+    def _towards_means(
+        self,
+        steps: np.ndarray,
+        residuals: np.ndarray,
+        weights: np.ndarray,
+        zone: float,
+        sample: np.ndarray,
+    ) -> np.ndarray:
+        """Give each leaf the Newton step of its residuals, clipped to ``zone`` around its step."""
+        settings = self.problem.settings
+        leaves = self._leaves[sample]
+        clipped = residuals[sample].clip(steps[leaves] - zone, steps[leaves] + zone)
+        sums = np.bincount(leaves, clipped * weights[sample], len(steps))
+        sums -= sums.clip(-settings.l1_regularization, settings.l1_regularization)
+        totals = np.bincount(leaves, weights[sample], len(steps)) + settings.l2_regularization
+        return np.divide(sums, totals, out=np.zeros(len(steps)), where=totals > 0)
 
     def _make_grower(self, sources: np.ndarray) -> _kernel.GradientGrower:
         settings = self.problem.settings
