@@ -5,6 +5,7 @@ import pytest
 from numpy.testing import assert_allclose
 from sklearn import metrics as peer
 
+from covey import AutoRegressor
 from covey.inference.metrics import METRICS, resolve_metric
 from covey.inference.statistic import Draws
 from covey.resampling import schemes
@@ -128,3 +129,42 @@ def test_a_models_callable_gets_labels_and_the_positive_column():
 def test_a_metric_of_the_other_task_is_refused():
     with pytest.raises(ValueError, match="choose from rmse, mae, r2"):
         resolve_metric("accuracy", None)
+
+
+def lower_is_better(function):
+    def metric(y, predictions):
+        return function(y, predictions)
+
+    metric.greater_is_better = False
+    return metric
+
+
+@pytest.mark.filterwarnings("error")
+@pytest.mark.parametrize(
+    ("function", "floor"),
+    [
+        (peer.root_mean_squared_log_error, 0),
+        (lambda y, p: np.mean((np.log1p(y) - np.log1p(p)) ** 2), 0),
+        (peer.mean_poisson_deviance, 1e-5),
+        (peer.mean_squared_error, -np.inf),
+    ],
+)
+def test_a_models_callable_gets_predictions_in_its_domain(function, floor):
+    y = np.array([0.0, 0.0, 4.0, 10.0])
+    predictions = np.array([-3.0, 1.0, 5.0, 12.0])
+    found = resolve_metric(lower_is_better(function), None).score(y, predictions)
+    assert found == pytest.approx(function(y, predictions.clip(floor)))
+
+
+def test_a_target_outside_the_domain_is_still_an_error():
+    metric = resolve_metric(lower_is_better(peer.root_mean_squared_log_error), None)
+    with pytest.raises(ValueError, match="Logarithmic"):
+        metric.score(np.array([-5.0, 1.0]), np.array([1.0, 1.0]))
+
+
+def test_auto_fits_by_rmsle_on_a_target_with_zeros():
+    X = np.random.default_rng(0).normal(size=(80, 2))
+    metric = lower_is_better(lambda y, p: np.sqrt(np.mean((np.log1p(y) - np.log1p(p)) ** 2)))
+    model = AutoRegressor(effort="fast", cv=2, metric=metric, random_state=0)
+    score = model.fit(X, np.maximum(0, 20 * X[:, 0] + 10 * X[:, 1])).cv_score_
+    assert score.low <= score.estimate <= score.high < score.baseline

@@ -5,7 +5,8 @@ For classification, ``y`` holds class codes and the predictions have one column 
 that read only labels take predicted codes as well.
 """
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from contextlib import suppress
 from dataclasses import dataclass, replace
 from functools import partial
 from typing import Any, Literal, NamedTuple
@@ -27,6 +28,8 @@ from covey.inference.statistic import (
 )
 
 Reads = Literal["numbers", "labels", "probabilities", "ranks", "anything"]
+
+_INSIDE_RANGE = 1e-6  # of its width: a Poisson deviance takes a target of 0, but no such prediction
 
 
 class MetricInput(NamedTuple):
@@ -249,7 +252,7 @@ def resolve_metric(metric: Any, classes: np.ndarray | None, positive: int | None
 
     Of two classes the second is ``positive``, unless that is given. A callable needs the attribute
     ``greater_is_better``. For a classifier it gets the labels and the probabilities: with a
-    positive class, only its column.
+    positive class, only its column. For a regressor it gets predictions `_within_domain`.
     """
     found = find_metric(metric)
     classify = classes is not None
@@ -258,7 +261,9 @@ def resolve_metric(metric: Any, classes: np.ndarray | None, positive: int | None
     if callable(metric):
         if found.greater_is_better is None:
             raise ValueError(f"Set {found.name}.greater_is_better to True or False.")
-        build = found.build if classes is None else partial(_of_labels, found.build, classes)
+        build = partial(_within_domain, found.build)
+        if classes is not None:
+            build = partial(_of_labels, found.build, classes)
         return replace(found, build=build, positive=positive, classify=classify)
     if found.classify != classify:
         task = "classification" if classify else "regression"
@@ -277,6 +282,29 @@ def _of_function(function: Callable[..., float], rows: MetricInput) -> Statistic
 
     is_weighted = rows.weights.min() < rows.weights.max()
     return OfFunction(call, [rows[: 3 if is_weighted else 2]], name="metric")
+
+
+def _within_domain(build: Callable[[MetricInput], Statistic], rows: MetricInput) -> Statistic:
+    """Build a metric, on predictions that are cut to the target's range if it fails on others.
+
+    A model may predict a little below a target that is never negative, where RMSLE or a deviance
+    is undefined. The least cut that helps is taken, and all resamples share it.
+    """
+    for predictions in _ever_narrower(rows.predictions, rows.y):
+        with suppress(ValueError, ArithmeticError), np.errstate(all="ignore"):
+            statistic = build(rows._replace(predictions=predictions))
+            if np.isfinite(statistic.estimate):
+                return statistic
+    return build(rows)  # The range is not at fault, so its own error or value stands.
+
+
+def _ever_narrower(predictions: np.ndarray, y: np.ndarray) -> Iterator[np.ndarray]:
+    yield predictions
+    low = y.min()
+    high = y.max()
+    for margin in (0, _INSIDE_RANGE * (high - low)):
+        yield predictions.clip(low + margin, None)
+        yield predictions.clip(low + margin, high - margin)
 
 
 def _of_labels(
