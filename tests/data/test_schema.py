@@ -299,7 +299,7 @@ def test_declared_categories_of_numbers_count_only_from_dtype(hold):
 
 @pytest.mark.parametrize("choice", ["auto", ["b"], [3], [-1], [True], [0.5], 1])
 def test_bad_categorical_features_are_refused(choice):
-    with pytest.raises(ValueError, match="categorical_features (must be|names the column)"):
+    with pytest.raises(ValueError, match="categorical_features must be"):
         infer_features(FRAME, choice)
 
 

@@ -56,8 +56,8 @@ def find_columns(keys: Iterable[Any], labels: Sequence[Any], parameter: str) -> 
         if str(key) in by_name:
             return by_name[str(key)]
         raise ValueError(
-            f"{parameter} names the column {key!r}, but there is no such column. Give a position "
-            f"below {len(labels)}, or one of {repr_listing(labels, 10)}."
+            f"There is no column {key!r}. {parameter} must be given positions below "
+            f"{len(labels)}, or labels among {repr_listing(labels, 10)}."
         )
 
     return list(map(find, keys))

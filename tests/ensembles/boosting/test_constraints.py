@@ -104,7 +104,7 @@ def test_pairwise_trees_cannot_learn_three_columns_at_once():
         ({"monotonic_cst": {"kind": 1}}, "categories have no order"),
         ({"monotonic_cst": {"x": 1}}, "more than two classes"),
         ({"monotonic_cst": [[1], 0]}, "-1, 0 or 1"),
-        ({"interaction_cst": [[True, False]]}, "names the column True"),
+        ({"interaction_cst": [[True, False]]}, "no column True"),
         ({"interaction_cst": ["kind", "x"]}, "list of lists"),
         ({"interaction_cst": [0, 1]}, "list of lists"),
         ({"interaction_cst": [[0, 2]]}, "position below 2"),
