@@ -33,6 +33,11 @@ def read(path):
 
     for one in json.loads(entries["manifest.json"])["objects"]:
         fields = {name: value(plain) for name, plain in one["fields"].items()}
+        if "nonzero_counts" in fields:
+            counts = fields["nonzero_counts"]
+            fields["values"] = np.zeros((len(counts), fields["n_outputs"][0]))
+            rows = np.repeat(np.arange(len(counts)), counts)
+            fields["values"][rows, fields["nonzero_outputs"]] = fields["nonzero_values"]
         objects.append(SimpleNamespace(**fields | {"kind": one["kind"]}))
     return objects[-1]
 

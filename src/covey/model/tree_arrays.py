@@ -4,12 +4,14 @@ Each of a tree's arrays is joined end to end with those of the other trees, and 
 narrowest type that holds it exactly.
 """
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from typing import Any
 
 import numpy as np
+from scipy import sparse
 
 from covey import _kernel
+from covey.model.leaf_values import are_sparse, dense_blocks
 
 _FLOAT, _INTEGER, _CATEGORY = range(3)
 _TREE_ARRAYS: dict[str, type[np.number[Any]]] = {
@@ -30,8 +32,9 @@ def flatten(
     """Return the arrays of a set of trees, by name."""
     kinds, n_bins, edges = binning.arrays()
     is_float = _is_float_edge(kinds, n_bins)
-    each = [tree.arrays() for tree in trees]
-    lengths = np.array([[len(tree[name]) for name in _TREE_ARRAYS] for tree in each], np.uint32)
+    is_sparse = are_sparse(trees, n_outputs)
+    each = [_arrays_of(tree, is_sparse) for tree in trees]
+    lengths = np.array([[one[name].shape[0] for name in _TREE_ARRAYS] for one in each], np.uint32)
     flat = {
         "n_outputs": np.array([n_outputs], np.uint32),
         "column_kinds": kinds,
@@ -41,10 +44,27 @@ def flatten(
         "lengths": _narrowed(lengths.reshape(len(each), len(_TREE_ARRAYS))),
     }
     for name, dtype in _TREE_ARRAYS.items():
+        if name == "values" and is_sparse:
+            flat |= _nonzero_values([tree.pop(name) for tree in each])
+            continue
         empty = np.empty((0, 1) if name == "values" else 0, dtype)
         joined = np.concatenate([tree.pop(name) for tree in each] or [empty])
         flat[name] = joined if dtype is np.float64 else _narrowed(joined)
     return flat
+
+
+def _arrays_of(tree: _kernel.Tree, is_sparse: bool) -> dict[str, Any]:
+    arrays = tree.arrays()
+    return arrays | {"values": sparse.csr_array(arrays["values"])} if is_sparse else arrays
+
+
+def _nonzero_values(blocks: list[sparse.csr_array]) -> dict[str, np.ndarray]:
+    rows = sparse.vstack(blocks, "csr")
+    return {
+        "nonzero_counts": _narrowed(np.diff(rows.indptr).astype(np.uint32)),
+        "nonzero_outputs": _narrowed(rows.indices.astype(np.uint32)),
+        "nonzero_values": rows.data,
+    }
 
 
 def rebuild(flat: Mapping[str, np.ndarray]) -> tuple[_kernel.Binning, list[_kernel.Tree], int]:
@@ -54,18 +74,34 @@ def rebuild(flat: Mapping[str, np.ndarray]) -> tuple[_kernel.Binning, list[_kern
     n_outputs = _read(flat, "n_outputs", np.uint32)
     if lengths.shape[1] != len(_TREE_ARRAYS) or len(n_outputs) != 1:
         raise ValueError("The trees' array 'lengths' or 'n_outputs' has another shape.")
-    ends = np.cumsum(lengths, axis=0, dtype=np.int64)
-    pieces = {}
-    for index, (name, dtype) in enumerate(_TREE_ARRAYS.items()):
-        joined = _read(flat, name, dtype, 2 if name == "values" else 1)
-        if len(joined) != lengths[:, index].sum(dtype=np.int64):
-            raise ValueError(f"The trees' array {name!r} is not as long as 'lengths' says.")
-        pieces[name] = np.split(joined, ends[:-1, index])
+    pieces = {
+        name: _pieces(flat, name, lengths[:, index], int(n_outputs[0]))
+        for index, name in enumerate(_TREE_ARRAYS)
+    }
     trees = [
-        _kernel.Tree(binning, **{name: piece[index] for name, piece in pieces.items()})
-        for index in range(len(lengths))
+        _kernel.Tree(binning, **{name: next(piece) for name, piece in pieces.items()})
+        for _ in lengths
     ]
     return binning, trees, int(n_outputs[0])
+
+
+def _pieces(
+    flat: Mapping[str, np.ndarray], name: str, lengths: np.ndarray, n_outputs: int
+) -> Iterator[np.ndarray]:
+    """Return each tree's part of an array in turn."""
+    is_sparse = name == "values" and name not in flat
+    if is_sparse:
+        joined = _read(flat, "nonzero_counts", np.uint32)
+    else:
+        joined = _read(flat, name, _TREE_ARRAYS[name], 2 if name == "values" else 1)
+    if len(joined) != lengths.sum(dtype=np.int64):
+        raise ValueError(f"The trees' array {name!r} is not as long as 'lengths' says.")
+    ends = np.cumsum(lengths, dtype=np.int64)
+    if not is_sparse:
+        return iter(np.split(joined, ends[:-1]))
+    outputs = _read(flat, "nonzero_outputs", np.uint32)
+    values = _read(flat, "nonzero_values", np.float64)
+    return dense_blocks(joined, outputs, values, ends, n_outputs)
 
 
 def take_columns(
