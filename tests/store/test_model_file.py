@@ -13,8 +13,11 @@ import warnings
 import zipfile
 from functools import cache
 
+import joblib
 import numpy as np
+import pandas as pd
 import pytest
+from sklearn import config_context
 from sklearn.base import clone
 from sklearn.exceptions import NotFittedError
 from sklearn.linear_model import LogisticRegression, Ridge
@@ -220,6 +223,30 @@ def test_a_covey_step_of_a_pipeline_is_stored_as_itself(path):
     model = make_pipeline(StandardScaler(), covey.DecisionTreeRegressor()).fit(X, Y)
     loaded = reloaded(model, path, [StandardScaler])
     np.testing.assert_array_equal(loaded.predict(X), model.predict(X))
+
+
+@pytest.mark.parametrize("as_memory", [str, joblib.Memory])
+def test_a_pipeline_keeps_its_parameters_and_refits_alike(as_memory, path, tmp_path):
+    folder = str(tmp_path / "cache")
+    validation = {"X_val": X[:20] + 1, "y_val": Y[:20]}
+    with config_context(enable_metadata_routing=True):
+        booster = covey.GradientBoostingRegressor(n_estimators=3)
+        booster.set_fit_request(X_val=True, y_val=True)
+        model = make_pipeline(StandardScaler(), booster, transform_input=["X_val"])
+        model.fit(X, Y, **validation).set_params(memory=as_memory(folder))
+    loaded = reloaded(model, path, [StandardScaler])
+    assert (loaded.transform_input, loaded.memory) == (["X_val"], folder)
+    with config_context(enable_metadata_routing=True):
+        again = clone(loaded).set_params(memory=None).fit(X, Y, **validation)
+    np.testing.assert_array_equal(again[-1].validation_score_, booster.validation_score_)
+
+
+def test_set_output_and_a_series_of_directions_are_kept(path):
+    booster = covey.GradientBoostingRegressor(n_estimators=2, monotonic_cst=pd.Series({"b": -1}))
+    frame = pd.DataFrame(X, columns=["a", "b"])
+    vote = covey.VotingRegressor([("one", booster)]).set_output(transform="pandas").fit(frame, Y)
+    loaded = reloaded(vote, path)
+    pd.testing.assert_frame_equal(clone(loaded).fit_transform(frame, Y), vote.transform(frame))
 
 
 def test_a_failed_save_leaves_the_old_file(path, monkeypatch):

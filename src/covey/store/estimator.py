@@ -5,6 +5,7 @@ from collections.abc import Callable
 from typing import Any
 
 import numpy as np
+from narwhals.dependencies import is_pandas_series
 
 from covey.data.fingerprint import Fingerprint
 from covey.data.schema import Schema
@@ -13,6 +14,7 @@ from covey.model.estimator import TableEstimator, is_fitted, set_columns, set_sc
 from covey.model.record import FitRecord
 from covey.store.errors import NewerError
 from covey.store.kind import Fields, Kind, require, typed
+from covey.store.settings import restore_settings, settings_of
 
 SCHEMA = Kind("Schema", Schema, Schema.to_dict, Schema.from_dict)
 
@@ -25,7 +27,7 @@ def estimator_kinds(
     """Return a kind for each class, given the two ways between a fitted model and its fields."""
 
     def all_fields(model: TableEstimator) -> Fields:
-        fields = {"parameters": model.get_params(deep=False)}
+        fields = {"parameters": _parameters(model), **settings_of(model)}
         if is_fitted(model):
             fields |= {"columns": _columns(model), "classes": classes_of(model)}
             fields |= fields_of(model) | optional(model, "fingerprint")
@@ -37,6 +39,7 @@ def estimator_kinds(
             if unknown := sorted(parameters.keys() - inspect.signature(cls).parameters.keys()):
                 raise NewerError(f"a {cls.__name__} with the parameter {unknown[0]!r}")
             model = cls(**parameters)
+            restore_settings(model, fields)
             if "columns" in fields:
                 _restore_table(model, fields)
                 restore(model, fields)
@@ -58,6 +61,13 @@ def restore_optional(model: Any, fields: Fields, **kinds: Any) -> None:
     for name, kind in kinds.items():
         if name in fields:
             setattr(model, name + "_", typed(fields, name, kind))
+
+
+def _parameters(model: TableEstimator) -> Fields:
+    parameters = model.get_params(deep=False)
+    if is_pandas_series(directions := parameters.get("monotonic_cst")):
+        parameters["monotonic_cst"] = directions.to_dict()  # An array would lose its columns.
+    return parameters
 
 
 def _columns(model: TableEstimator) -> Schema | list[str] | int | None:

@@ -3,6 +3,7 @@
 from typing import Any
 
 import numpy as np
+from joblib import Memory
 from sklearn.dummy import DummyClassifier
 from sklearn.pipeline import Pipeline
 
@@ -14,6 +15,7 @@ from covey.inference.scores import Score
 from covey.members.fitting import Recoded
 from covey.store.estimator import estimator_kinds, optional, restore_optional
 from covey.store.kind import Fields, Kind, floats, require, require_estimators, typed
+from covey.store.settings import SETTINGS, restore_settings, settings_of
 from covey.store.summaries import CALIBRATION
 
 
@@ -63,16 +65,33 @@ def _build_recoded(fields: Fields) -> Recoded:
 
 
 def _dummy_fields(dummy: DummyClassifier) -> Fields:
-    return {"parameters": dummy.get_params(), **optional(dummy, "classes", "class_prior")}
+    learnt = optional(dummy, "classes", "class_prior")
+    return {"parameters": dummy.get_params(), **learnt, **settings_of(dummy)}
 
 
 def _build_dummy(fields: Fields) -> DummyClassifier:
     dummy = DummyClassifier(**fields["parameters"])
+    restore_settings(dummy, fields)
     if "classes" in fields:
         classes = typed(fields, "classes", np.ndarray)
         dummy.fit(np.empty((len(classes), 0)), classes)
         dummy.class_prior_ = floats(fields, "class_prior", len(classes))
     return dummy
+
+
+def _pipeline_fields(pipeline: Pipeline) -> Fields:
+    fields = pipeline.get_params(deep=False) | {"steps": list(pipeline.steps)}
+    if isinstance(memory := pipeline.memory, Memory):
+        # A pipeline makes a Memory of a folder when it is fitted. Loading must make no folder.
+        fields["memory"] = memory.location and str(memory.location)
+    return fields | settings_of(pipeline)
+
+
+def _build_pipeline(fields: Fields) -> Pipeline:
+    typed(fields, "steps", list)
+    pipeline = Pipeline(**{name: fields[name] for name in fields.keys() - SETTINGS})
+    restore_settings(pipeline, fields)
+    return pipeline
 
 
 KINDS = [
@@ -87,10 +106,5 @@ KINDS = [
     # A bag uses it for a draw of one class, which must not make the file need skops.
     Kind("DummyClassifier", DummyClassifier, _dummy_fields, _build_dummy),
     # Taken apart, so that a covey step is stored as itself.
-    Kind(
-        "Pipeline",
-        Pipeline,
-        lambda pipeline: {"steps": list(pipeline.steps), "verbose": pipeline.verbose},
-        lambda fields: Pipeline(typed(fields, "steps", list), verbose=fields["verbose"]),
-    ),
+    Kind("Pipeline", Pipeline, _pipeline_fields, _build_pipeline),
 ]
