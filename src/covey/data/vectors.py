@@ -154,6 +154,8 @@ def _encode_objects(labels: np.ndarray, name: str) -> tuple[np.ndarray, np.ndarr
         order = sorted(range(len(cells.levels)), key=cells.levels.__getitem__)
     except TypeError:
         types = sorted({type(level).__name__ for level in cells.levels})
+        if len(types) == 1:
+            raise ValueError(f"{name}'s {types[0]}s have no order; convert them to text.") from None
         raise ValueError(f"{name} mixes {' and '.join(types)}; use one type.") from None
     distinct = np.fromiter((cells.levels[index] for index in order), object, len(order))
     if labels.dtype != object:
@@ -177,6 +179,13 @@ def encode_classes(y: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
             "that it is no identifier or quantity, or merge the rare classes."
         )
     return classes, codes
+
+
+def are_plain_labels(labels: np.ndarray) -> bool:
+    """Tell whether labels of one type are numbers or text, which alone other libraries take."""
+    if labels.dtype == object:
+        return all(isinstance(label, str) for label in labels[:1])
+    return labels.dtype.kind in "biufUT"
 
 
 def rank_times(time: np.ndarray) -> np.ndarray:

@@ -7,8 +7,8 @@ from typing import Any, ClassVar, Self
 
 import numpy as np
 from scipy.special import log_softmax, softmax
-from sklearn.base import ClassifierMixin, RegressorMixin
-from sklearn.metrics import accuracy_score, r2_score
+from sklearn.base import RegressorMixin
+from sklearn.metrics import r2_score
 
 from covey.data.containers import shape_of
 from covey.data.parameters import NONE, Rule, integer, one_of, real
@@ -17,6 +17,7 @@ from covey.ensembles.adaboost_rounds import RoundRule, WeakLearner, boost
 from covey.members.fitting import ESTIMATOR
 from covey.members.growing import as_votes
 from covey.members.homogeneous import Homogeneous
+from covey.model.accuracy import Classifier, accuracy
 from covey.model.description import Description, Member, describe
 from covey.model.estimator import atomic_fit, require_fitted
 from covey.model.nodes import Median, Node, Output, Sum, weighted_median
@@ -116,7 +117,7 @@ class AdaBoost(Homogeneous):
 
 
 @dataclass(kw_only=True, eq=False, repr=False)
-class AdaBoostClassifier(ClassifierMixin, AdaBoost):
+class AdaBoostClassifier(Classifier, AdaBoost):
     """A weighted vote of weak classifiers, for any number of classes.
 
     Parameters
@@ -230,7 +231,7 @@ class AdaBoostClassifier(ClassifierMixin, AdaBoost):
 
     def staged_score(self, X: Any, y: Any, sample_weight: Any = None) -> Iterator[float]:
         """Yield the accuracy after each member."""
-        return (accuracy_score(y, p, sample_weight=sample_weight) for p in self.staged_predict(X))
+        return (accuracy(y, p, sample_weight) for p in self.staged_predict(X))
 
 
 @dataclass(kw_only=True, eq=False, repr=False)

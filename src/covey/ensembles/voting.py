@@ -5,7 +5,7 @@ from typing import Any, ClassVar, Self
 
 import numpy as np
 from numpy.typing import ArrayLike
-from sklearn.base import ClassifierMixin, RegressorMixin, is_classifier
+from sklearn.base import RegressorMixin, is_classifier
 from sklearn.preprocessing import LabelEncoder
 from sklearn.utils.metaestimators import available_if
 
@@ -15,6 +15,7 @@ from covey.data.vectors import encode_labels
 from covey.ensembles.named import NamedEnsemble, keep_members
 from covey.held_out.conformal import PredictsIntervals, PredictsSets
 from covey.inference.scores import Score
+from covey.model.accuracy import Classifier
 from covey.model.description import Description, describe
 from covey.model.estimator import atomic_fit, require_fitted
 from covey.model.nodes import Output, Sum, ask_nodes
@@ -100,7 +101,7 @@ class _Voting(NamedEnsemble):
 
 
 @dataclass(kw_only=True, eq=False, repr=False)
-class VotingClassifier(PredictsSets, ClassifierMixin, _Voting):
+class VotingClassifier(PredictsSets, Classifier, _Voting):
     """A weighted vote of classifiers.
 
     A tie goes to the class that comes first in ``classes_``.

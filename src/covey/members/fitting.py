@@ -4,7 +4,7 @@ from typing import Any, Self
 
 import numpy as np
 from sklearn import get_config
-from sklearn.base import BaseEstimator, ClassifierMixin, clone, is_classifier
+from sklearn.base import BaseEstimator, clone, is_classifier
 from sklearn.compose import TransformedTargetRegressor
 from sklearn.dummy import DummyClassifier
 from sklearn.frozen import FrozenEstimator
@@ -17,6 +17,9 @@ from covey._parallel import on_dask_worker, taking_turns
 from covey.data.cells import factorize
 from covey.data.containers import take_rows
 from covey.data.parameters import Rule
+from covey.data.vectors import are_plain_labels
+from covey.model.accuracy import Classifier
+from covey.model.description import Described
 from covey.resampling.seeds import member_seed
 
 ESTIMATOR = Rule(
@@ -25,8 +28,11 @@ ESTIMATOR = Rule(
 )
 
 
-class Recoded(ClassifierMixin, BaseEstimator):
-    """Lets a classifier that insists on the labels 0, 1, 2, ..., as XGBoost does, take any."""
+class Recoded(Classifier, BaseEstimator):
+    """Lets a classifier that insists on the labels 0, 1, 2, ..., as XGBoost does, take any.
+
+    It also stands between other libraries and labels that are neither numbers nor text.
+    """
 
     def __init__(self, estimator: Any) -> None:
         self.estimator = estimator
@@ -40,7 +46,12 @@ class Recoded(ClassifierMixin, BaseEstimator):
     def fit(self, X: Any, y: np.ndarray, **arguments: Any) -> Self:
         """Fit a copy of the classifier on the labels' positions."""
         self.classes_, codes = np.unique(y, return_inverse=True)
-        self.estimator_ = clone(self.estimator).fit(X, codes, **arguments)
+        member = clone(self.estimator)
+        for name, weights in parameters_named(member, "class_weight").items():
+            if isinstance(weights, dict) and not are_plain_labels(y):
+                by_code = {code: weights.get(one, 1.0) for code, one in enumerate(self.classes_)}
+                member.set_params(**{name: by_code})
+        self.estimator_ = member.fit(X, codes, **arguments)
         return self
 
     def predict(self, X: Any) -> np.ndarray:
@@ -51,6 +62,11 @@ class Recoded(ClassifierMixin, BaseEstimator):
     def predict_proba(self, X: Any) -> np.ndarray:
         """Predict the probability of each of ``classes_``."""
         return self.estimator_.predict_proba(X)
+
+    @available_if(lambda self: hasattr(self.estimator, "decision_function"))
+    def decision_function(self, X: Any) -> np.ndarray:
+        """Return the classifier's margins."""
+        return self.estimator_.decision_function(X)
 
 
 def fit_member(
@@ -74,8 +90,9 @@ def fit_member(
         labels = labels[rows]
         arguments = {name: values[rows] for name, values in arguments.items()}
     if is_classifier(template) and (labels == labels[0]).all():
-        return DummyClassifier().fit(np.empty((1, 0)), labels[:1])  # many refuse a single class
-    member = clone(template)
+        # Many refuse a single class.
+        return _taking(labels, DummyClassifier()).fit(np.empty((1, 0)), labels[:1])
+    member = _taking(labels, clone(template))
     try:
         with taking_turns(on_dask_worker() and _shares_a_generator(member)):
             member.fit(X, labels, **arguments)
@@ -85,6 +102,11 @@ def fit_member(
             raise
         return Recoded(template).fit(X, labels, **arguments)
     return member
+
+
+def _taking(labels: np.ndarray, member: Any) -> Any:
+    """Return the member, or if it could not take such labels, a wrapper that can."""
+    return member if are_plain_labels(labels) or isinstance(member, Described) else Recoded(member)
 
 
 def _shares_a_generator(estimator: Any) -> bool:

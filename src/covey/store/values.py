@@ -5,9 +5,13 @@ import math
 import re
 from collections.abc import Callable, Sequence
 from decimal import Decimal
+from fractions import Fraction
 from typing import Any
+from uuid import UUID
 
 import numpy as np
+
+from covey.store import pandas_values
 
 _PLAIN_DTYPE = re.compile(r"\|[biu]1|<[iuf][248]|<[Mm]8\[\w{1,3}\]|(<U|\|S)[1-9]\d{0,5}")
 _COLLECTIONS: dict[str, type] = {"tuple": tuple, "set": set}
@@ -16,7 +20,16 @@ _AS_TEXT: dict[str, tuple[type, Callable[[Any], str], Callable[[str], Any]]] = {
     "float": (float, repr, float),
     "datetime": (dt.datetime, dt.datetime.isoformat, dt.datetime.fromisoformat),
     "date": (dt.date, dt.date.isoformat, dt.date.fromisoformat),
+    "time": (dt.time, dt.time.isoformat, dt.time.fromisoformat),
+    "timedelta": (
+        dt.timedelta,
+        lambda duration: str(duration // dt.timedelta.resolution),
+        lambda text: int(text) * dt.timedelta.resolution,
+    ),
     "decimal": (Decimal, str, Decimal),
+    # Fraction(text) would also work out 1e999999999.
+    "fraction": (Fraction, str, lambda text: Fraction(*map(int, text.split("/")))),
+    "uuid": (UUID, str, UUID),
     "bytes": (bytes, bytes.hex, bytes.fromhex),
 }
 
@@ -46,6 +59,8 @@ class Encoder:
             return {"set": self.encode(sorted(value, key=repr))}
         if type(value) is tuple:
             return {"tuple": self.encode(list(value))}
+        if (parts := pandas_values.take_apart(value)) is not None:
+            return {"pandas": self.encode(parts)}
         for tag, (kind, to_text, _) in _AS_TEXT.items():
             if isinstance(value, kind):
                 return {tag: to_text(value)}
@@ -91,6 +106,8 @@ class Decoder:
                 return np.fromiter(items, object, len(items)).reshape(content["shape"])
             case "scalar":
                 return self.decode(content)[()]
+            case "pandas":
+                return pandas_values.put_together(self.decode(content))
             case "object":
                 return self._get_object(content)
         raise ValueError(f"{tag!r} is no kind of value")

@@ -5,12 +5,13 @@ from typing import Any, ClassVar, Self
 
 import numpy as np
 from scipy import sparse
-from sklearn.base import ClassifierMixin, RegressorMixin, clone
+from sklearn.base import RegressorMixin, clone
 from sklearn.utils import Tags
 
 from covey._parallel import resolve_jobs
 from covey.data.limits import MAX_ROWS
 from covey.data.parameters import NONE, Rule, integer, one_of, real
+from covey.model.accuracy import Classifier
 from covey.model.dates import ReadsDateParts
 from covey.model.description import Description
 from covey.model.estimator import atomic_fit, require_fitted, set_schema
@@ -178,7 +179,7 @@ _SHARED_DOCS = """splitter : {"best", "random"}, default="best"
 
 
 @dataclass(kw_only=True, eq=False, repr=False)
-class DecisionTreeClassifier(ClassifierMixin, DecisionTree):
+class DecisionTreeClassifier(Classifier, DecisionTree):
     """A decision tree whose leaves hold the shares of the classes.
 
     Parameters

@@ -3,15 +3,16 @@
 from typing import Any
 
 import numpy as np
-from sklearn.base import ClassifierMixin, RegressorMixin
+from sklearn.base import RegressorMixin
 from sklearn.utils import Tags, get_tags
 
 from covey.ensembles.bagging.bag import Bag
 from covey.held_out.conformal import PredictsIntervals, PredictsSets
 from covey.members.fitting import ESTIMATOR
+from covey.model.accuracy import Classifier
 
 
-class BagClassifier(PredictsSets, ClassifierMixin, Bag):
+class BagClassifier(PredictsSets, Classifier, Bag):
     """A bag that averages its members' probabilities or votes."""
 
     def predict_proba(self, X: Any) -> np.ndarray:

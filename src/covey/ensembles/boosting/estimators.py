@@ -5,12 +5,13 @@ from dataclasses import dataclass
 from typing import Any, ClassVar
 
 import numpy as np
-from sklearn.base import ClassifierMixin, RegressorMixin
+from sklearn.base import RegressorMixin
 from sklearn.metrics import d2_pinball_score
 
 from covey.data.parameters import CALLABLE, NONE, Rule, one_of, real
 from covey.data.training import TrainingData
 from covey.ensembles.boosting.base import LABEL_RULES, GradientBoosting
+from covey.model.accuracy import Classifier
 from covey.model.dates import DATE_PARTS_DOCS
 from covey.model.description import flat_if_single
 from covey.model.estimator import require_fitted
@@ -187,7 +188,7 @@ class GradientBoostingRegressor(RegressorMixin, GradientBoosting):
 
 
 @dataclass(kw_only=True, eq=False, repr=False)
-class GradientBoostingClassifier(ClassifierMixin, GradientBoosting):
+class GradientBoostingClassifier(Classifier, GradientBoosting):
     """Gradient-boosted trees for two or more classes.
 
     Parameters

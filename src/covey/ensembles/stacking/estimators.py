@@ -5,12 +5,13 @@ from functools import partial
 from typing import Any, ClassVar
 
 import numpy as np
-from sklearn.base import ClassifierMixin, RegressorMixin
+from sklearn.base import RegressorMixin
 from sklearn.utils.metaestimators import available_if
 
 from covey.data.parameters import Rule, one_of
 from covey.ensembles.stacking.stack import InputOf, Stack
 from covey.held_out.conformal import PredictsIntervals, PredictsSets
+from covey.model.accuracy import Classifier
 from covey.model.description import Description, describe
 from covey.model.nodes import Node
 
@@ -65,7 +66,7 @@ class StackingRegressor(PredictsIntervals, RegressorMixin, Stack):
 
 
 @dataclass(kw_only=True, eq=False, repr=False)
-class StackingClassifier(PredictsSets, ClassifierMixin, Stack):
+class StackingClassifier(PredictsSets, Classifier, Stack):
     """The weighted mean of classifiers' probabilities that has the least held-out Brier score.
 
     Parameters
