@@ -10,8 +10,9 @@ from covey._parallel import resolve_jobs
 from covey.data.training import TrainingData, class_factors
 from covey.data.warnings import warn
 from covey.members.draws import MEMBERS, weighted_rows
-from covey.members.fitting import fit_member, seeded, weight_keyword
+from covey.members.fitting import fit_member, seeded
 from covey.members.homogeneous import is_own_tree
+from covey.members.routing import heeds_weights
 from covey.model.description import outputs
 from covey.model.operations import CentredLog
 from covey.resampling.seeds import member_seed
@@ -59,7 +60,7 @@ class WeakLearner:
         self.template = template
         self.data = data
         self.hard = hard
-        self.resamples = data.classes is None or not weight_keyword(template)
+        self.resamples = data.classes is None or not heeds_weights(template)
         self.grower = (
             TreeGrower(template, data, resolve_jobs(None)) if is_own_tree(template) else None
         )

@@ -3,21 +3,19 @@
 from typing import Any, Self
 
 import numpy as np
-from sklearn import get_config
 from sklearn.base import BaseEstimator, clone, is_classifier
-from sklearn.compose import TransformedTargetRegressor
 from sklearn.dummy import DummyClassifier
 from sklearn.frozen import FrozenEstimator
-from sklearn.pipeline import Pipeline
 from sklearn.utils import Tags, assert_all_finite, get_tags
 from sklearn.utils.metaestimators import available_if
-from sklearn.utils.validation import has_fit_parameter
 
 from covey._parallel import on_dask_worker, taking_turns
 from covey.data.cells import factorize
-from covey.data.containers import take_rows
+from covey.data.containers import take_optional, take_rows
 from covey.data.parameters import Rule
 from covey.data.vectors import are_plain_labels
+from covey.members.routing import plan_call
+from covey.members.routing import require_weights as require_weights
 from covey.model.accuracy import Classifier
 from covey.model.description import Described
 from covey.resampling.seeds import member_seed
@@ -80,27 +78,25 @@ def fit_member(
     """Fit a copy of ``template`` on ``rows``, or on all rows."""
     if isinstance(template, FrozenEstimator):
         return template
-    arguments = {}
-    if weights is not None:
-        arguments[require_weights(template)] = weights
-    if groups is not None and has_fit_parameter(template, "groups"):
-        arguments["groups"] = groups
     if rows is not None:
         X = take_rows(X, rows)
         labels = labels[rows]
-        arguments = {name: values[rows] for name, values in arguments.items()}
+        weights = take_optional(weights, rows)
+        groups = take_optional(groups, rows)
+    call = plan_call(template, weights, groups)
     if is_classifier(template) and (labels == labels[0]).all():
         # Many refuse a single class.
         return _taking(labels, DummyClassifier()).fit(np.empty((1, 0)), labels[:1])
-    member = _taking(labels, clone(template))
-    try:
-        with taking_turns(on_dask_worker() and _shares_a_generator(member)):
-            member.fit(X, labels, **arguments)
-    except ValueError as error:
-        # Any other refusal stands: with codes, a member's class_weight would hit other classes.
-        if "Invalid classes inferred" not in str(error):
-            raise
-        return Recoded(template).fit(X, labels, **arguments)
+    member = _taking(labels, call.member)
+    with call.settings():
+        try:
+            with taking_turns(on_dask_worker() and _shares_a_generator(member)):
+                member.fit(X, labels, **call.arguments)
+        except ValueError as error:
+            # Any other refusal stands: with codes, a member's class_weight would hit other classes.
+            if "Invalid classes inferred" not in str(error):
+                raise
+            return Recoded(clone(member)).fit(X, labels, **call.arguments)
     return member
 
 
@@ -115,34 +111,6 @@ def _shares_a_generator(estimator: Any) -> bool:
     modules = {kind.__module__ for part in parts for kind in type(part).__mro__}
     settings = [str(part) for part in parts if isinstance(part, str | list | dict)]
     return any("sklearn.svm" in name or "liblinear" in name for name in [*modules, *settings])
-
-
-def weight_keyword(estimator: Any) -> str | None:
-    """Return the keyword under which ``fit`` takes sample weights, or None if it takes none."""
-    if has_fit_parameter(estimator, "sample_weight"):
-        return "sample_weight"
-    if isinstance(estimator, Pipeline):
-        name, last = estimator.steps[-1]
-        keyword = weight_keyword(last)
-        if keyword and get_config()["enable_metadata_routing"]:
-            return "sample_weight"  # which goes to the steps that ask for it
-        return keyword and f"{name}__{keyword}"
-    if isinstance(estimator, TransformedTargetRegressor) and estimator.regressor is None:
-        return "sample_weight"  # for its default, least squares
-    # Searches and target transformers pass their keywords on.
-    inner = getattr(estimator, "estimator", getattr(estimator, "regressor", None))
-    passes_on = any(has_fit_parameter(estimator, name) for name in ("params", "fit_params"))
-    return weight_keyword(inner) if passes_on and inner is not None else None
-
-
-def require_weights(estimator: Any) -> str:
-    """Return `weight_keyword`, or raise if there is none."""
-    if keyword := weight_keyword(estimator):
-        return keyword
-    raise ValueError(
-        f"{type(estimator).__name__} takes no sample_weight. Fit without weights, or wrap it in a "
-        "covey bag, which turns weights into repeated rows."
-    )
 
 
 def parameters_named(estimator: Any, name: str) -> dict[str, Any]:

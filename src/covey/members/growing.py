@@ -15,8 +15,9 @@ from covey.data.containers import take_rows
 from covey.data.training import TrainingData, class_factors
 from covey.data.warnings import holding_out
 from covey.members.draws import MEMBERS, Draws, repeated, weighted_rows
-from covey.members.fitting import fit_member, seeded, weight_keyword
+from covey.members.fitting import fit_member, seeded
 from covey.members.jobs import for_members, run_jobs
+from covey.members.routing import heeds_weights
 from covey.model.asking import ask_members
 from covey.model.description import outputs
 from covey.model.steps import TakeColumns
@@ -190,10 +191,11 @@ def _fit_on_draw(
 ) -> Any:
     counts = draws.counts(place.number, groups)
     seed = member_seed(draws.seed, MEMBERS, place.number)
-    if draws.replace and has_fit_parameter(template, "sample_weight"):
+    is_weighable = heeds_weights(template)
+    if draws.replace and is_weighable and has_fit_parameter(template, "sample_weight"):
         rows = np.flatnonzero(counts)
         weights = counts * (1.0 if weights is None else weights)
-    elif weights is None or weight_keyword(template):
+    elif weights is None or is_weighable:
         rows = repeated(counts)
     else:
         rows = weighted_rows(counts * weights, counts.sum(), seed)
