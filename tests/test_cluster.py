@@ -338,3 +338,23 @@ def test_few_tasks_share_out_their_workers_threads(client, dask_backend, monkeyp
     monkeypatch.setattr("covey._cluster.cluster_threads", lambda: 10)
     threads = [next(Shared().map(_parallel.resolve_jobs, [None] * n)) for n in (1, 3, 11)]
     assert threads == [4, 3, 1]
+
+
+def test_workers_may_be_named_by_host_address_or_name(client):
+    bag = covey.BaggingRegressor(Ridge(), 3, random_state=0)
+    expected = bag.fit(X, Y).predict(X)
+    address, worker = next(iter(client.scheduler_info()["workers"].items()))
+    for workers in ([worker["host"]], worker["host"], [address], [worker["name"]]):
+        with joblib.parallel_config("dask", workers=workers):
+            assert_array_equal(bag.fit(X, Y).predict(X), expected)
+    with joblib.parallel_config("dask", workers=[99]), pytest.raises(ValueError, match="no worker"):
+        bag.fit(X, Y)
+
+
+def test_a_forest_reads_the_parts_of_dates_on_the_workers(on_workers):
+    table = FRAME.assign(when=pd.date_range("2024-03-29", periods=160, freq="h", tz="Europe/Paris"))
+    y = table["when"].dt.hour
+    forest = clone(FOREST).set_params(categorical_features=["e"])
+    with on_workers():
+        found = clone(forest).fit(table, y).predict(table)
+    assert_array_equal(found, forest.fit(table, y).predict(table))

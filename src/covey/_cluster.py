@@ -110,8 +110,33 @@ class Shared:
 
 
 def _send(backend: Any, parcel: Any) -> Any:
-    workers = backend.submit_kwargs.get("workers")
-    return backend.client.scatter(parcel, workers=workers, broadcast=True, hash=False)
+    return backend.client.scatter(parcel, workers=_addresses(backend), broadcast=True, hash=False)
+
+
+def _addresses(backend: Any) -> list[str] | None:
+    """Return the workers that ``workers=`` allows. A task may name a host, but data may not."""
+    wanted = backend.submit_kwargs.get("workers")
+    if wanted is None:
+        return None
+    wanted = [wanted] if isinstance(wanted, str | int) else list(wanted)
+
+    def allowed(dask_scheduler: Any) -> list[str]:
+        workers = dask_scheduler.workers
+        found = set()
+        for one in wanted:
+            try:
+                found.add(dask_scheduler.coerce_address(one))
+            except (TypeError, ValueError):  # It is no address or name, so it may be a host.
+                found |= {address for address, worker in workers.items() if worker.host == one}
+        return sorted(found & workers.keys())
+
+    addresses = backend.client.run_on_scheduler(allowed)
+    if not (addresses or backend.submit_kwargs.get("allow_other_workers")):
+        raise ValueError(
+            f"workers={wanted!r} names no worker of the cluster. Give their addresses, names or "
+            "hosts as client.scheduler_info() lists them."
+        )
+    return addresses or None
 
 
 def _in_order(client: Any, tasks: list[Any]) -> Iterator[Any]:

@@ -4,6 +4,7 @@ import signal
 import joblib
 import numpy as np
 import pandas as pd
+import polars as pl
 import pytest
 from joblib.externals.loky import get_reusable_executor
 from sklearn import config_context
@@ -13,7 +14,7 @@ from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import StandardScaler
 from sklearn.utils.parallel import Parallel
 
-from covey import BaggingRegressor, VotingRegressor
+from covey import BaggingRegressor, StackingRegressor, VotingRegressor
 from covey.members import jobs
 
 
@@ -69,3 +70,15 @@ def test_members_on_other_threads_keep_scikit_learns_settings():
         np.testing.assert_allclose(
             vote.predict(table), member.fit(table, table["a"]).predict(table)
         )
+
+
+@pytest.mark.filterwarnings("ignore:.*fork")
+@pytest.mark.parametrize("table", [np.asarray, pl.DataFrame])
+def test_the_multiprocessing_backend_gives_the_same_model(table):
+    values = np.random.default_rng(0).normal(size=(40, 2))
+    X = table(values)
+    members = [("bag", BaggingRegressor(Ridge(), 2, random_state=0)), ("ridge", Ridge(30))]
+    for model in (members[0][1], StackingRegressor(members, cv=2)):
+        expected = model.fit(X, values[:, 0]).predict(X)
+        with joblib.parallel_config("multiprocessing", n_jobs=2):
+            np.testing.assert_allclose(model.fit(X, values[:, 0]).predict(X), expected)

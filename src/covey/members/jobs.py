@@ -6,7 +6,9 @@ import time
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from typing import Any, TypeVar
 
-from joblib.parallel import LokyBackend, get_active_backend
+from joblib import wrap_non_picklable_objects
+from joblib.parallel import LokyBackend, MultiprocessingBackend, get_active_backend
+from narwhals.dependencies import is_polars_dataframe, is_polars_series
 from sklearn.utils.parallel import Parallel, delayed
 
 from covey._cluster import Shared, cluster_threads
@@ -67,7 +69,12 @@ def _through_joblib(
     if done < len(jobs):
         if isinstance(backend, LokyBackend) and n_workers != 1 and not _claim_pool():
             n_workers = 1
-        parallel = Parallel(n_workers, return_as="generator")
+        if isinstance(backend, MultiprocessingBackend):
+            function = wrap_non_picklable_objects(function, keep_wrapper=False)
+            if any(is_polars_dataframe(one) or is_polars_series(one) for one in jobs[0]):
+                n_workers = 1  # Its processes may be forks, in which polars would hang.
+        return_as = "generator" if backend.supports_return_generator else "list"
+        parallel = Parallel(n_workers, return_as=return_as)
         yield from parallel(delayed(function)(*job) for job in jobs[done:])
 
 
