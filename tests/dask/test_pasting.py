@@ -274,3 +274,12 @@ def test_what_cannot_be_pasted_is_refused():
         paste(covey.VotingRegressor([("tree", TREE)], prefit=True), rows)
     with pytest.raises(ValueError, match=r"In part \d of 2, which has 20 rows: .* 2 groups"):
         paste(quick("AutoRegressor"), rows.assign(g=0), n_parts=2, groups="g")
+
+
+def test_parts_keep_the_zone_of_dates():
+    when = pd.date_range("2024-03-01", periods=1200, freq="h", tz="Europe/Paris")
+    rows = pd.DataFrame({"when": when, "y": 1.0 * (when.hour == 8)})
+    booster = covey.GradientBoostingRegressor(n_estimators=40, min_samples_leaf=2)
+    model = paste(booster, rows, n_parts=2, random_state=0)
+    assert model.schema_.column(0).zone == "Europe/Paris"
+    np.testing.assert_allclose(model.predict(rows), rows["y"], atol=0.05)

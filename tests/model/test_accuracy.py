@@ -13,7 +13,7 @@ from sklearn.linear_model import LogisticRegression
 import covey
 from tests.store.models import ESTIMATORS, small_model
 
-pytestmark = pytest.mark.filterwarnings("ignore:.*never out of bag")
+pytestmark = pytest.mark.filterwarnings("ignore::covey.DataWarning")
 
 RNG = np.random.default_rng(0)
 X = RNG.normal(size=(60, 2))

@@ -45,7 +45,7 @@ def find_columns(keys: Iterable[Any], labels: Sequence[Any], parameter: str) -> 
     """
     keys = list(map(_plain, keys))
     by_number = {label: index for index, label in enumerate(labels) if _is_number(label)}
-    by_name = {str(_plain(label)): index for index, label in enumerate(labels)}
+    by_name = {name_of(label): index for index, label in enumerate(labels)}
     are_labels = all(key in by_number for key in keys if _is_number(key))
 
     def find(key: Any) -> int:
@@ -61,6 +61,11 @@ def find_columns(keys: Iterable[Any], labels: Sequence[Any], parameter: str) -> 
         )
 
     return list(map(find, keys))
+
+
+def name_of(label: Any) -> str:
+    """Return the name under which a model knows the column of a label."""
+    return str(_plain(label))
 
 
 def _is_number(label: Any) -> bool:

@@ -7,6 +7,7 @@ from typing import Any
 
 import numpy as np
 
+from covey.data.labels import name_of
 from covey.data.training import TrainingData, prepare
 from covey.data.warnings import repr_listing
 from covey.explain.probe import Probe
@@ -21,7 +22,7 @@ def read_columns(probe: Probe, columns: Any) -> dict[str, list[int]]:
         return {name: [index] for index, name in enumerate(names)}
 
     def listed(some: Any) -> list[Any]:
-        is_label = isinstance(some, str) or (isinstance(some, tuple) and str(some) in names)
+        is_label = isinstance(some, str) or (isinstance(some, tuple) and name_of(some) in names)
         keys = [some] if is_label or not np.iterable(some) else list(some)
         if not keys:
             raise ValueError("columns must name at least one column, as must each of its lists.")

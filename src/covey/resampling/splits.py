@@ -10,6 +10,7 @@ from sklearn.model_selection import KFold, LeaveOneOut, PredefinedSplit, Stratif
 
 from covey.data.containers import take_optional
 from covey.data.training import TrainingData
+from covey.data.vectors import are_plain_labels
 from covey.resampling.folds import Fold, holdout, make_folds
 
 
@@ -33,9 +34,8 @@ def folds_for(cv: Any, data: TrainingData, shuffle_seed: int | None = None) -> l
             cv = KFold(cv) if codes is None else StratifiedKFold(cv)
     elif data.kept is not None and not (is_number or isinstance(cv, str)):
         cv = _without_dropped_rows(cv, data.kept, data.n_given)
-    return make_folds(
-        cv, data.n_rows, seed=0, classes=codes, groups=data.groups, X=data.X, y=data.labels
-    )
+    y = data.labels if are_plain_labels(data.labels) else data.y
+    return make_folds(cv, data.n_rows, seed=0, classes=codes, groups=data.groups, X=data.X, y=y)
 
 
 def holdout_for(data: TrainingData, size: float, seed: int) -> Fold:
