@@ -237,7 +237,7 @@ def test_an_extra_estimator_gets_the_frame_and_can_win():
 
 @pytest.mark.filterwarnings("error", "ignore:Likely ID")
 def test_an_extra_tree_model_shares_the_schema_and_so_sees_no_new_levels():
-    names = np.arange(60).astype(str)[:, None]
+    names = np.array([[f"n{row}"] for row in range(60)])
     regressor(extra_estimators=[("tree", DecisionTreeRegressor())]).fit(names, Y[:60])
 
 

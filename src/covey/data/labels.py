@@ -56,8 +56,8 @@ def find_columns(keys: Iterable[Any], labels: Sequence[Any], parameter: str) -> 
         if str(key) in by_name:
             return by_name[str(key)]
         raise ValueError(
-            f"There is no column {key!r}. {parameter} must be given positions below "
-            f"{len(labels)}, or labels among {repr_listing(labels, 10)}."
+            f"There is no column {key!r}. {parameter} must be given a position below "
+            f"{len(labels)}, or a label among {repr_listing(labels, 10)}."
         )
 
     return list(map(find, keys))

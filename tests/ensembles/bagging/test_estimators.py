@@ -169,7 +169,8 @@ def test_a_frames_columns_may_be_drawn_twice(fitted_on, asked_with):
 
 @pytest.mark.filterwarnings("error")
 def test_held_out_rows_do_not_warn_of_categories_that_a_member_missed():
-    table, member = pd.DataFrame({"name": np.arange(120).astype(str)}), RandomForestRegressor(1)
+    table = pd.DataFrame({"name": [f"n{row}" for row in range(120)]})
+    member = RandomForestRegressor(1)
     assert BaggingRegressor(member, 30, oob_score=True, random_state=0).fit(table, y).oob_score_ < 0
     assert StackingRegressor([("forest", member)]).fit(table, y).weights_.tolist() == [1]
 
