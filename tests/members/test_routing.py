@@ -82,5 +82,5 @@ def test_a_wrapper_whose_learner_ignores_weights_gets_repeated_rows():
     bag = covey.BaggingClassifier(member, 1, random_state=0).fit(X, Y > 0)
     rows = bag.estimators_samples_[0]
     assert_allclose(bag.predict_proba(X), member.fit(X[rows], Y[rows] > 0).predict_proba(X))
-    heavy = bag.fit(X, Y > 0, np.where(Y > 0, 4, 1))
-    assert heavy[0].calibrated_classifiers_[0].estimator.predict(X).mean() > 0.55
+    share = bag.predict_proba(X)[:, 1].mean()
+    assert bag.fit(X, Y > 0, np.where(Y > 0, 6, 1)).predict_proba(X)[:, 1].mean() > share + 0.1

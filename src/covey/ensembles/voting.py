@@ -40,7 +40,7 @@ class _Voting(NamedEnsemble):
     prefit: bool = False
 
     @atomic_fit
-    def fit(self, X: Any, y: Any = None, sample_weight: Any = None) -> Self:
+    def fit(self, X: Any, y: Any = None, sample_weight: Any = None, *, groups: Any = None) -> Self:
         """Fit a copy of each member, or with ``prefit`` take the members as they are.
 
         Parameters
@@ -51,6 +51,8 @@ class _Voting(NamedEnsemble):
             The target. With ``prefit`` it may be left out.
         sample_weight : array-like of shape (n_rows,), optional
             Relative weights of the rows, which every member must take.
+        groups : array-like of shape (n_rows,), optional
+            Which rows belong together, for the members that take that.
 
         Returns
         -------
@@ -60,9 +62,11 @@ class _Voting(NamedEnsemble):
         self._shares(list(members))
         if self.prefit and sample_weight is not None:
             raise ValueError("sample_weight cannot act on members that are already fitted.")
+        if self.prefit and groups is not None:
+            raise ValueError("groups cannot act on members that are already fitted.")
         if self.prefit:
             y = np.zeros(shape_of(as_container(X))[0])
-        data = self._prepare(X, y, sample_weight, encode=False)
+        data = self._prepare(X, y, sample_weight, groups, encode=False)
         if self.prefit:  # the members learnt from other rows than these
             self.__dict__.pop("fingerprint_", None)
         keep_members(self, self._fit_members(members, data))

@@ -88,16 +88,14 @@ def fit_member(
         # Many refuse a single class.
         return _taking(labels, DummyClassifier()).fit(np.empty((1, 0)), labels[:1])
     member = _taking(labels, call.member)
-    with call.settings():
-        try:
-            with taking_turns(on_dask_worker() and _shares_a_generator(member)):
-                member.fit(X, labels, **call.arguments)
-        except ValueError as error:
-            # Any other refusal stands: with codes, a member's class_weight would hit other classes.
-            if "Invalid classes inferred" not in str(error):
-                raise
-            return Recoded(clone(member)).fit(X, labels, **call.arguments)
-    return member
+    try:
+        with taking_turns(on_dask_worker() and _shares_a_generator(member)):
+            return call.fit(member, X, labels)
+    except ValueError as error:
+        # Any other refusal stands: with codes, a member's class_weight would hit other classes.
+        if "Invalid classes inferred" not in str(error):
+            raise
+        return call.fit(Recoded(clone(member)), X, labels)
 
 
 def _taking(labels: np.ndarray, member: Any) -> Any:

@@ -4,8 +4,7 @@ scikit-learn has two ways. Plain keywords leave a member as it was given, but on
 pass them on. Metadata routing reaches every part, once each has said what it wants.
 """
 
-from collections.abc import Mapping
-from contextlib import AbstractContextManager, nullcontext
+from collections.abc import Iterable, Mapping
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -37,9 +36,15 @@ class Call(NamedTuple):
     arguments: dict[str, np.ndarray]
     is_routed: bool
 
-    def settings(self) -> AbstractContextManager[Any]:
-        """Return the context in which to fit it."""
-        return config_context(enable_metadata_routing=True) if self.is_routed else nullcontext()
+    def fit(self, member: Any, X: Any, y: np.ndarray) -> Any:
+        """Fit and return ``member``, which is this call's own or a wrapper around it."""
+        if not self.is_routed:
+            member.fit(X, y, **self.arguments)
+            return member
+        with config_context(enable_metadata_routing=True):
+            member.fit(X, y, **self.arguments)
+        _forget_requests(member, set())
+        return member
 
 
 def plan_call(template: Any, weights: np.ndarray | None, groups: np.ndarray | None) -> Call:
@@ -150,7 +155,7 @@ def _routed_call(template: Any, offered: Mapping[str, np.ndarray]) -> Call | Non
     """Return the call with what the parts ask for; None if the weights cannot be routed."""
     member = clone(template)
     with config_context(enable_metadata_routing=True):
-        for part in filter(_is_fitted_anew, [member, *member.get_params().values()]):
+        for part in _parts(member):
             _request(part, offered)
         try:
             taken = get_routing_for_object(member).consumes("fit", set(offered))
@@ -159,6 +164,14 @@ def _routed_call(template: Any, offered: Mapping[str, np.ndarray]) -> Call | Non
     if _WEIGHTS in offered and _WEIGHTS not in taken:
         return None
     return Call(member, {name: offered[name] for name in taken}, True)
+
+
+def _parts(member: Any) -> list[Any]:
+    """Return all the estimators in a copy, but for frozen ones, which it shares with the user."""
+    found = member.get_params().items()
+    frozen = tuple(f"{name}__" for name, one in found if isinstance(one, FrozenEstimator))
+    own = [one for name, one in found if not name.startswith(frozen)]
+    return list(filter(_is_fitted_anew, [member, *own]))
 
 
 def _request(part: Any, offered: Mapping[str, np.ndarray]) -> None:
@@ -180,3 +193,21 @@ def _request(part: Any, offered: Mapping[str, np.ndarray]) -> None:
     scoring = part.get_params(deep=False).get("scoring")
     if isinstance(scoring, str) and "cv" in part.get_params(deep=False):
         part.set_params(scoring=get_scorer(scoring).set_score_request(sample_weight=True))
+
+
+def _forget_requests(value: Any, seen: set[int]) -> None:
+    """Remove the requests from all within a fitted member, since skops cannot store them."""
+    if id(value) in seen or isinstance(value, type | FrozenEstimator):
+        return
+    seen.add(id(value))
+    inner: Iterable[Any] = ()
+    if isinstance(value, list | tuple):
+        inner = value
+    elif isinstance(value, dict):
+        inner = value.values()
+    elif hasattr(value, "get_metadata_routing") or type(value).__module__.startswith("sklearn."):
+        attributes = getattr(value, "__dict__", {})
+        attributes.pop("_metadata_request", None)
+        inner = attributes.values()
+    for one in inner:
+        _forget_requests(one, seen)
