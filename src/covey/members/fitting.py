@@ -3,20 +3,21 @@
 from typing import Any, Self
 
 import numpy as np
-from sklearn import get_config
-from sklearn.base import BaseEstimator, ClassifierMixin, clone, is_classifier
-from sklearn.compose import TransformedTargetRegressor
+from sklearn.base import BaseEstimator, clone, is_classifier
 from sklearn.dummy import DummyClassifier
 from sklearn.frozen import FrozenEstimator
-from sklearn.pipeline import Pipeline
 from sklearn.utils import Tags, assert_all_finite, get_tags
 from sklearn.utils.metaestimators import available_if
-from sklearn.utils.validation import has_fit_parameter
 
 from covey._parallel import on_dask_worker, taking_turns
 from covey.data.cells import factorize
-from covey.data.containers import take_rows
+from covey.data.containers import take_optional, take_rows
 from covey.data.parameters import Rule
+from covey.data.vectors import are_plain_labels
+from covey.members.routing import plan_call
+from covey.members.routing import require_weights as require_weights
+from covey.model.accuracy import Classifier
+from covey.model.description import Described
 from covey.resampling.seeds import member_seed
 
 ESTIMATOR = Rule(
@@ -25,8 +26,11 @@ ESTIMATOR = Rule(
 )
 
 
-class Recoded(ClassifierMixin, BaseEstimator):
-    """Lets a classifier that insists on the labels 0, 1, 2, ..., as XGBoost does, take any."""
+class Recoded(Classifier, BaseEstimator):
+    """Lets a classifier that insists on the labels 0, 1, 2, ..., as XGBoost does, take any.
+
+    It also stands between other libraries and labels that are neither numbers nor text.
+    """
 
     def __init__(self, estimator: Any) -> None:
         self.estimator = estimator
@@ -40,7 +44,12 @@ class Recoded(ClassifierMixin, BaseEstimator):
     def fit(self, X: Any, y: np.ndarray, **arguments: Any) -> Self:
         """Fit a copy of the classifier on the labels' positions."""
         self.classes_, codes = np.unique(y, return_inverse=True)
-        self.estimator_ = clone(self.estimator).fit(X, codes, **arguments)
+        member = clone(self.estimator)
+        for name, weights in parameters_named(member, "class_weight").items():
+            if isinstance(weights, dict) and not are_plain_labels(y):
+                by_code = {code: weights.get(one, 1.0) for code, one in enumerate(self.classes_)}
+                member.set_params(**{name: by_code})
+        self.estimator_ = member.fit(X, codes, **arguments)
         return self
 
     def predict(self, X: Any) -> np.ndarray:
@@ -51,6 +60,11 @@ class Recoded(ClassifierMixin, BaseEstimator):
     def predict_proba(self, X: Any) -> np.ndarray:
         """Predict the probability of each of ``classes_``."""
         return self.estimator_.predict_proba(X)
+
+    @available_if(lambda self: hasattr(self.estimator, "decision_function"))
+    def decision_function(self, X: Any) -> np.ndarray:
+        """Return the classifier's margins."""
+        return self.estimator_.decision_function(X)
 
 
 def fit_member(
@@ -64,27 +78,29 @@ def fit_member(
     """Fit a copy of ``template`` on ``rows``, or on all rows."""
     if isinstance(template, FrozenEstimator):
         return template
-    arguments = {}
-    if weights is not None:
-        arguments[require_weights(template)] = weights
-    if groups is not None and has_fit_parameter(template, "groups"):
-        arguments["groups"] = groups
     if rows is not None:
         X = take_rows(X, rows)
         labels = labels[rows]
-        arguments = {name: values[rows] for name, values in arguments.items()}
+        weights = take_optional(weights, rows)
+        groups = take_optional(groups, rows)
+    call = plan_call(template, weights, groups)
     if is_classifier(template) and (labels == labels[0]).all():
-        return DummyClassifier().fit(np.empty((1, 0)), labels[:1])  # many refuse a single class
-    member = clone(template)
+        # Many refuse a single class.
+        return _taking(labels, DummyClassifier()).fit(np.empty((1, 0)), labels[:1])
+    member = _taking(labels, call.member)
     try:
         with taking_turns(on_dask_worker() and _shares_a_generator(member)):
-            member.fit(X, labels, **arguments)
+            return call.fit(member, X, labels)
     except ValueError as error:
         # Any other refusal stands: with codes, a member's class_weight would hit other classes.
         if "Invalid classes inferred" not in str(error):
             raise
-        return Recoded(template).fit(X, labels, **arguments)
-    return member
+        return call.fit(Recoded(clone(member)), X, labels)
+
+
+def _taking(labels: np.ndarray, member: Any) -> Any:
+    """Return the member, or if it could not take such labels, a wrapper that can."""
+    return member if are_plain_labels(labels) or isinstance(member, Described) else Recoded(member)
 
 
 def _shares_a_generator(estimator: Any) -> bool:
@@ -93,34 +109,6 @@ def _shares_a_generator(estimator: Any) -> bool:
     modules = {kind.__module__ for part in parts for kind in type(part).__mro__}
     settings = [str(part) for part in parts if isinstance(part, str | list | dict)]
     return any("sklearn.svm" in name or "liblinear" in name for name in [*modules, *settings])
-
-
-def weight_keyword(estimator: Any) -> str | None:
-    """Return the keyword under which ``fit`` takes sample weights, or None if it takes none."""
-    if has_fit_parameter(estimator, "sample_weight"):
-        return "sample_weight"
-    if isinstance(estimator, Pipeline):
-        name, last = estimator.steps[-1]
-        keyword = weight_keyword(last)
-        if keyword and get_config()["enable_metadata_routing"]:
-            return "sample_weight"  # which goes to the steps that ask for it
-        return keyword and f"{name}__{keyword}"
-    if isinstance(estimator, TransformedTargetRegressor) and estimator.regressor is None:
-        return "sample_weight"  # for its default, least squares
-    # Searches and target transformers pass their keywords on.
-    inner = getattr(estimator, "estimator", getattr(estimator, "regressor", None))
-    passes_on = any(has_fit_parameter(estimator, name) for name in ("params", "fit_params"))
-    return weight_keyword(inner) if passes_on and inner is not None else None
-
-
-def require_weights(estimator: Any) -> str:
-    """Return `weight_keyword`, or raise if there is none."""
-    if keyword := weight_keyword(estimator):
-        return keyword
-    raise ValueError(
-        f"{type(estimator).__name__} takes no sample_weight. Fit without weights, or wrap it in a "
-        "covey bag, which turns weights into repeated rows."
-    )
 
 
 def parameters_named(estimator: Any, name: str) -> dict[str, Any]:

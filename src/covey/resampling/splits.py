@@ -10,6 +10,7 @@ from sklearn.model_selection import KFold, LeaveOneOut, PredefinedSplit, Stratif
 
 from covey.data.containers import take_optional
 from covey.data.training import TrainingData
+from covey.data.vectors import are_plain_labels
 from covey.resampling.folds import Fold, holdout, make_folds
 
 
@@ -33,9 +34,8 @@ def folds_for(cv: Any, data: TrainingData, shuffle_seed: int | None = None) -> l
             cv = KFold(cv) if codes is None else StratifiedKFold(cv)
     elif data.kept is not None and not (is_number or isinstance(cv, str)):
         cv = _without_dropped_rows(cv, data.kept, data.n_given)
-    return make_folds(
-        cv, data.n_rows, seed=0, classes=codes, groups=data.groups, X=data.X, y=data.labels
-    )
+    y = data.labels if are_plain_labels(data.labels) else data.y
+    return make_folds(cv, data.n_rows, seed=0, classes=codes, groups=data.groups, X=data.X, y=y)
 
 
 def holdout_for(data: TrainingData, size: float, seed: int) -> Fold:
@@ -54,13 +54,16 @@ def holdout_for(data: TrainingData, size: float, seed: int) -> Fold:
 def second_folds(data: TrainingData, rows: np.ndarray, seed: int, n_folds: int = 5) -> list[Fold]:
     """Split the scored rows again, to cross-fit whatever is learnt from their predictions.
 
-    Groups and periods stay whole. A single one cannot be split, and stands on both sides.
+    Groups and periods stay whole. A single one is split by row, and a single row stands on both
+    sides.
     """
     units = take_optional(data.groups, rows)
     if data.time is not None:
         moments = np.unique(data.time[rows], return_inverse=True)[1]
         units = moments * n_folds // (moments.max() + 1)
-    if len(rows if units is None else np.unique(units)) < 2:
+    if units is not None and np.ptp(units) == 0:
+        units = None
+    if len(rows) < 2:
         return [Fold(len(rows), np.arange(len(rows)), np.arange(len(rows)))]
     classes = take_optional(data.codes, rows)
     return make_folds(n_folds, len(rows), seed=seed, classes=classes, groups=units)
