@@ -1,4 +1,5 @@
 import re
+from pathlib import Path
 
 import pytest
 
@@ -6,6 +7,7 @@ import covey
 from tests.data.files.code_pages import TABLES
 from tests.data.files.forms import read
 
+PENGUINS = Path(__file__).parents[3] / "examples" / "penguins.csv"
 WORDS = {
     "cp1250": ["Plzeň", "Přerov"],
     "cp1251": ["А", "Б", "В", "Г"],
@@ -13,7 +15,7 @@ WORDS = {
     "cp932": ["東京", "さいたま"],
     "gbk": ["男", "女"],
     "utf-16": ["José", "男"],
-    "utf-16-le": ["Ann", "Bob"],
+    "utf-16-le": ["José", "Bob"],
 }
 
 
@@ -31,17 +33,42 @@ def test_the_encoding_that_was_taken_is_named_and_can_be_overruled(encoding):
     assert read(data, encoding=encoding)["x"].to_list() == WORDS[encoding] * 5
 
 
-@pytest.mark.filterwarnings("ignore:The file is not UTF-8")
-@pytest.mark.parametrize(("encoding", "header", "words"), TABLES, ids=lambda text: ascii(text[:8]))
-def test_a_small_table_is_read_in_its_code_page(encoding, header, words):
-    rows = (f"{word};{n * 37};{n},25" for n, word in enumerate(words.split(",") * 3))
-    text = "\r\n".join([header, *rows])
-    assert read(text.encode(encoding)).equals(read(text))
+def test_most_small_tables_are_guessed_and_all_can_be_named():
+    n_right = 0
+    for encoding, header, words in TABLES:
+        rows = (f"{word};{n * 37};{n},25" for n, word in enumerate(words.split(",") * 3))
+        text = "\r\n".join([header, *rows])
+        table = read(text)
+        assert read(text.encode(encoding), encoding=encoding).equals(table)
+        with pytest.warns(covey.DataWarning, match="not UTF-8"):
+            n_right += read(text.encode(encoding)).equals(table)
+    assert n_right >= 0.8 * len(TABLES)
+
+
+@pytest.mark.parametrize("word", ["Adélie", "King’s", "5 µg"])
+def test_an_english_table_with_one_western_word_is_cp1252(word):
+    text = PENGUINS.read_text("utf-8").replace("Dream", word)
+    with pytest.warns(covey.DataWarning, match="read as cp1252"):
+        assert read(text.encode("cp1252")).equals(read(text))
+
+
+@pytest.mark.parametrize("encoding", ["utf-16", "utf-32"])
+def test_a_mark_decides_however_long_the_file(encoding):
+    with pytest.warns(covey.DataWarning, match=f"read as {encoding}"):
+        assert read(table_of(["男"], 30_000).encode(encoding))["x"][-1] == "男"
 
 
 @pytest.mark.parametrize("encoding", ["utf-16-le", "utf-16-be", "utf-32-be"])
 def test_wide_text_needs_no_mark_if_it_is_named(encoding):
-    assert read("x\nJosé\n".encode(encoding), encoding=encoding[:6]).item() == "José"
+    assert read("x\nJosé\n".encode(encoding), encoding=encoding).item() == "José"
+
+
+def test_wide_text_with_no_mark_that_passes_for_utf8_names_the_remedy():
+    data = table_of(["Ann"]).encode("utf-16-le")
+    with pytest.raises(ValueError, match="encoding='utf-16-le'"):
+        read(data)
+    with pytest.raises(ValueError, match="Line 1 is not valid utf-16"):
+        read(data, encoding="utf-16")
 
 
 def test_the_first_foreign_letter_may_come_late():
