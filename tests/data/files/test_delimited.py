@@ -19,6 +19,12 @@ def test_two_stray_quotes_do_not_swallow_the_rows_between(last, separator, end, 
         read(with_quotes(4, last, separator, end), ragged="fill")
 
 
+@pytest.mark.parametrize("last", [5, 13])
+def test_a_stray_quote_may_open_a_cell_with_a_separator(last):
+    with pytest.raises(ValueError, match=f"Line 5 has a quote.*line {last + 1}"):
+        read(with_quotes(4, last).replace("Big pipe", "Big, red pipe"))
+
+
 @pytest.mark.parametrize("text", ['x,y\n"a,b\nc",d\ne,f\n', 'x\n"a\nb\nc"\nd\n'])
 def test_among_words_stray_quotes_are_only_suspected(text):
     with pytest.warns(covey.DataWarning, match="Line 2 has a quote"):

@@ -47,7 +47,10 @@ class DelimitedFile:
         lines = [_DECORATION.sub("\n", line) for line in lines[: 5 * header.SAMPLE_ROWS]]
         head = "".join(lines)
         if head.count("\0") > len(head) / 4:
-            raise ValueError("It is not text. Save it as CSV, xlsx, Parquet or JSON Lines.")
+            raise ValueError(
+                "It is not text, or is UTF-16 with no mark. Save it as CSV, xlsx, Parquet or JSON "
+                f"Lines, or use {options.either('encoding', ['utf-16-le', 'utf-16-be'])}."
+            )
         separator = options.separator or (stated and stated["separator"])
         self.separator = separator or self._find_separator(lines)
         # Spaces after a separator are part of the value, unless they would hide its quotes.
@@ -144,8 +147,9 @@ class DelimitedFile:
         """Tell a cell of several lines from whole rows that lie between two stray quotes."""
         width = len(self._header.cells)
         rows = [line.split(self.separator) for line in lines if line.strip()]
-        whole = [row for row in rows if len(row) == width]
-        if len(rows[0]) != width or 2 * len(whole) <= len(rows):
+        # The cell that opens the quote may hold separators of its own.
+        whole = [rows[0], *(row for row in rows[1:] if len(row) == width)]
+        if len(rows[0]) < width or 2 * len(whole) <= len(rows):
             return
         fault = (
             f"Line {first_line} has a quote that is not closed until line "
@@ -153,7 +157,8 @@ class DelimitedFile:
         )
         remedy = 'If they are, remove the quote, or double it in a quoted cell: """Big pipe".'
         share_numbers = set.intersection(*(set(header.numbers_in(row)) for row in whole))
-        if width > 1 and (share_numbers or len(whole) > 3):
+        n_exact = sum(len(row) == width for row in rows)
+        if width > 1 and (share_numbers or n_exact > 3):
             raise ValueError(f"{fault} {remedy} If not, save the table as xlsx or Parquet.")
         if f"{self.separator} " not in "".join(lines):  # as in an address
             warn(f"{fault} They were read as one. {remedy}")
