@@ -27,6 +27,12 @@ def test_any_zone_keeps_its_instants(zone):
     assert [one.astimezone(UTC) for one in from_pandas(instants)] == list(instants)
 
 
+@pytest.mark.parametrize("zone", ["+05:30", "+09:30", "-03:00", "+10:00", "-11:00", "+14:00"])
+def test_an_offset_keeps_its_clock(zone):
+    instants = pd.date_range("2024-01-01", periods=3, freq="100D", tz=zone)
+    assert from_pandas(instants).dt.hour().to_list() == [0, 0, 0]
+
+
 @pytest.mark.filterwarnings("ignore::FutureWarning", "ignore::DeprecationWarning")
 @pytest.mark.parametrize(
     "frequency",

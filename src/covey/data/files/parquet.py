@@ -21,6 +21,16 @@ _MONTHS = ["JAN", "FEB", "MAR", "APR", "MAY", "JUN", "JUL", "AUG", "SEP", "OCT",
 _WEEKDAYS = ["SUN", "MON", "TUE", "WED", "THU", "FRI", "SAT"]
 # The frequencies of pandas, in their present and former spellings, as units of NumPy.
 _UNITS = {"H": "h", "min": "m", "T": "m", "S": "s", "L": "ms", "U": "us", "N": "ns"}
+# polars knows zones only by name. Those of Etc have the opposite sign, and the others have had
+# their offsets since 1986 or earlier.
+_ZONES = {f"{hours:+03}:00": f"Etc/GMT{-hours:+}" for hours in range(-12, 15) if hours} | {
+    "-09:30": "Pacific/Marquesas",
+    "+04:30": "Asia/Kabul",
+    "+05:30": "Asia/Kolkata",
+    "+05:45": "Asia/Kathmandu",
+    "+06:30": "Asia/Yangon",
+    "+09:30": "Australia/Darwin",
+}
 
 
 def open_parquet(file: Path, options: ReadOptions) -> RawTable:
@@ -66,8 +76,8 @@ def plain_types(table: pa.Table) -> pa.Table:
             column = column.cast(field.type.storage_type)
         if about and about.startswith(b'{"freq"'):
             column = _period_starts(column, json.loads(about)["freq"])
-        elif pa.types.is_timestamp(field.type) and re.match(r"[-+](?!0\d:00)", field.type.tz or ""):
-            column = column.cast(pa.timestamp(field.type.unit, "UTC"))
+        elif pa.types.is_timestamp(field.type) and re.match("[-+]", field.type.tz or ""):
+            column = column.cast(pa.timestamp(field.type.unit, _ZONES.get(field.type.tz, "UTC")))
         elif about is None:
             continue
         table = table.set_column(at, field.name, column)
