@@ -16,6 +16,7 @@ from sklearn.svm import LinearSVC
 import covey
 from covey.dask.capacity import Capacity
 from covey.data.encode import infer_features
+from covey.inference.conformal import SetCalibration
 from tests.dask.tables import in_partitions, labelled, of_partitions, paste, table
 from tests.store.models import ESTIMATORS, small_model
 
@@ -193,6 +194,15 @@ def test_groups_stay_in_one_part():
     tree = covey.DecisionTreeRegressor(random_state=0)
     assert covey.dask.fit(tree, frame, "y", n_parts=3, groups="who").cv_score_.low > 0.9
     assert covey.dask.fit(tree, frame, "y", n_parts=3).cv_score_.high < 0.6
+
+
+def test_sets_allow_for_groups(monkeypatch):
+    units = []
+    fit = SetCalibration.fit
+    monkeypatch.setattr(SetCalibration, "fit", lambda *given: units.append(given[3]) or fit(*given))
+    rows = table(200).assign(y=lambda rows: rows["y"] > 1, who=np.arange(200) % 20)
+    paste(covey.DecisionTreeClassifier(random_state=0), rows, n_parts=2, groups="who")
+    assert len(set(units[-1])) == 20
 
 
 def test_weights_are_relative_and_zero_drops_a_row():

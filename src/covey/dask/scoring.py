@@ -16,9 +16,9 @@ from covey.dask.partitions import merged
 from covey.dask.parts import PartRows, Plan
 from covey.data.encode import encode_features
 from covey.data.warnings import collecting
+from covey.held_out.conformal import fit_sets
 from covey.held_out.noise import fit_intervals
 from covey.held_out.predictions import scorer_for
-from covey.inference.conformal import SetCalibration
 from covey.inference.metrics import Metric
 from covey.inference.scores import Score
 from covey.model.description import outputs
@@ -74,9 +74,10 @@ def _score_and_calibration(
     data = plan.training_data(sample._replace(about=about))
     with collecting():
         data = replace(data, X=encode_features(plan.schema, data.X))
-    score = scorer_for(metric, data, np.arange(data.n_rows), plan.seed).score(held_out)
+    rows = np.arange(data.n_rows)
+    score = scorer_for(metric, data, rows, plan.seed).score(held_out)
     if hard:
         return score, None
     if plan.classes is None:
         return score, fit_intervals(data, held_out, plan.seed, 1)
-    return score, SetCalibration.fit(held_out, data.y, data.weights)
+    return score, fit_sets(data, held_out, rows)
