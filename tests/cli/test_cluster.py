@@ -12,6 +12,7 @@ import pyarrow as pa
 import pyarrow.parquet as pq
 import pytest
 
+import covey
 from covey import DataWarning
 from covey.cli import folder as folders
 from covey.cli.app import run
@@ -88,6 +89,22 @@ def test_a_long_file_is_cut_and_folders_give_their_columns(tmp_path, monkeypatch
     pieces = folders.pieces_of(str(tmp_path), ReadOptions())[1]
     assert 1 < len(pieces) < 10
     assert read_folder(tmp_path) == {"n": list(range(1000)), "year": [2024] * 1000}
+
+
+@pytest.mark.parametrize(("zone", "kept"), [("Europe/Paris", "Europe/Paris"), ("+10:00", "+10:00")])
+def test_a_fit_keeps_the_zone_and_takes_text_as_meant(call, cluster, tmp_path, zone, kept):
+    at = pd.date_range("2024-01-01", periods=120, freq="h", tz=zone)
+    rows = pd.DataFrame({"at": at, "code": np.arange(120) % 10, "y": np.sin(np.arange(120))})
+    (tmp_path / "rows").mkdir()
+    rows[:50].to_parquet(tmp_path / "rows" / "a")
+    rows[50:].to_parquet(tmp_path / "rows" / "b")
+    fit = "fit rows --target y --text code --effort fast --parts 2"
+    status, _, err = call(f"{fit} --scheduler {cluster.scheduler_address}")
+    assert status == 0, err
+    assert "looks like" not in err
+    at, code = covey.load("rows.covey").estimators_[0].schema_.columns
+    assert at.zone == kept
+    assert sorted(code.categories) == list("0123456789")
 
 
 def read_folder(folder):

@@ -65,7 +65,8 @@ def paste(
 
 def _read(piece: Piece, columns: Columns, only_target: bool = False) -> pl.DataFrame:
     table = piece.open()
-    return table.convert(table.all_rows(), {columns.target: None} if only_target else columns.types)
+    types = {columns.target: None} if only_target else columns.types
+    return table.with_labels(table.convert(table.all_rows(), types), columns.features)
 
 
 def _as_frame(piece: Piece, used: Columns, classify: bool) -> pd.DataFrame:

@@ -21,6 +21,7 @@ _UNSAFE = re.compile("[\x00-\x1f\x7f-\x9f\u2028-\u202e\u2066-\u2069]")
 _AS_OPTIONS = {
     r"\bgroups=": "--group",
     r"\btime=": "--time",
+    r"\bgive the column a categorical type": "name the column with --text",
     r"\bpos_label\b=?": "--positive",
     r"\bsample_weight\b=?": "--weight",
     r"\btime_limit\b=?": "--time-limit",

@@ -65,6 +65,11 @@ class TableFile:
             values = self._converter.convert(rows, wanted, self._is_whole)
         return values.rename(dict(zip(wanted, types, strict=True)))
 
+    def with_labels(self, values: pl.DataFrame, features: Sequence[str]) -> pl.DataFrame:
+        """Make the features that were named as text categorical, so that no fit doubts them."""
+        labels = self._text.intersection(features)
+        return pl.DataFrame([c.cast(pl.Categorical) if c.name in labels else c for c in values])
+
 
 @contextmanager
 def open_table(source: Source, options: ReadOptions) -> Iterator[TableFile]:
