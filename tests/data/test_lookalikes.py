@@ -49,3 +49,20 @@ def test_codes_and_declared_categories_are_not():
     }
     infer_features(pd.DataFrame(codes))
     infer_features(pd.DataFrame({"a": DECIMALS}), ["a"])
+
+
+@pytest.mark.parametrize(
+    ("form", "what"),
+    [
+        ("({}.50)", "numbers"),
+        ("{}.5kg", "numbers"),
+        ("Jan 20{}", "dates"),
+        ("03/20{}", "dates"),
+        ("20{}Q1", "dates"),
+        ("1:{}:00", "durations"),
+    ],
+)
+def test_what_a_file_would_type_is_warned_of_in_a_frame(form, what):
+    table = pd.DataFrame({"a": [form.format(n) for n in range(10, 30)]})
+    with pytest.warns(covey.DataWarning, match=f"looks like {what}"):
+        covey.DecisionTreeRegressor().fit(table, range(20))

@@ -17,11 +17,15 @@ _LEAST_SHARE = 0.7  # which leaves room for a few words that mean missing
 _WHOLE = r"(?:0|[1-9]\d{0,17}|[1-9]\d{0,2}(?:[,' \xa0\u202f]\d{3})+)"
 _DIGITS = rf"(?:{_WHOLE}(?:[.,]\d*)?|\.\d+|[1-9]\d{{0,2}}(?:\.\d{{3}})+,\d+)(?:e[-+]?\d+)?"
 _SIGN = r"[-+−]?"
-_UNIT = r"(?: ?[%$€£¥₹]| ?[kmb]| [a-z]{1,3})"
+_UNIT = r"(?: ?[%$€£¥₹]| ?[kmb]| [a-z]{1,3}|[kmc]m|[km]?g|ml|lbs?|[mb]n| ?°[cf]?)"
+_AMOUNT = rf"(?:[$€£¥₹] ?{_SIGN})?{_DIGITS}{_UNIT}?"
 _MONTH = r"(?:jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)[a-z]*\.?"
 _DAYS = (
     r"[12]\d{3}[-/.][01]?\d[-/.][0-3]?\d",
-    r"[12]\d{3}-(?:0[1-9]|1[0-2])",
+    r"[12]\d{3}[-/](?:0[1-9]|1[0-2])",
+    r"(?:0?[1-9]|1[0-2])[-/][12]\d{3}",
+    rf"(?:{_MONTH}|q[1-4])[- ](?:[12]\d)?\d\d",
+    r"[12]\d{3}[- ]?q[1-4]",
     r"[0-3]?\d[-/.][0-3]?\d[-/.][12]\d{3}",
     r"[0-3]?\d/[0-3]?\d/\d\d",
     rf"[0-3]?\d[- ]{_MONTH}[- ]\d{{2,4}}",
@@ -29,13 +33,14 @@ _DAYS = (
 )
 _TIME = r"(?:[t ]\d\d?:\d\d[\d:.,]* ?(?:[ap]m)? ?(?:z|utc|[-+][\d:]+)?)?"
 _LOOKS = {
-    "numbers": re.compile(rf"{_SIGN}(?:[$€£¥₹] ?{_SIGN})?{_DIGITS}{_UNIT}?", re.IGNORECASE),
+    "numbers": re.compile(rf"{_SIGN}{_AMOUNT}|\({_AMOUNT}\)", re.IGNORECASE),
     "dates": re.compile(rf"(?:{'|'.join(_DAYS)}){_TIME}", re.IGNORECASE),
+    "durations": re.compile(r"(?:\d+ days?,? )?\d+:[0-5]\d:[0-5]\d(?:\.\d+)?"),
 }
 
 
 def warn_of_lookalike(column: Column, raw: Any) -> None:
-    """Warn if the categories are mostly numbers or dates, unless ``raw`` has a categorical type."""
+    """Warn if the categories are mostly numbers or times, unless ``raw`` has a categorical type."""
     if len(column.categories) < _FEWEST_LEVELS:
         return
     step = -(-len(column.categories) // _MOST_READ)
