@@ -118,8 +118,9 @@ def _extreme_targets(data: TrainingData) -> Iterator[Finding]:
         "extreme_target",
         (),
         f"The target is extreme in {counted(len(rows), 'row')}: {listing(named)} (counting from "
-        f"0). All others lie from {others.min():.4g} to {others.max():.4g}. Such values rule the "
-        "fit and its score: if they are errors or codes for missing, correct or drop those rows.",
+        f"0, among the rows that have a target). All others lie from {others.min():.4g} to "
+        f"{others.max():.4g}. Such values rule the fit and its score: if they are errors or codes "
+        "for missing, correct or drop those rows.",
     )
 
 
