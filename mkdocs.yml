@@ -18,6 +18,7 @@ nav:
       - Explanations: explanations.md
   - Methods:
       - Automatic ensembles: auto.md
+      - Derived columns and text: derived-columns.md
       - Trees, forests and bags: forests.md
       - Boosting: boosting.md
       - Stacking and voting: stacking.md

@@ -10,7 +10,7 @@ from numpy.testing import assert_allclose
 
 from covey import AutoRegressor, GradientBoostingRegressor
 from covey.data.encode import infer_features
-from covey.features.date_parts import with_date_parts
+from covey.features.date_parts import day_columns, unrepeated_days, with_date_parts
 
 
 @pytest.mark.parametrize("fraction", ["", ".000000001"])
@@ -79,3 +79,11 @@ def test_an_extra_estimator_sees_the_users_columns_only():
     rising = GradientBoostingRegressor(n_estimators=5, monotonic_cst={"day": 1})
     model = AutoRegressor(effort="fast", cv=2, extra_estimators=[("rising", rising)])
     assert model.fit(days, np.arange(60)).member_names_[-1] == "rising"
+
+
+@pytest.mark.parametrize(("n_days", "unrepeated"), [(500, (2, 3)), (800, ())])
+def test_the_columns_that_single_out_a_day(n_days, unrepeated):
+    days = pd.Series(pd.date_range("2022", periods=n_days))
+    features = infer_features(pd.DataFrame({"x": 1.0, "day": days.mask(days.index == 3)}))
+    assert unrepeated_days(features) == unrepeated
+    assert day_columns(with_date_parts(features).schema) == [1, 2, 3]

@@ -1,9 +1,10 @@
 import numpy as np
+import pytest
 from numpy.testing import assert_array_equal
 from sklearn.model_selection import StratifiedKFold
 
 from covey.data.training import prepare
-from covey.resampling.splits import folds_for, limit_folds, thinned
+from covey.resampling.splits import folds_for, inner_blocks, limit_folds, overlapping_fold, thinned
 
 X = np.zeros((60, 1))
 Y = np.arange(60) // 40
@@ -37,3 +38,25 @@ def test_a_thinned_fold_keeps_its_test_rows_and_the_shares_of_the_classes():
     assert_array_equal(thin.test, fold.test)
     assert np.bincount(Y[thin.train]).tolist() == [10, 5]
     assert set(thin.train) < set(fold.train)
+
+
+@pytest.mark.parametrize("groups", [None, np.arange(300) % 37])
+@pytest.mark.parametrize("time", [None, np.arange(300)[::-1] // 7])
+def test_inner_blocks_see_neither_themselves_nor_their_groups_nor_the_future(groups, time):
+    data = prepare(np.zeros((300, 1)), np.zeros(300), groups=groups, time=time)
+    blocks = inner_blocks(data, 5, seed=0)
+    sees = blocks.sees[blocks.of_row][:, blocks.of_row]
+    assert not sees.diagonal().any()
+    assert groups is None or not (sees & (groups[:, None] == groups)).any()
+    assert time is None or not (sees & (time[:, None] <= time)).any()
+    assert sees.mean() > 0.15
+
+
+def test_an_overlapping_fold_keeps_groups_whole_and_draws_from_all_folds():
+    groups = np.arange(400) // 4
+    data = prepare(np.zeros((400, 1)), np.zeros(400), groups=groups)
+    folds = folds_for(5, data, 0)
+    train, test = overlapping_fold(folds, data, seed=1)
+    assert len(test) == 80
+    assert not set(groups[train]) & set(groups[test])
+    assert all(np.isin(fold.test, test).any() for fold in folds)

@@ -7,7 +7,7 @@ import numpy as np
 
 from covey.checks.strays import find_strays
 from covey.data.columns import to_floats
-from covey.data.features import Features
+from covey.data.features import Features, NewRows
 from covey.data.warnings import warn_of_counts
 from covey.features.step import Step
 from covey.model.steps import Align, Encode
@@ -16,16 +16,6 @@ _FAR = "Values are far outside the training range, where predictions cannot be t
 _BLOCK_VALUES = 1 << 20
 _MANY_VALUES = 5
 _MOST_STRAYS = 0.02  # more are a part of the data, and would be warned of in every batch
-
-
-class NewRows(Features):
-    """Rows that were encoded and warned of, and the ``table`` that extra estimators read."""
-
-    __slots__ = ("table",)
-
-    def __init__(self, features: Features, table: Any) -> None:
-        super().__init__(features.schema, features.values)
-        self.table = table
 
 
 @dataclass(frozen=True, eq=False)
@@ -41,8 +31,10 @@ class Ranges:
         if features.is_sparse:
             return None
         limits = [
-            (-np.inf, np.inf) if n_levels else _limits(to_floats(features.column(index)))
-            for index, n_levels in enumerate(features.schema.n_categories)
+            (-np.inf, np.inf)
+            if column.kind in ("category", "text")
+            else _limits(to_floats(features.column(index)))
+            for index, column in enumerate(features.schema.columns)
         ]
         return cls(*np.array(limits).T.copy())
 

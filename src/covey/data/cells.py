@@ -12,7 +12,7 @@ from narwhals.dependencies import get_pandas, is_pandas_series, is_pyarrow_chunk
 
 from covey.data.zones import shared_zone, zone_name
 
-Kind = Literal["number", "boolean", "duration", "integer", "datetime", "category"]
+Kind = Literal["number", "boolean", "duration", "integer", "datetime", "category", "text"]
 Level = str | bool | int | float
 
 MISSING = np.iinfo(np.int64).min

@@ -1,5 +1,6 @@
 """What a model knows of one column, and how new cells are put in that column's terms."""
 
+import zlib
 from collections.abc import Mapping
 from contextlib import suppress
 from dataclasses import dataclass, field
@@ -19,7 +20,7 @@ from covey.data.cells import (
 )
 from covey.data.zones import find_zone
 
-FLOAT_KINDS = ("number", "boolean", "duration")
+FLOAT_KINDS = ("number", "boolean", "duration", "text")
 _UNITS = ("us", "ns")
 
 
@@ -34,7 +35,8 @@ class Column:
     kind : str
         "number", "boolean" (0 or 1) and "duration" (seconds) are encoded as floats, with NaN for
         missing. "integer" (whole numbers beyond 2**53), "datetime" and "category" are encoded as
-        int64, with the least int64 for missing.
+        int64, with the least int64 for missing. "text" is encoded as its length, with a fraction
+        that tells different texts apart; its words are read from the table itself.
     categories : tuple
         A category's levels, the most frequent first. A code is a position in it.
     unit : str or None
@@ -81,6 +83,9 @@ class Column:
             cells = as_categories(cells)
             codes = [self._codes.get(level, MISSING) for level in cells.levels]
             return np.array([*codes, MISSING], np.int64)[cells.values]
+        if self.kind == "text":
+            cells = as_categories(cells)
+            return np.array([*map(_measure, cells.levels), np.nan])[cells.values]
         cells = without_categories(cells)
         if cells.kind == "category":
             cells = parse_text(cells, self.kind)
@@ -120,6 +125,11 @@ def parse_text(cells: Cells, kind: Kind) -> Cells:
         except ValueError:
             raise ValueError(f"{kind}s are needed, but it holds {level!r}") from None
     return without_categories(cells._replace(levels=levels))
+
+
+def _measure(level: Level) -> float:
+    text = str(level)
+    return len(text) + zlib.crc32(text.encode(errors="replace")) / 2**32
 
 
 def _family(kind: Kind) -> str:

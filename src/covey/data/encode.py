@@ -1,6 +1,6 @@
 """Any table as `Features`: under the schema that is inferred from it, or under that of a model."""
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Collection, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from typing import Any
 
@@ -29,8 +29,13 @@ _NEW_GAPS = "Values are missing in columns that were complete in training"
 _NO_SPARSE_CATEGORIES = "A sparse matrix can hold only numbers; pass an array or a data frame."
 
 
-def infer_features(X: Any, categorical_features: Any = "from_dtype") -> Features:
-    """Infer the schema of a training table, and encode the table with it."""
+def infer_features(
+    X: Any, categorical_features: Any = "from_dtype", free_text: Collection[int] = ()
+) -> Features:
+    """Infer the schema of a training table, and encode the table with it.
+
+    The columns at the positions ``free_text`` are not given a category for each value.
+    """
     table = as_table(X)
     names = column_names(table)
     (n_rows, n_columns) = table.shape
@@ -56,7 +61,7 @@ def infer_features(X: Any, categorical_features: Any = "from_dtype") -> Features
     elif sparse.issparse(table):
         raise ValueError(f"categorical_features is set. {_NO_SPARSE_CATEGORIES}")
     else:
-        columns, values = zip(*_infer_columns(table, names, chosen), strict=True)
+        columns, values = zip(*_infer_columns(table, names, chosen, free_text), strict=True)
         typed = {index: column for index, column in enumerate(columns) if column.kind != "number"}
         n_missing = np.array([np.count_nonzero(is_missing(column)) for column in values])
     incomplete = frozenset(np.flatnonzero(n_missing).tolist())
@@ -66,7 +71,7 @@ def infer_features(X: Any, categorical_features: Any = "from_dtype") -> Features
 
 
 def _infer_columns(
-    table: Any, names: tuple[str, ...] | None, chosen: set[int] | None
+    table: Any, names: tuple[str, ...] | None, chosen: set[int] | None, free_text: Collection[int]
 ) -> Iterator[tuple[Column, np.ndarray]]:
     for index, raw in enumerate(iter_columns(table)):
         name = column_name(names, index)
@@ -76,7 +81,7 @@ def _infer_columns(
                 cells = as_categories(cells) if index in chosen else without_categories(cells)
             if cells.kind != "number" and cells.missing().all():
                 cells = Cells("number", np.full(len(cells.values), np.nan))
-            column = Column.infer(name, cells)
+            column = Column(name, "text") if index in free_text else Column.infer(name, cells)
             values = column.encode(cells)
         if len(column.categories) > MAX_LEVELS:
             warn(

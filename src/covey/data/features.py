@@ -85,3 +85,13 @@ def float_columns(features: Features, columns: np.ndarray) -> Iterator[np.ndarra
         values = np.zeros(features.n_rows)
         values[stored.indices[start:stop]] = stored.data[start:stop]
         yield values
+
+
+class NewRows(Features):
+    """Rows that were encoded and warned of, and the ``table`` for what is not encoded."""
+
+    __slots__ = ("table",)
+
+    def __init__(self, features: Features, table: Any) -> None:
+        super().__init__(features.schema, features.values)
+        self.table = table

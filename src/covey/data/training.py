@@ -49,6 +49,8 @@ class TrainingData:
         The number of rows in the caller's table.
     categorical_features : object
         Which columns `features` treats as categories.
+    free_text : tuple of int
+        The positions of those that it treats as text.
     """
 
     X: Any
@@ -60,11 +62,12 @@ class TrainingData:
     kept: np.ndarray | None
     n_given: int
     categorical_features: Any = "from_dtype"
+    free_text: tuple[int, ...] = ()
 
     @cached_property
     def features(self) -> Features:
         """``X`` encoded under the schema that is inferred from it, on first use."""
-        return infer_features(self.X, self.categorical_features)
+        return infer_features(self.X, self.categorical_features, self.free_text)
 
     def __getstate__(self) -> dict[str, Any]:
         """Leave out `features`, which would be a second copy of the table."""

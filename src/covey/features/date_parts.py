@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from covey.data.cells import MISSING
-from covey.data.columns import Column
+from covey.data.columns import Column, to_floats
 from covey.data.features import Features
 from covey.data.schema import Schema
 from covey.data.zones import utc_offsets
@@ -53,6 +53,29 @@ def date_sources(schema: Schema, columns: tuple[int, ...] | None = None) -> np.n
     """Return for each column of a table with its dates' parts the one that it is from."""
     dates = date_columns(schema) if columns is None else columns
     return np.append(np.arange(schema.n_columns), np.repeat(dates, _N_PARTS)).astype(np.intp)
+
+
+def day_columns(widened: Schema) -> list[int]:
+    """Return the dates, and their days of the year and month, of a table that ends in its parts."""
+    dates = date_columns(widened)
+    starts = range(widened.n_columns - _N_PARTS * len(dates), widened.n_columns, _N_PARTS)
+    return [*dates, *starts, *(start + 1 for start in starts)]
+
+
+def unrepeated_days(features: Features) -> tuple[int, ...]:
+    """Return where `with_date_parts` puts the days of year and month of dates within two years.
+
+    A season that came only once cannot be told from a trend.
+    """
+    schema = features.schema
+    positions: list[int] = []
+    for number, at in enumerate(date_columns(schema)):
+        instants = to_floats(features.column(at))
+        span = np.fmax.reduce(instants) - np.fmin.reduce(instants)
+        if span < 2 * 365 * _SECONDS_A_DAY * _TICKS_A_SECOND[str(schema.column(at).unit)]:
+            start = schema.n_columns + _N_PARTS * number
+            positions += [start, start + 1]
+    return tuple(positions)
 
 
 def _parts(instants: np.ndarray, column: Column) -> np.ndarray:

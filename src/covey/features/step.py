@@ -1,9 +1,11 @@
 """What every way from one table to another has in common."""
 
 from collections.abc import Iterable
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
+
+from covey.data.features import Features
 
 NO_SOURCE = -1
 """Marks a column that is made of several of the user's, or of none."""
@@ -28,3 +30,31 @@ def read_through(steps: Iterable[Step], table: Any) -> Any:
     for step in steps:
         table = step.apply(table)
     return table
+
+
+class Appending(Step):
+    """A step that leaves an encoded table's columns in place, and adds derived ones after them."""
+
+    @property
+    def n_columns(self) -> int:
+        """The number of columns that it adds."""
+        raise NotImplementedError
+
+    def columns(self, table: Features) -> list[np.ndarray]:
+        """Return the derived columns, as float32."""
+        raise NotImplementedError
+
+    def apply(self, table: Features) -> Features:
+        """Return the table with the derived columns after its last."""
+        return table.with_columns(self.columns(table))
+
+    def reads(self) -> np.ndarray:
+        """Return the positions of the columns that it reads."""
+        raise NotImplementedError
+
+
+class Learnt(NamedTuple):
+    """A step for new rows, and its columns for the training rows, each as if that row were new."""
+
+    step: Appending
+    columns: list[np.ndarray]

@@ -3,7 +3,7 @@
 import math
 import numbers
 from collections.abc import Sequence
-from typing import Any, Literal
+from typing import Any, Literal, NamedTuple
 
 import numpy as np
 from sklearn.model_selection import KFold, LeaveOneOut, PredefinedSplit, StratifiedKFold
@@ -12,6 +12,9 @@ from covey.data.containers import take_optional
 from covey.data.training import TrainingData
 from covey.data.vectors import are_plain_labels
 from covey.resampling.folds import Fold, holdout, make_folds
+from covey.resampling.schemes import permutation
+
+_SIDES_IN_TIME = 2
 
 
 def folds_for(cv: Any, data: TrainingData, shuffle_seed: int | None = None) -> list[Fold]:
@@ -96,3 +99,43 @@ def _without_dropped_rows(cv: Any, kept: np.ndarray, n_given: int) -> Any:
     folds = make_folds(cv, n_given, seed=0)
     pairs = [[np.flatnonzero(np.isin(kept, rows)) for rows in fold] for fold in folds]
     return [(train, test) for train, test in pairs if len(test)]
+
+
+class Blocks(NamedTuple):
+    """Each row's block, and for each block which others it may learn from, as (blocks, blocks)."""
+
+    of_row: np.ndarray
+    sees: np.ndarray
+
+    def seen_by(self, block: int) -> np.ndarray:
+        """Return a mask of the rows that a block may learn from."""
+        return self.sees[block, self.of_row]
+
+
+def inner_blocks(data: TrainingData, n_blocks: int, seed: int) -> Blocks:
+    """Cut the rows into blocks, for derived columns in which no row's own target may enter.
+
+    A block sees no row of its own groups and, if the rows have times, only earlier ones.
+    """
+    units = np.arange(data.n_rows) if data.groups is None else data.groups
+    if data.time is None:
+        dealt = permutation(data.n_units, seed).astype(np.intp)[units] % n_blocks
+        return Blocks(dealt, ~np.eye(n_blocks, dtype=bool))
+    n_sides = 1 if data.groups is None else _SIDES_IN_TIME
+    n_periods = 2 * n_blocks // n_sides  # the first sees nothing, so it should be short
+    periods = np.searchsorted(np.sort(data.time), data.time) * n_periods // data.n_rows
+    sides = permutation(data.n_units, seed).astype(np.intp)[units] % n_sides
+    period, side = np.divmod(np.arange(n_periods * n_sides), n_sides)
+    sees = (period[:, None] > period) & ((side[:, None] != side) | (n_sides == 1))
+    return Blocks(periods * n_sides + sides, sees)
+
+
+def overlapping_fold(folds: Sequence[Fold], data: TrainingData, seed: int) -> Fold:
+    """Return a further random fold as large as theirs, whose test rows they have scored too."""
+    scored = np.sort(np.concatenate([fold.test for fold in folds]))
+    if len(folds) == 1:
+        return Fold(data.n_rows, scored)
+    classes = take_optional(data.codes, scored)
+    groups = take_optional(data.groups, scored)
+    again = make_folds(len(folds), len(scored), seed=seed, classes=classes, groups=groups)
+    return Fold(data.n_rows, scored[again[0].test])

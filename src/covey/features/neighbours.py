@@ -1,0 +1,164 @@
+"""The targets of a row's nearest neighbours, by its coordinates or by other smooth columns."""
+
+from dataclasses import dataclass, replace
+from functools import cached_property
+from itertools import combinations
+from typing import Any
+
+import numpy as np
+from scipy.spatial import KDTree
+
+from covey._deadline import is_overdue
+from covey._parallel import raise_if_stopped
+from covey.data.features import Features
+from covey.features.rotation import Rotation, plain_space, principal_axes
+from covey.features.screen import agreement, best_first
+from covey.features.step import Appending, Learnt
+from covey.features.study import Study, as_float32
+
+_N_BLOCKS = 5
+_MOST_COLUMNS = 10
+_MOST_PAIRED = 6
+_MOST_LANDMARKS = 40_000
+_FEWEST_ROWS = 100
+_ROWS_TO_SCREEN = 4000
+_LEAST_AGREEMENT = 2.0
+_COUNTS = (3, 12)
+FEWEST_LANDMARKS = max(_COUNTS) + 1
+_SOFTENING = 0.2  # of the distance at which weights end, so that no neighbour takes all
+_SHARES = np.array([0.7, 0.2, 0.1])  # of a row and its two nearest neighbours in a landmark
+_ROUGHLY = 1.0  # in training, a neighbour may be twice as far as the true one, which is far quicker
+
+
+@dataclass(frozen=True, eq=False)
+class Neighbours(Appending):
+    """The mean targets of the 3 and of the 12 nearest landmarks, and the distance to the nearest.
+
+    Attributes
+    ----------
+    space : Rotation
+        Places a row.
+    landmarks : ndarray of shape (landmarks, axes)
+        Blends of three neighbouring rows, since a model must not hold the rows themselves.
+    targets : ndarray of shape (landmarks, targets)
+        The same blends of their targets.
+    weights : ndarray of shape (landmarks,)
+    """
+
+    space: Rotation
+    landmarks: np.ndarray
+    targets: np.ndarray
+    weights: np.ndarray
+
+    def __getstate__(self) -> dict[str, Any]:
+        return {name: value for name, value in vars(self).items() if name != "_index"}
+
+    @property
+    def n_columns(self) -> int:
+        """The number of columns that it adds."""
+        return len(_COUNTS) * self.targets.shape[1] + 1
+
+    def reads(self) -> np.ndarray:
+        """Return the positions of the columns that it reads."""
+        return self.space.positions
+
+    def columns(self, table: Features) -> list[np.ndarray]:
+        """Return each count's mean of each target, and then the distance."""
+        return list(self.around(self.space.points(table)).T.copy())
+
+    def around(self, points: np.ndarray, slack: float = 0.0) -> np.ndarray:
+        """Return those columns for some points. With ``slack``, the search is approximate."""
+        distances, found = self._index.query(points, FEWEST_LANDMARKS, eps=slack)
+        # Of equals the earlier comes first, whichever the tree met first.
+        found = np.take_along_axis(found, np.lexsort((found, distances)), axis=1)
+        # Weights fall to nothing at the first landmark left out, so ties there are harmless.
+        reach = distances[:, -1:] + 1e-6
+        closeness = (distances / reach + _SOFTENING) ** -2.0 - (1 + _SOFTENING) ** -2.0
+        weights = (closeness + 1e-9) * self.weights[found]
+        means = [
+            (self.targets[found[:, :count]] * weights[:, :count, None]).sum(axis=1)
+            / weights[:, :count].sum(axis=1, keepdims=True)
+            for count in _COUNTS
+        ]
+        return as_float32(np.hstack([*means, distances[:, :1]]))
+
+    @cached_property
+    def _index(self) -> KDTree:
+        return _tree(self.landmarks)
+
+
+def learn_neighbours(study: Study) -> list[Learnt]:
+    """Try a few spaces, and keep those in which neighbours' residuals are alike."""
+    plain = plain_space(study, _MOST_COLUMNS)
+    if plain is None or study.data.n_rows < _FEWEST_ROWS:
+        return []
+    rows = study.sample(_ROWS_TO_SCREEN)
+    sampled = study.features.take(rows)
+    residuals = study.residuals[rows] * study.weights[rows, None]
+
+    def score(space: Rotation) -> float:
+        raise_if_stopped()
+        points = space.points(sampled)
+        found = _tree(points).query(points, 6, eps=_ROUGHLY)[1]
+        is_other = found != np.arange(len(rows))[:, None]
+        return agreement((residuals[found] * is_other[..., None]).sum(axis=1), residuals)
+
+    n_columns = len(plain.positions)
+    pairs = list(map(plain.keeping, combinations(range(min(n_columns, _MOST_PAIRED)), 2)))
+    spaces = [pairs[best_first(list(map(score, pairs)), 1)[0]]]
+    if n_columns > 2:
+        variances, axes = principal_axes(plain, study)
+        whitened = axes / np.sqrt(variances + 1e-3 * variances.mean())
+        spreads = plain.points(sampled).std(axis=0, dtype=float)
+        by_importance = np.diag(np.sqrt(study.importances[plain.positions]) / spreads)
+        spaces += [replace(plain, matrix=whitened), replace(plain, matrix=by_importance)]
+    kept = (space for space in spaces if not is_overdue() and score(space) > _LEAST_AGREEMENT)
+    return [learnt for space in kept if (learnt := _learn(space, study))]
+
+
+def _learn(space: Rotation, study: Study) -> Learnt | None:
+    points = space.points(study.features)
+    rows = study.sample(_MOST_LANDMARKS)
+    near = rows[_tree(points[rows]).query(points[rows], 8, eps=_ROUGHLY)[1]]
+
+    def among(is_seen: np.ndarray) -> Neighbours:
+        own = near[is_seen[rows]]
+        # Each landmark takes the first three rows that may be seen.
+        ranks = np.cumsum(is_seen[own], axis=1) - 1
+        shares = np.append(_SHARES, np.zeros(len(own.T)))[ranks] * is_seen[own] * study.weights[own]
+        weights = shares.sum(axis=1)
+        is_kept = weights > 0
+        shares = shares[is_kept] / weights[is_kept, None]
+        landmarks = np.einsum("ij,ijk->ik", shares, points[own[is_kept]])
+        targets = np.einsum("ij,ijk->ik", shares, study.targets[own[is_kept]])
+        return _merged(space, as_float32(landmarks), targets, weights[is_kept])
+
+    step = among(np.ones(len(points), bool))
+    if len(step.weights) < FEWEST_LANDMARKS:
+        return None
+    columns = np.full((len(points), step.n_columns), np.nan, np.float32)
+    blocks = study.blocks(_N_BLOCKS)
+    for block in np.unique(blocks.of_row).tolist():
+        raise_if_stopped()
+        unaware = among(blocks.seen_by(block))
+        if len(unaware.weights) >= FEWEST_LANDMARKS:
+            own_rows = blocks.of_row == block
+            columns[own_rows] = unaware.around(points[own_rows], _ROUGHLY)
+    return Learnt(step, list(columns.T.copy()))
+
+
+def _merged(
+    space: Rotation, landmarks: np.ndarray, targets: np.ndarray, weights: np.ndarray
+) -> Neighbours:
+    """Make one of the landmarks that share a place, or a search would pick some of them."""
+    # One number stands for each place, since sorting whole rows is slow.
+    places = (landmarks * np.exp(np.arange(space.n_columns) / 7)).sum(axis=1)
+    _, first, of_place = np.unique(places, return_index=True, return_inverse=True)
+    totals = np.bincount(of_place, weights)
+    means = np.column_stack([np.bincount(of_place, weights * one) / totals for one in targets.T])
+    return Neighbours(space, landmarks[first], as_float32(means), as_float32(totals))
+
+
+def _tree(points: np.ndarray) -> KDTree:
+    # In several dimensions, these settings halve the time of a search.
+    return KDTree(points, leafsize=32, balanced_tree=False)
