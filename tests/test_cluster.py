@@ -29,7 +29,7 @@ from threadpoolctl import threadpool_info, threadpool_limits
 import covey
 from covey import _cluster_task, _parallel
 from covey._cluster import Shared, cluster_threads
-from covey.auto import base, cross_validation, runners, time_limit
+from covey.auto import base, cross_validation, runners, schedule
 from covey.data.warnings import DataWarning, warn
 from covey.ensembles.boosting.rounds import Booster
 from covey.members.fitting import _shares_a_generator
@@ -282,7 +282,7 @@ def test_a_time_limit_is_kept_by_the_clients_clock(on_workers, monkeypatch):
     free = covey.AutoRegressor(**AUTO).fit(X, Y)
     slow = SimpleNamespace(monotonic=lambda: time.monotonic() - 1e6, time=time.time)
     monkeypatch.setattr(base, "clock", slow)
-    for module in (cross_validation, runners, time_limit, _cluster_task):
+    for module in (cross_validation, runners, schedule, _cluster_task):
         monkeypatch.setattr(module, "time", slow)
     monkeypatch.setattr(runners, "cluster_threads", lambda: 4)  # two members at a time
     with on_workers():

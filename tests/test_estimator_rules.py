@@ -89,7 +89,7 @@ def each_of_many_fits():
 @pytest.fixture(autouse=True)
 def coarse_stacks(monkeypatch):
     """These tests fit hundreds of stacks, so each is made coarse."""
-    coarse = EFFORTS["fast"]._replace(n_folds=3, trial_rate=0.7, final_rate=0.7, n_trees=40)
+    coarse = EFFORTS["fast"]._replace(n_short_folds=3, trial_rate=0.7, n_trees=40)
     monkeypatch.setitem(EFFORTS, "fast", coarse)
     monkeypatch.setattr("covey.auto.learners.ridge._PENALTIES", [1.0])
     monkeypatch.setattr(stack_score, "_MOST_DRAWS", stack_score._FEWEST_DRAWS)

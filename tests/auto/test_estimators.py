@@ -41,7 +41,7 @@ def classifier(**parameters):
 @pytest.fixture(scope="module", autouse=True)
 def _faster():
     """Coarsen the fast effort for the sake of time. The other two are tested as they are."""
-    coarse = {"trial_rate": 0.4, "final_rate": 0.3, "n_trees": 60}
+    coarse = {"trial_rate": 0.4}
     with pytest.MonkeyPatch.context() as patch:
         patch.setitem(EFFORTS, "fast", EFFORTS["fast"]._replace(**coarse))
         yield
@@ -71,7 +71,7 @@ def checks_of(model):
 )
 def test_scikit_learns_checks(estimator, check, monkeypatch):
     # The checks fit some 200 times, so each fit is made coarse.
-    monkeypatch.setitem(EFFORTS, "fast", Effort(0, 2, 0.7, None, 0.7, n_trees=40, n_networks=1))
+    monkeypatch.setitem(EFFORTS, "fast", Effort(0, 2, 2, trial_rate=0.7, rate=None, n_trees=40))
     monkeypatch.setattr("covey.ensembles.stacking.score._MOST_DRAWS", 20)
     monkeypatch.setattr("covey.auto.learners.ridge._PENALTIES", [1.0])
     monkeypatch.setattr("covey.inference.swaps._BATCHES", (200,))

@@ -4,12 +4,14 @@ import numpy as np
 import pandas as pd
 import pytest
 from scipy.signal import lfilter
+from sklearn.datasets import make_friedman1
 from sklearn.metrics import root_mean_squared_error
 
 from covey import AutoClassifier, AutoRegressor
 
 QUICK = {"effort": "fast", "random_state": 0, "n_jobs": 1}
 N, NEW_ROWS = 1000, 8000
+WORDS = [start + end for start in ("ba", "ko", "mi", "zu", "re") for end in ("lin", "tor", "sha")]
 
 
 def draw():
@@ -35,10 +37,23 @@ def test_the_score_holds_and_intervals_follow_the_noise():
     assert np.mean(high - low) < 2 * np.quantile(abs(y[N:] - model.predict(X[N:])), hits.mean())
 
 
+def test_the_score_is_that_of_the_model_that_predicts_even_if_noise_is_low():
+    ratios = []
+    for seed in range(3):
+        X, y = make_friedman1(2000 + NEW_ROWS, noise=0.3, random_state=seed)
+        model = AutoRegressor(**QUICK).fit(X[:2000], y[:2000])
+        error = root_mean_squared_error(y[2000:], model.predict(X[2000:]))
+        ratios.append(model.cv_score_.estimate / error)
+    assert np.mean(ratios) == pytest.approx(1, abs=0.04)
+
+
 @pytest.mark.parametrize("estimator", [AutoRegressor, AutoClassifier])
-def test_many_levels_of_noise_show_no_skill(estimator):
+@pytest.mark.filterwarnings("ignore:Likely ID")
+def test_levels_ids_and_texts_of_noise_show_no_skill(estimator):
     rng = np.random.default_rng(0)
     X = pd.DataFrame({"x": rng.normal(size=240), "level": rng.integers(80, size=240).astype(str)})
+    X["id"] = [f"u{number}" for number in range(240)]
+    X["note"] = [" ".join(words) for words in rng.choice(WORDS, (240, 5))]
     model = estimator(random_state=0, n_jobs=1).fit(X, rng.integers(2, size=240))
     assert model.cv_score_.estimate > 0.985 * model.cv_score_.baseline
     assert model.verdict_.against_baseline.verdict != "a"

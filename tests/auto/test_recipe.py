@@ -13,22 +13,25 @@ AMOUNTS = np.exp(X[:, 0] + RNG.normal(size=1400))
 
 
 def members(y, **options):
-    return set(recipe(EFFORTS["balanced"], prepare(np.zeros((len(y), 1)), y, **options)))
+    return recipe(EFFORTS["balanced"], prepare(np.zeros((len(y), 1)), y, **options))
 
 
 def test_only_a_skewed_amount_gets_the_log_link():
-    assert "poisson_boosting" in members(AMOUNTS) & members(1e-20 * AMOUNTS)
+    assert members(AMOUNTS)["splines"].multiplicative
+    assert members(1e-20 * AMOUNTS)["splines"].multiplicative
     for y in (AMOUNTS - 1, AMOUNTS + 1e9, np.abs(X[:, 0] + 5), np.zeros(9)):
-        assert "poisson_boosting" not in members(y)
+        assert not members(y)["splines"].multiplicative
 
 
 def test_costly_tables_get_fewer_members_and_folds():
-    boosters = [name for name in members(np.arange(900) % 30, classify=True) if "boost" in name]
-    assert len(boosters) == 1
-    assert not members(np.arange(300_000.0)) & {"kernel", "extra_trees"}
+    few, many = (members(np.arange(900) % n, classify=True).keys() for n in (3, 30))
+    assert many < few
+    assert not members(np.arange(300_000.0)).keys() & {"kernel", "extra_trees"}
     tables = [prepare(np.zeros((n, 1)), np.zeros(n)) for n in (50_000, 100_000, 300_000)]
     kept = [len(AutoRegressor()._plan(data, 0, 1).folds) for data in tables]
     assert kept == [5, 3, 1]
+    [fold] = AutoRegressor()._plan(prepare(np.zeros((10**6, 1)), np.zeros(10**6)), 0, 1).folds
+    assert len(fold.train) == 950_000  # since this fold's models are to predict
 
 
 def test_absolute_error_is_aimed_at():

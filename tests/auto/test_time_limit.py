@@ -10,6 +10,7 @@ from covey import AutoClassifier, AutoRegressor
 from covey._deadline import finishing_by
 from covey.auto import base
 from covey.auto.learners import network, ridge, splines
+from covey.auto.learners.network import Network
 from covey.auto.learners.ridge import Ridge
 from covey.data.training import prepare
 from covey.ensembles.boosting.rounds import Booster
@@ -83,11 +84,14 @@ def test_with_no_time_to_fit_all_rows_the_folds_models_stand_in(clock, monkeypat
 
     monkeypatch.setattr(base.CrossValidation, "final_models", use_up)
     model = regressor(effort="fast", time_limit=1e6).fit(X, Y)
-    assert len(model.members_["splines"]) == 4
+    assert len(model.members_["splines"]) == 5
     assert model.score(NEW_X, NEW_Y) > 0.8
 
 
-@pytest.mark.parametrize("learner", [ridge.Ridge(8), network.Network(1, 1, 8)])
+@pytest.mark.parametrize(
+    "learner",
+    [Ridge(8), Network(widths=(4,), most_steps=1, rate=0.01, decay=0, bends=splines.Bends(8))],
+)
 def test_a_design_is_no_larger_than_the_time_allows(clock, monkeypatch, learner):
     sizes, spline = [], splines._spline
     monkeypatch.setattr(

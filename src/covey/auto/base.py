@@ -13,38 +13,43 @@ import numpy as np
 from threadpoolctl import threadpool_limits
 
 from covey._parallel import resolve_jobs
-from covey.auto.cross_validation import CrossValidation, Trial
+from covey.auto.cross_validation import CrossValidation, Trial, shared_steps
 from covey.auto.learners.base import Learner, UserLearner
 from covey.auto.metric_weights import MetricCombiner
 from covey.auto.recipe import EFFORTS, recipe
 from covey.auto.reports import Reporting
 from covey.auto.runners import FitRunner
-from covey.auto.time_limit import affordable_folds, run_in_time
+from covey.auto.schedule import Schedule, count_heats
+from covey.auto.time_limit import affordable_folds
 from covey.checks.new_rows import AsGiven
-from covey.data.containers import take_optional
+from covey.data.containers import as_table, take_optional
 from covey.data.encode import encode_features
+from covey.data.labels import column_labels, find_columns
 from covey.data.parameters import NONE, Rule, instance_of, one_of, real
 from covey.data.training import TrainingData
 from covey.data.warnings import counts_ignored
-from covey.ensembles.stacking.score import assess_stack
+from covey.ensembles.stacking.score import Assessment, assess_stack
 from covey.ensembles.stacking.weights import Combiner
-from covey.features.date_parts import DateParts
+from covey.features.text_columns import find_text
+from covey.held_out.bagging_gain import with_bagging_gain
 from covey.held_out.predictions import scored_rows, spread_out
 from covey.held_out.temperature import best_power, temperature_scaling
 from covey.inference.metrics import Metric
-from covey.members.fitting import ESTIMATOR, inherit_tags, require_same_task, require_weights
+from covey.members.fitting import ESTIMATOR, inherit_tags, require_same_task
+from covey.members.routing import require_weights
 from covey.model.description import Description, Member, describe
-from covey.model.estimator import atomic_fit
+from covey.model.estimator import atomic_fit, set_schema
 from covey.model.nodes import Input, Node, Output, Sum, blend
 from covey.model.operations import Temperature
 from covey.resampling.folds import Fold
-from covey.resampling.seeds import RandomState, resolve_seed
-from covey.resampling.splits import folds_for, limit_folds, runs_forward
+from covey.resampling.seeds import RandomState, derive_seed, resolve_seed
+from covey.resampling.splits import folds_for, limit_folds, overlapping_fold, runs_forward
 
 _FEWEST_FOLDS = 4
 _ROWS_TO_SCORE = 50_000  # more would tell nothing new
 _USABLE_TIME = 0.97  # of the limit: a fit that is told to stop takes a moment to do so
 _TIME_FOR_A_COPY = 0.25  # of the limit
+_A_YEAR = 3e7
 
 
 @dataclass(kw_only=True, eq=False, repr=False)
@@ -54,6 +59,7 @@ class Auto(Reporting):
     _rules: ClassVar[dict[str, Rule]] = {
         "effort": one_of(*EFFORTS),
         "time_limit": NONE | real(0, closed="neither"),
+        "text_features": one_of("auto", None) | instance_of("a list of columns", list, tuple),
         "extra_estimators": NONE | instance_of("a list of (name, estimator) pairs", list, tuple),
     }
 
@@ -61,6 +67,7 @@ class Auto(Reporting):
     time_limit: float | None = None
     metric: Any
     cv: Any = "auto"
+    text_features: Any = "auto"
     extra_estimators: list[tuple[str, Any]] | None = None
     n_jobs: int | None = None
     random_state: RandomState = None
@@ -94,21 +101,44 @@ class Auto(Reporting):
         deadline = clock.monotonic() + _USABLE_TIME * (self.time_limit or math.inf)
         seed = resolve_seed(self.random_state)
         n_threads = resolve_jobs(self.n_jobs)
-        data = self._prepare(X, y, sample_weight, groups, time)
-        weigh = partial(self._weigh, *self._objective(data))
+        data = self._read_training_rows(X, y, sample_weight, groups, time)
+        metric, combiner = self._objective(data)
         learners = self._learners(data)
         validation = self._plan(data, seed, n_threads)
         self._inspect(validation.data)
+        weigh = partial(self._weigh, metric, combiner, validation)
+        # Members are compared on some rows before others are scored, which the user's own folds
+        # may be meant to rule out.
+        n_heats = count_heats(validation) if self._chooses_folds() and validation.echo else 0
         # The matrices are small: BLAS's threads would only fight ours, and change the rounding.
         with threadpool_limits(1, "blas"), counts_ignored(bool(self.extra_estimators)):
-            if self.time_limit is None:
-                weigh(validation, trials := validation.run(learners))
-            else:
-                trials = run_in_time(validation, learners, partial(weigh, validation), deadline)
+            trials = Schedule(validation, learners, combiner, weigh, n_heats, deadline).run()
             chosen = {name: trials[name] for name in compress(self.member_names_, self.weights_)}
             self.members_ = validation.final_models(learners, chosen, deadline)
-        self.params_ = {"cv": len(validation.folds), "random_state": seed}
+        self.params_ = {
+            "cv": len(validation.folds),
+            "random_state": seed,
+            "text_features": [self.schema_.column(at).name for at in self.text_positions_],
+            "left_out": [name for name in learners if name not in trials],
+        }
         return self
+
+    def _read_training_rows(
+        self, X: Any, y: Any, sample_weight: Any, groups: Any, time: Any
+    ) -> TrainingData:
+        """Check the arguments of a fit, and find the columns of text before they are encoded."""
+        data = self._prepare(X, y, sample_weight, groups, time, encode=False)
+        table = as_table(data.X)
+        chosen = None
+        if not (isinstance(self.text_features, str) and self.text_features == "auto"):
+            chosen = find_columns(self.text_features or (), column_labels(table), "text_features")
+        self.text_positions_, free = find_text(table, chosen)
+        data = replace(data, free_text=free)
+        set_schema(self, data.features.schema)
+        return data
+
+    def _chooses_folds(self) -> bool:
+        return isinstance(self.cv, str) and self.cv == "auto"
 
     def _weigh(
         self,
@@ -122,7 +152,7 @@ class Auto(Reporting):
         seed = validation.seed
         n_threads = validation.runner.n_threads
         names = tuple(trials)
-        held_out = np.stack([t.held_out for t in trials.values()], axis=1)
+        held_out = np.stack([trial.held_out() for trial in trials.values()], axis=1)
         if callable(self.metric):
             combiner = MetricCombiner(**vars(combiner), metric=metric)
         calibrator = None if data.classes is None else temperature_scaling
@@ -131,14 +161,42 @@ class Auto(Reporting):
             rows = scored_rows(held_out)
             blended = blend(held_out[rows], stack.weights)
             self.sharpness_ = best_power(blended, data.y[rows], take_optional(data.weights, rows))
+        stack = self._as_shipped(stack, metric, validation, trials, held_out)
         self._judge(data, stack, metric, seed, n_threads)
         self._calibrate(data, stack.held_out, seed, n_threads)
         self.member_names_ = names
         self.weights_ = stack.weights
-        self.member_seconds_ = {name: trial.total_seconds for name, trial in trials.items()}
+        self.member_seconds_ = {name: trial.seconds for name, trial in trials.items()}
         self.cv_score_ = stack.score
         self.leaderboard_ = stack.leaderboard
         self.oof_predictions_ = spread_out(held_out, data.kept, data.n_given)
+
+    def _as_shipped(
+        self,
+        stack: Assessment,
+        metric: Metric,
+        validation: CrossValidation,
+        trials: dict[str, Trial],
+        held_out: np.ndarray,
+    ) -> Assessment:
+        """Move the score from that of one fold's models to that of the mean of them all."""
+        if validation.echo is None:
+            return stack
+        rows = validation.echo.test
+        first = held_out[rows]
+        second = first.copy()
+        for at, trial in enumerate(trials.values()):
+            if (echoed := trial.echoed()) is not None:
+                second[:, at] = echoed
+        if not len(scored := scored_rows(first)):
+            return stack
+        pair = [blend(each[scored], stack.weights) for each in (first, second)]
+        if validation.data.classes is not None:
+            pair = list(map(Temperature(self.sharpness_).apply, pair))
+        score = with_bagging_gain(
+            stack.score, metric, validation.data, rows[scored], pair, validation.n_fits
+        )
+        return replace(stack, score=score, leaderboard=replace(stack.leaderboard, stack=score))
 
     def __sklearn_tags__(self) -> Any:
         extras = self.extra_estimators if isinstance(self.extra_estimators, list | tuple) else ()
@@ -152,26 +210,39 @@ class Auto(Reporting):
     def _plan(self, data: TrainingData, seed: int, n_threads: int) -> CrossValidation:
         runner = FitRunner(n_threads)
         cv = self.cv
-        is_auto = isinstance(cv, str) and cv == "auto"
+        is_auto = self._chooses_folds()
         affordable = math.inf
         if is_auto:
             if self.time_limit is not None:
                 affordable = affordable_folds(data, self.time_limit * runner.capacity)
             # Fewer, larger folds score more rows than as many of the effort's own would.
-            cv = math.ceil(min(EFFORTS[self.effort].n_folds, max(_FEWEST_FOLDS, affordable)))
+            wanted = EFFORTS[self.effort].folds_for(data.n_rows)
+            cv = math.ceil(min(wanted, max(_FEWEST_FOLDS, affordable)))
+            if data.time is None and data.n_rows > cv * _ROWS_TO_SCORE:
+                # The folds' models are to predict, so they should miss no more rows than they must.
+                cv = max(cv, min(data.n_rows // _ROWS_TO_SCORE, data.n_units))
         is_number = isinstance(cv, numbers.Integral)
         if data.time is not None and not is_number:
             raise ValueError(f"With time, cv must be a number of folds, not {cv!r}.")
         folds = folds_for(cv, data, seed)
+        n_folds = len(folds)
         if is_auto:
             folds = limit_folds(folds, min(affordable, len(folds) * _ROWS_TO_SCORE / data.n_rows))
         if not is_number and runs_forward(folds):
             data = replace(data, time=np.arange(data.n_rows))
         is_random = is_number and data.time is None
-        return CrossValidation(data, folds, is_random, seed, runner, self.verbose)
+        echo = None
+        # With fewer folds, each of their models would miss too many rows to predict.
+        if is_random and n_folds >= _FEWEST_FOLDS:
+            echo = overlapping_fold(folds, data, derive_seed(seed, 0))
+        return CrossValidation(
+            data, folds, is_random, seed, runner, self.verbose, echo, self.text_positions_
+        )
 
     def _learners(self, data: TrainingData) -> dict[str, Learner]:
-        learners = recipe(EFFORTS[self.effort], data, for_median=self.metric == "mae")
+        learners = recipe(
+            EFFORTS[self.effort], data, self.metric == "mae", bool(self.text_positions_)
+        )
         for item in self.extra_estimators or ():
             if not (isinstance(item, list | tuple) and len(item) == 2 and isinstance(item[0], str)):
                 raise ValueError(f"extra_estimators must hold (name, estimator), not {item!r}.")
@@ -189,7 +260,7 @@ class Auto(Reporting):
         """Return each fitted model, with its member's name and its share of the blend."""
         weights = dict(zip(self.member_names_, self.weights_, strict=True))
         users = self._user_names()
-        steps = {True: (AsGiven(),), False: (DateParts(self.schema_),)}
+        steps = {True: (AsGiven(),), False: shared_steps(self.schema_, self.text_positions_)}
         return [
             Member(name, model, weights[name] / len(models), steps=steps[name in users])
             for name, models in self.members_.items()
@@ -223,21 +294,24 @@ class Auto(Reporting):
         part = data.take(rows)
         part = part.encoded_as(encode_features(self.schema_, part.X, type(self).__name__))
         folds = [Fold(len(rows), np.array([len(fold.train)]))]
-        validation = CrossValidation(part, folds, False, seed, FitRunner(n_threads), 0)
-        end = clock.monotonic() + _TIME_FOR_A_COPY * (self.time_limit or math.inf) + 1
+        validation = CrossValidation(
+            part, folds, False, seed, FitRunner(n_threads), text_positions=self.text_positions_
+        )
+        # Always finite, since only then does a fold keep its model.
+        end = clock.monotonic() + _TIME_FOR_A_COPY * (self.time_limit or _A_YEAR) + 1
         learners = self._learners(data)
         names = self.member_names_
         weights = dict(zip(names, self.weights_, strict=True))
         members = {}
         for name in sorted(self.members_.keys() & learners.keys(), key=lambda n: (-weights[n], n)):
-            if trial := validation.run_until(end, 1 + names.index(name), learners[name]):
-                members[name] = (trial.models[0],)
+            for fits in validation.run(
+                {1 + names.index(name): learners[name]}, range(1), end
+            ).values():
+                members[name] = Trial(fits, None).models
         if not members:  # the first is cheap, and always has a result
             name, learner = next(iter(learners.items()))
-            trial = validation.run_until(end, 0, learner)
+            members[name] = Trial(validation.run({0: learner}, range(1), end)[0], None).models
             weights[name] = 1.0
-            assert trial is not None
-            members[name] = (trial.models[0],)
         twin = copy(self)
         shares = np.array([weights[name] * (name in members) for name in names])
         twin.members_ = members

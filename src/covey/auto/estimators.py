@@ -4,7 +4,7 @@ from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
-from sklearn.base import ClassifierMixin, RegressorMixin
+from sklearn.base import RegressorMixin
 
 from covey.auto.base import Auto
 from covey.auto.recipe import combiner_for
@@ -12,6 +12,7 @@ from covey.data.training import TrainingData
 from covey.ensembles.stacking.weights import Combiner
 from covey.held_out.conformal import PredictsIntervals, PredictsSets
 from covey.inference.metrics import Metric, resolve_metric
+from covey.model.accuracy import Classifier
 from covey.objectives.task import positive_class
 
 _SHARED_DOCS = """
@@ -24,8 +25,11 @@ _SHARED_DOCS = """
         Seconds within which the fit ends, with the members that there was time for.
     {parameters}
     cv : "auto", int, "loo", splitter or list of (train, test), default="auto"
-        The folds. "auto" is 4, 5 or 8 shuffled folds, by effort. Of those it runs only as many as
-        it takes to score 50,000 rows, and as ``time_limit`` is likely to allow.
+        The folds. "auto" is 4 to 12 shuffled folds, by effort and size. Of those it runs only as
+        many as it takes to score 50,000 rows, and as ``time_limit`` is likely to allow.
+    text_features : "auto", list of str or int, or None, default="auto"
+        The columns whose words are learnt from. "auto" takes those that have many values, made
+        mostly of letters.
     extra_estimators : list of (str, estimator), optional
         Any library's estimators, to compete for weight. They get ``X`` as it was given.
     n_jobs : int, optional
@@ -46,14 +50,15 @@ _SHARED_DOCS = """
     findings_ : tuple of Finding
         What the fit warned of in the table, each with its ``kind``, ``columns`` and ``message``.
     member_names_ : tuple of str
-        The members that were tried.
+        The members that went through all their folds.
     weights_ : ndarray of shape (n_members,)
         Their weights in that order: not negative, and summing to one.
     members_ : dict
-        For each member with weight, a tuple of the fitted models whose mean it predicts: one, or
-        those of the folds if time ran out.
+        For each member with weight, a tuple of the fitted models whose mean it predicts: those
+        of the folds, or one of all rows.
     params_ : dict
-        The number of folds and the seed that were used.
+        The ``cv``, ``random_state`` and ``text_features`` that were used, and the members that were
+        ``left_out`` because they did not help on the first folds, or for want of time.
     {attributes}
     """
 
@@ -83,7 +88,7 @@ class AutoRegressor(PredictsIntervals, RegressorMixin, Auto):
 
 
 @dataclass(kw_only=True, eq=False, repr=False)
-class AutoClassifier(PredictsSets, ClassifierMixin, Auto):
+class AutoClassifier(PredictsSets, Classifier, Auto):
     """A stack of boosters, forests and splines that needs no tuning and reports its own error."""
 
     __doc__ = (__doc__ or "") + _SHARED_DOCS.format(

@@ -20,6 +20,7 @@ class Reporting(TableEstimator):
 
     extra_estimators: list[tuple[str, Any]] | None
     pos_label_: Any
+    text_positions_: tuple[int, ...] = ()  # as in the pickles of releases that read no text
 
     def _inspect(self, data: TrainingData) -> None:
         """Warn of what is suspect while the fit can still be stopped, and note the ranges."""
@@ -51,7 +52,10 @@ class Reporting(TableEstimator):
 
     def _reader(self) -> CheckRows:
         encode = Encode(self.schema_, type(self).__name__)
-        return CheckRows(encode, self.ranges_, Align.of(self) if self.extra_estimators else None)
+        return CheckRows(encode, self.ranges_, Align.of(self) if self._reads_raw_rows() else None)
 
     def _shared_schema(self) -> Schema | None:
-        return None if self.extra_estimators else self.schema_
+        return None if self._reads_raw_rows() else self.schema_
+
+    def _reads_raw_rows(self) -> bool:
+        return bool(self.extra_estimators or self.text_positions_)

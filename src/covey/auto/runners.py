@@ -20,9 +20,9 @@ Result = TypeVar("Result")
 class MemberJob(Job):
     """One fit, whose ``member`` is a position in the recipe.
 
-    ``number`` is that of its fold, or None if it is fitted on all rows. It wraps up at its
-    ``deadline``, and is begun only if it is likely to finish by ``end``. Both are moments on the
-    clock of `time.monotonic`.
+    ``number`` is that of its fold; on all rows it is None, or one beyond the folds'. It wraps up at
+    its ``deadline``, and is begun only if it is likely to finish by ``end``. Both are moments on
+    the clock of `time.monotonic`.
     """
 
     member: int

@@ -19,9 +19,11 @@ from covey.dask.parts import Plan
 from covey.dask.scoring import assess, sampling_chances
 from covey.dask.survey import Roles, Survey
 from covey.data.parameters import integer, one_of
+from covey.data.schema import Schema
 from covey.data.training import class_factors
 from covey.data.vectors import encode_classes
 from covey.ensembles.voting import Vote, keep_held_out
+from covey.features.text_columns import is_wordy
 from covey.inference.metrics import Metric, resolve_metric
 from covey.members.fitting import parameters_named
 from covey.model.description import given_members
@@ -86,11 +88,12 @@ def fit(
         n_parts = capacity.fewest_parts(survey.n_rows * len(roles.features))
     elif n_parts > survey.n_rows:
         raise ValueError(f"{survey.n_rows:,} rows cannot fill {n_parts:,} parts. Ask for fewer.")
+    schema = survey.schema(frame.dtypes[roles.features], chosen)
     plan = Plan(
         roles,
-        survey.schema(frame.dtypes[roles.features], chosen),
+        schema,
         None if tally is None else encode_classes(tally.index.to_numpy())[0],
-        _reads_encoded_rows(estimator),
+        _reads_encoded_rows(estimator) and not _reads_words(estimator, schema),
         np.cumsum([0, *survey.lengths]),
         sampling_chances(survey.n_rows, n_parts, tally),
         int(n_parts),
@@ -174,3 +177,9 @@ def _reads_encoded_rows(estimator: Any) -> bool:
         and all(isinstance(one, TableEstimator) for one in nested)
         and all(str(choice) == "from_dtype" for name, choice in choices if "__" in name)
     )
+
+
+def _reads_words(estimator: Any, schema: Schema) -> bool:
+    has_words = any(is_wordy(column.categories) for column in schema.columns)
+    choices = parameters_named(estimator, "text_features").values()
+    return any(has_words if choice == "auto" else choice for choice in choices)

@@ -15,7 +15,6 @@ from covey.data.containers import take_optional, take_rows
 from covey.data.parameters import Rule
 from covey.data.vectors import are_plain_labels
 from covey.members.routing import plan_call
-from covey.members.routing import require_weights as require_weights
 from covey.model.accuracy import Classifier
 from covey.model.description import Described
 from covey.resampling.seeds import member_seed

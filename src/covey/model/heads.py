@@ -1,6 +1,7 @@
 """The kernels and networks that turn an additive model's sums into raw scores, as arrays."""
 
 from dataclasses import dataclass
+from itertools import pairwise
 
 import numpy as np
 from scipy.spatial.distance import cdist
@@ -46,7 +47,7 @@ def similarities(points: np.ndarray, landmarks: np.ndarray) -> np.ndarray:
 
 @dataclass(frozen=True, eq=False)
 class NetworkHead:
-    """The mean of several small networks, from their first layers' sums onwards.
+    """The mean of small networks, from their first layers' sums on, as release 0.1 fitted them.
 
     Attributes
     ----------
@@ -83,3 +84,47 @@ class NetworkHead:
     def raw(self, sums: np.ndarray) -> np.ndarray:
         """Return the raw scores, as (rows, outputs)."""
         return self.layers(sums.T)[-1].mean(axis=0).T
+
+
+@dataclass(frozen=True, eq=False)
+class DeepHead:
+    """A network from its first layer's sums onwards. Each layer starts with `gates`.
+
+    Attributes
+    ----------
+    matrices : tuple of ndarray
+        Each layer's weights, as (inputs, outputs).
+    biases : tuple of ndarray
+    """
+
+    matrices: tuple[np.ndarray, ...]
+    biases: tuple[np.ndarray, ...]
+
+    def __post_init__(self) -> None:
+        widths = [len(self.matrices[0]), *map(len, self.biases)]
+        shapes = [matrix.shape for matrix in self.matrices]
+        if shapes != list(pairwise(widths)) or any(bias.ndim != 1 for bias in self.biases):
+            raise ValueError("The arrays of the network do not fit together.")
+
+    @property
+    def shape(self) -> tuple[int, int]:
+        """The numbers of inputs and of outputs."""
+        return len(self.matrices[0]), len(self.biases[-1])
+
+    def raw(self, sums: np.ndarray) -> np.ndarray:
+        """Return the raw scores, as (rows, outputs)."""
+        for matrix, bias in zip(self.matrices, self.biases, strict=True):
+            sums = (sums * gates(sums)) @ matrix + bias
+        return sums
+
+
+STEEPNESS = 2.5
+Head = KernelHead | NetworkHead | DeepHead
+
+
+def gates(sums: np.ndarray) -> np.ndarray:
+    """Return the share of each sum that a unit passes on: the logistic of `STEEPNESS` times it."""
+    shares = np.tanh(sums * (STEEPNESS / 2))  # several times quicker than SciPy's logistic
+    shares += 1
+    shares *= 0.5
+    return shares

@@ -9,7 +9,7 @@ from covey._parallel import resolve_jobs
 from covey.data.features import Features
 from covey.data.vectors import class_positions
 from covey.model.additive import AdditiveModel
-from covey.model.heads import KernelHead, NetworkHead
+from covey.model.heads import Head
 from covey.model.nodes import Node
 from covey.model.tree_set import Tree, TreeSet
 
@@ -63,7 +63,7 @@ class Smooth(Node):
     """The sums of a curve for each column of an encoded table, passed through a ``head`` if any."""
 
     curves: AdditiveModel
-    head: KernelHead | NetworkHead | None = None
+    head: Head | None = None
 
     @property
     def n_outputs(self) -> int:

@@ -63,6 +63,11 @@ class FitRecord:
         return [] if self.feature_names_in is None else list(map(str, self.feature_names_in))
 
     @property
+    def text_columns(self) -> list[str]:
+        """The names of the columns whose words are read."""
+        return self.params.get("text_features", [])
+
+    @property
     def roles(self) -> tuple[str, ...]:
         """Which of "sample_weight", "groups" and "time" the fit is known to have had."""
         return () if self.fingerprint is None else self.fingerprint.roles
@@ -86,7 +91,8 @@ def stored_types(model: Any) -> dict[str, Column | Literal["text"] | None]:
     types: dict[str, Any] = dict.fromkeys(record.names)
     if (schema := record.schema) is not None:
         for index, column in enumerate(schema.columns):
-            types[column.name] = "text" if index in schema.empty else column
+            is_text = index in schema.empty or column.kind == "text"
+            types[column.name] = "text" if is_text else column
         return types
     # Another library's ensemble may hold covey's models too.
     members = [member.model for member in members_of(model)] or getattr(model, "estimators_", [])

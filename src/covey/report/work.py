@@ -6,6 +6,7 @@ and table give the same figures. A clock has a say only where that reckoning is 
 
 import math
 import time
+from collections import Counter
 from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Any, Self
@@ -16,8 +17,13 @@ from scipy import sparse
 from covey.data.containers import take_rows
 from covey.data.training import TrainingData
 from covey.data.warnings import holding_out
-from covey.model.description import describe_inherited
+from covey.features.neighbours import Neighbours
+from covey.features.step import Appending, Step
+from covey.features.text_scores import TextScores
+from covey.features.tokens import Tokenize
+from covey.model.description import describe_inherited, members_of
 from covey.model.leaves import Opaque, Smooth, Trees
+from covey.model.nodes import Input
 from covey.model.record import FitRecord
 
 # For each task: seconds, and a share of the fit's.
@@ -52,8 +58,9 @@ class Work:
             row = max(row, _timed_row(model, data))
         copy = fit
         if description.method == "auto":
-            copy = 0.7 * fit
-            fit = min(fit * record.params["cv"], record.parameters["time_limit"] or math.inf)
+            n_models = max(Counter(member.name for member in members_of(model)).values())
+            copy = fit / n_models
+            fit = min(copy * (record.params["cv"] + 1), record.parameters["time_limit"] or math.inf)
         elif description.method == "stack":
             fit *= 5
             copy = copy if record.parameters["final_estimator"] is None else fit
@@ -91,8 +98,28 @@ def _tree_costs(node: Trees, n_rows: int, width: float) -> tuple[float, float]:
     return float(np.sum(searched * a_column + 1e-4)), float(walking)
 
 
+def _input_costs(node: Input, n_rows: int, width: float) -> tuple[float, float]:
+    row = sum(map(_step_cost, node.steps))
+    is_learnt = any(isinstance(step, Appending) for step in node.steps)
+    return 0.03 * is_learnt + row * n_rows, row
+
+
+def _step_cost(step: Step) -> float:
+    match step:
+        case Neighbours():
+            return 4e-6 * step.space.n_columns
+        case Tokenize():
+            return 1e-4 * len(step.positions)
+        case TextScores():
+            return 1e-5
+        case Appending():
+            return 5e-8 * step.n_columns
+    return 0.0
+
+
 # For each type of node that does any work: the seconds of its fit, and of one prediction.
 _COSTS: dict[type, Callable[[Any, int, float], tuple[float, float]]] = {
+    Input: _input_costs,
     Trees: _tree_costs,
     Smooth: _smooth_costs,
     Opaque: _opaque_costs,

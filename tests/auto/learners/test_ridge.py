@@ -85,5 +85,5 @@ def test_columns_are_ranked_by_their_correlation(monkeypatch):
     filled = np.where(np.isnan(table), np.nanmean(table, axis=0), table)
     strongest = np.argsort(-np.abs(np.corrcoef(NOISE, filled.T)[0, 1:]))[:10]
     for given in (table, sparse.csr_array(table)):
-        design = splines.Design(prepare(given, NOISE).features, NOISE[:, None], 0)
+        design = splines.Design(prepare(given, NOISE).features, NOISE[:, None], splines.Bends(0))
         assert design.ordered.tolist() == sorted(strongest)

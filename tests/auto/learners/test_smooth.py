@@ -1,4 +1,5 @@
 from dataclasses import replace
+from functools import partial
 from threading import Event
 
 import numpy as np
@@ -16,6 +17,7 @@ from covey.auto.learners import network, ridge
 from covey.auto.learners.kernel import Kernel
 from covey.auto.learners.network import Network
 from covey.auto.learners.ridge import Ridge
+from covey.auto.learners.splines import Bends
 from covey.data.training import prepare
 from covey.model.heads import similarities
 from covey.objectives.links import Link
@@ -25,7 +27,8 @@ X = RNG.normal(size=(900, 3))
 SIGN = RNG.choice([-1, 1], 900)
 FRAME = pd.DataFrame(X, columns=list("abc")).assign(side=SIGN.astype(str))
 PRODUCT = SIGN * X[:, 0] + 0.1 * RNG.normal(size=900)
-MIXERS = [Kernel(100), Network(2, 300, n_waves=2)]
+NETWORK = Network(widths=(32, 32), most_steps=300, rate=0.01, decay=0.1, bends=Bends(2))
+MIXERS = [Kernel(100), NETWORK, replace(NETWORK, preconditioned=True, dropout=0.03)]
 
 
 @pytest.mark.parametrize("classify", [False, True])
@@ -58,12 +61,12 @@ def test_backpropagation_equals_finite_differences(link):
     rng = np.random.default_rng(0)
     targets = np.eye(3)[np.arange(20) % 3] if link.name == "softmax" else rng.random((20, 1))
     rows = network._Batch(X[:20], targets, rng.random(20))
-    layout = network._Layout(1, 4, 3, targets.shape[1])
-    vector = 0.5 * rng.normal(size=layout.ends[-1])
-    gradient = np.empty_like(vector)
-    network._backpropagate(layout.split(vector), link, rows, layout.split(gradient))
+    sizes = [3, 4, 5, targets.shape[1]]
+    vector = 0.5 * rng.normal(size=network._Layers(sizes).vector.size)
+    layers = partial(network._Layers, sizes)
+    gradient = network._backpropagate(layers(vector), link, rows, network._Dropout(0, 0)).vector
     rises = [
-        layout.loss(vector + step, link, rows) - layout.loss(vector - step, link, rows)
+        layers(vector + step).loss(link, rows) - layers(vector - step).loss(link, rows)
         for step in 1e-6 * np.eye(len(vector))
     ]
     assert_allclose(gradient, np.array(rises) / 2e-6 / 20, atol=1e-7)
@@ -101,7 +104,7 @@ def test_arrays_that_do_not_fit_together_are_refused(learner):
 @pytest.mark.parametrize(
     ("learner", "owner", "step"),
     [
-        (Network(1, 2000, 2, stops_early=False), network, "_backpropagate"),
+        (replace(NETWORK, most_steps=2000, stops_early=False), network, "_backpropagate"),
         (Ridge(8), ridge._Problem, "loss"),
     ],
 )

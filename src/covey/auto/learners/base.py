@@ -17,7 +17,12 @@ from covey.model.description import Described, Description, flat_if_single
 from covey.model.nodes import Node
 from covey.model.record import FitRecord
 
-_MORE_ROUNDS = 1.15
+SHORT_ROWS = 1600
+"""Up to here every row counts, and finer fits cost little."""
+
+_MORE_ROUNDS = 1.2
+_COLUMNS_TO_DRAW_BY_TREE = 20
+_LEAST_SHARE_OF_FEW = 0.4
 _TRIAL_TREES = 4
 _FEWEST_TREES = 30  # with fewer, some rows would never be left out
 
@@ -55,6 +60,11 @@ class Learner:
         """Fit a `PlainModel` or an estimator."""
         raise NotImplementedError
 
+    @property
+    def gains_by_bagging(self) -> bool:
+        """Whether the mean of its folds' models is worth predicting with, over one of all rows."""
+        return True
+
     def settled(self, tuned: Sequence[float]) -> "Learner":
         """Return the learner for all the rows, given what was tuned in each fold."""
         return self
@@ -73,6 +83,10 @@ class ForestLearner(Learner):
     def fit(self, data: TrainingData, seed: int, n_threads: int) -> Fitted:
         """Fit a copy of the template."""
         return Fitted(_fit_trees(self._affordable(data, n_threads), data, seed, n_threads))
+
+    def for_heats(self) -> Learner:
+        """Return a small forest, which shows what the large one would be worth."""
+        return ForestLearner(clone(self.template).set_params(n_estimators=_FEWEST_TREES))
 
     def fit_out_of_bag(
         self, data: TrainingData, seed: int, n_threads: int
@@ -103,42 +117,53 @@ class BoostingLearner(Learner):
     """Gradient boosting, whose number of rounds is tuned by early stopping.
 
     The best number of rounds is about inversely proportional to the learning rate. So the template
-    finds the distance in long steps, with some rows set aside. A fold's model then goes it again
-    on all the fold's rows at ``fold_rate``, if that is given, and the final one at ``final_rate``.
+    finds the distance in long steps, with some rows set aside. The model then goes it again on all
+    the rows, at the shorter ``rate`` if that is given. Each split sees ``column_share`` of the
+    columns, if that is given.
     """
 
     template: Any
-    fold_rate: float | None = None
-    final_rate: float | None = None
+    rate: float | None = None
+    column_share: float | None = None
 
     def fit(self, data: TrainingData, seed: int, n_threads: int) -> Fitted:
         """Fit a copy of the template, and give the distance that it found."""
+        template = self._sampling_columns(data.features.shape[1])
         before = seconds_left()
-        model = _fit_trees(self.template, data, seed, n_threads)
+        model = _fit_trees(template, data, seed, n_threads)
         distance = model.n_iter_ * model.learning_rate
-        if self.fold_rate is not None:
-            cost = _MORE_ROUNDS * model.learning_rate / self.fold_rate
+        if self.rate is not None:
+            cost = _MORE_ROUNDS * model.learning_rate / self.rate
             if before == math.inf or cost * (before - seconds_left()) < seconds_left():
-                model = _fit_trees(self._going(distance, self.fold_rate), data, seed, n_threads)
+                model = _fit_trees(_going(template, distance, self.rate), data, seed, n_threads)
         return Fitted(model, distance)
 
     def settled(self, tuned: Sequence[float]) -> Learner:
         """Return a booster that sets no rows aside."""
-        rate = self.final_rate or self.template.learning_rate
-        return BoostingLearner(self._going(_MORE_ROUNDS * float(np.mean(tuned)), rate))
+        rate = self.rate or self.template.learning_rate
+        distance = _MORE_ROUNDS * float(np.mean(tuned))
+        return replace(self, template=_going(self.template, distance, rate), rate=None)
 
     def within(self, n_fits: float) -> Learner:
-        """Return a booster with longer final steps, if its own would take too long."""
-        longest = self.template.learning_rate
-        affordable = _MORE_ROUNDS**2 * longest / max(n_fits, 1)
-        return replace(self, final_rate=min(longest, max(self.final_rate or longest, affordable)))
+        """Return a booster with the template's long steps, if its own would take too long."""
+        return self if n_fits >= 1 else replace(self, rate=None)
 
-    def _going(self, distance: float, rate: float) -> Any:
-        """Return a template that goes a little further: more rows and short steps delay overfit."""
-        rounds = max(1, round(_MORE_ROUNDS * distance / rate))
-        return clone(self.template).set_params(
-            n_estimators=rounds, learning_rate=rate, early_stopping=False
-        )
+    def _sampling_columns(self, n_columns: int) -> Any:
+        """Of many columns, draw each tree's, which saves the histograms of the others."""
+        if self.column_share is None:
+            return self.template
+        if n_columns >= _COLUMNS_TO_DRAW_BY_TREE:
+            return clone(self.template).set_params(
+                max_features=1.0, max_features_per_tree=self.column_share
+            )
+        share = max(self.column_share, _LEAST_SHARE_OF_FEW)
+        return clone(self.template).set_params(max_features=share, max_features_per_tree=1.0)
+
+
+def _going(template: Any, distance: float, rate: float) -> Any:
+    """Return a template that goes a little further: more rows and short steps delay overfit."""
+    rounds = max(1, round(_MORE_ROUNDS * distance / rate))
+    return clone(template).set_params(n_estimators=rounds, learning_rate=rate, early_stopping=False)
 
 
 def _fit_trees(template: Any, data: TrainingData, seed: int, n_threads: int) -> Any:
@@ -152,6 +177,11 @@ class UserLearner(Learner):
     """The user's own estimator, which keeps its settings."""
 
     template: Any
+
+    @property
+    def gains_by_bagging(self) -> bool:
+        """False: the user's estimator is fitted on all rows, as they would expect."""
+        return False
 
     def reads_features(self) -> bool:
         """Tell whether it is one of covey's tree models, which would encode the table alike."""

@@ -11,7 +11,7 @@ from covey.auto.learners.base import Fitted
 from covey.auto.learners.distances import learn_distances
 from covey.auto.learners.ridge import Penalised
 from covey.auto.learners.smooth import SmoothModel
-from covey.auto.learners.splines import Design, affordable_sample
+from covey.auto.learners.splines import Bends, Design, affordable_sample
 from covey.data.training import TrainingData
 from covey.model.heads import KernelHead, similarities
 from covey.objectives.links import Link
@@ -42,7 +42,7 @@ class Kernel(Penalised):
         data = affordable_sample(data, _ROWS_A_LANDMARK * self.n_landmarks, self.n_landmarks, seed)
         link = Link.of(data)
         targets = link.targets(data)
-        design = Design(data.features, targets, n_waves=1 if self.shear else 3, compact=True)
+        design = Design(data.features, targets, Bends(1 if self.shear else 3), compact=True)
         terms = design.all_terms(np.float64)
         centre = terms.mean(axis=0)
         terms -= centre

@@ -1,126 +1,152 @@
-"""A few small neural networks on splines of the columns, trained side by side."""
+"""A small neural network on splines of the columns."""
 
 import math
 from collections import deque
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, replace
-from itertools import count, islice
+from itertools import accumulate, count, islice, pairwise
+from typing import NamedTuple, Self
 
 import numpy as np
 
 from covey._deadline import is_overdue
 from covey._parallel import raise_if_stopped
 from covey.auto.learners.base import Fitted, Learner, row_weights
+from covey.auto.learners.optimizer import Adam, Soap
 from covey.auto.learners.smooth import SmoothModel
-from covey.auto.learners.splines import Design, affordable_sample
+from covey.auto.learners.splines import Bends, Design, affordable_sample
+from covey.data.features import Features
 from covey.data.training import TrainingData
-from covey.model.heads import NetworkHead
+from covey.model.heads import STEEPNESS, DeepHead, gates
 from covey.objectives.links import Link
 from covey.resampling.schemes import permutation
 from covey.resampling.splits import holdout_for
 
-_WIDTH = 48
-_RATE = 0.005
-_DECAY = 0.8
 _ROWS_AT_FULL_DECAY = 3000  # more rows need less of a prior
 _MOST_ROWS = 200_000
 _MOST_CHECKED_ROWS = 3000
 _STEPS_A_CHECK = 10, 40  # half a pass over the rows, within these bounds
-_PATIENCE = 4  # checks
-_STEPS_A_FURTHER_CHECK = 30
+_PATIENCE = 5  # checks, or a third of the steps so far
+_WARM_UP = 20
 _MORE_STEPS = 1.1
 
-_Checkpoint = tuple[int, np.ndarray]
+_Checkpoint = tuple[int, "_Layers"]
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, kw_only=True)
 class Network(Learner):
-    """Networks of two hidden layers. Their number of steps is tuned by early stopping."""
+    """A network whose number of steps is tuned by early stopping.
 
-    n_networks: int
+    A ``preconditioned`` one fits fine detail in few steps, and so also noise. No network reads
+    the columns at the positions ``ignored``.
+    """
+
+    widths: tuple[int, ...]
     most_steps: int
-    n_waves: int
+    rate: float
+    decay: float
+    bends: Bends
+    dropout: float = 0.0
+    preconditioned: bool = False
     multiplicative: bool = False
+    ignored: tuple[int, ...] = ()
     stops_early: bool = True
 
     def settled(self, tuned: Sequence[float]) -> Learner:
-        """Return twice as many networks, which set no rows aside and so run longer."""
+        """Return a network that sets no rows aside, and so runs longer."""
         steps = round(_MORE_STEPS * float(np.mean(tuned)))
-        return replace(self, n_networks=2 * self.n_networks, most_steps=steps, stops_early=False)
+        return replace(self, most_steps=steps, stops_early=False)
 
     def fit(self, data: TrainingData, seed: int, n_threads: int = 1) -> Fitted:
         """Train until the loss of some rows that are set aside stops falling."""
-        data = affordable_sample(data, _MOST_ROWS, self.n_waves, seed)
+        data = affordable_sample(data, _MOST_ROWS, self.bends.n_waves, seed)
         link = Link.of(data, self.multiplicative)
         targets = link.targets(data)
         weights = row_weights(data)
-        design = Design(data.features, targets, self.n_waves, compact=True)
-        rows = _Batch(design.all_terms(np.float32), targets.astype("f4"), weights.astype("f4"))
-        layout = _Layout(self.n_networks, _WIDTH, rows.terms.shape[1], targets.shape[1])
-        start = layout.initial(link.constant(targets, weights), seed)
+        design = Design(_blanked(data.features, self.ignored), targets, self.bends, compact=True)
+        terms = design.all_terms(np.float32)
+        centre = terms.mean(axis=0)
+        terms -= centre
+        rows = _Batch(terms, targets.astype(np.float32), weights.astype(np.float32))
+        start = _Layers.initial(terms, self.widths, link.constant(targets, weights), seed)
         if self.stops_early:
-            train, test = holdout_for(data, min(0.15, _MOST_CHECKED_ROWS / data.n_rows), seed)
+            train, test = holdout_for(data, min(0.1, _MOST_CHECKED_ROWS / data.n_rows), seed)
             checked = rows.take(test if len(test) else train)
-            path = self._descend(layout, start, link, rows.take(train), seed)
-            n_steps, best = _best_of(path, lambda vector: layout.loss(vector, link, checked), link)
+            path = self._descend(start, link, rows.take(train), seed)
+            n_steps, best = _best_of(path, lambda layers: layers.loss(link, checked), link)
         else:
-            n_steps, best = deque(self._descend(layout, start, link, rows, seed), 1).pop()
-        first, bias, head = layout.split(best)
-        return Fitted(SmoothModel(design.model(bias[:, 0], first.T), head, link), n_steps)
+            n_steps, best = deque(self._descend(start, link, rows, seed), 1).pop()
+        curves = design.model(best.biases[0] - centre @ best.matrices[0], best.matrices[0])
+        return Fitted(SmoothModel(curves, best.head(), link), n_steps)
 
     def _descend(
-        self, layout: "_Layout", start: np.ndarray, link: Link, rows: "_Batch", seed: int
+        self, layers: "_Layers", link: Link, rows: "_Batch", seed: int
     ) -> Iterator[_Checkpoint]:
-        """Take AdamW steps, and now and then yield their count and the parameters' moving average.
+        """Take steps, and now and then yield their count and the parameters' moving average.
 
         The average smooths out the noise of the steps, as a falling rate would.
         """
         n_rows = len(rows.terms)
         size = int(np.clip(n_rows // 8, 32, 256))
         interval = int(np.clip(n_rows // (2 * size), *_STEPS_A_CHECK))
-        decay = _DECAY * min(1, _ROWS_AT_FULL_DECAY / n_rows)
-        parameters = start.copy()
-        average = start.copy()
-        gradient, momentum, squares = np.zeros((3, len(start)), np.float32)
-        model = layout.split(parameters)
-        slopes = layout.split(gradient)
-        yield 0, start
+        decay = self.decay * math.sqrt(_ROWS_AT_FULL_DECAY / max(n_rows, _ROWS_AT_FULL_DECAY / 4))
+        optimizers = self._optimizers(layers)
+        dropout = _Dropout(self.dropout, seed)
+        average = layers.copy()
+        yield 0, layers.copy()
         for step, batch in enumerate(islice(_batches(n_rows, size, seed), self.most_steps), 1):
             raise_if_stopped()
-            _backpropagate(model, link, rows.take(batch), slopes)
-            gradient += 1e-15  # or an idle unit's moments would decay into slow subnormal numbers
-            momentum += 0.1 * (gradient - momentum)
-            squares += 0.01 * (np.square(gradient) - squares)
-            rate = _RATE * math.sqrt(1 - 0.99**step)
-            parameters *= 1 - _RATE * decay
-            parameters -= rate * momentum / (np.sqrt(squares) + 1e-7)
-            average += max(0.01, 6 / (step + 10)) * (parameters - average)
+            rate = self.rate * min(1, step / _WARM_UP)
+            gradients = _backpropagate(layers, link, rows.take(batch), dropout)
+            for matrix in layers.matrices:
+                matrix *= 1 - rate * decay
+            for array, optimizer, gradient in zip(
+                layers.arrays(), optimizers, gradients.arrays(), strict=True
+            ):
+                array -= optimizer.step(gradient, rate)
+            average.vector += max(0.005, 6 / (step + 10)) * (layers.vector - average.vector)
             if step % interval == 0 or step == self.most_steps:
                 yield step, average.copy()
                 if is_overdue():
                     return
 
+    def _optimizers(self, layers: "_Layers") -> list[Adam]:
+        """Return one for each of `_Layers.arrays`."""
+        shapes = [array.shape for array in layers.arrays()]
+        if not self.preconditioned:
+            return list(map(Adam, shapes))
+        *hidden, last, biases = shapes
+        return [*(Soap(shape, (0, 1)) for shape in hidden), Soap(last, (0,)), Adam(biases)]
+
+
+def _blanked(table: Features, positions: tuple[int, ...]) -> Features:
+    """Make some columns constant, so that they get no curves."""
+    if not positions:
+        return table
+    zeros = np.zeros(table.n_rows)
+    columns = (zeros if at in positions else table.column(at) for at in range(table.shape[1]))
+    return Features(table.schema, tuple(columns))
+
 
 def _best_of(
-    path: Iterator[_Checkpoint], loss_of: Callable[[np.ndarray], float], link: Link
+    path: Iterator[_Checkpoint], loss_of: Callable[["_Layers"], float], link: Link
 ) -> _Checkpoint:
     best = next(path)
     waited = 0
     least = loss_of(best[1])
-    least_gain = link.least_gain(least)
+    least_gain = link.least_gain(least) / 10
     for checkpoint in path:
         waited += 1
         if (loss := loss_of(checkpoint[1])) < least - least_gain:
             best = checkpoint
             least = loss
             waited = 0
-        if waited > max(_PATIENCE, best[0] // _STEPS_A_FURTHER_CHECK):
+        if waited > _PATIENCE and checkpoint[0] > best[0] * 4 / 3:
             break
     return best
 
 
-@dataclass(frozen=True)
-class _Batch:
+class _Batch(NamedTuple):
     terms: np.ndarray
     targets: np.ndarray
     weights: np.ndarray
@@ -129,36 +155,66 @@ class _Batch:
         return _Batch(self.terms[rows], self.targets[rows], self.weights[rows])
 
 
-_Parts = tuple[np.ndarray, np.ndarray, NetworkHead]  # the first layer, its bias, and the rest
+class _Layers:
+    """Each layer's matrix and bias, as views of one ``vector``."""
+
+    def __init__(self, sizes: Sequence[int], vector: np.ndarray | None = None) -> None:
+        shapes = [*pairwise(sizes), *((size,) for size in sizes[1:])]
+        ends = list(accumulate(map(math.prod, shapes)))
+        self.sizes = sizes
+        self.vector = np.zeros(ends[-1], np.float32) if vector is None else vector
+        views = [
+            self.vector[a:b].reshape(s)
+            for (a, b), s in zip(pairwise([0, *ends]), shapes, strict=True)
+        ]
+        self.matrices = views[: len(sizes) - 1]
+        self.biases = views[len(sizes) - 1 :]
+
+    @classmethod
+    def initial(
+        cls, terms: np.ndarray, widths: Sequence[int], constant: np.ndarray, seed: int
+    ) -> Self:
+        """Return a random network that predicts the constant."""
+        layers = cls([terms.shape[1], *widths, len(constant)])
+        generator = np.random.default_rng(seed)
+        first_size = 4 * float(np.square(terms[:_MOST_CHECKED_ROWS]).sum(axis=1).mean()) or 1.0
+        for matrix, size in zip(layers.matrices, [first_size, *widths[:-1]], strict=False):
+            matrix[:] = generator.normal(0, size**-0.5, matrix.shape)
+        layers.biases[-1][:] = constant
+        return layers
+
+    def copy(self) -> "_Layers":
+        return _Layers(self.sizes, self.vector.copy())
+
+    def arrays(self) -> list[np.ndarray]:
+        """Return the matrices, and then all the biases as one array."""
+        return [*self.matrices, self.vector[-sum(self.sizes[1:]) :]]
+
+    def head(self) -> DeepHead:
+        return DeepHead(tuple(self.matrices[1:]), tuple(self.biases[1:]))
+
+    def loss(self, link: Link, rows: _Batch) -> float:
+        raw = self.head().raw(rows.terms @ self.matrices[0] + self.biases[0])
+        return float(link.losses(raw.T, rows.targets.T)[0] @ rows.weights)
 
 
-class _Layout:
-    """Where each array lies in one vector of all the parameters, which a step updates at once."""
+class _Dropout:
+    """Masks that are cut from one long random array, since drawing each would take too long."""
 
-    def __init__(self, n_networks: int, width: int, n_terms: int, n_outputs: int) -> None:
-        self.shapes: list[tuple[int, ...]] = [(n_networks * width, n) for n in (n_terms, 1)]
-        self.shapes += [(n_networks, units, n) for units in (width, n_outputs) for n in (width, 1)]
-        self.ends = np.cumsum([math.prod(shape) for shape in self.shapes])
+    def __init__(self, share: float, seed: int) -> None:
+        self._generator = np.random.default_rng([seed, 1])
+        self._factors = None
+        if share:
+            is_kept = self._generator.random(1 << 18) >= share
+            self._factors = (is_kept / (1 - share)).astype(np.float32)
 
-    def split(self, vector: np.ndarray) -> _Parts:
-        first, bias, *rest = map(np.reshape, np.split(vector, self.ends[:-1]), self.shapes)
-        return first, bias, NetworkHead(*rest)
-
-    def initial(self, constant: np.ndarray, seed: int) -> np.ndarray:
-        """Return random networks that all predict the constant."""
-        vector = np.random.default_rng(seed).uniform(-1, 1, self.ends[-1]).astype(np.float32)
-        first, bias, head = self.split(vector)
-        first /= math.sqrt(max(1, first.shape[1]))
-        bias *= 0.3
-        head.hidden[:] /= math.sqrt(head.hidden.shape[1])
-        head.hidden_bias[:] = head.output[:] = 0
-        head.output_bias[:] = constant[:, None]
-        return vector
-
-    def loss(self, vector: np.ndarray, link: Link, rows: _Batch) -> float:
-        first, bias, head = self.split(vector)
-        raw = head.layers(first @ rows.terms.T + bias)[-1].mean(axis=0)
-        return float(link.losses(raw, rows.targets.T)[0] @ rows.weights)
+    def apply(self, *arrays: np.ndarray) -> None:
+        """Multiply arrays of one shape by the same mask."""
+        if self._factors is not None:
+            start = self._generator.integers(len(self._factors) - arrays[0].size)
+            mask = self._factors[start : start + arrays[0].size].reshape(arrays[0].shape)
+            for array in arrays:
+                array *= mask
 
 
 def _batches(n_rows: int, size: int, seed: int) -> Iterator[np.ndarray]:
@@ -166,24 +222,32 @@ def _batches(n_rows: int, size: int, seed: int) -> Iterator[np.ndarray]:
         yield from np.array_split(permutation(n_rows, seed, epoch), max(1, n_rows // size))
 
 
-def _backpropagate(model: _Parts, link: Link, rows: _Batch, slopes: _Parts) -> None:
-    """Write into ``slopes`` the gradient of each network's own mean loss."""
-    (weights, bias, head) = model
-    (of_weights, of_bias, of_head) = slopes
-    sums = weights @ rows.terms.T
-    sums += bias
-    first, second, raw = head.layers(sums)
-    errors = (link.means(raw) - rows.targets.T) * (rows.weights / len(rows.weights))
-    ones = np.ones((len(rows.weights), 1), errors.dtype)
-    for inputs, matrix, of_matrix, of_offsets in (
-        (second, head.output, of_head.output, of_head.output_bias),
-        (first, head.hidden, of_head.hidden, of_head.hidden_bias),
-    ):
-        np.matmul(errors, inputs.swapaxes(1, 2), out=of_matrix)
-        np.matmul(errors, ones, out=of_offsets)
-        # With a single output, matmul would leave BLAS for a slow loop.
-        errors = (np.multiply if matrix.shape[1] == 1 else np.matmul)(matrix.swapaxes(1, 2), errors)
-        errors *= inputs > 0
-    errors = errors.reshape(sums.shape)
-    np.matmul(errors, rows.terms, out=of_weights)
-    np.matmul(errors, ones, out=of_bias)
+def _backpropagate(layers: _Layers, link: Link, rows: _Batch, dropout: _Dropout) -> _Layers:
+    """Return the gradient of the rows' mean loss."""
+    inputs = [rows.terms]
+    slopes = []
+    for matrix, bias in zip(layers.matrices[:-1], layers.biases, strict=False):
+        values = inputs[-1] @ matrix
+        values += bias
+        shares = gates(values)
+        values *= shares
+        # With s = logistic(k x), the slope of x s is s + k x s (1 - s).
+        slope = values - values * shares
+        slope *= STEEPNESS
+        slope += shares
+        dropout.apply(values, slope)
+        inputs.append(values)
+        slopes.append(slope)
+    raw = inputs[-1] @ layers.matrices[-1] + layers.biases[-1]
+    errors = (link.means(raw.T).T - rows.targets) * (rows.weights / len(raw))[:, None]
+    gradients = _Layers(layers.sizes, np.empty_like(layers.vector))
+    ones = np.ones(len(raw), errors.dtype)
+    for at in reversed(range(len(inputs))):
+        np.matmul(inputs[at].T, errors, out=gradients.matrices[at])
+        np.matmul(ones, errors, out=gradients.biases[at])
+        if at:
+            matrix = layers.matrices[at].T
+            # With a single output, matmul would leave BLAS for a slow loop.
+            errors = errors * matrix if len(matrix) == 1 else errors @ matrix
+            errors *= slopes[at - 1]
+    return gradients

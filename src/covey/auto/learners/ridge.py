@@ -13,7 +13,7 @@ from covey._parallel import raise_if_stopped
 from covey.auto.learners.base import Fitted, Learner, row_weights
 from covey.auto.learners.selection import chosen_terms
 from covey.auto.learners.smooth import SmoothModel
-from covey.auto.learners.splines import Design, affordable_sample
+from covey.auto.learners.splines import Bends, Design, affordable_sample
 from covey.data.training import TrainingData
 from covey.objectives.links import Link
 from covey.resampling.splits import holdout_for
@@ -69,12 +69,17 @@ class Ridge(Penalised):
     multiplicative: bool = False
     selective: bool = False
 
+    @property
+    def gains_by_bagging(self) -> bool:
+        """False: the mean of linear fits is much like one fit of all rows, and slower to ask."""
+        return False
+
     def fit(self, data: TrainingData, seed: int, n_threads: int = 1) -> Fitted:
         """Choose the penalty on a quarter of the rows, unless it is set; then fit on them all."""
         data = affordable_sample(data, _MOST_ROWS, self.n_waves, seed)
         link = Link.of(data, self.multiplicative)
         targets = link.targets(data)
-        design = Design(data.features, targets, self.n_waves)
+        design = Design(data.features, targets, Bends(self.n_waves))
         dense = design.dense
         (n_dense, n_levels) = (design.dense.shape[1], design.one_hot.shape[1])
         used = np.arange(n_dense)

@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 from covey.auto.learners.base import PlainModel
 from covey.model.additive import AdditiveModel
-from covey.model.heads import KernelHead, NetworkHead
+from covey.model.heads import Head
 from covey.model.leaves import Smooth
 from covey.model.nodes import Node
 from covey.objectives.links import Link
@@ -15,7 +15,7 @@ class SmoothModel(PlainModel):
     """Curves of the columns, whose sums go through a head, if any, and then through a link."""
 
     curves: AdditiveModel
-    head: KernelHead | NetworkHead | None
+    head: Head | None
     link: Link
 
     def __post_init__(self) -> None:

@@ -35,6 +35,14 @@ class Spline(NamedTuple):
     if_missing: np.ndarray
 
 
+class Bends(NamedTuple):
+    """How a column's curve may bend: by ``n_waves`` cosines, the k-th of height k^-``decay``."""
+
+    n_waves: int
+    decay: float = 1.0
+    n_knots: int = _N_KNOTS
+
+
 class Design:
     """A training table as terms, of which a ridge penalty gives smooth curves.
 
@@ -44,15 +52,16 @@ class Design:
     """
 
     def __init__(
-        self, features: Features, targets: np.ndarray, n_waves: int, compact: bool = False
+        self, features: Features, targets: np.ndarray, bends: Bends, compact: bool = False
     ) -> None:
         self.ordered = _ordered_columns(features, targets)
-        n_waves = min(n_waves, _MOST_TERMS // max(1, len(self.ordered)) - 1)
+        affordable = _MOST_TERMS // max(1, len(self.ordered)) - 1
+        bends = bends._replace(n_waves=min(bends.n_waves, affordable))
         self.splines = []
         blocks = [np.empty((features.n_rows, 0))]
         for values in float_columns(features, self.ordered):
             raise_if_stopped()
-            spline = _spline(values, n_waves, _FARTHEST if compact else np.inf)
+            spline = _spline(values, bends, _FARTHEST if compact else np.inf)
             self.splines.append(spline if compact else _continued(spline))
             blocks.append(interpolate(values, *self.splines[-1]))
         self.dense = np.hstack(blocks)
@@ -120,7 +129,7 @@ def _commonest_levels(n_levels: np.ndarray) -> np.ndarray:
     return np.minimum(n_levels, caps[affordable].max(initial=2))
 
 
-def _spline(values: np.ndarray, n_waves: int, farthest: float) -> Spline:
+def _spline(values: np.ndarray, bends: Bends, farthest: float) -> Spline:
     """Return a straight line, cosines of the value's rank, and a flag for missing if needed.
 
     Cosines that shrink with their frequency are the eigenvectors of a roughness penalty, so one
@@ -128,16 +137,16 @@ def _spline(values: np.ndarray, n_waves: int, farthest: float) -> Spline:
     """
     finite = np.sort(values[np.isfinite(values)])
     knots = np.unique(finite)
-    if len(knots) > _N_KNOTS:
-        knots = np.unique(finite[np.linspace(0, len(finite) - 1, _N_KNOTS).astype(np.intp)])
+    if len(knots) > bends.n_knots:
+        knots = np.unique(finite[np.linspace(0, len(finite) - 1, bends.n_knots).astype(np.intp)])
     knots = knots[np.append(True, knots[1:] > knots[:-1] + _LEAST_GAP)]
     line = np.ldexp(knots, -np.frexp(np.abs(knots).max())[1])  # exact, and safe to square
     ranks = (np.searchsorted(finite, knots) + np.searchsorted(finite, knots, "right")) / 2
-    frequencies = np.arange(1, min(n_waves + 1, len(knots) if len(knots) > 2 else 0))
+    frequencies = np.arange(1, min(bends.n_waves + 1, len(knots) if len(knots) > 2 else 0))
     waves = np.cos(np.pi * np.outer(ranks / len(finite), frequencies))
     along = np.interp(finite, knots, line)
     line = np.clip((line - along.mean()) / along.std(), -farthest, farthest)
-    heights = np.column_stack([line, waves / frequencies])
+    heights = np.column_stack([line, waves / frequencies**bends.decay])
     average = interpolate(finite, knots, heights, 0).mean(axis=0)
     if np.isnan(values).any():
         return Spline(knots, np.pad(heights, [(0, 0), (0, 1)]), np.append(average, 1))

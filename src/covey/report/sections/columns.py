@@ -44,7 +44,8 @@ def columns_section(
         about = record.schema and record.schema.column(index)
         missing = percent(float(np.mean(is_missing(features.column(place)))))
         name = Noted(short(names[index]), notes.get(names[index], ""))
-        rows.append([name, _kind(about or features.schema.column(place)), missing])
+        kind = _kind(about or features.schema.column(place), names[index] in record.text_columns)
+        rows.append([name, kind, missing])
     text = f"The model reads {counted(n_columns, 'column')}. "
     text += "Others were left out, as listed below." if left_out else "None was left out."
     blocks: list[Block] = [
@@ -58,7 +59,7 @@ def columns_section(
     return Section("columns", "The columns", blocks)
 
 
-def _kind(column: Column) -> str:
+def _kind(column: Column, has_words: bool) -> str:
     if n_levels := len(column.categories):
-        return counted(n_levels, "category", "categories")
+        return counted(n_levels, "category", "categories") + ", and their words" * has_words
     return _KINDS.get(column.kind, column.kind)

@@ -114,7 +114,8 @@ def _table(board: Leaderboard, whole: str, seconds: Mapping[str, float]) -> Tabl
     if paired != precise(own.estimate, own):
         caption += (
             f" It is measured from {paired}, the score with weights that were fitted on other "
-            "folds; the first row corrects for the weights by resampling instead."
+            "folds. The first row corrects for the weights by resampling instead, and counts what "
+            "is gained by any mean of the folds' models."
         )
     if seconds:
         caption += " The time is that of the member's fits for these scores."
