@@ -16,7 +16,8 @@ from covey.model import operations
 from covey.model.description import describe, members_of
 from covey.model.leaves import Opaque, Smooth, Trees
 from covey.model.nodes import Feed, Input
-from tests.store.models import ESTIMATORS, VARIANTS, table
+from covey.store.archive import FORMAT_VERSION
+from tests.store.models import ESTIMATORS, VARIANTS, rich_table
 from tests.store.test_fixtures import FIXTURES
 
 RNG = np.random.default_rng(0)
@@ -25,7 +26,7 @@ Y = 2 * X[:, 0] + X[:, 1] * X[:, 2]
 
 
 def stored(name):
-    return covey.load(FIXTURES / "version_1" / f"{name}.covey")
+    return covey.load(FIXTURES / f"version_{FORMAT_VERSION}" / f"{name}.covey")
 
 
 def tree(depth):
@@ -39,7 +40,7 @@ def test_a_model_of_our_own_is_data_all_the_way_down(name):
     kinds = {type(node) for node in root.nodes()}
     assert kinds & {Trees, Smooth}
     assert Opaque not in kinds
-    assert root.outputs(table(7, seed=2)[0]).shape == (7, len(getattr(model, "classes_", [0])))
+    assert root.outputs(rich_table(7, seed=2)[0]).shape == (7, len(getattr(model, "classes_", [0])))
     assert b"covey.model.nodes" not in pickle.dumps(model)
     with pytest.raises(FrozenInstanceError):
         root.child = None

@@ -1,5 +1,6 @@
 """A small model of every public class, and all that a caller can ask of one."""
 
+from functools import partial
 from unittest.mock import patch
 
 import numpy as np
@@ -7,16 +8,25 @@ import polars as pl
 
 import covey
 from covey.auto.learners.base import BoostingLearner
+from covey.auto.learners.derived import Derived
 from covey.auto.learners.guided import Guided, Residual
 from covey.auto.learners.kernel import Kernel
 from covey.auto.learners.network import Network
+from covey.auto.learners.ridge import Ridge
+from covey.auto.learners.splines import Bends
+from covey.features.arithmetic import learn_arithmetic
+from covey.features.group_offsets import learn_group_offsets
+from covey.features.key_means import learn_key_means
+from covey.features.neighbours import learn_neighbours
+from covey.features.rotation import learn_rotation
+from covey.features.text_scores import learn_text_scores
 
 ESTIMATORS = sorted(name for name in covey.__all__ if name.endswith(("Classifier", "Regressor")))
 # Auto models with the members that a small, fast fit lacks.
 VARIANTS = [
     f"Auto{task}_{members}"
     for task in ("Classifier", "Regressor")
-    for members in ("heads", "guided")
+    for members in ("heads", "guided", "derived")
 ] + ["AutoRegressor_residual"]
 
 
@@ -33,6 +43,21 @@ def table(n_rows, seed):
         }
     )
     return X, 2 * size + (colour == "red") + rng.normal(0, 0.3, n_rows)
+
+
+def rich_table(n_rows, seed):
+    """Return that table with more columns: one for each kind of derived column to work on."""
+    X, y = table(n_rows, seed)
+    rng = np.random.default_rng([seed, 1])
+    east, north = rng.random((2, n_rows))
+    words = rng.choice(["good", "bad", "so-so", "très", "好", "late!", "Cheap"], (n_rows, 5))
+    X = X.with_columns(
+        east=east,
+        north=north,
+        shop=rng.choice(list("abcdef"), n_rows),
+        note=pl.Series([" ".join(row) for row in words]).scatter([1], None),
+    )
+    return X, y / 4 + np.sin(9 * east * north) + (words == "good").sum(axis=1) / 3
 
 
 def small_model(name):
@@ -54,23 +79,38 @@ def small_model(name):
     return model.set_params(**{key: value for key, value in wanted.items() if key in own})
 
 
+def members_of(name, variant):
+    booster = getattr(covey, name.replace("Auto", "GradientBoosting"))
+    trees = BoostingLearner(booster(n_estimators=8, learning_rate=0.3, date_parts=False))
+    network = Network(widths=(6, 6), most_steps=100, rate=0.03, decay=0.1, bends=Bends(2))
+    families = (
+        partial(learn_key_means, n_pairs=3, n_triples=1),
+        partial(learn_group_offsets, most=2),
+        partial(learn_arithmetic, n_pairs=4, n_triples=2),
+        learn_rotation,
+        learn_neighbours,
+        learn_text_scores,
+    )
+    return {
+        "heads": {"kernel": Kernel(8), "network": network},
+        "guided": {"guided_boosting": Guided(trees, multiplicative=False)},
+        "residual": {"residual_boosting": Residual(trees, multiplicative=False)},
+        "derived": {"derived": Derived(Ridge(0), families)},
+    }[variant]
+
+
 def fitted(name, n_rows=90):
-    if name in VARIANTS:
-        name, variant = name.split("_")
-        booster = getattr(covey, name.replace("Auto", "GradientBoosting"))
-        trees = booster(n_estimators=8, learning_rate=0.3)
-        members = {
-            "heads": {"kernel": Kernel(8), "network": Network(1, 100, n_waves=2)},
-            "guided": {"guided_boosting": Guided(BoostingLearner(trees), multiplicative=False)},
-            "residual": {
-                "residual_boosting": Residual(BoostingLearner(trees), multiplicative=False)
-            },
-        }
-        with patch("covey.auto.base.recipe", return_value=members[variant]):
-            return fitted(name, n_rows)
-    X, y = table(n_rows, seed=0)
-    labels = np.array(["low", "mid", "høj"])[np.digitize(y, [-0.5, 1])]
-    return small_model(name).fit(X, labels if name.endswith("Classifier") else y)
+    name, _, variant = name.partition("_")
+    X, y = rich_table(250, seed=0) if variant == "derived" else table(n_rows, seed=0)
+    if name.endswith("Classifier"):
+        y = np.array(["low", "mid", "høj"])[np.digitize(y, [-0.5, 1])]
+    model = small_model(name)
+    if name.startswith("Auto") and variant != "residual":
+        model.set_params(cv=2)  # so that each member is a single model, and the file is small
+    if not variant:
+        return model.fit(X, y)
+    with patch("covey.auto.base.recipe", return_value=members_of(name, variant)):
+        return model.fit(X, y)
 
 
 def answers(model, X):

@@ -3,12 +3,15 @@
 import datetime as dt
 import json
 import zipfile
+import zlib
 from itertools import combinations
 from types import SimpleNamespace
 from zoneinfo import ZoneInfo
 
 import numpy as np
 from scipy.special import expit, softmax
+
+from tests.store.outsider_columns import widened
 
 
 def read(path):
@@ -52,6 +55,8 @@ def encode(schema, row):
             return None
         if column.get("kind") == "category":
             return column["categories"].index(cell) if cell in column["categories"] else None
+        if column.get("kind") == "text":
+            return len(cell) + zlib.crc32(cell.encode()) / 2**32
         if column.get("kind") == "datetime":
             if getattr(cell, "tzinfo", None):
                 cell = cell.astimezone(dt.UTC).replace(tzinfo=None)
@@ -150,6 +155,10 @@ def headed(head, x):
     if head.kind == "KernelHead":
         distances = np.linalg.norm(head.landmarks - x, axis=1)
         return head.intercept + (1 + distances) * np.exp(-distances) @ head.coefficients
+    if head.kind == "DeepHead":
+        for matrix, bias in zip(head.matrices, head.biases, strict=True):
+            x = (x * expit(2.5 * x)) @ matrix + bias
+        return x
     inputs = x.clip(0).reshape(len(head.hidden), -1, 1)
     hidden = (head.hidden @ inputs + head.hidden_bias).clip(0)
     return (head.output @ hidden + head.output_bias).mean(axis=0)[:, 0]
@@ -190,9 +199,14 @@ def smooth(model, values):
 def automatic(model, row):
     dates = [column["index"] for column in model.columns.typed if column["kind"] == "datetime"]
     values = with_dates(model.columns, row, dates)
-    each = [
-        np.mean([outputs(one, values) for one in models], 0) for models in model.members.values()
-    ]
+
+    def member(one):
+        if one.kind != "DerivedModel":
+            return outputs(one, values)
+        cells = [row[name] for name in model.columns.names]
+        return outputs(one.model, widened(one.steps, values, cells))
+
+    each = [np.mean(list(map(member, models)), 0) for models in model.members.values()]
     blend = model.weights[model.weights > 0] @ each
     return blend if model.classes is None else softmax(model.sharpness * np.log(blend))
 

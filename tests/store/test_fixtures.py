@@ -8,15 +8,19 @@ import pytest
 from sklearn.base import is_classifier
 
 import covey
-from covey.store.archive import FORMAT_VERSION
+from covey.store import auto_models, derived_columns
+from covey.store.archive import FORMAT_VERSION, read_archive
 from covey.store.kinds import BY_NAME
 from tests.store import outsider
 from tests.store.models import ESTIMATORS, VARIANTS, answers, assert_same_answers, table
 
 FIXTURES = Path(__file__).parent / "fixtures"
+EACH_FILE = pytest.mark.parametrize(
+    "path", sorted(FIXTURES.glob("*/*.covey")), ids=lambda path: f"{path.parent.name}/{path.stem}"
+)
 
 
-@pytest.mark.parametrize("path", sorted(FIXTURES.glob("*/*.covey")), ids=lambda path: path.stem)
+@EACH_FILE
 def test_files_of_every_version_still_give_their_answers(path):
     found = answers(covey.load(path), pl.read_parquet(path.with_name("rows.parquet")))
     assert_same_answers(found, json.loads(path.with_suffix(".json").read_text()))
@@ -36,9 +40,8 @@ def assert_outsider_agrees(path, rows, expected):
         assert_close([asked[method](model, r, 0.9) for r in rows], expected[method])
 
 
-@pytest.mark.parametrize("name", ESTIMATORS + VARIANTS)
-def test_the_documented_format_gives_the_recorded_answers(name):
-    path = FIXTURES / "version_1" / f"{name}.covey"
+@EACH_FILE
+def test_the_documented_format_gives_the_recorded_answers(path):
     recorded = json.loads(path.with_suffix(".json").read_text())
     assert_outsider_agrees(path, pl.read_parquet(path.with_name("rows.parquet")), recorded)
 
@@ -86,10 +89,10 @@ def test_every_estimator_has_a_fixture():
 
 
 def test_the_fixtures_hold_every_kind_of_auto_member():
-    stored = [outsider.read(FIXTURES / "version_1" / f"{name}.covey") for name in VARIANTS]
-    models = [model for auto in stored for [model] in auto.members.values()]
-    kinds = {getattr(model, "head", model).kind for model in models}
-    assert kinds == {"KernelHead", "NetworkHead", "GuidedModel", "ResidualModel"}
+    kinds = set()
+    for path in FIXTURES.glob("*/Auto*.covey"):
+        kinds |= {one["kind"] for one in read_archive(path)[0]["objects"]}
+    assert kinds >= {kind.name for kind in auto_models.KINDS + derived_columns.KINDS}
 
 
 def test_every_kind_is_documented():

@@ -27,13 +27,13 @@ from sklearn.preprocessing import StandardScaler
 
 import covey
 from covey.data.files import source
-from tests.store.models import ESTIMATORS, answers, fitted, table
+from tests.store.models import ESTIMATORS, answers, fitted, rich_table
 
 pytestmark = pytest.mark.filterwarnings("ignore::UserWarning")
 
 PER_TRAINING_ROW = {"oof_predictions_", "oob_prediction_", "oob_decision_function_", "held_out_"}
 NOT_SAVED = PER_TRAINING_ROW | {"member_seconds_"}  # the same seed must give the same file
-NEW_ROWS = table(20, seed=1)[0]
+NEW_ROWS = rich_table(20, seed=1)[0]
 X = np.random.default_rng(0).normal(size=(60, 2))
 Y = X @ [2, 1]
 fitted = cache(fitted)
@@ -323,10 +323,7 @@ def test_altered_newer_and_other_files_say_so(path):
     changes = [
         ("altered", {"parts/0": b"\2\0\0\0"}),
         ("altered", {"manifest.json": manifest.replace(b"colour", b"color")}),
-        (
-            "newer",
-            {"manifest.json": manifest.replace(b'"format_version":1', b'"format_version":2')},
-        ),
+        ("newer", {"manifest.json": manifest.replace(b'"format_version":', b'"format_version":9')}),
         ("not a covey model", {"manifest.json": b"{}"}),
     ]
     for message, change in changes:
@@ -368,7 +365,7 @@ def places_in(value):
             yield from places_in(value[key])
 
 
-@pytest.mark.parametrize("name", ESTIMATORS)
+@pytest.mark.parametrize("name", [*ESTIMATORS, "AutoRegressor_derived"])
 def test_forged_files_are_refused_or_do_not_crash(name, path):
     """Set COVEY_FUZZ_ROUNDS for a longer run, as under the sanitizers."""
     covey.save(fitted(name), path)

@@ -8,7 +8,7 @@ import json
 from pathlib import Path
 
 import polars as pl
-from models import ESTIMATORS, VARIANTS, answers, fitted, table
+from models import ESTIMATORS, VARIANTS, answers, fitted, rich_table
 
 import covey
 from covey.store.archive import FORMAT_VERSION
@@ -19,7 +19,7 @@ def main():
     folder.mkdir(parents=True, exist_ok=True)
     rows = folder / "rows.parquet"
     if not rows.exists():
-        table(8, seed=2)[0].write_parquet(rows)
+        rich_table(8, seed=2)[0].write_parquet(rows)
     for name in ESTIMATORS + VARIANTS:
         path = folder / f"{name}.covey"
         if not path.exists():

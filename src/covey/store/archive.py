@@ -11,7 +11,7 @@ import covey
 from covey.data.files.source import MAX_PACKING_RATIO, ZIP_ERRORS, is_packed_too_tightly
 from covey.store.errors import DamagedError, NewerError
 
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2
 MAX_UNPACKED_BYTES = 32 << 30
 
 _MANIFEST = "manifest.json"
@@ -105,7 +105,7 @@ def _read_entries(archive: zipfile.ZipFile) -> tuple[dict[str, Any], list[bytes]
         raise NewerError(f"format version {version}")
     if _read(archive, _CHECKSUM) != _digest(text).encode():
         raise DamagedError("its manifest does not match its checksum")
-    if version != FORMAT_VERSION or not isinstance(manifest.get("parts"), list):
+    if version not in range(1, FORMAT_VERSION + 1) or not isinstance(manifest.get("parts"), list):
         raise DamagedError("its manifest lacks a version or a list of parts")
     parts = [_read(archive, f"parts/{number}") for number in range(len(manifest["parts"]))]
     if list(map(_digest, parts)) != manifest["parts"]:

@@ -6,17 +6,20 @@ import numpy as np
 
 from covey.auto.estimators import AutoClassifier, AutoRegressor
 from covey.auto.learners.base import PlainModel
+from covey.auto.learners.derived import DerivedModel
 from covey.auto.learners.guided import Guide, GuidedModel, ResidualModel
 from covey.auto.learners.smooth import SmoothModel
 from covey.ensembles.boosting.base import GradientBoosting
 from covey.ensembles.boosting.estimators import GradientBoostingRegressor
 from covey.ensembles.stacking.leaderboard import Leaderboard
 from covey.features.date_parts import date_sources
+from covey.features.step import Appending
+from covey.features.text_scores import TextScores
 from covey.held_out.temperature import POWERS
 from covey.model.additive import AdditiveModel
-from covey.model.heads import KernelHead, NetworkHead
+from covey.model.heads import DeepHead, Head, KernelHead, NetworkHead
 from covey.objectives.links import Link
-from covey.store.auto_reports import describe_reports, restore_reports
+from covey.store.auto_reports import report_fields, restore_reports
 from covey.store.estimator import estimator_kinds, optional, restore_optional
 from covey.store.kind import Fields, floats, record, require, require_estimators, typed
 from covey.store.summaries import CALIBRATION
@@ -28,21 +31,25 @@ _KERNEL_ARRAYS = ("landmarks", "coefficients", "intercept")
 _NETWORK_ARRAYS = ("hidden", "hidden_bias", "output", "output_bias")
 
 
-def _describe(auto: Any) -> Fields:
+def _fields_of(auto: Any) -> Fields:
     learnt = ("member_names", "weights", "members", "params", "leaderboard")
-    return optional(auto, *learnt, "calibration", "pos_label", "sharpness") | describe_reports(auto)
+    sometimes = ("calibration", "pos_label", "sharpness", "text_positions")
+    return optional(auto, *learnt, *sometimes) | report_fields(auto)
 
 
 def _restore(auto: Any, fields: Fields) -> None:
     names = auto.member_names_ = typed(fields, "member_names", tuple)
     auto.weights_ = floats(fields, "weights", len(names))
     auto.members_ = typed(fields, "members", dict)
+    restore_optional(auto, fields, text_positions=tuple)
+    are_columns = (type(at) is int and 0 <= at < auto.n_features_in_ for at in auto.text_positions_)
+    require(all(are_columns), "a text is in no column")
     weighted = [names[index] for index in np.flatnonzero(auto.weights_)]
     require(weighted and list(auto.members_) == weighted, "the weights do not fit the members")
     for models in auto.members_.values():
         require(isinstance(models, tuple) and models, "a member has no models")
         for model in models:
-            _check_member(auto, model)
+            _check_member(auto, model, len(date_sources(auto.schema_)))
     auto.params_ = typed(fields, "params", dict)
     auto.leaderboard_ = typed(fields, "leaderboard", Leaderboard)
     auto.cv_score_ = auto.leaderboard_.stack
@@ -53,11 +60,14 @@ def _restore(auto: Any, fields: Fields) -> None:
     restore_reports(auto, fields)
 
 
-def _check_member(auto: Any, model: Any) -> None:
+def _check_member(auto: Any, model: Any, n_columns: int) -> None:
     if not isinstance(model, PlainModel):
         require_estimators([model])
         return
-    n_columns = len(date_sources(auto.schema_))
+    if isinstance(model, DerivedModel):
+        require(all(_can_read(step, auto, n_columns) for step in model.steps), "a column is lost")
+        _check_member(auto, model.model, n_columns + sum(step.n_columns for step in model.steps))
+        return
     n_outputs = n_classes(auto) or 1
     if isinstance(model, GuidedModel):
         read = [model.guide.paired, *(curves.columns for curves in model.guide.sums)]
@@ -71,6 +81,16 @@ def _check_member(auto: Any, model: Any) -> None:
     require(has_columns and own_outputs == n_outputs, "a member has other columns or outputs")
 
 
+def _can_read(step: Any, auto: Any, n_columns: int) -> bool:
+    if isinstance(step, TextScores):
+        return step.position in auto.text_positions_
+    return isinstance(step, Appending) and {*step.reads().tolist()} <= {*range(n_columns)}
+
+
+def _is_network(head: DeepHead) -> bool:
+    return all(array.dtype.kind == "f" for array in head.matrices + head.biases)
+
+
 def _is_guide(guide: Guide) -> bool:
     are_paired = guide.paired.shape == guide.units.shape == (guide.paired.size,)
     kinds = guide.paired.dtype.kind, guide.units.dtype.kind, {*map(type, guide.sums)}
@@ -81,11 +101,12 @@ KINDS = [
     record("AdditiveModel", AdditiveModel, dict.fromkeys(_ADDITIVE_ARRAYS, np.ndarray)),
     record("KernelHead", KernelHead, dict.fromkeys(_KERNEL_ARRAYS, np.ndarray)),
     record("NetworkHead", NetworkHead, dict.fromkeys(_NETWORK_ARRAYS, np.ndarray)),
+    record("DeepHead", DeepHead, {"matrices": tuple, "biases": tuple}, _is_network),
     record("Link", Link, {"name": str, "centre": float, "scale": float, "ceiling": float}),
     record(
         "SmoothModel",
         SmoothModel,
-        {"curves": AdditiveModel, "head": KernelHead | NetworkHead | None, "link": Link},
+        {"curves": AdditiveModel, "head": Head | None, "link": Link},
     ),
     record(
         "ResidualModel",
@@ -95,5 +116,6 @@ KINDS = [
     ),
     record("Guide", Guide, {"sums": tuple, "paired": np.ndarray, "units": np.ndarray}, _is_guide),
     record("GuidedModel", GuidedModel, {"guide": Guide, "booster": GradientBoosting}),
-    *estimator_kinds((AutoClassifier, AutoRegressor), _describe, _restore),
+    record("DerivedModel", DerivedModel, {"steps": tuple, "model": object}),
+    *estimator_kinds((AutoClassifier, AutoRegressor), _fields_of, _restore),
 ]

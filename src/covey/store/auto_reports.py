@@ -13,13 +13,13 @@ from covey.store.estimator import optional, restore_optional
 from covey.store.kind import NUMBER, Fields, record, require, typed
 
 
-def describe_reports(auto: Any) -> Fields:
+def report_fields(auto: Any) -> Fields:
     """Return the fields that a fitted model's reports take."""
     return optional(auto, "findings", "verdict", "thresholds", "ranges")
 
 
 def restore_reports(auto: Any, fields: Fields) -> None:
-    """Undo `describe_reports`."""
+    """Undo `report_fields`."""
     auto.findings_ = typed(fields, "findings", tuple)
     require(_all_are(auto.findings_, Finding), "a finding has the wrong type")
     auto.verdict_ = typed(fields, "verdict", Verdict)

@@ -68,10 +68,17 @@ def indices(fields: Fields, name: str, limit: int, *shape: int | None) -> np.nda
     return array
 
 
+def is_array(value: Any, kinds: str, *shape: int | None) -> bool:
+    """Tell whether a value is an array of one of NumPy's ``kinds``, and of such a shape."""
+    return (
+        isinstance(value, np.ndarray)
+        and value.dtype.kind in kinds
+        and value.ndim == len(shape)
+        and all(wanted in (None, size) for wanted, size in zip(shape, value.shape, strict=True))
+    )
+
+
 def _array(fields: Fields, name: str, kinds: str, shape: tuple[int | None, ...]) -> np.ndarray:
     array = typed(fields, name, np.ndarray)
-    fits = array.ndim == len(shape) and all(
-        wanted in (None, length) for wanted, length in zip(shape, array.shape, strict=True)
-    )
-    require(array.dtype.kind in kinds and fits, f"the array {name!r} has the wrong type or shape")
+    require(is_array(array, kinds, *shape), f"the array {name!r} has the wrong type or shape")
     return array

@@ -4,6 +4,7 @@ from covey.store import (
     auto_models,
     auto_reports,
     boosters,
+    derived_columns,
     homogeneous_ensembles,
     mixed_ensembles,
     parameters,
@@ -20,6 +21,7 @@ _KINDS = [
     *boosters.KINDS,
     *homogeneous_ensembles.KINDS,
     *mixed_ensembles.KINDS,
+    *derived_columns.KINDS,
     *auto_models.KINDS,
     *auto_reports.KINDS,
 ]

@@ -32,7 +32,8 @@ class ModelFile(NamedTuple):
 def save(model: Any, path: str | os.PathLike[str]) -> None:
     """Write a fitted model to a file, which every later release of covey can open.
 
-    The file holds no code and no training rows. If the writing fails, an old file stays whole.
+    The file holds no code and no copy of the table, though its statistics can tell of single rows.
+    If the writing fails, an old file stays whole.
 
     Parameters
     ----------
