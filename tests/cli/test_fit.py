@@ -93,3 +93,13 @@ def test_every_command_says_that_the_groups_are_few(call):
     assert "only 3 groups" in call("info", "a.covey")[1]
     assert "only 3 groups" in call("evaluate", "a.covey", "a.csv", "--group", "site")[2]
     assert "only 3 groups" in call("compare", "a.covey", "a.covey", "a.csv", "--group", "site")[2]
+
+
+def test_a_column_named_as_text_is_not_doubted(call):
+    codes = pl.Series(np.arange(60) % 10).cast(pl.String)
+    pl.DataFrame({"code": codes, "y": np.sin(np.arange(60))}).write_parquet("a.parquet")
+    fit = ("fit", "a.parquet", "--target", "y", *QUICK)
+    assert "name the column with --text" in call(*fit)[2]
+    status, _, err = call(*fit, "--text", "code", "--report", "a.html")
+    assert status == 0, err
+    assert "looks like" not in err

@@ -97,6 +97,9 @@ def fit(
     task: Annotated[Task | None, typer.Option(help="Overrule the guess from the target.")] = None,
     positive: shared.Positive = None,
     drop: Annotated[list[str] | None, shared.column("Do not learn from it. Repeatable.")] = None,
+    words: Annotated[
+        list[str] | None, shared.column("Learn from its words, and no other's. Repeatable.")
+    ] = None,
     weight: shared.Weight = None,
     group: shared.Group = None,
     time: Annotated[str | None, shared.column("Score on later rows, from earlier ones.")] = None,
@@ -122,7 +125,7 @@ def fit(
     run(
         data,
         reading,
-        Roles(target, weight, group, time, drop or []),
+        Roles(target, weight, group, time, drop or [], words or []),
         output=output,
         report=report,
         arguments=context.obj or [],

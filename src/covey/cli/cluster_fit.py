@@ -44,6 +44,7 @@ def paste(
     if guess and guess.name == "regression" and len(counts) > MAX_CLASSES:
         guess = guess._replace(reason="the target is a number with thousands of distinct values")
     classify = (guess.name if guess else task) == "classification"
+    parameters = parameters | {"text_features": columns.words or None}
     estimator = estimator_for(as_labels(y, y) if classify else y, classify, positive, parameters)
     meta = _as_frame(blank, columns, classify)
     frame = dd.from_map(_as_frame, pieces, args=[columns, classify], meta=meta)

@@ -17,10 +17,11 @@ def run(path: str, trust: list[str] | None, as_json: bool) -> None:
     """Describe the model in a file."""
     model, training, version = open_model(path, trust)
     types = stored_types(model) if FitRecord.of(model).names else {}
+    texts = summary.text_columns(model)
     columns = [
         {"name": name, "kind": column.kind, "categories": column.categories}
         if isinstance(column, Column)
-        else {"name": name, "kind": "any", "categories": ()}
+        else {"name": name, "kind": "text" if name in texts else "any", "categories": ()}
         for name, column in types.items()
     ]
     if as_json:

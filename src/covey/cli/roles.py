@@ -21,6 +21,7 @@ class Columns(NamedTuple):
     features: list[str]
     extras: dict[str, str]
     types: dict[str, ColumnType]
+    words: list[str]
 
 
 class Roles(NamedTuple):
@@ -31,6 +32,7 @@ class Roles(NamedTuple):
     group: str | None
     time: str | None
     drop: list[str]
+    words: list[str]
 
     def find(self, table: TableFile) -> Columns:
         """Find the columns in a table."""
@@ -50,7 +52,10 @@ class Roles(NamedTuple):
             types[name] = None if name == extras.get("time") else "text"
         if name := extras.get("sample_weight"):
             types[name] = Column(name)
-        return Columns(target, features, extras, types)
+        words = table.find(self.words)
+        if unread := [name for name in words if name not in features]:
+            raise ValueError(f"--words names {quote(unread[0])}, which is not learnt from.")
+        return Columns(target, features, extras, types | dict.fromkeys(words, "text"), words)
 
 
 def guess_task(y: pl.Series, metric: str | None) -> Task:

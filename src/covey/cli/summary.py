@@ -26,6 +26,7 @@ def as_dict(model: Any, training: dict[str, Any]) -> dict[str, Any]:
         "score": score and score.to_dict(),
         "weights": {entry.name: entry.weight for entry in entries},
         "members": {entry.name: entry.score.to_dict() for entry in entries},
+        "text_columns": text_columns(model),
         "warnings": training.get("warnings", []),
     }
     result |= {name: training[name] for name in ("task_reason", "parts") if name in training}
@@ -47,9 +48,17 @@ def as_dict(model: Any, training: dict[str, Any]) -> dict[str, Any]:
 
 def findings(model: Any) -> list[Any]:
     """Return what was suspect in the table: for a pasted model, in any of its parts."""
-    models = [model, *(member.model for member in members_of(model))]
-    found = (FitRecord.of(one).findings for one in models)
+    found = (record.findings for record in _records(model))
     return list({(one.kind, one.columns): one for some in found for one in some}.values())
+
+
+def text_columns(model: Any) -> list[str]:
+    """Return the columns whose words are read: for a pasted model, by any of its parts."""
+    return list(dict.fromkeys(name for record in _records(model) for name in record.text_columns))
+
+
+def _records(model: Any) -> list[FitRecord]:
+    return list(map(FitRecord.of, [model, *(member.model for member in members_of(model))]))
 
 
 def show_task(model: Any, training: dict[str, Any], *hints: str) -> None:
@@ -65,6 +74,8 @@ def show_task(model: Any, training: dict[str, Any], *hints: str) -> None:
             f"{counted(len(model.classes_), 'class')}: {quote_all(label_texts(model.classes_), 8)}."
         )
         say(classes, f" The positive class is {named}." if named else "")
+    if texts := text_columns(model):
+        say(f"It learns from the words in {quote_all(texts, 8)}.")
     if training.get("parts", 1) > 1:
         say(f"It is the mean of {training['parts']:,} stacks, each fitted on a part of the rows.")
     for hint in hints:
