@@ -140,8 +140,8 @@ def contributions(
         stack that was fitted in this process.
     n_samples : int or "auto", default="auto"
         How many background rows sampling starts from. Each costs two predictions for each cell of
-        ``X``, and four times as many halve the noise. "auto" is 64, of which each row of a long
-        table gets only a share, of 4 at least.
+        ``X``, and four times as many halve the noise. "auto" is 64, or beyond 150 columns down
+        to 8. Each row of a long table gets only a share of those, of 4 at least.
     n_jobs : int, optional
         The threads that explain trees; by default every core. The result does not depend on it.
     random_state : int, Generator or None, default=0
