@@ -42,7 +42,7 @@ def test_most_small_tables_are_guessed_and_all_can_be_named():
         assert read(text.encode(encoding), encoding=encoding).equals(table)
         with pytest.warns(covey.DataWarning, match="not UTF-8"):
             n_right += read(text.encode(encoding)).equals(table)
-    assert n_right >= 0.8 * len(TABLES)
+    assert n_right >= 0.95 * len(TABLES)
 
 
 @pytest.mark.parametrize("word", ["Adélie", "King’s", "5 µg"])

@@ -1,6 +1,7 @@
 """Turn a file's bytes into text."""
 
 import codecs
+import re
 from contextlib import suppress
 from pathlib import Path
 
@@ -23,7 +24,9 @@ def find_encoding(file: Path, options: ReadOptions) -> str:
     if sample and options.encoding is None:
         from chardet import detect  # Most files do not need it.
 
-        guess = detect(sample, include_encodings=_ENCODINGS, compat_names=False)
+        # Digits would drown the words, and a word that is repeated is no more evidence.
+        words = b" ".join(dict.fromkeys(re.findall(rb"[\0@-\xff]+", sample)))
+        guess = detect(words, include_encodings=_ENCODINGS, compat_names=False)
         encoding = guess["encoding"] or encoding
         texts = sample.decode(encoding, "ignore").splitlines()
         shown = next((f": {quote(text)}" for text in texts if not text.isascii()), "")
