@@ -15,6 +15,7 @@ import pandas as pd
 from joblib import Parallel, delayed
 from scipy import special
 from scipy.signal import lfilter
+from sklearn.datasets import make_friedman1
 
 import covey
 from benchmarks.ensemble_coverage import interval_figures, show
@@ -45,15 +46,24 @@ def uneven_noise(rng: np.random.Generator, n_rows: int) -> Sample:
     return Sample(X, signal + (0.2 + 2 * X.c.to_numpy()) * rng.normal(size=n_rows), {})
 
 
+def friedman(rng: np.random.Generator, n_rows: int, noise: float) -> Sample:
+    """Friedman's first function. At low noise, a model of more rows is much better."""
+    X, y = make_friedman1(n_rows, noise=noise, random_state=rng.integers(2**32))
+    return Sample(pd.DataFrame(X), y, {})
+
+
 def rare_class(rng: np.random.Generator, n_rows: int) -> Sample:
     X, signal = _columns(rng, n_rows)
     return Sample(X, rng.random(n_rows) < special.expit(1.2 * signal - 7.37), {})
 
 
 def pure_noise(rng: np.random.Generator, n_rows: int, classify: bool = False) -> Sample:
-    """Nothing predicts the target, but 100 levels tempt the target statistics."""
+    """Nothing predicts the target, but 100 levels, an ID and a text tempt the derived columns."""
     X, _ = _columns(rng, n_rows)
     X["d"] = pd.Categorical(rng.integers(100, size=n_rows))
+    X["id"] = [f"u{row}" for row in range(n_rows)]
+    words = ["".join(letters) for letters in rng.choice(list("aeiklmnorstu"), (300, 5))]
+    X["text"] = [" ".join(some) for some in rng.choice(words, (n_rows, 6))]
     return Sample(X, rng.random(n_rows) < 0.3 if classify else rng.normal(size=n_rows), {})
 
 
@@ -82,6 +92,9 @@ class Case(NamedTuple):
 
 
 CASES = [
+    Case("Friedman, noise 0.1", partial(friedman, noise=0.1), 2000),
+    Case("Friedman, noise 1", partial(friedman, noise=1), 2000),
+    Case("Friedman, noise 5", partial(friedman, noise=5), 2000),
     Case("Uneven noise", uneven_noise, 2000),
     Case("Uneven noise", uneven_noise, 200),
     Case("A class of 5%", rare_class, 2000),
@@ -152,9 +165,9 @@ def show_means(runs: list[tuple[Case, pd.DataFrame]], **titles: str) -> None:
     show(["Table", "Rows", "Runs", *titles.values()], rows)
 
 
-def show_simulations(parallel: Any, n_runs: int, effort: str) -> None:
+def show_simulations(parallel: Any, cases: list[Case], n_runs: int, effort: str) -> None:
     runs = []
-    for case in CASES:
+    for case in cases:
         seeds = range(max(1, round(case.share_of_runs * n_runs)))
         runs.append(
             (case, pd.DataFrame(parallel(delayed(measure)(case, effort, s) for s in seeds)))
@@ -184,10 +197,13 @@ def main() -> None:
     parser.add_argument("--runs", type=int, default=40, help="simulated tables for most lines")
     parser.add_argument("--effort", default="fast", choices=["fast", "balanced", "best"])
     parser.add_argument("--jobs", type=int, default=-1, help="processes; by default all cores")
+    parser.add_argument("--only", nargs="+", help="just the simulations whose names start so")
     options = parser.parse_args()
+    cases = [case for case in CASES if case.name.startswith(tuple(options.only or [""]))]
     with Parallel(options.jobs) as parallel:
-        show_simulations(parallel, options.runs, options.effort)
-        show_real_tables(parallel, options.effort)
+        show_simulations(parallel, cases, options.runs, options.effort)
+        if not options.only:
+            show_real_tables(parallel, options.effort)
 
 
 if __name__ == "__main__":

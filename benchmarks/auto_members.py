@@ -1,112 +1,61 @@
-"""What each part of the automatic recipe is worth: the held-out loss of the stack without it.
+"""What each member of a fitted Auto is worth. The scoreboard prints it for its tables."""
 
-python -m benchmarks.auto_members --suite all --effort balanced
-"""
-
-import argparse
-import math
-import warnings
-from dataclasses import replace
-from typing import NamedTuple
+from typing import Any
 
 import numpy as np
-from threadpoolctl import threadpool_limits
+import pandas as pd
+from sklearn.base import is_classifier
 
 from benchmarks.accuracy import print_row
-from benchmarks.tables import Table, suite
-from covey import DataWarning
-from covey.auto.cross_validation import CrossValidation
-from covey.auto.recipe import EFFORTS, combiner_for, recipe
-from covey.auto.runners import FitRunner
-from covey.data.encode import encode_features
-from covey.data.training import prepare
-from covey.features.date_parts import with_date_parts
-from covey.held_out.temperature import best_power
-from covey.model.description import outputs
+from covey.auto.recipe import combiner_for
+from covey.held_out.predictions import scored_rows
 from covey.model.nodes import blend
-from covey.model.operations import Temperature
 from covey.resampling.folds import make_folds
-from covey.resampling.splits import folds_for
 
 
-class Predictions(NamedTuple):
-    """Every member's predictions, from which any subset can be stacked without a new fit."""
-
-    y_train: np.ndarray
-    y_test: np.ndarray
-    held_out: dict[str, np.ndarray]
-    test: dict[str, np.ndarray]
-
-    def on_test_rows(self, without: str = "") -> np.ndarray:
-        held_out, test = (side_by_side(part, without) for part in (self.held_out, self.test))
-        return stacked(held_out, self.y_train, test, without)
-
-    def on_training_rows(self, without: str = "") -> np.ndarray:
-        """Blend each row's held-out predictions by weights that were fitted to other rows."""
-        held_out = side_by_side(self.held_out, without)
-        blended = np.empty_like(held_out[:, 0])
-        for train, test in make_folds(5, len(held_out), seed=1):
-            blended[test] = stacked(held_out[train], self.y_train[train], held_out[test], without)
-        return blended
+def blended_loss(held_out: np.ndarray, y: np.ndarray) -> float:
+    """Return the RMSE or log loss of each row's blend, by weights that were fitted to others."""
+    combiner = combiner_for("squared" if held_out.ndim == 2 else "log")
+    blended = np.empty_like(held_out[:, 0])
+    for train, test in make_folds(3, len(y), seed=1):
+        weights = combiner.solve(combiner.terms(held_out[train], y[train]))
+        blended[test] = blend(held_out[test], weights)
+    if blended.ndim == 1:
+        return float(np.sqrt(np.mean((blended - y) ** 2)))
+    return float(-np.log(blended[np.arange(len(y)), y].clip(1e-15)).mean())
 
 
-def side_by_side(predictions: dict[str, np.ndarray], without: str) -> np.ndarray:
-    return np.stack([predictions[name] for name in sorted(predictions.keys() - {without})], axis=1)
+def member_figures(model: Any, y: np.ndarray) -> dict[str, dict[str, float]]:
+    """Return each member's weight and seconds, and the loss without it over the loss with it."""
+    rows = scored_rows(model.oof_predictions_)
+    held_out = model.oof_predictions_[rows]
+    y = np.searchsorted(model.classes_, y[rows]) if is_classifier(model) else y[rows]
+    whole = blended_loss(held_out, y)
+    figures = {}
+    for at, (name, weight) in enumerate(zip(model.member_names_, model.weights_, strict=True)):
+        counts = weight > 0 and len(model.weights_) > 1
+        figures[name] = {
+            "weight": float(weight),
+            "seconds": model.member_seconds_[name],
+            "ratio": blended_loss(np.delete(held_out, at, 1), y) / whole if counts else 1.0,
+        }
+    return figures
 
 
-def stacked(held_out: np.ndarray, y: np.ndarray, new: np.ndarray, without: str) -> np.ndarray:
-    combiner = combiner_for("squared" if new.ndim == 2 else "log")
-    if without == "shrinkage":
-        combiner = replace(combiner, shrinkage=0.0)
-    weights = combiner.solve(combiner.terms(held_out, y))
-    if new.ndim == 2 or without == "calibration":
-        return blend(new, weights)
-    return Temperature(best_power(blend(held_out, weights), y, None)).apply(blend(new, weights))
-
-
-def fit_members(table: Table, effort: str, n_jobs: int) -> Predictions:
-    X, y, X_test, y_test = table.load()
-    data = prepare(X, y, classify=not table.is_regression)
-    learners = recipe(EFFORTS[effort], data)
-    folds = folds_for(EFFORTS[effort].n_folds, data, 0)
-    validation = CrossValidation(data, folds, True, 0, FitRunner(n_jobs), 0)
-    trials = validation.run(learners)
-    models = validation.final_models(learners, trials, math.inf)
-    rows = with_date_parts(encode_features(data.features.schema, X_test))
-    test = {name: outputs(model, rows, data.classes) for name, (model,) in models.items()}
-    return Predictions(data.y, y_test, {name: t.held_out for name, t in trials.items()}, test)
-
-
-def losses(table: Table, own: Predictions, without: str = "") -> np.ndarray:
-    on_test = table.loss_of(own.on_test_rows(without), own.y_test)
-    return np.array([on_test, table.loss_of(own.on_training_rows(without), own.y_train)])
-
-
-def print_table(results: list[tuple[Table, Predictions]]) -> None:
-    ratios: dict[str, list[np.ndarray]] = {}
-    for table, own in results:
-        whole = losses(table, own)
-        for part in [*own.test, "shrinkage", *([] if table.is_regression else ["calibration"])]:
-            ratios.setdefault(part, []).append(losses(table, own, part) / whole)
-    print_row("Without", "Tables", "Test loss", "At worst", "Out-of-fold loss")
+def print_members(tables: list[dict[str, dict[str, float]]]) -> None:
+    """Print means over all the tables. A member that dropped out of one has 0 there."""
+    rows = pd.DataFrame([{"name": name} | own for table in tables for name, own in table.items()])
+    rows["rise"] = np.log(rows["ratio"])
+    by_name = rows.groupby("name")
+    means = by_name[["weight", "rise"]].sum() / len(tables)
+    shares = by_name["seconds"].sum() / rows["seconds"].sum()
+    print_row("Member", "Mean weight", "Loss without it", "At worst", "Share of the time")
     print_row("---", *["---:"] * 4)
-    for part, rows in sorted(ratios.items(), key=lambda item: -np.log(item[1]).mean()):
-        test, out_of_fold = np.expm1(np.log(rows).mean(axis=0))
-        worst = max(row[0] for row in rows) - 1
-        print_row(part, str(len(rows)), f"{test:+.2%}", f"{worst:+.1%}", f"{out_of_fold:+.2%}")
-
-
-def main() -> None:
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--suite", choices=["main", "second", "all"], default="all")
-    parser.add_argument("--effort", choices=list(EFFORTS), default="balanced")
-    parser.add_argument("--jobs", type=int, default=2)
-    options = parser.parse_args()
-    warnings.simplefilter("ignore", DataWarning)
-    with threadpool_limits(1, "blas"):
-        tables = suite(options.suite)
-        print_table([(table, fit_members(table, options.effort, options.jobs)) for table in tables])
-
-
-if __name__ == "__main__":
-    main()
+    for name, mean in means.sort_values("rise", ascending=False).iterrows():
+        print_row(
+            f"`{name}`",
+            f"{mean['weight']:.2f}",
+            f"{np.expm1(mean['rise']):+z.2%}",
+            f"{by_name['ratio'].max()[name] - 1:+z.1%}",
+            f"{shares[name]:.0%}",
+        )
