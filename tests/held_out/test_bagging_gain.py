@@ -44,3 +44,16 @@ def test_and_roughly_the_scores_of_classes(name):
 def test_models_that_agree_gain_nothing():
     before, after, _ = moved("rmse", SIGNAL, np.tile(SIGNAL + ERRORS[0], (4, 1)))
     assert after == before
+
+
+def test_a_function_that_is_named_rmse_keeps_its_sign():
+    def rmse(y, predictions):
+        return -np.sqrt(np.mean((y - predictions) ** 2))
+
+    rmse.greater_is_better = True
+    data = prepare(np.zeros((N, 1)), SIGNAL, classify=False)
+    score = evaluate(SIGNAL, SIGNAL + ERRORS[0], metric="rmse", random_state=0)
+    score = replace(score, estimate=-score.estimate, low=-score.high, high=-score.low)
+    pair = SIGNAL + ERRORS[:2]
+    after = with_bagging_gain(score, resolve_metric(rmse, None), data, np.arange(N), pair, 2)
+    assert after.estimate == pytest.approx(rmse(SIGNAL, pair.mean(axis=0)), rel=0.03)

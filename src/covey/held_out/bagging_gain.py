@@ -41,7 +41,8 @@ def with_bagging_gain(
     weights = take_optional(data.weights, rows)
     first, second = pair
     mean = (first + second) / 2
-    power = 2 if metric.name == "rmse" else 1
+    is_known = metric.reads != "anything"  # a function may have any name, sign and limit
+    power = 2 if is_known and metric.name == "rmse" else 1
 
     def change(some: np.ndarray) -> float:
         own = take_optional(weights, some)
@@ -60,7 +61,7 @@ def with_bagging_gain(
     doubt = math.hypot(noise, _DOUBT) / math.hypot(1, noise)
     before = score.estimate**power
     after = before + found / (1 + noise**2)
-    if metric.reads != "anything":  # which has no known limit
+    if is_known:
         perfect = 1.0 if metric.greater_is_better else 0.0
         if before == perfect:
             return score
