@@ -10,6 +10,7 @@ import numpy as np
 from covey.data.cells import as_categories, read_cells
 from covey.data.containers import iter_columns
 from covey.data.features import Features
+from covey.data.labels import column_labels
 from covey.data.matrices import as_matrix
 
 _FEWEST_LEVELS = 30
@@ -40,12 +41,15 @@ def find_text(table: Any, chosen: Collection[int] | None) -> TextColumns:
             )
         return TextColumns()
     found = []
+    wordless = []
     for position, column in enumerate(iter_columns(table)):
         if chosen is not None and position not in chosen:
             continue
         with suppress(TypeError, ValueError, OverflowError):  # the schema will name the column
             cells = read_cells(column)
-            if chosen is None and cells.kind != "category":
+            if cells.kind != "category":
+                if chosen is not None and not cells.missing().all():
+                    wordless.append(column_labels(table)[position])
                 continue
             cells = as_categories(cells)
             present = cells.values[cells.values >= 0]
@@ -55,6 +59,11 @@ def find_text(table: Any, chosen: Collection[int] | None) -> TextColumns:
                     chosen is not None or _are_phrases(levels)
                 )
                 found.append((len(levels), position, is_free))
+    if wordless:
+        raise ValueError(
+            f"text_features names {wordless[0]!r}, which holds no text. Leave it out, or convert "
+            "it to strings."
+        )
     if chosen is None:
         found = sorted(found, key=lambda one: -one[0])[:_MOST_COLUMNS]
     positions = tuple(sorted(position for _, position, _ in found))
