@@ -1,3 +1,5 @@
+from copy import copy
+
 import numpy as np
 import pandas as pd
 import polars as pl
@@ -5,8 +7,11 @@ import pytest
 from numpy.testing import assert_allclose, assert_array_equal
 
 import covey
+from covey.data.training import prepare
 from covey.features.text_columns import find_text
 from covey.features.tokens import Tokens
+from covey.model.estimator import refit_without
+from covey.resampling.folds import Fold
 
 N = 400
 WORDS = {
@@ -129,3 +134,33 @@ def test_a_stack_and_a_bag_hand_the_words_on():
     members = [("auto", auto), ("tree", covey.DecisionTreeRegressor(max_depth=2))]
     for ensemble in (covey.StackingRegressor(members, cv=2), covey.BaggingRegressor(auto, 2)):
         assert ensemble.fit(*reviews()).score(*reviews(seed=1)) > 0.8
+
+
+@pytest.mark.parametrize("column", ["age", "day"])
+def test_numbers_and_dates_are_not_read_as_words(column):
+    X, y = reviews()
+    X["day"] = pd.date_range("2020", periods=N)
+    with pytest.raises(ValueError, match=f"text_features names '{column}', which holds no text"):
+        covey.AutoRegressor(text_features=[column], **FAST).fit(X, y)
+
+
+def test_a_named_column_may_be_blank():
+    assert find_text(pd.DataFrame({"review": [np.nan] * 3}), [0]) == ((), ())
+
+
+def copy_of(model):
+    data = prepare(*reviews(), classify=False)
+    return refit_without(model, data, Fold(N, np.arange(N // 2)), seed=0)
+
+
+def test_a_copy_for_unseen_rows_has_the_members_that_read_text(model):
+    assert "text_splines" in model.members_
+    assert copy_of(model).members_.keys() == model.members_.keys()
+
+
+def test_a_copy_falls_back_on_splines_even_if_they_lost_their_heats(model):
+    retired = copy(model)
+    retired.member_names_ = ("retired",)
+    retired.weights_ = np.ones(1)
+    retired.members_ = {"retired": next(iter(model.members_.values()))}
+    assert np.isfinite(copy_of(retired).predict(reviews()[0])).all()

@@ -291,15 +291,17 @@ class Auto(Reporting):
         """Return a copy whose members are fitted as for one fold. A time limit may cut some."""
         rows = np.r_[fold.train, fold.test[:1]]
         n_threads = resolve_jobs(self.n_jobs)
-        part = data.take(rows)
-        part = part.encoded_as(encode_features(self.schema_, part.X, type(self).__name__))
+        # The recipe must see the columns as the fit did, or it would lack the members for text.
+        free = tuple(at for at in self.text_positions_ if self.schema_.column(at).kind == "text")
+        features = encode_features(self.schema_, data.X, type(self).__name__)
+        learners = self._learners(replace(data, free_text=free).encoded_as(features))
+        part = data.take(rows).encoded_as(features.take(rows))
         folds = [Fold(len(rows), np.array([len(fold.train)]))]
         validation = CrossValidation(
             part, folds, False, seed, FitRunner(n_threads), text_positions=self.text_positions_
         )
         # Always finite, since only then does a fold keep its model.
         end = clock.monotonic() + _TIME_FOR_A_COPY * (self.time_limit or _A_YEAR) + 1
-        learners = self._learners(data)
         names = self.member_names_
         weights = dict(zip(names, self.weights_, strict=True))
         members = {}
@@ -312,8 +314,10 @@ class Auto(Reporting):
             name, learner = next(iter(learners.items()))
             members[name] = Trial(validation.run({0: learner}, range(1), end)[0], None).models
             weights[name] = 1.0
+            names = tuple(weights)  # it may have lost its heats
         twin = copy(self)
         shares = np.array([weights[name] * (name in members) for name in names])
+        twin.member_names_ = names
         twin.members_ = members
         twin.weights_ = shares / shares.sum()
         twin.ranges_ = None
