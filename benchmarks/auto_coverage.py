@@ -162,7 +162,8 @@ def show_means(runs: list[tuple[Case, pd.DataFrame]], **titles: str) -> None:
         return [case.name, f"{case.n_rows:,}", str(len(results)), *means]
 
     rows = [cells(case, results) for case, results in runs if next(iter(titles)) in results]
-    show(["Table", "Rows", "Runs", *titles.values()], rows)
+    if rows:
+        show(["Table", "Rows", "Runs", *titles.values()], rows)
 
 
 def show_simulations(parallel: Any, cases: list[Case], n_runs: int, effort: str) -> None:

@@ -113,7 +113,7 @@ def recipe(
         _Entry("leafwise_boosting", trees.leafwise()),
         _Entry("crosses_boosting", Derived(random_cuts, _CROSSES)),
         _Entry("arithmetic_boosting", Derived(random_cuts, _ARITHMETIC), FAST, has_amounts),
-        _Entry("neighbours_boosting", Derived(random_cuts, _SPACE), FAST, has_amounts),
+        _Entry("neighbours_boosting", Derived(random_cuts, _SPACE), FAST, has_amounts and not_long),
         _Entry(
             "text_splines", Derived(splines, _TEXT), FAST if data.free_text else BALANCED, has_text
         ),

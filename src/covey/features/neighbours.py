@@ -21,6 +21,7 @@ _MOST_COLUMNS = 10
 _MOST_PAIRED = 6
 _MOST_LANDMARKS = 40_000
 _FEWEST_ROWS = 100
+_MOST_ROWS = 200_000  # beyond, trees see finer detail than the landmarks hold
 _ROWS_TO_SCREEN = 4000
 _LEAST_AGREEMENT = 2.0
 _COUNTS = (3, 12)
@@ -90,7 +91,7 @@ class Neighbours(Appending):
 def learn_neighbours(study: Study) -> list[Learnt]:
     """Try a few spaces, and keep those in which neighbours' residuals are alike."""
     plain = plain_space(study, _MOST_COLUMNS)
-    if plain is None or study.data.n_rows < _FEWEST_ROWS:
+    if plain is None or not _FEWEST_ROWS <= study.data.n_rows <= _MOST_ROWS:
         return []
     rows = study.sample(_ROWS_TO_SCREEN)
     sampled = study.features.take(rows)
