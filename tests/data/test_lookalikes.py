@@ -66,3 +66,10 @@ def test_what_a_file_would_type_is_warned_of_in_a_frame(form, what):
     table = pd.DataFrame({"a": [form.format(n) for n in range(10, 30)]})
     with pytest.warns(covey.DataWarning, match=f"looks like {what}"):
         covey.DecisionTreeRegressor().fit(table, range(20))
+
+
+def test_the_warning_points_at_the_users_line():
+    table = pd.DataFrame({"a": [f"{n}.5" for n in range(20)]})
+    with pytest.warns(covey.DataWarning, match="looks like") as caught:
+        covey.DecisionTreeRegressor().fit(table, range(20))
+    assert caught[0].filename == __file__

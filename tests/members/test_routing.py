@@ -58,8 +58,11 @@ def test_groups_reach_a_splitter_or_a_covey_model_at_any_depth():
 
 
 def test_stacks_and_bags_pass_on_the_groups_of_their_rows():
-    covey.StackingRegressor([("search", SEARCH)], cv=2).fit(X, Y, groups=GROUPS)
-    covey.BaggingRegressor(SEARCH, 2, random_state=0).fit(X, Y, WEIGHTS, GROUPS)
+    with pytest.warns(covey.DataWarning, match="only 9 groups"):
+        stack = covey.StackingRegressor([("search", SEARCH)], cv=2).fit(X, Y, groups=GROUPS)
+    assert_allclose(stack.predict(X), clone(SEARCH).fit(X, Y, groups=GROUPS).predict(X))
+    bag = covey.BaggingRegressor(SEARCH, 2, random_state=0).fit(X, Y, WEIGHTS, GROUPS)
+    assert [member.n_splits_ for member in bag.estimators_] == [SEARCH.cv.n_splits] * 2
 
 
 @pytest.mark.parametrize("inner", [Ridge(), make_pipeline(Ridge())], ids=["plain", "pipeline"])
