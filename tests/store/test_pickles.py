@@ -31,7 +31,7 @@ def opened(path):
 @pickles("model_*")
 def test_a_pickled_model_gives_its_answers_and_can_be_stored_again(path, tmp_path):
     model, recorded = opened(path)
-    rows = pl.read_parquet(FIXTURES / "version_1" / "rows.parquet")
+    rows = pl.read_parquet(FIXTURES / "version_2" / "rows.parquet")
     covey.save(model, tmp_path / "model")
     for same in (model, pickle.loads(pickle.dumps(model)), covey.load(tmp_path / "model")):
         assert_same_answers(answers(same, rows), recorded)

@@ -91,7 +91,7 @@ def write(name, value, recorded):
 
 def main():
     FOLDER.mkdir(exist_ok=True)
-    rows = pl.read_parquet(FOLDER.with_name("version_1") / "rows.parquet")
+    rows = pl.read_parquet(FOLDER.with_name("version_2") / "rows.parquet")
     models = {name: fitted(name) for name in ESTIMATORS + VARIANTS} | dict(further_models())
     for name, model in models.items():
         recorded = {method: found.tolist() for method, found in answers(model, rows).items()}
