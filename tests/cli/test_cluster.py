@@ -114,10 +114,12 @@ def read_folder(folder):
 
 def test_files_from_different_exports_make_one_table(tmp_path):
     noon = pd.Timestamp("2024-05-01 12:00", tz="UTC")
+    # Early PyArrow cannot write views.
+    other_text = pa.string_view() if pa.cpp_version_info.major >= 21 else pa.large_string()
     files = {
         "a": {"unit price": [1], "note": pa.nulls(1, pa.float64()), "at": [noon]},
         "b": {"at": [noon.tz_convert("Asia/Tokyo")], "note": ["x"], "Unit_Price ": [2.5]},
-        "c": {"note": pa.array(["y"], pa.string_view()), "at": [noon]},
+        "c": {"note": pa.array(["y"], other_text), "at": [noon]},
         "d": {"at": pa.array([], pa.bool_())},
     }
     for name, columns in files.items():

@@ -6,6 +6,7 @@ import pandas as pd
 import polars as pl
 import pyarrow as pa
 import pytest
+from dateutil.tz import gettz
 from numpy.testing import assert_allclose
 
 from covey import AutoRegressor, GradientBoostingRegressor
@@ -61,9 +62,9 @@ def test_every_container_gives_the_same_zone(zone, name):
 
 
 def test_dateutils_zones_have_their_name_and_mixed_zones_have_none():
-    dates = pd.date_range("2024", periods=2, tz="dateutil/Asia/Tehran")
-    assert infer_features(dates.to_frame()).schema.column(0).zone == "Asia/Tehran"
-    mixed = [[dates[0]], [dates[1].tz_convert("Europe/Paris")]]
+    noon = dt.datetime(2024, 1, 1, 12, tzinfo=gettz("Asia/Tehran"))
+    assert infer_features([[noon]]).schema.column(0).zone == "Asia/Tehran"
+    mixed = [[noon], [noon.astimezone(ZoneInfo("Europe/Paris"))]]
     assert infer_features(mixed).schema.column(0).zone is None
 
 

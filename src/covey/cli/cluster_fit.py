@@ -7,6 +7,7 @@ import dask
 import dask.dataframe as dd
 import pandas as pd
 import polars as pl
+import pyarrow as pa
 
 import covey
 from covey.cli.folder import Piece, pieces_of
@@ -19,6 +20,8 @@ from covey.data.files.options import ReadOptions
 from covey.data.limits import MAX_CLASSES
 from covey.objectives.task import Task
 
+# Dask makes up sample values, which PyArrow 18 cannot do for polars' own dictionaries.
+_LABELS = pd.ArrowDtype(pa.dictionary(pa.int32(), pa.string()))
 _ENOUGH_REPEATS = 50  # of a value, for a guess at the task
 
 
@@ -75,7 +78,9 @@ def _as_frame(piece: Piece, used: Columns, classify: bool) -> pd.DataFrame:
     values = values.filter(has_value(values[used.target]))
     y = values[used.target]
     values = values.with_columns(as_labels(y, y) if classify else y.cast(pl.Float64))
-    return values.to_pandas(use_pyarrow_extension_array=True)
+    frame = values.to_pandas(use_pyarrow_extension_array=True)
+    labels = values.select(pl.col(pl.Categorical)).columns
+    return frame.astype(dict.fromkeys(labels, _LABELS))
 
 
 def _tally(piece: Piece, columns: Columns) -> tuple[int, int, Counter[Any]]:
