@@ -64,7 +64,7 @@ def test_every_container_gives_the_same_zone(zone, name):
 def test_dateutils_zones_have_their_name_and_mixed_zones_have_none():
     noon = dt.datetime(2024, 1, 1, 12, tzinfo=gettz("Asia/Tehran"))
     assert infer_features([[noon]]).schema.column(0).zone == "Asia/Tehran"
-    mixed = [[noon], [noon.astimezone(ZoneInfo("Europe/Paris"))]]
+    mixed = [[noon], [noon.replace(tzinfo=ZoneInfo("Europe/Paris"))]]
     assert infer_features(mixed).schema.column(0).zone is None
 
 
