@@ -67,8 +67,12 @@ def test_wide_text_with_no_mark_that_passes_for_utf8_names_the_remedy():
     data = table_of(["Ann"]).encode("utf-16-le")
     with pytest.raises(ValueError, match="encoding='utf-16-le'"):
         read(data)
-    with pytest.raises(ValueError, match="Line 1 is not valid utf-16"):
-        read(data, encoding="utf-16")
+
+
+@pytest.mark.parametrize("name", ["utf-16", "utf-32"])
+@pytest.mark.parametrize("order", ["", "-le", "-be"])
+def test_wide_text_is_read_by_its_plain_name_in_either_byte_order(name, order):
+    assert read("x\nJosé\n".encode(name + order), encoding=name).item() == "José"
 
 
 def test_the_first_foreign_letter_may_come_late():

@@ -2,7 +2,6 @@
 
 import codecs
 import re
-from contextlib import suppress
 from pathlib import Path
 
 from covey.data.files.names import quote
@@ -12,6 +11,10 @@ from covey.data.warnings import warn
 # What spreadsheets write besides UTF-8: Windows' code page for each script, and "Unicode text".
 _ENCODINGS = ["gb18030", *(f"cp{page}" for page in (*range(1250, 1258), 874, 932, 949, 950))]
 _ENCODINGS += [f"utf-{bits}{order}" for bits in (16, 32) for order in ("", "-le", "-be")]
+_MARKS = {
+    "utf-16": (codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE),
+    "utf-32": (codecs.BOM_UTF32_LE, codecs.BOM_UTF32_BE),
+}
 _STEP_BYTES = 1 << 10  # small, since a guess goes by the start of its sample
 _SAMPLE_BYTES = 1 << 16
 
@@ -20,6 +23,8 @@ def find_encoding(file: Path, options: ReadOptions) -> str:
     """Return an encoding in which the whole file decodes, and say which if it was guessed."""
     remedy = f"name its encoding, as in {options.hint('encoding', 'cp1252')}"
     encoding = codecs.lookup(options.encoding or "utf-8").name
+    if encoding in _MARKS:
+        encoding += _byte_order(file, encoding)
     sample = _bytes_from_fault(file, encoding)
     if sample and options.encoding is None:
         from chardet import detect  # Most files do not need it.
@@ -38,6 +43,15 @@ def find_encoding(file: Path, options: ReadOptions) -> str:
     return "utf-8-sig" if encoding == "utf-8" else encoding
 
 
+def _byte_order(file: Path, encoding: str) -> str:
+    """Return the suffix for wide text with no mark, which Python's own codec refuses."""
+    with file.open("rb") as stream:
+        start = stream.read(4)
+    if start.startswith(_MARKS[encoding]):
+        return ""
+    return "-be" if start.startswith(b"\0") else "-le"
+
+
 def _bytes_from_fault(file: Path, encoding: str) -> bytes | None:
     """Return a sample that starts shortly before the first bytes that do not decode, if any."""
     decoder = codecs.getincrementaldecoder(encoding)()
@@ -52,7 +66,5 @@ def _bytes_from_fault(file: Path, encoding: str) -> bytes | None:
 
 
 def _line_of_fault(file: Path, encoding: str) -> int:
-    # The codec "utf-16" raises even so if the file has no mark.
-    with suppress(UnicodeError), file.open(encoding=encoding, errors="replace") as lines:
+    with file.open(encoding=encoding, errors="replace") as lines:
         return next((number for number, text in enumerate(lines, 1) if "\ufffd" in text), 1)
-    return 1
