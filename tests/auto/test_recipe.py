@@ -3,7 +3,9 @@ import pytest
 
 from covey import AutoRegressor
 from covey.auto.metric_weights import MetricCombiner
+from covey.auto.plan import plan_folds
 from covey.auto.recipe import EFFORTS, recipe
+from covey.auto.runners import FitRunner
 from covey.data.training import prepare
 from covey.inference.metrics import resolve_metric
 
@@ -17,20 +19,23 @@ def members(y, **options):
 
 
 def test_only_a_skewed_amount_gets_the_log_link():
-    assert members(AMOUNTS)["splines"].multiplicative
-    assert members(1e-20 * AMOUNTS)["splines"].multiplicative
+    assert members(AMOUNTS)["splines"].power
+    assert members(1e-20 * AMOUNTS)["splines"].power
     for y in (AMOUNTS - 1, AMOUNTS + 1e9, np.abs(X[:, 0] + 5), np.zeros(9)):
-        assert not members(y)["splines"].multiplicative
+        assert not members(y)["splines"].power
 
 
 def test_costly_tables_get_fewer_members_and_folds():
     few, many = (members(np.arange(900) % n, classify=True).keys() for n in (3, 30))
     assert many < few
     assert not members(np.arange(300_000.0)).keys() & {"kernel", "extra_trees"}
-    tables = [prepare(np.zeros((n, 1)), np.zeros(n)) for n in (50_000, 100_000, 300_000)]
-    kept = [len(AutoRegressor()._plan(data, 0, 1).folds) for data in tables]
-    assert kept == [5, 3, 1]
-    [fold] = AutoRegressor()._plan(prepare(np.zeros((10**6, 1)), np.zeros(10**6)), 0, 1).folds
+
+    def folds(n_rows):
+        data = prepare(np.zeros((n_rows, 1)), np.zeros(n_rows))
+        return plan_folds("auto", data, EFFORTS["balanced"], None, FitRunner(1), 0).folds
+
+    assert [len(folds(n_rows)) for n_rows in (50_000, 100_000, 300_000)] == [5, 3, 1]
+    [fold] = folds(10**6)
     assert len(fold.train) == 950_000  # since this fold's models are to predict
 
 

@@ -8,7 +8,8 @@ from sklearn.linear_model import LinearRegression
 
 from covey import AutoClassifier, AutoRegressor
 from covey._deadline import finishing_by
-from covey.auto import base
+from covey.auto import weighing
+from covey.auto.cross_validation import CrossValidation
 from covey.auto.learners import network, ridge, splines
 from covey.auto.learners.network import Network
 from covey.auto.learners.ridge import Ridge
@@ -23,7 +24,7 @@ COSTS = [
     (TreeGrower, "grow", 0.02),
     (network, "_backpropagate", 0.02),
     (ridge._Problem, "loss", 0.01),
-    (base, "assess_stack", 1.0),
+    (weighing, "assess_stack", 1.0),
     (LinearRegression, "fit", 40.0),
 ]
 
@@ -78,11 +79,11 @@ def test_an_extra_estimator_that_is_too_slow_is_left_out(clock):
 
 
 def test_with_no_time_to_fit_all_rows_the_folds_models_stand_in(clock, monkeypatch):
-    def use_up(self, learners, trials, end, final_models=base.CrossValidation.final_models):
+    def use_up(self, learners, trials, end, final_models=CrossValidation.final_models):
         clock[0] = end
         return final_models(self, learners, trials, end)
 
-    monkeypatch.setattr(base.CrossValidation, "final_models", use_up)
+    monkeypatch.setattr(CrossValidation, "final_models", use_up)
     model = regressor(effort="fast", time_limit=1e6).fit(X, Y)
     assert len(model.members_["splines"]) == 5
     assert model.score(NEW_X, NEW_Y) > 0.8
@@ -106,7 +107,7 @@ def test_a_design_is_no_larger_than_the_time_allows(clock, monkeypatch, learner)
 
 @pytest.mark.parametrize(("affordable", "share_scored"), [(5.5, 1), (3.5, 1), (1.5, 0.5)])
 def test_few_affordable_folds_score_as_many_rows_as_they_can(affordable, share_scored, monkeypatch):
-    monkeypatch.setattr("covey.auto.base.affordable_folds", lambda *_: affordable)
+    monkeypatch.setattr("covey.auto.plan.affordable_folds", lambda *_: affordable)
     monkeypatch.setattr("covey.auto.base.recipe", lambda *_, **__: {"linear": Ridge(0)})
     rows = np.random.default_rng(0).normal(size=(240, 2))
     model = AutoRegressor(effort="best", time_limit=60).fit(rows, rows.sum(axis=1))

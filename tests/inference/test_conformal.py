@@ -34,7 +34,7 @@ def test_intervals_follow_the_scales():
     scales = rng.uniform(0.1, 3, 20_000)
     y = rng.normal(size=20_000) * scales
     calibration = IntervalCalibration.fit(y[:5000], scales[:5000])
-    low, high = calibration.intervals(np.zeros(15_000), scales[5000:], 0.9).T
+    low, high = np.outer(calibration.ends(0.9), scales[5000:])
     covered = (low <= y[5000:]) & (y[5000:] <= high)
     assert covered.mean() == pytest.approx(0.9, abs=0.015)
     assert covered[scales[5000:] > 2.4].mean() == pytest.approx(0.9, abs=0.025)
@@ -43,7 +43,7 @@ def test_intervals_follow_the_scales():
 def test_too_few_rows_give_infinite_intervals_and_say_so():
     calibration = IntervalCalibration.fit(np.arange(8.0), np.ones(8))
     with pytest.warns(UserWarning, match="at least 9 held-out rows"):
-        assert calibration.intervals(np.zeros(1), np.ones(1), 0.9).tolist() == [[-np.inf, np.inf]]
+        assert calibration.ends(0.9).tolist() == [-np.inf, np.inf]
 
 
 @pytest.mark.parametrize("level", [0, 1, 90, float("nan"), "0.9"])
@@ -105,4 +105,4 @@ def test_groups_cost_little_unless_their_rows_rank_alike():
 def test_intervals_of_no_width_say_what_they_miss():
     calibration = IntervalCalibration.fit(np.arange(100) // 97 * 50.0, np.ones(100))
     with pytest.warns(UserWarning, match="no width"):
-        calibration.intervals(np.zeros(1), np.ones(1), 0.9)
+        calibration.ends(0.9)

@@ -13,17 +13,42 @@ from covey.resampling import schemes
 N = 120
 
 
+def lorenz_gini(y, predictions, sample_weight):
+    def area(order):
+        ranks = np.unique(order, return_inverse=True)[1]
+        curve = [np.append(0, np.bincount(ranks, one).cumsum() / one.sum()) for one in amounts]
+        return 0.5 - np.trapezoid(*curve)
+
+    amounts = sample_weight * y, sample_weight
+    return area(predictions) / area(y)
+
+
+OF_NUMBERS = {
+    "rmse": peer.root_mean_squared_error,
+    "mae": peer.mean_absolute_error,
+    "r2": peer.r2_score,
+    "pinball": partial(peer.mean_pinball_loss, alpha=0.8),
+}
+OF_AMOUNTS = {
+    "rmsle": peer.root_mean_squared_log_error,
+    "poisson_deviance": peer.mean_poisson_deviance,
+    "gamma_deviance": peer.mean_gamma_deviance,
+    "tweedie_deviance": partial(peer.mean_tweedie_deviance, power=1.3),
+    "gini": lorenz_gini,
+}
+
+
 def case(name, n_classes):
     """Return the metric, its rows, and scikit-learn's function of the same rows."""
     rng = np.random.default_rng(0)
     if not METRICS[name].classify:
         y = rng.normal(size=N if n_classes == 2 else (N, 3))
-        function = {
-            "rmse": peer.root_mean_squared_error,
-            "mae": peer.mean_absolute_error,
-            "r2": peer.r2_score,
-        }[name]
-        return resolve_metric(name, None), y, y + rng.normal(size=y.shape), function
+        predictions = y + rng.normal(size=y.shape)
+        if name in OF_AMOUNTS:
+            y = rng.poisson(2, N) + 0.5 * (name == "gamma_deviance")
+            predictions = (y + rng.exponential(size=N)).round() + 0.5  # many ties
+        function = (OF_NUMBERS | OF_AMOUNTS)[name]
+        return resolve_metric(name, None, quantile=0.8, power=1.3), y, predictions, function
     y = rng.integers(0, n_classes, N)
     votes = rng.integers(1, 5, (N, n_classes)) + 2 * np.eye(n_classes)[y]  # many ties
     average = {"average": "binary" if n_classes == 2 else "macro"}
@@ -33,6 +58,7 @@ def case(name, n_classes):
         "precision": partial(peer.precision_score, **average),
         "recall": partial(peer.recall_score, **average),
         "f1": partial(peer.f1_score, **average),
+        "mcc": peer.matthews_corrcoef,
         "roc_auc": partial(peer.roc_auc_score, multi_class="ovr"),
         "average_precision": peer.average_precision_score,
         "log_loss": peer.log_loss,
@@ -51,7 +77,7 @@ def case(name, n_classes):
 
 @pytest.mark.parametrize("weighted", [False, True])
 @pytest.mark.parametrize("n_classes", [2, 4])
-@pytest.mark.parametrize("name", METRICS)
+@pytest.mark.parametrize("name", sorted(METRICS.keys() - {"ndcg"}))
 def test_values_replicates_and_jackknife_equal_scikit_learn(name, n_classes, weighted):
     if name == "brier" and n_classes > 2:
         pytest.importorskip("sklearn", "1.7")  # Before, theirs took only two classes.
@@ -69,13 +95,14 @@ def test_values_replicates_and_jackknife_equal_scikit_learn(name, n_classes, wei
     replicates = statistic.replicates(Draws([scheme], [3], 2, 2))
     assert_allclose(replicates, [expected(scheme.rows(3, index)) for index in (0, 1)], rtol=1e-12)
 
-    # The areas use the derivative by the part's weight; all others leave the part out.
-    step = 1e-6 if metric.reads == "ranks" else 1.0
+    # The areas use the derivative by the part's weight; all others leave the part out. A ratio
+    # of two areas does so only nearly.
+    step = 1e-6 if metric.is_ordinal else 1.0
     changes = statistic.without_each(parts, 0) - statistic.estimate
     for part in (0, 31):
         factors = 1 - step * (parts == part)
         change = (expected(factors > 0, factors) - statistic.estimate) / step
-        assert changes[part] == pytest.approx(change, rel=1e-4)
+        assert changes[part] == pytest.approx(change, rel=0.03 if name == "gini" else 1e-4)
 
 
 @pytest.mark.parametrize(("scale", "shift"), [(1e-200, 0), (1e200, 0), (1, 1e9)])
@@ -106,15 +133,20 @@ def test_a_constant_target_has_scikit_learns_r2():
         ("rmse", 0.4),
         ("mae", 0.2),
         ("r2", 0),
+        ("mcc", 0),
+        ("gini", 0),
+        ("pinball", 0.1),
+        ("poisson_deviance", -0.4 * np.log(0.2)),
+        ("rmsle", 0.4 * np.log(2)),
     ],
 )
 def test_the_baseline_is_the_best_constant(name, baseline):
     y, weights = np.array([0, 0, 1, 1]), np.array([3.0, 5, 1, 1])
     if METRICS[name].classify:
-        found = resolve_metric(name, np.arange(2)).baseline(y, np.empty((4, 2)), weights)
+        metric, like = resolve_metric(name, np.arange(2)), np.empty((4, 2))
     else:
-        found = resolve_metric(name, None).baseline(1.0 * y, np.empty(4), weights)
-    assert found == pytest.approx(baseline)
+        metric, like, y = resolve_metric(name, None), np.empty(4), 1.0 * y
+    assert metric.score(y, metric.trivial(y, like, weights), weights) == pytest.approx(baseline)
 
 
 def test_a_models_callable_gets_labels_and_the_positive_column():

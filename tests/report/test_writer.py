@@ -104,7 +104,9 @@ def test_a_long_tail_is_drawn_in_ratios_and_its_columns_still_stand_out(tmp_path
 def test_a_quantile_is_not_passed_off_as_a_best_guess(tmp_path):
     model = covey.GradientBoostingRegressor(n_estimators=10, loss="quantile", quantile=0.9)
     page = report(model.fit(X, Y), X, Y, tmp_path)
-    assert page.numbers_after("summary", "the value itself.", 2) == pytest.approx([90, 90], abs=6)
+    assert page.numbers_after("summary", "It predicts a level that", 2) == pytest.approx(
+        [90, 90], abs=6
+    )
 
 
 def test_a_date_whose_weekday_matters_is_chosen_to_be_shuffled():

@@ -9,7 +9,7 @@ import polars as pl
 import covey
 from covey.auto.learners.base import BoostingLearner
 from covey.auto.learners.derived import Derived
-from covey.auto.learners.guided import Guided, Residual
+from covey.auto.learners.guided import Guided, Residual, cautious_splines
 from covey.auto.learners.kernel import Kernel
 from covey.auto.learners.network import Network
 from covey.auto.learners.ridge import Ridge
@@ -21,6 +21,7 @@ from covey.features.neighbours import learn_neighbours
 from covey.features.rotation import learn_rotation
 from covey.features.text_scores import learn_text_scores
 
+QUANTILES = [0.2, 0.7]
 ESTIMATORS = sorted(name for name in covey.__all__ if name.endswith(("Classifier", "Regressor")))
 # Auto models with the members that a small, fast fit lacks.
 VARIANTS = [
@@ -28,6 +29,23 @@ VARIANTS = [
     for task in ("Classifier", "Regressor")
     for members in ("heads", "guided", "derived")
 ] + ["AutoRegressor_residual"]
+# Models with an objective: the parameters, and what makes a target for them.
+OBJECTIVES = {
+    "AutoRegressor_rates": (
+        {"loss": "tweedie", "exposure_column": "east", "offset_column": "north"},
+        lambda y: np.exp(y).round(),
+    ),
+    "AutoRegressor_quantile": (
+        {"quantile": 0.8, "target_bounds": (-1, 1.5), "offset_column": "north"},
+        lambda y: y.clip(-1, 1.5),
+    ),
+    "AutoClassifier_threshold": ({"miss_cost": 4, "offset_column": "north"}, lambda y: y > 1),
+    "GradientBoostingRegressor_rates": (
+        {"loss": "poisson", "exposure_column": "east", "offset_column": "north"},
+        lambda y: np.exp(y).round(),
+    ),
+}
+VARIANTS += OBJECTIVES
 
 
 def table(n_rows, seed):
@@ -93,13 +111,20 @@ def members_of(name, variant):
     )
     return {
         "heads": {"kernel": Kernel(8), "network": network},
-        "guided": {"guided_boosting": Guided(trees, multiplicative=False)},
-        "residual": {"residual_boosting": Residual(trees, multiplicative=False)},
+        "guided": {"guided_boosting": Guided(trees, cautious_splines(None))},
+        "residual": {"residual_boosting": Residual(trees, cautious_splines(None))},
         "derived": {"derived": Derived(Ridge(0), families)},
     }[variant]
 
 
 def fitted(name, n_rows=90):
+    if name in OBJECTIVES:
+        parameters, target_of = OBJECTIVES[name]
+        X, y = rich_table(n_rows, seed=0)
+        model = small_model(name.partition("_")[0]).set_params(**parameters)
+        if name.startswith("Auto"):
+            model.set_params(cv=2)
+        return model.fit(X.drop("note"), target_of(y))
     name, _, variant = name.partition("_")
     X, y = rich_table(250, seed=0) if variant == "derived" else table(n_rows, seed=0)
     if name.endswith("Classifier"):
@@ -117,7 +142,10 @@ def answers(model, X):
     methods = ["predict", "predict_proba", "decision_function"]
     if hasattr(model, "calibration_"):
         methods += ["predict_interval", "predict_set", "predict_variance"]
-    return {name: getattr(model, name)(X) for name in methods if hasattr(model, name)}
+    found = {name: getattr(model, name)(X) for name in methods if hasattr(model, name)}
+    if "predict_interval" in found and model.calibration_.calibration.signed:
+        found["predict_quantiles"] = model.predict_quantiles(X, QUANTILES)
+    return found
 
 
 def assert_same_answers(found, recorded):

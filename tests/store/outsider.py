@@ -131,13 +131,18 @@ def each_tree(trees, values):
     return outputs
 
 
+def offset_of(model, values):
+    offset = values[model.offset] if hasattr(model, "offset") else 0
+    return offset + (np.log(values[model.exposure]) if hasattr(model, "exposure") else 0)
+
+
 def boosted(model, row):
     values = tree_values(model, row)
     if model.statistics:
         for column, means in zip(model.statistics.columns, model.statistics.means, strict=True):
             values[column], *others = means[:, -1 if values[column] is None else values[column]]
             values += others
-    raw = model.start + each_tree(model.trees, values).sum(axis=0)
+    raw = model.start + each_tree(model.trees, values).sum(axis=0) + offset_of(model, values)
     if model.loss.kind == "LogLoss":
         return softmax(raw) if len(raw) > 1 else expit([-raw[0], raw[0]])
     return np.exp(raw) if model.loss.kind == "Tweedie" else raw
@@ -208,7 +213,23 @@ def automatic(model, row):
 
     each = [np.mean(list(map(member, models)), 0) for models in model.members.values()]
     blend = model.weights[model.weights > 0] @ each
-    return blend if model.classes is None else softmax(model.sharpness * np.log(blend))
+    offset = offset_of(model, values)
+    if model.classes is not None:
+        return softmax(model.sharpness * np.log(blend) + offset * np.arange(len(blend)))
+    if not hasattr(model, "loss"):
+        return blend
+    if model.loss.kind == "Tweedie":
+        found = np.maximum(blend, 1e-6 * model.loss.unit) * model.correction.scale * np.exp(offset)
+    else:
+        found = blend * model.correction.scale + model.correction.shift + offset
+    return found.clip(*model.target_bounds)
+
+
+def label(model, probabilities):
+    if getattr(model, "threshold", None) in (None, 0.5):
+        return model.classes[probabilities.argmax()]
+    positive = model.classes.tolist().index(model.pos_label)
+    return model.classes[positive if probabilities[positive] >= model.threshold else 1 - positive]
 
 
 def outputs(model, row):
@@ -240,14 +261,25 @@ def bound(ranks, level):
     return min(ranks.scores[ranks.levels >= level * (1 - 1e-12)], default=np.inf)
 
 
-def interval(model, row, level):
+def beside(model, row, multiples):
     [prediction], noise, scale = outputs(model, row), model.calibration.noise, 1
     if noise:
         values = encode(noise.schema, row) if noise.schema else []
         scale = (each_tree(noise.trees, [*values, prediction]).mean() + 0.05) ** noise.power
-    return prediction + scale * bound(model.calibration.calibration.ranks, level) * np.array(
-        [-1, 1]
-    )
+    bounds = getattr(model.calibration, "bounds", (-np.inf, np.inf))
+    return (prediction + scale * multiples).clip(*bounds)
+
+
+def quantiles(model, row, levels):
+    signed = model.calibration.calibration.signed
+    return beside(model, row, np.interp(levels, signed.levels, signed.scores))
+
+
+def interval(model, row, level):
+    calibration = model.calibration.calibration
+    if not getattr(calibration, "is_centred", True):
+        return quantiles(model, row, [(1 - level) / 2, (1 + level) / 2])
+    return beside(model, row, bound(calibration.ranks, level) * np.array([-1, 1]))
 
 
 def pooled_bound(classes, level):

@@ -12,7 +12,7 @@ from covey.store import auto_models, derived_columns
 from covey.store.archive import FORMAT_VERSION, read_archive
 from covey.store.kinds import BY_NAME
 from tests.store import outsider
-from tests.store.models import ESTIMATORS, VARIANTS, answers, assert_same_answers, table
+from tests.store.models import ESTIMATORS, QUANTILES, VARIANTS, answers, assert_same_answers, table
 
 FIXTURES = Path(__file__).parent / "fixtures"
 EACH_FILE = pytest.mark.parametrize(
@@ -33,11 +33,16 @@ def assert_outsider_agrees(path, rows, expected):
     if model.classes is None:
         assert_close(found[:, 0], expected["predict"])
     else:
-        np.testing.assert_array_equal(model.classes[found.argmax(axis=1)], expected["predict"])
+        np.testing.assert_array_equal(
+            [outsider.label(model, one) for one in found], expected["predict"]
+        )
         assert_close(found, expected.get("predict_proba", found))
     asked = {"predict_interval": outsider.interval, "predict_set": outsider.prediction_set}
     for method in asked.keys() & expected.keys():
         assert_close([asked[method](model, r, 0.9) for r in rows], expected[method])
+    if "predict_quantiles" in expected:
+        found = [outsider.quantiles(model, row, QUANTILES) for row in rows]
+        assert_close(found, expected["predict_quantiles"])
 
 
 @EACH_FILE

@@ -71,6 +71,9 @@ def results():
     yield "Verdict", auto.verdict_
     yield "Finding", auto.findings_[0]
     yield "Thresholds", auto.thresholds_
+    heard = []
+    model.set_params(callback=heard.append).fit(X, y)
+    yield "Progress", heard[0]
     yield "Dependence", covey.partial_dependence(model, X, "colour", max_rows=5)
     yield "Importances", covey.permutation_importance(model, X, y, rows="training", random_state=0)
     yield "Contributions", covey.contributions(model, X[:1])

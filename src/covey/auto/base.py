@@ -1,7 +1,6 @@
 """The fit that the automatic regressor and classifier share."""
 
 import math
-import numbers
 import time as clock
 from copy import copy
 from dataclasses import dataclass, replace
@@ -14,39 +13,34 @@ from threadpoolctl import threadpool_limits
 
 from covey._parallel import resolve_jobs
 from covey.auto.cross_validation import CrossValidation, Trial, shared_steps
+from covey.auto.extras import monotone_only, user_learners
+from covey.auto.goal import Goal
 from covey.auto.learners.base import Learner, UserLearner
-from covey.auto.metric_weights import MetricCombiner
+from covey.auto.plan import is_open, plan_folds
 from covey.auto.recipe import EFFORTS, recipe
 from covey.auto.reports import Reporting
 from covey.auto.runners import FitRunner
 from covey.auto.schedule import Schedule, count_heats
-from covey.auto.time_limit import affordable_folds
+from covey.auto.weighing import Outcome, Weighing
 from covey.checks.new_rows import AsGiven
-from covey.data.containers import as_table, take_optional
+from covey.data.containers import as_table
+from covey.data.directions import read_directions
 from covey.data.encode import encode_features
 from covey.data.labels import column_labels, find_columns
 from covey.data.parameters import NONE, Rule, instance_of, one_of, real
 from covey.data.training import TrainingData
 from covey.data.warnings import counts_ignored
-from covey.ensembles.stacking.score import Assessment, assess_stack
-from covey.ensembles.stacking.weights import Combiner
+from covey.features.date_parts import date_sources
 from covey.features.text_columns import find_text
-from covey.held_out.bagging_gain import with_bagging_gain
-from covey.held_out.predictions import scored_rows, spread_out
-from covey.held_out.temperature import best_power, temperature_scaling
-from covey.inference.metrics import Metric
-from covey.members.fitting import ESTIMATOR, inherit_tags, require_same_task
-from covey.members.routing import require_weights
-from covey.model.description import Description, Member, describe
+from covey.held_out.predictions import spread_out
+from covey.members.fitting import inherit_tags
+from covey.model.description import Member, describe
 from covey.model.estimator import atomic_fit, set_schema
-from covey.model.nodes import Input, Node, Output, Sum, blend
-from covey.model.operations import Temperature
+from covey.model.nodes import Input, Node, Sum
+from covey.objectives.offsets import Offsets, without_offset
 from covey.resampling.folds import Fold
-from covey.resampling.seeds import RandomState, derive_seed, resolve_seed
-from covey.resampling.splits import folds_for, limit_folds, overlapping_fold, runs_forward
+from covey.resampling.seeds import RandomState, resolve_seed
 
-_FEWEST_FOLDS = 4
-_ROWS_TO_SCORE = 50_000  # more would tell nothing new
 _USABLE_TIME = 0.97  # of the limit: a fit that is told to stop takes a moment to do so
 _TIME_FOR_A_COPY = 0.25  # of the limit
 _A_YEAR = 3e7
@@ -69,11 +63,21 @@ class Auto(Reporting):
     cv: Any = "auto"
     text_features: Any = "auto"
     extra_estimators: list[tuple[str, Any]] | None = None
+    offset_column: Any = None
+    monotonic_cst: Any = None
     n_jobs: int | None = None
     random_state: RandomState = None
     verbose: int = 0
 
-    _calibrate: ClassVar[Any]  # from the subclass's mixin for intervals or sets
+    offsets_ = Offsets()  # as in the pickles of releases that had none
+
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        super().__setstate__(state)
+        if "members_" in state:
+            complete_old_fit(self)
+
+    def _complete_old_fit(self) -> None:
+        raise NotImplementedError
 
     @atomic_fit
     def fit(
@@ -102,26 +106,109 @@ class Auto(Reporting):
         seed = resolve_seed(self.random_state)
         n_threads = resolve_jobs(self.n_jobs)
         data = self._read_training_rows(X, y, sample_weight, groups, time)
-        metric, combiner = self._objective(data)
-        learners = self._learners(data)
-        validation = self._plan(data, seed, n_threads)
-        self._inspect(validation.data)
-        weigh = partial(self._weigh, metric, combiner, validation)
+        self.offsets_ = self._find_offsets()
+        data = self.offsets_.attached_to(data)
+        goal = self._goal(data)
+        rates = without_offset(data, self.loss_)
+        learners, not_monotone = self._learners(rates)
+        plan = plan_folds(
+            self.cv, rates, EFFORTS[self.effort], self.time_limit, FitRunner(n_threads), seed
+        )
+        validation = self._set_up(plan)
+        data = data.with_values(time=validation.data.time)
+        self._inspect(data, self.offsets_.positions)
+        weigh = partial(self._weigh, Weighing(goal, data, validation))
         # Members are compared on some rows before others are scored, which the user's own folds
         # may be meant to rule out.
-        n_heats = count_heats(validation) if self._chooses_folds() and validation.echo else 0
+        n_heats = count_heats(validation) if is_open(self.cv) and validation.echo else 0
         # The matrices are small: BLAS's threads would only fight ours, and change the rounding.
         with threadpool_limits(1, "blas"), counts_ignored(bool(self.extra_estimators)):
-            trials = Schedule(validation, learners, combiner, weigh, n_heats, deadline).run()
+            trials = Schedule(validation, learners, goal.combiner, weigh, n_heats, deadline).run()
             chosen = {name: trials[name] for name in compress(self.member_names_, self.weights_)}
             self.members_ = validation.final_models(learners, chosen, deadline)
+            self._finish(data, seed, deadline)
         self.params_ = {
             "cv": len(validation.folds),
             "random_state": seed,
             "text_features": [self.schema_.column(at).name for at in self.text_positions_],
-            "left_out": [name for name in learners if name not in trials],
+            "left_out": [name for name in learners if name not in trials] + not_monotone,
+            "not_monotone": not_monotone,
+            **self._chosen_parameters(),
         }
         return self
+
+    def _find_offsets(self) -> Offsets:
+        """Return the columns that are not learnt from."""
+        raise NotImplementedError
+
+    def _goal(self, data: TrainingData) -> Goal:
+        """Check the target against the parameters, set ``loss_``, and return the aim."""
+        raise NotImplementedError
+
+    def _keep(self, outcome: Outcome, weighing: Weighing) -> list[str]:
+        """Keep what only this task has of a weighed stack, and return any cautions."""
+        raise NotImplementedError
+
+    def _finish(self, data: TrainingData, seed: int, deadline: float) -> None:
+        """Do what needs the final members."""
+
+    def _chosen_parameters(self) -> dict[str, Any]:
+        """Return what this task's own "auto" parameters became."""
+        raise NotImplementedError
+
+    @property
+    def _directions(self) -> np.ndarray | None:
+        return read_directions(self.monotonic_cst, self.schema_, self._classes)
+
+    @property
+    def _unlearnt(self) -> tuple[int, ...]:
+        """The columns to blank: offsets, and a constrained date's parts, which rise and fall."""
+        if (directions := self._directions) is None:
+            return self.offsets_.positions
+        constrained = np.flatnonzero(directions[date_sources(self.schema_)])
+        parts = constrained[constrained >= self.n_features_in_]
+        return (*self.offsets_.positions, *parts.tolist())
+
+    def _set_up(self, validation: CrossValidation) -> CrossValidation:
+        return replace(
+            validation,
+            verbose=self.verbose,
+            text_positions=self.text_positions_,
+            unlearnt=self._unlearnt,
+        )
+
+    def _weigh(self, weighing: Weighing, trials: dict[str, Trial]) -> None:
+        """Learn all that follows from the members' held-out predictions."""
+        data = weighing.data
+        outcome = weighing.run(trials)
+        self._judge(outcome, self._keep(outcome, weighing))
+        self.member_names_ = tuple(trials)
+        self.weights_ = outcome.stack.weights
+        self.member_seconds_ = {name: trial.seconds for name, trial in trials.items()}
+        self.cv_score_ = outcome.stack.score
+        self.leaderboard_ = outcome.stack.leaderboard
+        self.oof_predictions_ = spread_out(outcome.members, data.kept, data.n_given)
+
+    def _learners(self, data: TrainingData) -> tuple[dict[str, Learner], list[str]]:
+        """Return the members to try, and the names of those that the constraints rule out."""
+        effort = EFFORTS[self.effort]
+        learners = recipe(effort, data, self.loss_, bool(self.text_positions_), self._unlearnt)
+        extras = user_learners(
+            self, self.extra_estimators or (), data, learners, self._user_columns
+        )
+        if (directions := self._directions) is None:
+            return learners | extras, []
+        kept = {name: one.constrained(directions) for name, one in learners.items()}
+        kept |= monotone_only(extras, directions, self.schema_)
+        not_monotone = [name for name, learner in kept.items() if learner is None]
+        return {name: learner for name, learner in kept.items() if learner}, not_monotone
+
+    @property
+    def _user_columns(self) -> np.ndarray | None:
+        """The columns that the extra estimators get, if not all."""
+        if not self.offsets_.positions:
+            return None
+        return np.delete(np.arange(self.n_features_in_), self.offsets_.positions)
 
     def _read_training_rows(
         self, X: Any, y: Any, sample_weight: Any, groups: Any, time: Any
@@ -137,137 +224,25 @@ class Auto(Reporting):
         set_schema(self, data.features.schema)
         return data
 
-    def _chooses_folds(self) -> bool:
-        return isinstance(self.cv, str) and self.cv == "auto"
-
-    def _weigh(
-        self,
-        metric: Metric,
-        combiner: Combiner,
-        validation: CrossValidation,
-        trials: dict[str, Trial],
-    ) -> None:
-        """Learn all that follows from the members' held-out predictions."""
-        data = validation.data
-        seed = validation.seed
-        n_threads = validation.runner.n_threads
-        names = tuple(trials)
-        held_out = np.stack([trial.held_out() for trial in trials.values()], axis=1)
-        if callable(self.metric):
-            combiner = MetricCombiner(**vars(combiner), metric=metric)
-        calibrator = None if data.classes is None else temperature_scaling
-        stack = assess_stack(held_out, names, data, metric, combiner, seed, n_threads, calibrator)
-        if data.classes is not None:
-            rows = scored_rows(held_out)
-            blended = blend(held_out[rows], stack.weights)
-            self.sharpness_ = best_power(blended, data.y[rows], take_optional(data.weights, rows))
-        stack = self._as_shipped(stack, metric, validation, trials, held_out)
-        self._judge(data, stack, metric, seed, n_threads)
-        self._calibrate(data, stack.held_out, seed, n_threads)
-        self.member_names_ = names
-        self.weights_ = stack.weights
-        self.member_seconds_ = {name: trial.seconds for name, trial in trials.items()}
-        self.cv_score_ = stack.score
-        self.leaderboard_ = stack.leaderboard
-        self.oof_predictions_ = spread_out(held_out, data.kept, data.n_given)
-
-    def _as_shipped(
-        self,
-        stack: Assessment,
-        metric: Metric,
-        validation: CrossValidation,
-        trials: dict[str, Trial],
-        held_out: np.ndarray,
-    ) -> Assessment:
-        """Move the score from that of one fold's models to that of the mean of them all."""
-        if validation.echo is None:
-            return stack
-        rows = validation.echo.test
-        first = held_out[rows]
-        second = first.copy()
-        for at, trial in enumerate(trials.values()):
-            if (echoed := trial.echoed()) is not None:
-                second[:, at] = echoed
-        if not len(scored := scored_rows(first)):
-            return stack
-        pair = [blend(each[scored], stack.weights) for each in (first, second)]
-        if validation.data.classes is not None:
-            pair = list(map(Temperature(self.sharpness_).apply, pair))
-        score = with_bagging_gain(
-            stack.score, metric, validation.data, rows[scored], pair, validation.n_fits
-        )
-        return replace(stack, score=score, leaderboard=replace(stack.leaderboard, stack=score))
-
     def __sklearn_tags__(self) -> Any:
         extras = self.extra_estimators if isinstance(self.extra_estimators, list | tuple) else ()
         extras = [item[-1] for item in extras if isinstance(item, list | tuple) and item]
         return inherit_tags(super().__sklearn_tags__(), extras)
 
-    def _objective(self, data: TrainingData) -> tuple[Metric, Combiner]:
-        """Return the metric to report, and the loss that the weights minimise on its behalf."""
-        raise NotImplementedError
-
-    def _plan(self, data: TrainingData, seed: int, n_threads: int) -> CrossValidation:
-        runner = FitRunner(n_threads)
-        cv = self.cv
-        is_auto = self._chooses_folds()
-        affordable = math.inf
-        if is_auto:
-            if self.time_limit is not None:
-                affordable = affordable_folds(data, self.time_limit * runner.capacity)
-            # Fewer, larger folds score more rows than as many of the effort's own would.
-            wanted = EFFORTS[self.effort].folds_for(data.n_rows)
-            cv = math.ceil(min(wanted, max(_FEWEST_FOLDS, affordable)))
-            if data.time is None and data.n_rows > cv * _ROWS_TO_SCORE:
-                # The folds' models are to predict, so they should miss no more rows than they must.
-                cv = max(cv, min(data.n_rows // _ROWS_TO_SCORE, data.n_units))
-        is_number = isinstance(cv, numbers.Integral)
-        if data.time is not None and not is_number:
-            raise ValueError(f"With time, cv must be a number of folds, not {cv!r}.")
-        folds = folds_for(cv, data, seed)
-        n_folds = len(folds)
-        if is_auto:
-            folds = limit_folds(folds, min(affordable, len(folds) * _ROWS_TO_SCORE / data.n_rows))
-        if not is_number and runs_forward(folds):
-            data = replace(data, time=np.arange(data.n_rows))
-        is_random = is_number and data.time is None
-        echo = None
-        # With fewer folds, each of their models would miss too many rows to predict.
-        if is_random and n_folds >= _FEWEST_FOLDS:
-            echo = overlapping_fold(folds, data, derive_seed(seed, 0))
-        return CrossValidation(
-            data, folds, is_random, seed, runner, self.verbose, echo, self.text_positions_
-        )
-
-    def _learners(self, data: TrainingData) -> dict[str, Learner]:
-        learners = recipe(
-            EFFORTS[self.effort], data, self.metric == "mae", bool(self.text_positions_)
-        )
-        for item in self.extra_estimators or ():
-            if not (isinstance(item, list | tuple) and len(item) == 2 and isinstance(item[0], str)):
-                raise ValueError(f"extra_estimators must hold (name, estimator), not {item!r}.")
-            name, estimator = item
-            if name in learners:
-                raise ValueError(f"A member is already named {name!r}; choose another name.")
-            ESTIMATOR.check(f"The extra estimator {name!r}", estimator)
-            require_same_task(self, estimator)
-            if data.weights is not None:
-                require_weights(estimator)
-            learners[name] = UserLearner(estimator)
-        return learners
-
     def _members(self) -> list[Member]:
         """Return each fitted model, with its member's name and its share of the blend."""
         weights = dict(zip(self.member_names_, self.weights_, strict=True))
         users = self._user_names()
-        steps = {True: (AsGiven(),), False: shared_steps(self.schema_, self.text_positions_)}
+        as_given = AsGiven(), *UserLearner(None, self._user_columns).steps()
+        steps = {True: as_given, False: shared_steps(self.schema_, self.text_positions_)}
         return [
             Member(name, model, weights[name] / len(models), steps=steps[name in users])
             for name, models in self.members_.items()
             for model in models
         ]
 
-    def _describe(self) -> Description:
+    def _blend(self) -> Node:
+        """Return the node of the members' weighted mean."""
         classes = self._classes
         members = self._members()
         own = [member for member in members if member.name not in self._user_names()]
@@ -279,10 +254,7 @@ class Auto(Reporting):
             mean = Sum(nodes, [member.weight for member in own], n_jobs=self.n_jobs)
             children.insert(0, Input(mean, own[0].steps))
             weights.insert(0, 1.0)
-        blended = Sum(children, weights)
-        if classes is None:
-            return self._described_by("auto", blended)
-        return self._described_by("auto", Output(blended, Temperature(self.sharpness_)))
+        return Sum(children, weights)
 
     def _user_names(self) -> set[str]:
         return {name for name, _ in self.extra_estimators or ()}
@@ -294,12 +266,13 @@ class Auto(Reporting):
         # The recipe must see the columns as the fit did, or it would lack the members for text.
         free = tuple(at for at in self.text_positions_ if self.schema_.column(at).kind == "text")
         features = encode_features(self.schema_, data.X, type(self).__name__)
-        learners = self._learners(replace(data, free_text=free).encoded_as(features))
+        data = replace(data, free_text=free).encoded_as(features)
+        data = without_offset(self.offsets_.attached_to(data), self.loss_)
+        learners = self._learners(data)[0]
         part = data.take(rows).encoded_as(features.take(rows))
         folds = [Fold(len(rows), np.array([len(fold.train)]))]
-        validation = CrossValidation(
-            part, folds, False, seed, FitRunner(n_threads), text_positions=self.text_positions_
-        )
+        validation = self._set_up(CrossValidation(part, folds, False, seed, FitRunner(n_threads)))
+        validation = replace(validation, verbose=0)
         # Always finite, since only then does a fold keep its model.
         end = clock.monotonic() + _TIME_FOR_A_COPY * (self.time_limit or _A_YEAR) + 1
         names = self.member_names_
@@ -322,3 +295,9 @@ class Auto(Reporting):
         twin.weights_ = shares / shares.sum()
         twin.ranges_ = None
         return twin
+
+
+def complete_old_fit(auto: Auto) -> None:
+    """Give a model from release 0.1 the attributes that a fit now leaves."""
+    if "loss_" not in vars(auto):
+        auto._complete_old_fit()

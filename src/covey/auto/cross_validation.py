@@ -86,6 +86,8 @@ class CrossValidation:
         others have tested, and so shows how much the mean of models gains over one.
     text_positions : tuple of int
         The columns whose words are read.
+    unlearnt : tuple of int
+        Those that our own members see as blank.
     """
 
     data: TrainingData
@@ -96,6 +98,7 @@ class CrossValidation:
     verbose: int = 0
     echo: Fold | None = None
     text_positions: tuple[int, ...] = ()
+    unlearnt: tuple[int, ...] = ()
 
     @property
     def n_fits(self) -> int:
@@ -189,7 +192,7 @@ class CrossValidation:
         """The rows as our own members read them."""
         rows = NewRows(self.data.features, self.data.X)
         steps = shared_steps(rows.schema, self.text_positions)
-        return replace(self.data, X=read_through(steps, rows))
+        return replace(self.data, X=read_through(steps, rows).blanked(self.unlearnt))
 
     @cached_property
     def _whole(self) -> Fold:
@@ -239,6 +242,8 @@ class CrossValidation:
         data = self.encoded
         if isinstance(job.learner, UserLearner):  # its settings may count or name the columns
             data = self.data.encoded() if job.learner.reads_features() else self.data
+            if steps := job.learner.steps():
+                data = replace(data, X=read_through(steps, data.X), free_text=())
         return data, member_seed(self.seed, job.member, 0 if job.number is None else job.number + 1)
 
     def _hold_out(self, job: MemberJob, n_threads: int) -> tuple[Fitted, np.ndarray] | None:

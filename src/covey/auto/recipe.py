@@ -2,20 +2,20 @@
 
 from dataclasses import replace
 from functools import partial
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from covey.auto.learners.base import SHORT_ROWS, Learner
 from covey.auto.learners.derived import Derived
-from covey.auto.learners.guided import Guided, Residual
+from covey.auto.learners.guided import Guided, Residual, cautious_splines
 from covey.auto.learners.kernel import Kernel
 from covey.auto.learners.network import Network
 from covey.auto.learners.ridge import Ridge
+from covey.auto.learners.shifted import Shifted
 from covey.auto.learners.splines import Bends
 from covey.auto.learners.trees import TreeLearners
 from covey.data.training import TrainingData
-from covey.ensembles.stacking.weights import BlendLoss, Combiner
 from covey.features.arithmetic import learn_arithmetic
 from covey.features.date_parts import unrepeated_days
 from covey.features.group_offsets import learn_group_offsets
@@ -23,6 +23,7 @@ from covey.features.key_means import learn_key_means
 from covey.features.neighbours import learn_neighbours
 from covey.features.rotation import learn_rotation
 from covey.features.text_scores import learn_text_scores
+from covey.objectives.losses import AbsoluteError, Loss, Pinball, Tweedie
 
 
 class Effort(NamedTuple):
@@ -57,7 +58,6 @@ _ROWS_FOR_MORE_FOLDS = 5000
 _SMALL_ROWS = 10_000  # beyond, a kernel adds little to the networks, and deep trees begin to pay
 _LONG_ROWS = 200_000  # beyond, only boosted trees and networks still gain from the rows
 _ROWS_A_COLUMN = 10  # with fewer, a ridge penalty cannot find the few columns that matter
-_SHRINKAGE = 20.0  # of the weights: on few rows, the best-looking of like members was lucky
 
 _TEXT = (learn_text_scores,)
 _LEVELS = (learn_key_means, *_TEXT)
@@ -82,16 +82,63 @@ class _Entry(NamedTuple):
     suits: bool = True
 
 
+class _Aim(NamedTuple):
+    """What a loss asks of the members.
+
+    Attributes
+    ----------
+    objective : dict
+        The boosters' parameters that name it.
+    own_power : float or None
+        Its power, if it is a Tweedie loss.
+    power : float or None
+        The same, or 1 for a skewed target: that of the smooth members whose effects multiply.
+    quantile : Pinball or None
+        The loss, if it is that of a quantile. Means do well enough for absolute error.
+    """
+
+    objective: dict[str, Any]
+    own_power: float | None
+    power: float | None
+    quantile: Pinball | None
+
+    @classmethod
+    def of(cls, data: TrainingData, loss: Loss | None) -> "_Aim":
+        if isinstance(loss, Tweedie):
+            return cls(
+                {"loss": "tweedie", "tweedie_power": loss.power}, loss.power, loss.power, None
+            )
+        power = 1.0 if is_skewed(data) else None
+        if type(loss) is Pinball:
+            return cls({"loss": "quantile", "quantile": loss.levels[0]}, None, power, loss)
+        return cls({}, None, power, None)
+
+    def smooth(self, learner: Learner) -> Learner:
+        return learner if self.quantile is None else Shifted(learner, self.quantile)
+
+    def residual(self, trees: TreeLearners) -> Learner:
+        if self.power is None or self.quantile is not None:
+            return Residual(trees.leafwise(), cautious_splines(None))
+        booster = trees.leafwise(loss="tweedie", tweedie_power=self.power)
+        return Residual(booster, cautious_splines(self.power))
+
+
 def recipe(
-    effort: Effort, data: TrainingData, for_median: bool = False, has_text: bool = False
+    effort: Effort,
+    data: TrainingData,
+    loss: Loss | None = None,
+    has_text: bool = False,
+    unlearnt: tuple[int, ...] = (),
 ) -> dict[str, Learner]:
     """Return the members by name, the most useful first. The very first is cheap and safe.
 
-    ``for_median`` adds a member that minimises absolute error.
+    ``unlearnt`` has the positions of the columns that are blank while the members are fitted.
     """
     n_rows = data.n_rows
-    trees = TreeLearners(data, effort.trial_rate, effort.rate, effort.n_trees)
-    skewed = is_skewed(data)
+    aim = _Aim.of(data, loss)
+    trees = TreeLearners(data, effort.trial_rate, effort.rate, effort.n_trees, aim.objective)
+    derived = partial(Derived, ignored=unlearnt)
+    for_mean = aim.quantile is None
     few_classes = not trees.has_many_classes
     is_number = data.classes is None
     is_small = n_rows <= _SMALL_ROWS
@@ -100,51 +147,58 @@ def recipe(
     has_amounts = n_ordered > 1
     is_wide = n_rows <= min(_ROWS_A_COLUMN * n_ordered, 2 * SHORT_ROWS)
     if_short = FAST if n_rows <= SHORT_ROWS else BALANCED
-    splines = Ridge(8 if few_classes else 2, multiplicative=skewed)
+    splines = aim.smooth(Ridge(8 if few_classes else 2, aim.power))
     random_cuts = trees.random_cuts()
-    guided = Guided(trees.leafwise(leaves=2 / 3, column_share=0.25), skewed)
-    residual = Residual(trees.leafwise(loss="poisson" if skewed else "squared_error"), skewed)
+    guided = Guided(trees.leafwise(leaves=2 / 3, column_share=0.25), cautious_splines(aim.power))
+    residual = aim.residual(trees)
     median = trees.leafwise(loss="absolute_error", min_samples_leaf=20)
     deep = trees.leafwise(leaves=3, column_share=0.5)
-    networks = _Networks.of(data, effort, skewed)
+    networks = _Networks.of(data, effort, aim)
     entries = [
         _Entry("splines", splines),
-        _Entry("median_boosting", median, FAST, for_median),
+        _Entry("median_boosting", median, FAST, isinstance(loss, AbsoluteError)),
         _Entry("leafwise_boosting", trees.leafwise()),
-        _Entry("crosses_boosting", Derived(random_cuts, _CROSSES)),
-        _Entry("arithmetic_boosting", Derived(random_cuts, _ARITHMETIC), FAST, has_amounts),
-        _Entry("neighbours_boosting", Derived(random_cuts, _SPACE), FAST, has_amounts and not_long),
+        _Entry("crosses_boosting", derived(random_cuts, _CROSSES)),
+        _Entry("arithmetic_boosting", derived(random_cuts, _ARITHMETIC), FAST, has_amounts),
+        _Entry("neighbours_boosting", derived(random_cuts, _SPACE), FAST, has_amounts and not_long),
         _Entry(
-            "text_splines", Derived(splines, _TEXT), FAST if data.free_text else BALANCED, has_text
+            "text_splines", derived(splines, _TEXT), FAST if data.free_text else BALANCED, has_text
         ),
-        _Entry("extra_trees", Derived(trees.extra_trees(), _SLANTS), FAST, not_long),
+        _Entry("extra_trees", derived(trees.extra_trees(), _SLANTS), FAST, not_long and for_mean),
         _Entry(
-            "symmetric_boosting", Derived(trees.symmetric(), _FEW_CROSSES), BALANCED, few_classes
+            "symmetric_boosting", derived(trees.symmetric(), _FEW_CROSSES), BALANCED, few_classes
         ),
-        _Entry("deep_network", Derived(networks.deep, _LEVELS), BALANCED),
+        _Entry("deep_network", derived(networks.deep, _LEVELS), BALANCED),
         _Entry("network", networks.gentle, BALANCED if few_classes else FAST),
-        _Entry("linear", Ridge(0), if_short, not_long),
-        _Entry("kernel", Kernel(300), BALANCED if is_small else BEST, not_long),
+        _Entry("linear", aim.smooth(Ridge(0, aim.own_power)), if_short, not_long),
+        _Entry(
+            "kernel",
+            aim.smooth(Kernel(300, power=aim.own_power)),
+            BALANCED if is_small else BEST,
+            not_long,
+        ),
         _Entry("guided_boosting", guided, BALANCED, few_classes and not_long),
         _Entry("residual_boosting", residual, BALANCED, is_number),
         _Entry(
             "shallow_boosting",
-            Derived(trees.shallow(), _LEVELS),
+            derived(trees.shallow(), _LEVELS),
             BALANCED,
             few_classes and not_long,
         ),
         _Entry(
             "deep_boosting",
-            Derived(deep, _NEAR_CROSSES),
+            derived(deep, _NEAR_CROSSES),
             BEST if is_small else BALANCED,
             few_classes,
         ),
         _Entry(
-            "derived_network", Derived(networks.derived, _A_LITTLE_OF_ALL), BALANCED, has_amounts
+            "derived_network", derived(networks.derived, _A_LITTLE_OF_ALL), BALANCED, has_amounts
         ),
-        _Entry("wide_network", Derived(networks.wide, _LEVELS), BEST),
-        _Entry("random_forest", trees.random_forest(), BEST, not_long),
-        _Entry("sparse_linear", Ridge(0, selective=True), if_short, is_wide),
+        _Entry("wide_network", derived(networks.wide, _LEVELS), BEST),
+        _Entry("random_forest", trees.random_forest(), BEST, not_long and for_mean),
+        _Entry(
+            "sparse_linear", aim.smooth(Ridge(0, aim.own_power, selective=True)), if_short, is_wide
+        ),
     ]
     tried = (one for one in entries if one.suits and one.least_effort <= effort.level)
     return {entry.name: entry.learner for entry in tried}
@@ -153,15 +207,15 @@ def recipe(
 class _Networks(NamedTuple):
     """Networks that differ in how much they will bend to the rows."""
 
-    gentle: Network
-    deep: Network
-    derived: Network
-    wide: Network
+    gentle: Learner
+    deep: Learner
+    derived: Learner
+    wide: Learner
 
     @classmethod
-    def of(cls, data: TrainingData, effort: Effort, skewed: bool) -> "_Networks":
+    def of(cls, data: TrainingData, effort: Effort, aim: _Aim) -> "_Networks":
         is_long = data.n_rows > _LONG_ROWS
-        network = partial(Network, multiplicative=skewed, ignored=unrepeated_days(data.features))
+        network = partial(Network, power=aim.power, ignored=unrepeated_days(data.features))
         gentle = network(
             widths=(64, 64),
             most_steps=4000 if is_long else 800,
@@ -180,12 +234,7 @@ class _Networks(NamedTuple):
         )
         derived = replace(deep, widths=(64, 64), bends=Bends(4, 1.5, 48), dropout=0.1)
         wide = replace(deep, widths=(128, 128, 128), decay=0.3, dropout=0.15)
-        return cls(gentle, deep, derived, wide)
-
-
-def combiner_for(loss: BlendLoss) -> Combiner:
-    """Return the way in which the members get their weights."""
-    return Combiner(loss, shrinkage=_SHRINKAGE)
+        return cls(*map(aim.smooth, (gentle, deep, derived, wide)))
 
 
 def is_skewed(data: TrainingData) -> bool:

@@ -3,35 +3,33 @@
 from typing import Any
 
 from covey.auto.verdict import Verdict
+from covey.auto.weighing import Outcome
 from covey.checks.findings import check_table
 from covey.checks.new_rows import CheckRows, Ranges
 from covey.data.schema import Schema
 from covey.data.training import TrainingData
 from covey.data.warnings import listing, warn
-from covey.ensembles.stacking.score import Assessment
-from covey.held_out.thresholds import Thresholds
-from covey.inference.metrics import Metric
 from covey.model.estimator import TableEstimator
 from covey.model.steps import Align, Encode
+from covey.objectives.losses import Loss
 
 
 class Reporting(TableEstimator):
-    """An estimator with ``findings_``, ``verdict_`` and, for classes, ``thresholds_``."""
+    """An estimator with ``findings_`` and a ``verdict_``."""
 
     extra_estimators: list[tuple[str, Any]] | None
-    pos_label_: Any
+    loss_: Loss
     text_positions_: tuple[int, ...] = ()  # as in the pickles of releases that read no text
 
-    def _inspect(self, data: TrainingData) -> None:
+    def _inspect(self, data: TrainingData, unlearnt: tuple[int, ...]) -> None:
         """Warn of what is suspect while the fit can still be stopped, and note the ranges."""
-        self.findings_ = check_table(data)
-        self.ranges_ = Ranges.of(data.features)
+        self.findings_ = check_table(data, unlearnt)
+        self.ranges_ = Ranges.of(data.features.blanked(unlearnt))
         for finding in self.findings_:
             warn(finding.message)
 
-    def _judge(
-        self, data: TrainingData, stack: Assessment, metric: Metric, seed: int, n_threads: int
-    ) -> None:
+    def _judge(self, outcome: Outcome, further: list[str]) -> None:
+        """Give the verdict, with the cautions that the findings call for, and ``further`` ones."""
         cautions = []
         for finding in self.findings_:
             if finding.kind == "leak":
@@ -41,14 +39,8 @@ class Reporting(TableEstimator):
                 cautions.append("The scores are too good if the repeated rows are copies.")
             elif finding.kind == "extreme_target":
                 cautions.append("The fit and its scores are ruled by a few extreme targets.")
-        if data.classes is not None:
-            self.thresholds_ = None
-            if (label := self.pos_label_) is not None:
-                positive = data.classes.tolist().index(label)
-                self.thresholds_ = Thresholds.of(data, stack.held_out, positive)
-            if self.thresholds_ and (caution := self.thresholds_.caution()):
-                cautions.append(caution)
-        self.verdict_ = Verdict.of(data, stack, metric, cautions, seed, n_threads)
+        leaderboard = outcome.stack.leaderboard
+        self.verdict_ = Verdict.of(outcome.scorer, outcome.judged, leaderboard, cautions + further)
 
     def _reader(self) -> CheckRows:
         encode = Encode(self.schema_, type(self).__name__)

@@ -3,11 +3,10 @@
 from dataclasses import dataclass
 from typing import Any, Self
 
-from covey.data.training import TrainingData
-from covey.ensembles.stacking.score import Assessment
-from covey.held_out.predictions import scored_rows, scorer_for
-from covey.inference.metrics import Metric
-from covey.inference.scores import Comparison, number_format
+import numpy as np
+
+from covey.ensembles.stacking.leaderboard import Leaderboard
+from covey.inference.scores import Comparison, Scorer, number_format
 
 _FEW = "This rests on few groups or periods, and may not hold for others."
 
@@ -19,7 +18,7 @@ class Verdict:
     Attributes
     ----------
     against_baseline : Comparison
-        The stack (a) against the best constant prediction (b).
+        The stack (a) against the best constant prediction (b), with any exposure and offset.
     best_member : str
         The name of the member with the best score.
     against_member : Comparison
@@ -35,20 +34,11 @@ class Verdict:
 
     @classmethod
     def of(
-        cls,
-        data: TrainingData,
-        stack: Assessment,
-        metric: Metric,
-        cautions: list[str],
-        seed: int,
-        n_threads: int,
+        cls, scorer: Scorer, held_out: np.ndarray, leaderboard: Leaderboard, cautions: list[str]
     ) -> Self:
         """Compare the stack's cross-fitted predictions, which its weights do not flatter."""
-        rows = scored_rows(stack.held_out)
-        scorer = scorer_for(metric, data, rows, seed, n_threads)
-        held_out = stack.held_out[rows]
-        baseline = scorer.compare(held_out, metric.trivial(scorer.y, held_out, scorer.weights))
-        best = stack.leaderboard.entries[0]
+        baseline = scorer.compare(held_out, scorer.baseline_predictions(held_out))
+        best = leaderboard.entries[0]
         if scorer.cautions:
             cautions = [*cautions, _FEW]
         return cls(baseline, best.name, best.comparison, tuple(cautions))

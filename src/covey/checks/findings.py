@@ -56,16 +56,18 @@ class Finding:
         return self.message
 
 
-def check_table(data: TrainingData) -> tuple[Finding, ...]:
-    """Return what is suspect in a table, the gravest first."""
+def check_table(data: TrainingData, unlearnt: tuple[int, ...] = ()) -> tuple[Finding, ...]:
+    """Return what is suspect in a table, the gravest first. ``unlearnt`` columns are not."""
     hashes = _row_hashes(_target_and_columns(data), data.n_rows)
     repeats = list(_repeated_rows(data, hashes))
     leaks = [
         index
         for index in leaking_columns(data, hashes if repeats else data.groups)
-        if not _is_the_time(data, index)
+        if index not in unlearnt and not _is_the_time(data, index)
     ]
-    ids, constants = _ids_and_constants(data)
+    ids, constants = (
+        [index for index in found if index not in unlearnt] for found in _ids_and_constants(data)
+    )
     return (
         *_about(
             data,

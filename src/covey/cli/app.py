@@ -12,6 +12,7 @@ import typer
 
 import covey
 from covey.cli import options as shared
+from covey.cli.objective import Objective, Threshold, has_objective
 from covey.cli.terminal import say_error
 from covey.data.files.options import ReadOptions
 
@@ -50,8 +51,9 @@ class Effort(StrEnum):
 Model = Annotated[str, shared.model_argument()]
 Target = Annotated[str | None, shared.column("The true values, if not the column of the fit.")]
 _METRICS = (
-    "rmse, mae, r2; log_loss, brier, accuracy, balanced_accuracy, roc_auc, average_precision, "
-    "precision, recall, f1."
+    "rmse, mae, r2, rmsle, poisson_deviance, gamma_deviance, tweedie_deviance, pinball, gini, "
+    "ndcg; log_loss, brier, accuracy, balanced_accuracy, roc_auc, average_precision, precision, "
+    "recall, f1, mcc."
 )
 Metric = Annotated[str | None, typer.Option(metavar="NAME", help=f"One of {_METRICS}")]
 
@@ -73,6 +75,7 @@ def _covey(
 
 @app.command()
 @shared.reads_table
+@has_objective
 def fit(
     context: typer.Context,
     data: shared.Data,
@@ -97,12 +100,13 @@ def fit(
     task: Annotated[Task | None, typer.Option(help="Overrule the guess from the target.")] = None,
     positive: shared.Positive = None,
     drop: Annotated[list[str] | None, shared.column("Do not learn from it. Repeatable.")] = None,
-    words: Annotated[
+    free_text: Annotated[
         list[str] | None, shared.column("Learn from its words, and no other's. Repeatable.")
     ] = None,
     weight: shared.Weight = None,
     group: shared.Group = None,
     time: Annotated[str | None, shared.column("Score on later rows, from earlier ones.")] = None,
+    objective: Objective,
     metric: Metric = None,
     effort: Annotated[Effort, typer.Option(help="Trade time for accuracy.")] = Effort.balanced,
     time_limit: Annotated[
@@ -125,7 +129,7 @@ def fit(
     run(
         data,
         reading,
-        Roles(target, weight, group, time, drop or [], words or []),
+        Roles(target, weight, group, time, drop or [], free_text or [], objective),
         output=output,
         report=report,
         arguments=context.obj or [],
@@ -163,6 +167,11 @@ def predict(
         float | None,
         shared.level("The intervals' coverage (default 0.9). For classes, adds prediction sets."),
     ] = None,
+    quantile: Annotated[
+        list[float] | None,
+        typer.Option(metavar="SHARE", help="Also give this quantile of the target. Repeatable."),
+    ] = None,
+    threshold: Threshold = None,
     escape: Annotated[
         bool, typer.Option(help="In CSV, put ' before text that a spreadsheet would run.")
     ] = True,
@@ -172,13 +181,15 @@ def predict(
 ) -> None:
     """Add predictions to a table's rows, with intervals or class probabilities."""
     from covey.cli.predict import run
+    from covey.cli.predicted_rows import Added
 
     run(
         model,
         data,
         reading,
         output=output,
-        level=level,
+        added=Added(level, tuple(quantile or ())),
+        threshold=threshold,
         escape=escape,
         trust=trust,
         scheduler=scheduler,

@@ -43,12 +43,15 @@ def paste(
     report_absent(n_rows - n_present, n_rows, quote(columns.target), folder)
     repeated = [value for value, n in counts.items() for _ in range(min(n, _ENOUGH_REPEATS))]
     y = pl.Series(columns.target, repeated, _read(blank, columns)[columns.target].dtype)
-    guess = None if task else guess_task(y, parameters["metric"])
+    guess = None if task else guess_task(y, parameters["metric"], roles.objective)
     if guess and guess.name == "regression" and len(counts) > MAX_CLASSES:
         guess = guess._replace(reason="the target is a number with thousands of distinct values")
     classify = (guess.name if guess else task) == "classification"
-    parameters = parameters | {"text_features": columns.words or None}
-    estimator = estimator_for(as_labels(y, y) if classify else y, classify, positive, parameters)
+    y = as_labels(y, y) if classify else y
+    if classify and positive is None and columns.parameters["monotonic_cst"]:
+        raise ValueError("With --scheduler, say which class the constraints are about: --positive.")
+    parameters = parameters | columns.parameters
+    estimator = estimator_for(y, classify, positive, roles.objective, parameters)
     meta = _as_frame(blank, columns, classify)
     frame = dd.from_map(_as_frame, pieces, args=[columns, classify], meta=meta)
     with working("Fitting on the cluster"):

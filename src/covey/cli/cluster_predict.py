@@ -12,7 +12,7 @@ import polars as pl
 from rich.status import Status
 
 from covey.cli.folder import Piece, pieces_of
-from covey.cli.predicted_rows import PredictedRows
+from covey.cli.predicted_rows import Added, PredictedRows
 from covey.data.display import counted
 from covey.data.files.options import ReadOptions
 from covey.data.files.writer import write_table
@@ -28,11 +28,11 @@ class PredictedFolder:
         model: Any,
         folder: str,
         reading: ReadOptions,
-        level: float | None,
+        added: Added,
         status: Status,
     ) -> None:
         self._client = client
-        self._level = level
+        self._added = added
         self._status = status
         self._pieces = pieces_of(folder, reading)[1]
         # As a task's result, the model can be sent again if the workers that have it are lost.
@@ -68,7 +68,7 @@ class PredictedFolder:
         n_ahead = 2 * sum(self._client.nthreads().values())
         pending: deque[Any] = deque()
         for number, job in enumerate(jobs, 1):
-            pending.append(self._client.submit(task, self._model, self._level, *job, pure=False))
+            pending.append(self._client.submit(task, self._model, self._added, *job, pure=False))
             while len(pending) > (n_ahead if number < len(jobs) else 0):
                 n_rows, warnings, result = pending.popleft().result()
                 for warning in warnings:
@@ -78,14 +78,14 @@ class PredictedFolder:
                 yield result
 
 
-def _scored(model: Any, level: float | None, piece: Piece) -> tuple[int, list[Warning], Any]:
+def _scored(model: Any, added: Added, piece: Piece) -> tuple[int, list[Warning], Any]:
     with collecting() as warnings:
-        rows = pl.concat(PredictedRows(model, piece.open(), level))
+        rows = pl.concat(PredictedRows(model, piece.open(), added))
     return len(rows), warnings, rows
 
 
-def _written(model: Any, level: float | None, piece: Piece, path: str) -> tuple[int, Any, None]:
+def _written(model: Any, added: Added, piece: Piece, path: str) -> tuple[int, Any, None]:
     with collecting() as warnings:
-        rows = PredictedRows(model, piece.open(), level)
+        rows = PredictedRows(model, piece.open(), added)
         write_table(rows, path)
     return rows.n_rows, warnings, None

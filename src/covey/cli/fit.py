@@ -35,7 +35,7 @@ class _Training(NamedTuple):
     target_cells: pl.Series
     extras: dict[str, pl.Series]
     left_out: dict[str, str]
-    words: list[str]
+    parameters: dict[str, Any]
 
 
 def run(
@@ -74,13 +74,11 @@ def run(
     with shown_warnings() as warnings:
         if scheduler is None:
             with working("Reading the table"):
-                X, y, cells, extras, left_out, words = _read(data, reading, roles)
-            guess = None if task else guess_task(y, parameters["metric"])
+                X, y, cells, extras, left_out, of_columns = _read(data, reading, roles)
+            guess = None if task else guess_task(y, parameters["metric"], roles.objective)
             classify = (guess.name if guess else task) == "classification"
             y = as_labels(y, cells) if classify else y
-            model = estimator_for(
-                y, classify, positive, parameters | {"text_features": words or None}
-            )
+            model = estimator_for(y, classify, positive, roles.objective, parameters | of_columns)
             model.set_params(verbose=sys.stderr.isatty()).fit(X, y, **extras).set_params(verbose=0)
             training: dict[str, Any] = {"target": y.name, "rows": len(y)}
         else:
@@ -143,7 +141,7 @@ def _suggest_dropping(names: list[str]) -> None:
 
 def _read(data: str, reading: ReadOptions, roles: Roles) -> _Training:
     with open_table(data, reading) as table:
-        target, features, extras, types, words = roles.find(table)
+        target, features, extras, types, parameters = roles.find(table)
         rows = table.all_rows()
         values = table.with_labels(table.convert(rows, types), features)
         present = rows_with_values(values[target].to_frame(), table)
@@ -155,7 +153,7 @@ def _read(data: str, reading: ReadOptions, roles: Roles) -> _Training:
         rows.cells[target].filter(present),
         {role: _require_filled(values[name], _OPTIONS[role]) for role, name in extras.items()},
         {name: _why_unused(name, extras) for name in table.names if name not in learnt},
-        words,
+        parameters,
     )
 
 

@@ -1,6 +1,7 @@
 """The rows that `covey evaluate` and `covey compare` score models on."""
 
-from typing import Any, NamedTuple
+from dataclasses import replace
+from typing import Any, NamedTuple, cast
 
 import numpy as np
 import polars as pl
@@ -13,10 +14,13 @@ from covey.data.files.conversion import ColumnType
 from covey.data.files.names import quote, quote_all
 from covey.data.files.options import ReadOptions
 from covey.data.files.reader import TableFile, open_table
+from covey.data.training import prepare
 from covey.data.warnings import warn
-from covey.inference.metrics import METRICS, resolve_metric
+from covey.inference.metrics import METRICS, Metric
+from covey.inference.scores import Score
 from covey.model.description import describe
 from covey.model.record import FitRecord
+from covey.objectives.judging import baseline_of, model_metric, terms_of, usual_metric
 from covey.store.model_file import ModelFile
 
 
@@ -75,27 +79,52 @@ class LabelledRows:
             usual = ["accuracy", "balanced_accuracy"]
         usual += ["precision", "recall"] * (self.positive is not None)
         score = FitRecord.of(self._models[0]).cv_score
-        own = score.metric if score else ""
+        own = usual_metric(self._models[0]) or (score.metric if score else "")
+        if not self._labels and own.endswith("_deviance"):
+            usual = ["gini"] * (self.y.n_unique() > 1) + ["rmse", "mae"]
         return list(dict.fromkeys([own, *usual] if own in METRICS else usual))
 
     def run(self, function: Any, name: str) -> Any:
         """Call `covey.evaluate` or `covey.compare` with the predictions that a metric reads."""
-        metric = resolve_metric(name, np.array(self._labels) if self._labels else None)
+        first = self._models[0]
+        metric = model_metric(first, name, np.array(self._labels) if self._labels else None)
+        if metric.is_of_queries and "groups" not in self._options:
+            raise ValueError("ndcg needs each row's query. Give that column with --group.")
         method = "predict" if metric.reads in ("numbers", "labels") else "predict_proba"
         if method not in self._outputs:
             pairs = zip(self._models, self._X, strict=True)
             self._outputs[method] = [self._predict(model, method, X) for model, X in pairs]
-        return function(
+        result = function(
             self.y,
             *self._outputs[method],
             name,
             labels=self._labels or None,
             pos_label=self.positive if metric.has_positive else None,
+            quantile=metric.quantile if name == "pinball" else None,
+            tweedie_power=metric.power if name == "tweedie_deviance" else None,
             confidence_level=self._setup.level,
             n_resamples=self._setup.resamples,
             random_state=self._setup.seed,
             **self._options,
         )
+        return self._with_own_baseline(result, metric) if isinstance(result, Score) else result
+
+    def _with_own_baseline(self, score: Score, metric: Metric) -> Score:
+        """Let the baseline know the exposure and the offset, as the model does."""
+        model = self._models[0]
+        offsets = terms_of(model).offsets
+        if not (offsets and offsets.positions) or metric.is_of_queries or len(self._labels) > 2:
+            return score
+        weights = self._options.get("sample_weight")
+        data = prepare(self._X[0], self.y, weights, classify=bool(self._labels))
+        if self._labels:
+            texts = label_texts(model.classes_)
+            data = data.with_classes(np.array(texts))
+            metric = model_metric(
+                model, metric.name, model.classes_, texts.index(str(self.positive))
+            )
+        trivial = cast(np.ndarray, baseline_of(model, data))
+        return replace(score, baseline=metric.score(data.y, trivial, data.weights))
 
     def _predict(self, model: Any, method: str, X: pl.DataFrame) -> Any:
         if not hasattr(model, method):

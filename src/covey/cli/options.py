@@ -5,7 +5,7 @@ import inspect
 import os
 from collections.abc import Callable
 from enum import StrEnum
-from typing import Annotated, Any
+from typing import Annotated, Any, get_args
 
 import typer
 
@@ -110,27 +110,40 @@ _READING = {
 }
 
 
-def reads_table(command: Callable[..., None]) -> Callable[..., None]:
-    """Replace a command's ``reading`` parameter by the options that make it up."""
+def grouped(
+    name: str, options: dict[str, Any], build: Callable[..., Any]
+) -> Callable[[Callable[..., None]], Callable[..., None]]:
+    """Return a decorator that replaces a command's parameter by the options that ``build`` it."""
 
-    @functools.wraps(command)
-    def with_options(**arguments: Any) -> None:
-        given = {name: value for name in _READING if (value := arguments.pop(name)) is not None}
-        if given.get("separator") in ("tab", "\\t"):
-            given["separator"] = "\t"
-        given = {name: v.value if isinstance(v, StrEnum) else v for name, v in given.items()}
-        command(**arguments, reading=ReadOptions(**given, command_line=True))
+    def decorate(command: Callable[..., None]) -> Callable[..., None]:
+        @functools.wraps(command)
+        def with_options(**arguments: Any) -> None:
+            given = {key: value for key in options if (value := arguments.pop(key)) is not None}
+            given = {key: v.value if isinstance(v, StrEnum) else v for key, v in given.items()}
+            command(**arguments, **{name: build(**given)})
 
-    own = [p for p in inspect.signature(command).parameters.values() if p.name != "reading"]
-    added = [
-        inspect.Parameter(
-            name,
-            inspect.Parameter.KEYWORD_ONLY,
-            default=False if name == "rename_duplicates" else None,
-            annotation=annotation,
-        )
-        for name, annotation in _READING.items()
-    ]
-    with_options.__signature__ = inspect.Signature(own + added)  # type: ignore[attr-defined]
-    with_options.__annotations__ = {p.name: p.annotation for p in own + added}
-    return with_options
+        added = [
+            inspect.Parameter(
+                key,
+                inspect.Parameter.KEYWORD_ONLY,
+                default=False if get_args(annotation)[0] is bool else None,
+                annotation=annotation,
+            )
+            for key, annotation in options.items()
+        ]
+        own = inspect.signature(command).parameters.values()
+        shown = [each for one in own for each in (added if one.name == name else [one])]
+        with_options.__signature__ = inspect.Signature(shown)  # type: ignore[attr-defined]
+        with_options.__annotations__ = {one.name: one.annotation for one in shown}
+        return with_options
+
+    return decorate
+
+
+def _read_options(**given: Any) -> ReadOptions:
+    if given.get("separator") in ("tab", "\\t"):
+        given["separator"] = "\t"
+    return ReadOptions(**given, command_line=True)
+
+
+reads_table = grouped("reading", _READING, _read_options)

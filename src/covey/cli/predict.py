@@ -7,14 +7,16 @@ from collections import Counter
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
+from typing import Any
 
 import polars as pl
 from rich.status import Status
+from sklearn.base import is_classifier
 
 from covey.cli.cluster import connected
 from covey.cli.models import open_model
 from covey.cli.paths import check_output, check_standard_output, is_terminal
-from covey.cli.predicted_rows import PredictedRows, is_calibrated
+from covey.cli.predicted_rows import Added, PredictedRows, is_calibrated
 from covey.cli.terminal import escaped, say, shown_warnings, working
 from covey.data.display import counted
 from covey.data.files.names import unused_name
@@ -23,6 +25,7 @@ from covey.data.files.reader import open_table
 from covey.data.files.words import flattened
 from covey.data.files.writer import output_suffix, write_csv, write_table
 from covey.data.warnings import CountWarning, warn, warn_of_counts
+from covey.model.record import FitRecord
 
 
 def run(
@@ -31,7 +34,8 @@ def run(
     reading: ReadOptions,
     *,
     output: str | None,
-    level: float | None,
+    added: Added,
+    threshold: float | None,
     escape: bool,
     trust: list[str] | None,
     scheduler: str | None,
@@ -53,21 +57,21 @@ def run(
     else:
         check_standard_output(model_path, data)
     model = open_model(model_path, trust).model
-    if level is not None and not is_calibrated(model):
-        raise ValueError(
-            f"This {type(model).__name__} has no held-out errors to make intervals or sets from. "
-            "Drop --level, or use a model from `covey fit`."
-        )
+    _check_added(model, added)
+    if threshold is not None:
+        if FitRecord.of(model).threshold is None:
+            raise ValueError("--threshold is for a model of two classes from `covey fit`. Drop it.")
+        model.threshold_ = threshold
     if scheduler is None:
         with _predicting(bool(output)) as status, open_table(data, reading) as table:
-            scored = PredictedRows(model, table, level, status)
+            scored = PredictedRows(model, table, added, status)
             _write(scored, output, escape, len(table.names) if table.is_all_text else 0)
         n_rows = scored.n_rows
     else:
         with connected(scheduler, data) as client, _predicting(bool(output)) as status:
             from covey.cli.cluster_predict import PredictedFolder  # It needs the extra.
 
-            pieces = PredictedFolder(client, model, data, reading, level, status)
+            pieces = PredictedFolder(client, model, data, reading, added, status)
             if folder:
                 pieces.write_folder(folder)
             else:
@@ -75,6 +79,19 @@ def run(
         n_rows = pieces.n_rows
     if output:
         say(f"Wrote {counted(n_rows, 'row')} to {output}.", stderr=True)
+
+
+def _check_added(model: Any, added: Added) -> None:
+    if added.quantiles and is_classifier(model):
+        raise ValueError("--quantile is for numbers, and this model predicts classes. Drop it.")
+    if outside := [level for level in added.quantiles if not 0 < level < 1]:
+        raise ValueError(f"--quantile must be between 0 and 1, such as 0.9, not {outside[0]:g}.")
+    option = "--quantile" if added.quantiles else "--level" if added.level else None
+    if option and not is_calibrated(model):
+        raise ValueError(
+            f"This {type(model).__name__} has no held-out errors to make intervals or sets from. "
+            f"Drop {option}, or use a model from `covey fit`."
+        )
 
 
 def _write(

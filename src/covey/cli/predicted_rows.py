@@ -1,7 +1,7 @@
 """A table's rows, with the columns that `covey predict` adds."""
 
 from collections.abc import Iterator
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 import polars as pl
@@ -20,15 +20,22 @@ _DEFAULT_LEVEL = 0.9
 _PROBABILITIES_AT_ONCE = 1 << 20
 
 
+class Added(NamedTuple):
+    """What to give beside the predictions: the ``level`` of intervals or sets, and quantiles."""
+
+    level: float | None = None
+    quantiles: tuple[float, ...] = ()
+
+
 class PredictedRows:
     """Batches of a table's rows with their predictions, counted on a spinner if there is one."""
 
     def __init__(
-        self, model: Any, table: TableFile, level: float | None, status: Status | None = None
+        self, model: Any, table: TableFile, added: Added, status: Status | None = None
     ) -> None:
         self._model = model
         self._table = table
-        self._level = level
+        self._added = added
         self._status = status
         self._types = feature_types(model, table)
         self.n_rows = 0
@@ -42,7 +49,7 @@ class PredictedRows:
             n_classes = len(self._model.classes_) if is_classifier(self._model) else 1
             step = _PROBABILITIES_AT_ONCE // n_classes
             for first in range(0, len(X), step):
-                added = _predictions(self._model, X.slice(first, step), self._level)
+                added = _predictions(self._model, X.slice(first, step), self._added)
                 self.n_rows += len(added)
                 if self._status:
                     self._status.update(f"Predicting: {counted(self.n_rows, 'row')} so far")
@@ -54,20 +61,24 @@ def is_calibrated(model: Any) -> bool:
     return FitRecord.of(model).calibration is not None
 
 
-def _predictions(model: Any, X: pl.DataFrame, level: float | None) -> pl.DataFrame:
+def _predictions(model: Any, X: pl.DataFrame, added: Added) -> pl.DataFrame:
     predicted = np.asarray(model.predict(X))
     # Any warning about these rows has now been given.
     with counts_ignored():
         if is_classifier(model):
             return pl.DataFrame(
-                {"prediction": label_values(predicted), **_classes(model, X, level)}
+                {"prediction": label_values(predicted), **_classes(model, X, added.level)}
             )
         if predicted.ndim == 2:
             return pl.DataFrame({f"prediction_{k}": one for k, one in enumerate(predicted.T, 1)})
         if not is_calibrated(model):
             return pl.DataFrame({"prediction": predicted})
-        lower, upper = model.predict_interval(X, confidence_level=level or _DEFAULT_LEVEL).T
-        return pl.DataFrame({"prediction": predicted, "lower": lower, "upper": upper})
+        lower, upper = model.predict_interval(X, confidence_level=added.level or _DEFAULT_LEVEL).T
+        columns = {"prediction": predicted, "lower": lower, "upper": upper}
+        if levels := added.quantiles:
+            each = zip(levels, model.predict_quantiles(X, levels).T, strict=True)
+            columns |= {f"quantile_{level}": values for level, values in each}
+        return pl.DataFrame(columns)
 
 
 def _classes(model: Any, X: pl.DataFrame, level: float | None) -> dict[str, Any]:

@@ -2,10 +2,12 @@
 
 from typing import Any, NamedTuple
 
+import numpy as np
 import polars as pl
 
 import covey
 from covey.cli.models import find_label
+from covey.cli.objective import Objective
 from covey.data.columns import Column
 from covey.data.files.conversion import ColumnType
 from covey.data.files.names import quote
@@ -15,13 +17,16 @@ from covey.objectives.task import Task, infer_task
 
 
 class Columns(NamedTuple):
-    """The columns that a fit reads, as the file spells them. ``extras`` go by their keywords."""
+    """The columns that a fit reads, as the file spells them.
+
+    ``extras`` go by the keywords of ``fit``, and ``parameters`` are those that name columns.
+    """
 
     target: str
     features: list[str]
     extras: dict[str, str]
     types: dict[str, ColumnType]
-    words: list[str]
+    parameters: dict[str, Any]
 
 
 class Roles(NamedTuple):
@@ -32,7 +37,8 @@ class Roles(NamedTuple):
     group: str | None
     time: str | None
     drop: list[str]
-    words: list[str]
+    free_text: list[str]
+    objective: Objective
 
     def find(self, table: TableFile) -> Columns:
         """Find the columns in a table."""
@@ -52,17 +58,39 @@ class Roles(NamedTuple):
             types[name] = None if name == extras.get("time") else "text"
         if name := extras.get("sample_weight"):
             types[name] = Column(name)
-        words = table.find(self.words)
-        if unread := [name for name in words if name not in features]:
-            raise ValueError(f"--words names {quote(unread[0])}, which is not learnt from.")
-        return Columns(target, features, extras, types | dict.fromkeys(words, "text"), words)
+
+        def among_features(option: str, given: str | list[str] | None) -> list[str]:
+            names = table.find([given] if isinstance(given, str) else given or [])
+            if unread := [name for name in names if name not in features]:
+                raise ValueError(f"{option} names {quote(unread[0])}, which has another role.")
+            return names
+
+        objective = self.objective
+        texts = among_features("--free-text", self.free_text)
+        types |= dict.fromkeys(texts, "text")
+        rising = among_features("--increasing", objective.increasing)
+        falling = among_features("--decreasing", objective.decreasing)
+        if both := [name for name in rising if name in falling]:
+            raise ValueError(f"{quote(both[0])} cannot be both --increasing and --decreasing.")
+        directions = dict.fromkeys(rising, 1) | dict.fromkeys(falling, -1)
+        parameters: dict[str, Any] = {
+            "text_features": texts or None,
+            "monotonic_cst": directions or None,
+        }
+        for role, column in (("exposure", objective.exposure), ("offset", objective.offset)):
+            for name in among_features(f"--{role}", column):
+                parameters[f"{role}_column"] = name
+                types[name] = Column(name)
+        return Columns(target, features, extras, types, parameters)
 
 
-def guess_task(y: pl.Series, metric: str | None) -> Task:
-    """Go by the target's values, unless they could be either and the metric is for quantities."""
+def guess_task(y: pl.Series, metric: str | None, objective: Objective) -> Task:
+    """Go by the target's values, unless they could be either and an option is for quantities."""
     guess = infer_task(y)
     is_open = guess.name == "classification" and guess.could_be_other
-    if is_open and metric is not None and not METRICS[metric].classify:
+    if is_open and (option := objective.option_for(classify=False)):
+        return Task("regression", f"{option} was given", could_be_other=False)
+    if is_open and metric not in (None, "gini") and not METRICS[str(metric)].classify:
         return Task("regression", f"the metric is {metric}", could_be_other=False)
     return guess
 
@@ -90,20 +118,38 @@ def _check_target(y: pl.Series, classify: bool) -> None:
         )
 
 
-def estimator_for(y: pl.Series, classify: bool, positive: str | None, given: dict[str, Any]) -> Any:
+def estimator_for(
+    y: pl.Series, classify: bool, positive: str | None, objective: Objective, given: dict[str, Any]
+) -> Any:
     """Return the unfitted stack for a target, with those of the parameters that were given."""
     _check_target(y, classify)
+    if option := objective.option_for(not classify):
+        kind, other = ("numbers", "regression") if classify else ("classes", "classification")
+        raise ValueError(f"{option} is for {kind}. Drop it, or use --task {other}.")
+    given = given | objective.parameters()
     parameters = {name: value for name, value in given.items() if value is not None}
     if not classify:
         if positive is not None:
             raise ValueError("--positive is for classes. Drop it, or use --task classification.")
         return covey.AutoRegressor(**parameters)
+    labels = y.alias("").unique().sort()
+    option = "--positive" if positive is not None else objective.option_for(classify)
+    if option and len(labels) > 2:
+        raise ValueError(
+            f"{option} is for two classes, and {quote(y.name)} has {len(labels):,}. Drop it, or "
+            "merge the other classes into one."
+        )
     if positive is not None:
-        labels = y.alias("").unique().sort()
-        if len(labels) > 2:
-            raise ValueError(
-                f"--positive is for two classes, and {quote(y.name)} has {len(labels):,}. Drop it, "
-                "or merge the other classes into one."
-            )
         parameters["pos_label"] = find_label(positive, labels.to_numpy())
+    if (directions := parameters.get("monotonic_cst")) and len(labels) == 2:
+        # The options speak of the positive class, and the parameter of the second.
+        if positive is None:
+            parameters["pos_label"] = _rarer(y, labels)
+        sign = 1 if parameters["pos_label"] == labels[1] else -1
+        parameters["monotonic_cst"] = {name: sign * way for name, way in directions.items()}
     return covey.AutoClassifier(**parameters)
+
+
+def _rarer(y: pl.Series, labels: pl.Series) -> Any:
+    totals = np.array([(y == label).sum() for label in labels])
+    return labels[int(totals[1] <= totals[0])]

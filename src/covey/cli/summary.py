@@ -6,6 +6,7 @@ from typing import Any
 import numpy as np
 from sklearn.base import is_classifier
 
+from covey.cli import terms
 from covey.cli.models import label_texts
 from covey.cli.terminal import plain, say, show_table
 from covey.data.display import counted
@@ -28,6 +29,7 @@ def as_dict(model: Any, training: dict[str, Any]) -> dict[str, Any]:
         "members": {entry.name: entry.score.to_dict() for entry in entries},
         "text_columns": text_columns(model),
         "warnings": training.get("warnings", []),
+        **terms.as_dict(model),
     }
     result |= {name: training[name] for name in ("task_reason", "parts") if name in training}
     if "parts" in training:
@@ -41,6 +43,7 @@ def as_dict(model: Any, training: dict[str, Any]) -> dict[str, Any]:
         result |= {
             "classes": model.classes_,
             "positive": record.pos_label,
+            "threshold": record.threshold,
             "thresholds": thresholds and thresholds.to_dict(),
         }
     return result
@@ -76,6 +79,8 @@ def show_task(model: Any, training: dict[str, Any], *hints: str) -> None:
         say(classes, f" The positive class is {named}." if named else "")
     if texts := text_columns(model):
         say(f"It learns from the words in {quote_all(texts, 8)}.")
+    for sentence in terms.sentences(model):
+        say(sentence)
     if training.get("parts", 1) > 1:
         say(f"It is the mean of {training['parts']:,} stacks, each fitted on a part of the rows.")
     for hint in hints:

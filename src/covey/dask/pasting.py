@@ -2,15 +2,16 @@
 
 import math
 import warnings
+from dataclasses import replace
 from typing import Any
 
 import dask
 import dask.dataframe as dd
 import numpy as np
-import pandas as pd
 from sklearn.base import clone, is_classifier
 from threadpoolctl import threadpool_limits
 
+from covey.dask.aim import Aim
 from covey.dask.capacity import Capacity
 from covey.dask.dealing import deal
 from covey.dask.part_fits import class_weights_of, fit_part, vote_of
@@ -24,12 +25,11 @@ from covey.data.training import class_factors
 from covey.data.vectors import encode_classes
 from covey.ensembles.voting import Vote, keep_held_out
 from covey.features.text_columns import is_wordy
-from covey.inference.metrics import Metric, resolve_metric
+from covey.inference.margins import hull
 from covey.members.fitting import parameters_named
-from covey.model.description import given_members
+from covey.model.description import given_members, members_of
 from covey.model.estimator import TableEstimator, check_parameters
 from covey.model.record import FitRecord
-from covey.objectives.task import positive_class
 from covey.resampling.seeds import RandomState, resolve_seed
 
 
@@ -105,7 +105,7 @@ def fit(
     estimator = clone(estimator)  # An earlier fit need not travel.
     if time_limit := parameters.get("time_limit"):
         estimator.time_limit = time_limit / math.ceil(n_parts / capacity.n_threads)
-    metric = _metric(estimator, plan.classes, tally)
+    aim = Aim.of(estimator, plan, tally)
     n_threads = capacity.threads_a_part(n_parts)
     shared = dask.delayed(plan, traverse=False)  # once in the graph, not once for each task
     parts = [
@@ -113,15 +113,16 @@ def fit(
         for number, parcel in enumerate(deal(frame, plan, n_parts))
     ]
     is_hard = tally is not None and not hasattr(estimator, "predict_proba")
-    held_out = assess(parts, shared, metric, is_hard) if n_parts > 1 else (None, None)
+    held_out = assess(parts, shared, aim, is_hard) if n_parts > 1 else (None, None)
     # Parts on this process's threads change these settings too, and restore them out of order.
     with warnings.catch_warnings(), threadpool_limits(1, "blas"):
         members, held_out = dask.compute([part.member for part in parts], held_out)
     vote = vote_of([member for member in members if member is not None], plan, is_hard)
-    keep_held_out(vote, *held_out)
+    score, calibration = held_out
+    keep_held_out(vote, score, _within_bounds(calibration, vote))
     if "pos_label" in parameters:
         labels = vote.classes_.tolist()
-        vote.pos_label_ = None if metric.positive is None else labels[metric.positive]
+        vote.pos_label_ = None if aim.metric.positive is None else labels[aim.metric.positive]
     return vote
 
 
@@ -150,16 +151,12 @@ def _check_estimator(estimator: Any) -> None:
         raise ValueError("Members that are already fitted cannot be pasted. Do not ask for prefit.")
 
 
-def _metric(estimator: Any, classes: np.ndarray | None, tally: pd.DataFrame | None) -> Metric:
-    parameters = FitRecord.of(estimator).parameters
-    if "metric" not in parameters:
-        of_classes = "log_loss" if hasattr(estimator, "predict_proba") else "accuracy"
-        return resolve_metric("rmse" if classes is None else of_classes, classes)
-    positive = None
-    if classes is not None and tally is not None:
-        label = parameters["pos_label"]
-        positive = positive_class(classes.tolist(), tally["weight"].to_numpy(), label)
-    return resolve_metric(parameters["metric"], classes, positive)
+def _within_bounds(calibration: Any, vote: Vote) -> Any:
+    """Keep a regressor's intervals within the widest of its members' bounds, if they have any."""
+    bounds = [FitRecord.of(member.model).target_bounds for member in members_of(vote)]
+    if calibration is None or None in bounds:
+        return calibration
+    return replace(calibration, bounds=hull(filter(None, bounds)))
 
 
 def _own_seed(estimator: Any) -> RandomState:

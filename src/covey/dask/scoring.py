@@ -11,6 +11,7 @@ import dask
 import numpy as np
 import pandas as pd
 
+from covey.dask.aim import Aim
 from covey.dask.part_fits import PartModel
 from covey.dask.partitions import merged
 from covey.dask.parts import PartRows, Plan
@@ -19,7 +20,6 @@ from covey.data.warnings import collecting
 from covey.held_out.conformal import fit_sets
 from covey.held_out.noise import fit_intervals
 from covey.held_out.predictions import scorer_for
-from covey.inference.metrics import Metric
 from covey.inference.scores import Score
 from covey.model.description import outputs
 
@@ -43,11 +43,11 @@ def sampling_chances(n_rows: int, n_parts: int, classes: pd.DataFrame | None) ->
     return chances.clip(max=1)
 
 
-def assess(parts: list[Any], plan: Plan, metric: Metric, hard: bool) -> Any:
+def assess(parts: list[Any], plan: Plan, aim: Aim, hard: bool) -> Any:
     """Given each part's delayed `PartFit`, return the model's score and calibration, delayed."""
     sample = merged([part.sample for part in parts], PartRows.join)
     tallies = [dask.delayed(_tally)(part.member, sample, plan, hard) for part in parts]
-    return dask.delayed(_score_and_calibration)(sample, merged(tallies, _add), plan, metric, hard)
+    return dask.delayed(_score_and_calibration)(sample, merged(tallies, _add), plan, aim, hard)
 
 
 def _tally(member: PartModel | None, sample: PartRows, plan: Plan, hard: bool) -> _Tally:
@@ -64,7 +64,7 @@ def _add(tallies: list[_Tally]) -> _Tally:
 
 
 def _score_and_calibration(
-    sample: PartRows, tally: _Tally, plan: Plan, metric: Metric, hard: bool
+    sample: PartRows, tally: _Tally, plan: Plan, aim: Aim, hard: bool
 ) -> tuple[Score | None, Any]:
     has_one_output = plan.classes is not None or tally.sums.ndim == 1
     if not (has_one_output and len(tally.weights) > 1 and tally.weights.all()):
@@ -75,7 +75,7 @@ def _score_and_calibration(
     with collecting():
         data = replace(data, X=encode_features(plan.schema, data.X))
     rows = np.arange(data.n_rows)
-    score = scorer_for(metric, data, rows, plan.seed).score(held_out)
+    score = scorer_for(aim.metric, data, rows, plan.seed, 1, aim.baseline(data)).score(held_out)
     if hard:
         return score, None
     if plan.classes is None:

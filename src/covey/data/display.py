@@ -4,6 +4,8 @@ import unicodedata
 from collections.abc import Sequence
 from html import escape
 
+import numpy as np
+
 Rows = Sequence[Sequence[str]]
 
 # Styles stand in the tags: a style sheet would reach the notebook's other outputs too.
@@ -11,7 +13,7 @@ _CELL = "padding:0.15em 0.6em;border:0;overflow-wrap:anywhere;text-align:"
 _RULE = "border-bottom:1px solid rgba(128,128,128,0.5)"
 
 
-def counted(number: int, noun: str, plural: str | None = None) -> str:
+def counted(number: int | np.integer, noun: str, plural: str | None = None) -> str:
     """Return "1 row", "2,000 rows" or "3 classes"."""
     plural = plural or noun + ("es" if noun.endswith("s") else "s")
     return f"{number:,} {noun if number == 1 else plural}"

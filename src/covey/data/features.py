@@ -1,6 +1,6 @@
 """A table in the form that models read."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Collection, Iterator, Sequence
 from typing import Any
 
 import numpy as np
@@ -64,6 +64,19 @@ class Features:
         if self.is_sparse:
             return Features(schema, self.values[:, indices].sorted_indices())
         return Features(schema, tuple(self.column(index) for index in indices))
+
+    def blanked(self, indices: Collection[int]) -> "Features":
+        """Return the table with zeros in some columns, so that nothing is learnt from them."""
+        if not indices:
+            return self
+        if self.is_sparse:
+            values = self.values.copy()
+            values.data[np.isin(values.indices, list(indices))] = 0
+            values.eliminate_zeros()
+            return Features(self.schema, values)
+        columns = enumerate(map(self.column, range(self.schema.n_columns)))
+        values = tuple(np.zeros_like(one) if at in indices else one for at, one in columns)
+        return Features(self.schema, values)
 
     def with_columns(self, more: Sequence[np.ndarray]) -> "Features":
         """Return the table with further columns of floats after its last."""

@@ -51,6 +51,10 @@ class TrainingData:
         Which columns `features` treats as categories.
     free_text : tuple of int
         The positions of those that it treats as text.
+    offset : ndarray or None
+        What is known beforehand of each row's raw score, if the model has an exposure or offset.
+    target_name : str or None
+        What errors call the target, if it came with a name.
     """
 
     X: Any
@@ -63,6 +67,8 @@ class TrainingData:
     n_given: int
     categorical_features: Any = "from_dtype"
     free_text: tuple[int, ...] = ()
+    offset: np.ndarray | None = None
+    target_name: str | None = None
 
     @cached_property
     def features(self) -> Features:
@@ -82,6 +88,11 @@ class TrainingData:
     def n_units(self) -> int:
         """The number of groups, or of rows if there are no groups."""
         return self.n_rows if self.groups is None else int(self.groups.max()) + 1
+
+    @property
+    def row_weights(self) -> np.ndarray:
+        """The weights as an array, even if they are all equal."""
+        return np.ones(self.n_rows) if self.weights is None else self.weights
 
     @property
     def codes(self) -> np.ndarray | None:
@@ -120,6 +131,10 @@ class TrainingData:
         vars(same)["features"] = features
         return same
 
+    def with_values(self, **changes: Any) -> "TrainingData":
+        """Change what each row has beside ``X``, which is not encoded again."""
+        return replace(self, **changes).encoded_as(self.features)
+
     def take(self, rows: np.ndarray) -> "TrainingData":
         """Return the rows with the given numbers as a table of their own, with all the classes."""
         return replace(
@@ -129,6 +144,7 @@ class TrainingData:
             weights=None if self.weights is None else relative_weights(self.weights[rows]),
             groups=None if self.groups is None else encode_labels(self.groups[rows], "groups")[1],
             time=None if self.time is None else self.time[rows],
+            offset=None if self.offset is None else self.offset[rows],
             kept=None,
             n_given=len(rows),
         )
@@ -194,13 +210,15 @@ def _read(
         kept = np.flatnonzero(weights)
         X = take_rows(X, kept)
         weights = weights[kept]
+    name = getattr(y, "name", None)  # of any library's series
     y = read_vector(y, "y", n_rows, kept, wide=multi_output and not classify)
     classes, y = encode_classes(y) if classify else (None, as_quantities(y))
     if groups is not None:
         groups = encode_labels(read_vector(groups, "groups", n_rows, kept), "groups")[1]
     if time is not None:
         time = rank_times(read_vector(time, "time", n_rows, kept))
-    return TrainingData(X, y, classes, relative_weights(weights), groups, time, kept, n_rows)
+    data = TrainingData(X, y, classes, relative_weights(weights), groups, time, kept, n_rows)
+    return replace(data, target_name=name) if name and isinstance(name, str) else data
 
 
 def class_factors(

@@ -224,6 +224,7 @@ class VotingRegressor(PredictsIntervals, RegressorMixin, _Voting):
     """
 
     predict_interval = _if_calibrated(PredictsIntervals.predict_interval)
+    predict_quantiles = _if_calibrated(PredictsIntervals.predict_quantiles)
 
     def _describe(self) -> Description:
         return self._described_by("vote", self._average())

@@ -11,8 +11,9 @@ from covey.data.labels import name_of
 from covey.data.training import TrainingData, prepare
 from covey.data.warnings import repr_listing
 from covey.explain.probe import Probe
-from covey.inference.metrics import METRICS, Metric, find_metric, resolve_metric
+from covey.inference.metrics import METRICS, Metric, find_metric
 from covey.model.description import classes_of, describe
+from covey.objectives.judging import model_metric, usual_metric
 
 
 def read_columns(probe: Probe, columns: Any) -> dict[str, list[int]]:
@@ -40,9 +41,9 @@ def read_metric(probe: Probe, metric: Any, pos_label: Any, greater_is_better: An
     record = probe.record
     classes = probe.classes
     is_sure = classes is not None and not describe(probe.model).has_probabilities
-    if metric is None and isinstance(own := record.parameters.get("metric"), str):
+    if metric is None and (own := usual_metric(probe.model)) != "ndcg":
         metric = own
-    elif metric is None:
+    if metric is None:
         metric = "rmse" if classes is None else "accuracy" if is_sure else "brier"
     direction = find_metric(metric, greater_is_better).greater_is_better
     if direction is None:
@@ -57,7 +58,10 @@ def read_metric(probe: Probe, metric: Any, pos_label: Any, greater_is_better: An
     if label is not None and label not in labels:
         shown = repr_listing(labels) or "a regressor has none"
         raise ValueError(f"pos_label={label!r} is none of the classes: {shown}.")
-    found = resolve_metric(metric, classes, None if label is None else labels.index(label))
+    positive = None if label is None else labels.index(label)
+    found = model_metric(probe.model, metric, classes, positive)
+    if found.is_of_queries:
+        raise ValueError("Importance is measured on single rows, and so not by ndcg.")
     if pos_label is not None and len(labels) > 2 and not (found.has_positive or callable(metric)):
         raise ValueError(f"{found.name} of {len(labels)} classes has no pos_label; omit it.")
     return found

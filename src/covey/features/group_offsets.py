@@ -71,7 +71,7 @@ def learn_group_offsets(study: Study, most: int) -> list[Learnt]:
         """Return the levels' means, and each row's offset from the mean that it may know."""
         raise_if_stopped()
         scaled = (values[at] - centres[at]) / units[at]
-        weights = study.weights * np.isfinite(scaled)
+        weights = study.data.row_weights * np.isfinite(scaled)
         known = np.nan_to_num(scaled, posinf=0, neginf=0)[:, None]
         found = means_by_key(_levels(features, category), known, weights, blocks, _PRIOR_ROWS)
         means = np.pad(found.by_key[:, 0], (0, n_levels[category] + 1 - len(found.by_key)))

@@ -107,13 +107,13 @@ def learn_key_means(
         if len(cross) > 1 and n_keys + len(known) > _MOST_KEYS:
             continue
         n_keys += len(known)
-        means = means_by_key(of_row, study.targets, study.weights, blocks, _PRIOR_ROWS)
+        means = means_by_key(of_row, study.targets, study.data.row_weights, blocks, _PRIOR_ROWS)
         statistics = means.by_key
         columns += list(means.by_row.T)
         if len(cross) == 1 and len(known) >= _FEWEST_TO_COUNT:
             statistics = np.column_stack([statistics, means.key_counts])
             # Rows that are each on their own are counted against all others, like a new row.
-            others = means.key_counts[of_row] - study.weights
+            others = means.key_counts[of_row] - study.data.row_weights
             is_related = study.data.groups is not None or study.data.time is not None
             columns.append(means.row_counts if is_related else others)
         tables.append((np.array(cross), known, statistics.astype(np.float32)))
@@ -181,8 +181,8 @@ def _best_crosses(
     """Screen all pairs of the strongest keys, the triples that extend the best, and all at once."""
     rows = study.sample(_ROWS_TO_SCREEN)
     sampled = [own[rows] for own in codes[:_MOST_CROSSED]]
-    residuals = study.residuals[rows].T * study.weights[rows]
-    curvatures = study.curvatures[rows] * study.weights[rows]
+    residuals = study.residuals[rows].T * study.data.row_weights[rows]
+    curvatures = study.curvatures[rows] * study.data.row_weights[rows]
 
     def score(cross: Cross) -> float:
         """Guess each row's residual from the other rows of its key."""

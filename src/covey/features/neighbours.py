@@ -95,7 +95,7 @@ def learn_neighbours(study: Study) -> list[Learnt]:
         return []
     rows = study.sample(_ROWS_TO_SCREEN)
     sampled = study.features.take(rows)
-    residuals = study.residuals[rows] * study.weights[rows, None]
+    residuals = study.residuals[rows] * study.data.row_weights[rows, None]
 
     def score(space: Rotation) -> float:
         raise_if_stopped()
@@ -126,7 +126,8 @@ def _learn(space: Rotation, study: Study) -> Learnt | None:
         own = near[is_seen[rows]]
         # Each landmark takes the first three rows that may be seen.
         ranks = np.cumsum(is_seen[own], axis=1) - 1
-        shares = np.append(_SHARES, np.zeros(len(own.T)))[ranks] * is_seen[own] * study.weights[own]
+        shares = np.append(_SHARES, np.zeros(len(own.T)))[ranks] * is_seen[own]
+        shares *= study.data.row_weights[own]
         weights = shares.sum(axis=1)
         is_kept = weights > 0
         shares = shares[is_kept] / weights[is_kept, None]

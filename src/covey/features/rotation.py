@@ -72,7 +72,7 @@ def plain_space(study: Study, most: int) -> Rotation | None:
 def principal_axes(space: Rotation, study: Study) -> tuple[np.ndarray, np.ndarray]:
     """Return the variances along a space's principal axes, and those axes as columns."""
     points = space.points(study.features)
-    variances, axes = np.linalg.eigh(np.cov(points.T, aweights=study.weights, ddof=0))
+    variances, axes = np.linalg.eigh(np.cov(points.T, aweights=study.data.row_weights, ddof=0))
     # The sign of an axis is arbitrary, and must not hang on rounding.
     return variances.clip(0), axes * np.sign(np.arange(1, len(axes) + 1) ** 0.5 @ axes)
 

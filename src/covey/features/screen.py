@@ -27,13 +27,13 @@ def split_gains(candidates: np.ndarray, study: Study, rows: np.ndarray) -> np.nd
         sums = np.bincount(cells, np.tile(values, n_candidates), n_candidates * _N_BINS)
         return sums.reshape(n_candidates, _N_BINS)
 
-    curvatures = study.curvatures[rows] * study.weights[rows]
+    curvatures = study.curvatures[rows] * study.data.row_weights[rows]
     sizes = by_bin(curvatures)
     left_sizes = sizes.cumsum(axis=1)[:, :-1]
     right_sizes = curvatures.sum() - left_sizes
     worth = 1 / (left_sizes + _PRIOR_ROWS) + 1 / (right_sizes + _PRIOR_ROWS)
     gains = np.zeros(n_candidates)
-    for residuals in study.residuals[rows].T * study.weights[rows]:
+    for residuals in study.residuals[rows].T * study.data.row_weights[rows]:
         sums = by_bin(residuals - curvatures * residuals.sum() / curvatures.sum())
         gains += (sums.cumsum(axis=1)[:, :-1] ** 2 * worth).max(axis=1)
         gains += _WORTH_OF_WIGGLES * (sums**2 / (sizes + _PRIOR_ROWS)).sum(axis=1)

@@ -1,7 +1,6 @@
 """What derived columns are learnt from: some training rows, and what a quick model left of them."""
 
 from dataclasses import dataclass
-from functools import cached_property
 
 import numpy as np
 
@@ -33,6 +32,8 @@ class Study:
     importances : ndarray of shape (columns,)
         Each column's share of the pilot's gain.
     seed : int
+    ignored : tuple of int
+        The columns that nothing may be derived from.
     """
 
     data: TrainingData
@@ -41,16 +42,12 @@ class Study:
     curvatures: np.ndarray
     importances: np.ndarray
     seed: int
+    ignored: tuple[int, ...] = ()
 
     @property
     def features(self) -> Features:
         """The encoded table."""
         return self.data.features
-
-    @cached_property
-    def weights(self) -> np.ndarray:
-        """The rows' weights, even if they are all equal."""
-        return np.ones(self.data.n_rows) if self.data.weights is None else self.data.weights
 
     @property
     def affordable_columns(self) -> int:
@@ -73,7 +70,7 @@ class Study:
         schema = self.features.schema
         texts = [at for at, column in schema.typed.items() if column.kind == "text"]
         order = np.argsort(-self.importances, kind="stable")
-        return order[~np.isin(order, [*texts, *day_columns(schema)])][:most]
+        return order[~np.isin(order, [*texts, *day_columns(schema), *self.ignored])][:most]
 
     def amounts(self, most: int, fewest_values: int) -> tuple[np.ndarray, np.ndarray]:
         """Return the strongest columns of numbers that have many values, and those as rows."""

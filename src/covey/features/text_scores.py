@@ -82,7 +82,7 @@ def _learn(position: int, tokens: Tokens, targets: np.ndarray, study: Study) -> 
     blocks = study.blocks(_N_BLOCKS)
     # One regression for each block, on the rows that it may see; and last one on all the rows.
     sees = np.vstack([blocks.sees, np.ones(len(blocks.sees), bool)])
-    weights = (sees[:, blocks.of_row[rows]] * study.weights[rows]).T.astype(np.float32)
+    weights = (sees[:, blocks.of_row[rows]] * study.data.row_weights[rows]).T.astype(np.float32)
     problem = _Ridges(tokens.take(rows), rarities, weights, blocks.of_row[rows])
     coefficients = []
     columns = []

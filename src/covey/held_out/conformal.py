@@ -1,4 +1,4 @@
-"""``predict_interval`` and ``predict_set``, for any model that has held-out predictions."""
+"""Intervals, quantiles and sets, for any model that has held-out predictions."""
 
 from collections.abc import Callable
 from typing import Any
@@ -7,6 +7,7 @@ import numpy as np
 
 from covey._parallel import resolve_jobs
 from covey.data.containers import take_optional
+from covey.data.parameters import real
 from covey.data.training import TrainingData
 from covey.held_out.noise import fit_intervals
 from covey.held_out.predictions import HeldOut, scored_rows, units_of, warn_of_few_units
@@ -71,6 +72,34 @@ class PredictsIntervals(_Calibrated):
         calibration = require_calibration(self)
         n_threads = resolve_jobs(self.n_jobs)
         return calibration.intervals(table, self.predict(table), confidence_level, n_threads)
+
+    def predict_quantiles(self, X: Any, quantiles: Any) -> np.ndarray:
+        """Return for each row some quantiles of its target, which never cross.
+
+        Each is the prediction plus that quantile of the held-out errors, scaled to the row's
+        noise. Its level is approximate, and holds on average over rows like the training rows.
+
+        Parameters
+        ----------
+        X : table
+            The new rows.
+        quantiles : array-like of float
+            The levels, between 0 and 1, in any order.
+
+        Returns
+        -------
+        ndarray of shape (n_rows, n_quantiles)
+        """
+        levels = np.atleast_1d(np.asarray(quantiles, object))
+        if not (len(levels) and all(map(real(0, 1, "neither").allows, levels))):
+            raise ValueError(
+                "quantiles must be a list of numbers between 0 and 1, such as [0.1, 0.5, 0.9], "
+                f"not {quantiles!r}."
+            )
+        table = self._read(X)
+        calibration = require_calibration(self)
+        n_threads = resolve_jobs(self.n_jobs)
+        return calibration.quantiles(table, self.predict(table), levels.astype(float), n_threads)
 
 
 class PredictsSets(_Calibrated):

@@ -77,12 +77,21 @@ def warn_of_few_units(data: TrainingData) -> None:
 
 
 def scorer_for(
-    metric: Metric, data: TrainingData, rows: np.ndarray, seed: int, n_threads: int = 1
+    metric: Metric,
+    data: TrainingData,
+    rows: np.ndarray,
+    seed: int,
+    n_threads: int = 1,
+    trivial: np.ndarray | None = None,
 ) -> Scorer:
-    """Return a scorer of some training rows, which resamples by period, group or row."""
+    """Return a scorer of some training rows, which resamples by period, group or row.
+
+    ``trivial`` has the baseline's predictions for all the rows, if they are not one constant.
+    """
     scheme = scheme_for(len(rows), take_optional(data.groups, rows), take_optional(data.time, rows))
     n_resamples = int(np.clip(_DRAWN_ROWS // len(rows), 199, 1999))
     if metric.reads == "anything":  # a Python call for each resample
         n_resamples = 199
     weights = take_optional(data.weights, rows)
-    return Scorer(metric, data.y[rows], weights, scheme, seed, n_threads, n_resamples)
+    scorer = Scorer(metric, data.y[rows], weights, scheme, seed, n_threads, n_resamples)
+    return replace(scorer, trivial=take_optional(trivial, rows))

@@ -11,7 +11,8 @@ from covey.held_out.predictions import scored_rows
 
 # Fixed beforehand, so that no line of the table is flattered by having been picked.
 _LADDER = (0.9, 0.7, 0.5, 0.3, *(step / 10**k for k in range(1, 6) for step in (2, 1, 0.5)))
-_USUAL = 0.5
+USUAL_THRESHOLD = 0.5
+_COLUMNS = ("threshold", "flagged", "precision", "recall")
 _ENOUGH_RECALL = 0.95
 
 
@@ -22,23 +23,27 @@ class Thresholds:
     Attributes
     ----------
     threshold : tuple of float
-        The least probability that is flagged, descending. ``predict`` uses 0.5, and the last, 0,
-        flags every row.
+        The least probability that is flagged, descending. The last, 0, flags every row.
     flagged : tuple of float
         The share of all rows that is flagged.
     precision : tuple of float or None
         The share of the flagged rows that is positive; None if no row is flagged.
     recall : tuple of float
         The share of the positive rows that is flagged.
+    used : float
+        The threshold that the fit gave to ``predict``.
     """
 
     threshold: tuple[float, ...]
     flagged: tuple[float, ...]
     precision: tuple[float | None, ...]
     recall: tuple[float, ...]
+    used: float = USUAL_THRESHOLD
 
     @classmethod
-    def of(cls, data: TrainingData, held_out: np.ndarray, positive: int) -> Self | None:
+    def of(
+        cls, data: TrainingData, held_out: np.ndarray, positive: int, used: float = USUAL_THRESHOLD
+    ) -> Self | None:
         """Tally (rows, 2) held-out probabilities; None if no positive row has any."""
         rows = scored_rows(held_out)
         probabilities = held_out[rows, positive]
@@ -48,45 +53,46 @@ class Thresholds:
         weights = take_optional(data.weights, rows)
         prevalence = float(np.average(is_positive, weights=weights))
         lines: list[tuple[float, float, float | None, float]] = []
-        for threshold in _LADDER:
+        for threshold in sorted({*_LADDER, used} - {0}, reverse=True):
             is_flagged = probabilities >= threshold
             flagged = float(np.average(is_flagged, weights=weights))
             hits = float(np.average(is_flagged & is_positive, weights=weights))
-            if threshold == _USUAL or (lines[-1][1] if lines else 0) < flagged < 1:
+            if threshold in (USUAL_THRESHOLD, used) or (lines[-1][1] if lines else 0) < flagged < 1:
                 lines.append(
                     (threshold, flagged, hits / flagged if flagged else None, hits / prevalence)
                 )
-            if threshold < _USUAL and hits >= _ENOUGH_RECALL * prevalence:
+            if threshold < min(USUAL_THRESHOLD, used) and hits >= _ENOUGH_RECALL * prevalence:
                 break
-        return cls(*zip(*lines, (0.0, 1.0, prevalence, 1.0), strict=True))
+        columns = zip(*lines, (0.0, 1.0, prevalence, 1.0), strict=True)
+        return cls(**dict(zip(_COLUMNS, columns, strict=True)), used=used)
 
     def to_dict(self) -> dict[str, list[Any]]:
         """Return the table by column, ready for a data frame."""
-        return {name: list(column) for name, column in vars(self).items()}
+        return {name: list(getattr(self, name)) for name in _COLUMNS}
 
     def cells(self) -> list[list[str]]:
         """Return the table as rows of text, with a header."""
-        notes = {_USUAL: "used by predict", 0: "every row"}
+        notes = {0: "every row", self.used: "used by predict"}
         return [
-            [*vars(self), ""],
+            [*_COLUMNS, ""],
             *(
-                [f"{threshold:g}", *map(_percent, shares), notes.get(threshold, "")]
-                for threshold, *shares in zip(*vars(self).values(), strict=True)
+                [f"{threshold:.3g}", *map(_percent, shares), notes.get(threshold, "")]
+                for threshold, *shares in zip(*self.to_dict().values(), strict=True)
             ),
         ]
 
     def caution(self) -> str | None:
         """Say so if ``predict`` misses most of the positive rows, which a good score can hide."""
-        usual = self.threshold.index(_USUAL)
+        usual = self.threshold.index(USUAL_THRESHOLD)
         recall = self.recall[usual]
-        if recall >= 0.5:
+        if recall >= 0.5 or self.used != USUAL_THRESHOLD:
             return None
         outcome = "flags nothing"
         if self.flagged[usual]:
             outcome = f"finds only {_percent(recall)} of the positive rows"
         return (
-            f"At the usual threshold of {_USUAL} it {outcome}. To find more, compare the "
-            "probability with a lower threshold."
+            f"At the usual threshold of {USUAL_THRESHOLD} it {outcome}. To find more, give a "
+            "lower threshold, or the cost of a miss."
         )
 
     def __repr__(self) -> str:

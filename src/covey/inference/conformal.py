@@ -80,9 +80,21 @@ class Ranks:
 
 @dataclass(frozen=True)
 class IntervalCalibration:
-    """The ranks of held-out errors, each in units of its row's expected noise."""
+    """The ranks of held-out errors, each in units of its row's expected noise.
+
+    Attributes
+    ----------
+    ranks : Ranks
+        Of the errors' sizes.
+    signed : Ranks or None
+        Of the target less the prediction. Models of release 0.1 have none.
+    is_centred : bool
+        Whether an interval reaches as far on both sides. That around a high quantile does not.
+    """
 
     ranks: Ranks
+    signed: Ranks | None = None
+    is_centred: bool = True
 
     @classmethod
     def fit(
@@ -110,12 +122,27 @@ class IntervalCalibration:
             limit = float(np.quantile(scores, _ORDINARY_ERRORS))
             shift = limit and limit * clusters.shift(scaled.clip(-limit, limit) / limit)
             ranks = ranks.at_least(shift * clusters.student(ranks.levels))
-        return cls(ranks)
+        return cls(ranks, Ranks.of(scaled, weights))
 
-    def intervals(
-        self, predictions: np.ndarray, scales: np.ndarray, confidence_level: float
-    ) -> np.ndarray:
-        """Return the lower and upper end for each row, as (rows, 2)."""
+    def narrowed(self, factor: float) -> Self:
+        """Return the calibration whose quantiles are those of errors ``factor`` times as large."""
+        assert self.signed is not None
+        return replace(self, signed=replace(self.signed, scores=factor * self.signed.scores))
+
+    def quantiles(self, levels: np.ndarray) -> np.ndarray:
+        """Return how far each of the target's quantiles lies above the prediction, in scales."""
+        if (signed := self.signed) is None:
+            warn("This model kept only the sizes of its errors, so its quantiles are symmetric.")
+            return np.sign(levels - 0.5) * self.ranks.nearest(np.abs(2 * levels - 1))
+        if not signed.levels[0] <= levels.min() <= levels.max() <= signed.levels[-1]:
+            warn(
+                f"The held-out rows show quantiles only from {signed.levels[0]:.3g} to "
+                f"{signed.levels[-1]:.4g}. Those beyond are given as these."
+            )
+        return np.interp(levels, signed.levels, signed.scores)
+
+    def ends(self, confidence_level: float) -> np.ndarray:
+        """Return how far an interval's two ends lie above the prediction, in scales."""
         bound = self.ranks.bound(confidence_level)
         if np.isinf(bound):
             needed = int(np.ceil(confidence_level / (1 - confidence_level) - 1e-9))
@@ -130,7 +157,11 @@ class IntervalCalibration:
                 "rows were predicted exactly, and nothing told the others apart. To cover those "
                 "too, ask for a higher level."
             )
-        return predictions[:, None] + np.outer(scales, [-bound, bound])
+        if self.is_centred or np.isinf(bound):
+            return np.array([-bound, bound])
+        assert self.signed is not None
+        tail = (1 - confidence_level) / 2
+        return np.interp([tail, 1 - tail], self.signed.levels, self.signed.scores)
 
 
 @dataclass(frozen=True)

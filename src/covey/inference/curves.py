@@ -9,16 +9,21 @@ from covey.inference.statistic import Draws, Statistic
 
 
 class _Area(Statistic):
-    """An area that is a weighted sum over the positive rows."""
+    """An area that is a weighted sum over the positive rows.
+
+    Each row has a weight as a positive and one as a negative. For classes, one of them is zero.
+    """
 
     _under_roc: bool
 
-    def __init__(self, is_positive: np.ndarray, scores: np.ndarray, weights: np.ndarray) -> None:
+    def __init__(
+        self, as_positive: np.ndarray, as_negative: np.ndarray, scores: np.ndarray
+    ) -> None:
         order = np.argsort(-scores).astype(np.uint32)
-        self._positives = order[is_positive[order]]
-        self._negatives = order[~is_positive[order]]
-        self._positive_weights = weights[self._positives]
-        self._negative_weights = weights[self._negatives]
+        self._positives = order[as_positive[order] > 0]
+        self._negatives = order[as_negative[order] > 0]
+        self._positive_weights = as_positive[self._positives]
+        self._negative_weights = as_negative[self._negatives]
         # Negated, so that they rise as `searchsorted` expects.
         self._positive_keys = -scores[self._positives]
         self._negative_keys = -scores[self._negatives]
@@ -65,9 +70,9 @@ class _Area(Statistic):
     def without_each(self, parts: np.ndarray, sample: int) -> np.ndarray:
         """Return the area without each part, to first order: the infinitesimal jackknife."""
         of_positives, of_negatives = self._slopes()
-        change = np.empty(len(parts))
+        change = np.zeros(len(parts))
         change[self._positives] = self._positive_weights * of_positives
-        change[self._negatives] = self._negative_weights * of_negatives
+        change[self._negatives] += self._negative_weights * of_negatives
         return self.estimate - np.bincount(parts, change)
 
     def _positives_above(self, side: str) -> np.ndarray:

@@ -7,11 +7,13 @@ import numpy as np
 
 from covey._parallel import resolve_jobs
 from covey.data.containers import as_container, column_names, shape_of
-from covey.data.vectors import read_vector, read_weights, relative_weights
+from covey.data.parameters import NONE, integer, real
+from covey.data.vectors import encode_labels, read_vector, read_weights, relative_weights
 from covey.data.warnings import warn
 from covey.inference.distribution import Request
 from covey.inference.metrics import Metric, find_metric
 from covey.inference.predictions import read_predictions
+from covey.inference.queries import USUAL_TOP, Queries
 from covey.inference.samples import N_RESAMPLES, read_scheme
 from covey.inference.scores import Comparison, Score, Scorer
 from covey.resampling.seeds import RandomState, resolve_seed
@@ -25,6 +27,9 @@ def evaluate(
     pos_label: Any = None,
     labels: Any = None,
     greater_is_better: bool | None = None,
+    quantile: float | None = None,
+    tweedie_power: float | None = None,
+    k: int | None = None,
     sample_weight: Any = None,
     groups: Any = None,
     block_length: int | None = None,
@@ -45,8 +50,10 @@ def evaluate(
         column, holding labels if the metric counts labels, and otherwise the positive class's
         probability (for a ranking metric, any real score).
     metric : str or callable
-        "accuracy", "balanced_accuracy", "precision", "recall", "f1", "roc_auc",
-        "average_precision", "log_loss", "brier", "rmse", "mae", "r2"; or a function
+        For classes: "accuracy", "balanced_accuracy", "precision", "recall", "f1", "mcc", "roc_auc",
+        "average_precision", "log_loss", "brier". For numbers: "rmse", "mae", "r2", "rmsle",
+        "poisson_deviance", "gamma_deviance", "tweedie_deviance", "pinball". For either: "gini".
+        For the order within each of ``groups``: "ndcg". Or a function
         ``metric(y, predictions)``, which gets ``sample_weight=`` if the weights differ.
     pos_label : label, optional
         The positive class; of two, by default the greater. With more classes and no ``pos_label``,
@@ -56,6 +63,12 @@ def evaluate(
         table whose columns are named after the classes is read by name.
     greater_is_better : bool, optional
         The direction of a callable metric. By default, its attribute of that name.
+    quantile : float, optional
+        For "pinball", the level that was predicted (0.5).
+    tweedie_power : float, optional
+        For "tweedie_deviance", the power, from 1 to 2 (1.5).
+    k : int, optional
+        For "ndcg", how many of each query's first rows count (10).
     sample_weight : array-like of shape (n_rows,), optional
         Relative weights. Rows of weight zero are dropped.
     groups : array-like of shape (n_rows,), optional
@@ -84,7 +97,7 @@ def evaluate(
     >>> evaluate(y, y[:90] + ["no"] * 10, "accuracy", random_state=0).estimate
     0.95
     """
-    found = find_metric(metric, greater_is_better)
+    found = _metric(metric, greater_is_better, quantile, tweedie_power, k)
     request = _request(method, confidence_level, block_length)
     scorer, (clean,) = _scorer(
         found,
@@ -92,6 +105,7 @@ def evaluate(
         {"predictions": predictions},
         pos_label=pos_label,
         labels=labels,
+        k=k,
         sample_weight=sample_weight,
         groups=groups,
         block_length=block_length,
@@ -114,6 +128,9 @@ def compare(
     pos_label: Any = None,
     labels: Any = None,
     greater_is_better: bool | None = None,
+    quantile: float | None = None,
+    tweedie_power: float | None = None,
+    k: int | None = None,
     sample_weight: Any = None,
     groups: Any = None,
     block_length: int | None = None,
@@ -139,6 +156,8 @@ def compare(
         As in `evaluate`. A callable needs ``greater_is_better``.
     pos_label, labels, greater_is_better, sample_weight, groups, block_length : optional
         As in `evaluate`.
+    quantile, tweedie_power, k : optional
+        As in `evaluate`.
     n_resamples, method, confidence_level, n_jobs, random_state : optional
         As in `evaluate`.
 
@@ -154,7 +173,7 @@ def compare(
     >>> compare(y, y + np.sin(y), y + 2 * np.cos(y), "rmse", random_state=0).verdict
     'a'
     """
-    found = find_metric(metric, greater_is_better)
+    found = _metric(metric, greater_is_better, quantile, tweedie_power, k)
     if found.greater_is_better is None:
         raise ValueError(
             "A verdict needs the metric's direction: pass greater_is_better=True or False."
@@ -166,6 +185,7 @@ def compare(
         {"predictions_a": predictions_a, "predictions_b": predictions_b},
         pos_label=pos_label,
         labels=labels,
+        k=k,
         sample_weight=sample_weight,
         groups=groups,
         block_length=block_length,
@@ -177,6 +197,24 @@ def compare(
     comparison = scorer.compare(*clean)
     _report(comparison)
     return comparison
+
+
+def _metric(
+    metric: Any,
+    greater_is_better: bool | None,
+    quantile: float | None,
+    tweedie_power: float | None,
+    k: int | None,
+) -> Metric:
+    for name, value, rule, owner in (
+        ("quantile", quantile, real(0, 1, "neither"), "pinball"),
+        ("tweedie_power", tweedie_power, real(1, 2), "tweedie_deviance"),
+        ("k", k, integer(1), "ndcg"),
+    ):
+        (rule | NONE).check(name, value)
+        if value is not None and metric != owner:
+            raise ValueError(f"{name} is for metric={owner!r}; omit it.")
+    return find_metric(metric, greater_is_better).shaped(quantile, tweedie_power)
 
 
 def _request(method: str, confidence_level: float, block_length: int | None) -> Request:
@@ -195,6 +233,7 @@ def _scorer(
     *,
     pos_label: Any,
     labels: Any,
+    k: int | None,
     sample_weight: Any,
     groups: Any,
     block_length: int | None,
@@ -226,7 +265,12 @@ def _scorer(
         int(n_resamples),
         request,
     )
-    return scorer, predictions
+    if not metric.is_of_queries:
+        return scorer, predictions
+    if groups is None or y.ndim > 1:
+        raise ValueError("ndcg needs one relevance a row, and each row's query in groups=.")
+    queries = Queries(y, encode_labels(groups, "groups")[1], k or USUAL_TOP)
+    return scorer.of_queries(queries), list(map(queries.ndcg, predictions))
 
 
 def _report(result: Score | Comparison) -> None:

@@ -20,8 +20,7 @@ def hull(intervals: Iterable[Ends]) -> Ends:
 def possible(ends: np.ndarray, metric: Metric) -> Ends:
     """Cut an interval to the values that the metric can take."""
     if metric.reads != "anything":
-        least = -np.inf if metric.name == "r2" else 0
-        ends = ends.clip(least, 1 if metric.greater_is_better else np.inf)
+        ends = ends.clip(metric.least, 1 if metric.greater_is_better else np.inf)
     return float(ends[0]), float(ends[1])
 
 
@@ -42,7 +41,7 @@ def around(estimate: float, margin: float, metric: Metric) -> Ends:
     loss = float(loss_of(estimate, metric))
     if not (loss > 0 and margin > 0):
         return possible(estimate + np.array([-margin, margin]), metric)
-    if metric.classify and metric.greater_is_better and estimate > 0:
+    if metric.classify and metric.greater_is_better and metric.least == 0 < estimate:
         reach = margin / (estimate * loss)
         return float(expit(logit(estimate) - reach)), float(expit(logit(estimate) + reach))
     gain = loss * (margin / (loss + margin))

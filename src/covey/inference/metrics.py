@@ -9,36 +9,23 @@ from collections.abc import Callable, Iterator
 from contextlib import suppress
 from dataclasses import dataclass, replace
 from functools import partial
-from typing import Any, Literal, NamedTuple
+from typing import Any, Literal
 
 import numpy as np
-from scipy import sparse
 
+from covey.data.display import counted
 from covey.data.parameters import BOOLEAN, CALLABLE, NONE, one_of
+from covey.inference import class_metrics as of_classes
+from covey.inference import number_metrics as of_numbers
 from covey.inference.callables import OfFunction, name_of
 from covey.inference.curves import AveragePrecision, RocAuc
-from covey.inference.statistic import (
-    Combination,
-    OfSparseSums,
-    OfSums,
-    Statistic,
-    centred,
-    squared_deviations,
-    unit_of,
-)
+from covey.inference.metric_input import MetricInput, weighted_mean
+from covey.inference.statistic import Statistic
 
 Reads = Literal["numbers", "labels", "probabilities", "ranks", "anything"]
 
+USUAL_POWER = 1.5
 _INSIDE_RANGE = 1e-6  # of its width: a Poisson deviance takes a target of 0, but no such prediction
-
-
-class MetricInput(NamedTuple):
-    """What a metric is computed from."""
-
-    y: np.ndarray
-    predictions: np.ndarray
-    weights: np.ndarray
-    positive: int | None
 
 
 @dataclass(frozen=True)
@@ -46,7 +33,9 @@ class Metric:
     """A measure of predictions, with its direction and the kind of predictions that it reads.
 
     ``positive`` is the code of the class that precision, recall, F1 and the ranking metrics are
-    about. Without it they average over the classes.
+    about. Without it they average over the classes. With a ``threshold``, a metric of labels
+    flags that class where its probability is so high. ``least`` is the metric's lowest value.
+    The loss of a ``quantile`` has its level, and a deviance its ``power``.
     """
 
     name: str
@@ -56,6 +45,59 @@ class Metric:
     has_positive: bool = False
     positive: int | None = None
     classify: bool = True
+    threshold: float | None = None
+    least: float = 0.0
+    quantile: float | None = None
+    power: float | None = None
+
+    @property
+    def is_ordinal(self) -> bool:
+        """Whether it depends only on the order of the predictions."""
+        return self.reads == "ranks" or self._is("gini")
+
+    @property
+    def is_of_queries(self) -> bool:
+        """Whether it judges the order within groups of rows, and so needs `Queries`."""
+        return self._is("ndcg")
+
+    def _is(self, name: str) -> bool:
+        return self.name == name and self.reads != "anything"
+
+    def shaped(self, quantile: float | None, power: float | None) -> "Metric":
+        """Return the pinball loss at a level, or the Tweedie deviance of a power. Others stay."""
+        if self._is("pinball") and quantile is not None:
+            return pinball_metric(quantile)
+        if self._is("tweedie_deviance") and power is not None:
+            return deviance_metric(power, self.name)
+        return self
+
+    def require_target(self, y: np.ndarray, column: str | None = None) -> None:
+        """Raise if the metric is undefined for some true values, of a ``column`` if it is known."""
+        name = "y" if column is None else repr(column)
+        if self.power == 2:
+            self._refuse(y <= 0, f"{name} to be positive")
+        elif self.power is not None or self._is("rmsle") or self.is_of_queries:
+            self._refuse(y < 0, f"{name} to be 0 or more")
+
+    def require_predictions(self, y: np.ndarray, predictions: np.ndarray, name: str) -> None:
+        """Raise if it is undefined for some of these predictions."""
+        if self.power is not None:
+            is_impossible = (predictions < 0) | ((predictions == 0) & (y > 0))
+            self._refuse(is_impossible, f"{name} to be positive")
+        elif self._is("rmsle"):
+            self._refuse(predictions <= -1, f"{name} to be above -1")
+
+    def _refuse(self, is_faulty: np.ndarray, needed: str) -> None:
+        if n_rows := np.count_nonzero(is_faulty):
+            raise ValueError(
+                f"{self.name} needs {needed}, and that is not so in {counted(n_rows, 'row')}."
+            )
+
+    def forgiving(self) -> "Metric":
+        """Return the metric for a model's members, which may predict a little below zero."""
+        if self.power is None and not self._is("rmsle"):
+            return self
+        return replace(self, build=partial(_above_zero, self.build))
 
     def statistic(
         self, y: np.ndarray, predictions: np.ndarray, weights: np.ndarray | None = None
@@ -66,11 +108,18 @@ class Metric:
     def rows(
         self, y: np.ndarray, predictions: np.ndarray, weights: np.ndarray | None
     ) -> MetricInput:
-        """Return what the metric is computed from. For labels, that is the likeliest class."""
+        """Return what the metric is computed from."""
         if self.reads == "labels" and predictions.ndim == 2:
-            predictions = predictions.argmax(axis=1)
+            predictions = self.labels(predictions)
         weights = np.ones(len(y)) if weights is None else np.asarray(weights, np.float64)
         return MetricInput(y, predictions, weights, self.positive)
+
+    def labels(self, probabilities: np.ndarray) -> np.ndarray:
+        """Return the code of each row's predicted class: by default, the likeliest."""
+        if self.threshold is None or self.positive is None:
+            return probabilities.argmax(axis=1)
+        is_flagged = probabilities[:, self.positive] >= self.threshold
+        return np.where(is_flagged, self.positive, 1 - self.positive)
 
     def score(
         self, y: np.ndarray, predictions: np.ndarray, weights: np.ndarray | None = None
@@ -83,8 +132,10 @@ class Metric:
     ) -> np.ndarray:
         """Return the best prediction that is the same for all rows, in the shape of ``like``."""
         constant: Any
-        if self.name == "mae":
-            constant = np.quantile(y, 0.5, axis=0, weights=weights, method="inverted_cdf")
+        if self.quantile is not None:
+            constant = np.quantile(y, self.quantile, axis=0, weights=weights, method="inverted_cdf")
+        elif self._is("rmsle"):
+            constant = np.expm1(np.average(np.log1p(y), axis=0, weights=weights))
         elif not self.classify:
             constant = np.average(y, axis=0, weights=weights)
         else:
@@ -92,145 +143,64 @@ class Metric:
             if self.reads == "labels" and self.has_positive and self.positive is not None:
                 totals = np.bincount([self.positive], minlength=len(totals))
             constant = totals / totals.sum() if like.ndim == 2 else totals.argmax()
+            if self.reads == "labels" and like.ndim == 2:  # which no threshold overrules
+                constant = np.eye(len(totals))[totals.argmax()]
         return np.broadcast_to(constant, like.shape)
 
-    def baseline(self, y: np.ndarray, like: np.ndarray, weights: np.ndarray | None = None) -> float:
-        """Return the score of the `trivial` prediction."""
-        return self.score(y, self.trivial(y, like, weights), weights)
+
+def _of_numbers(
+    name: str, greater_is_better: bool, build: Callable[[MetricInput], Statistic], **traits: Any
+) -> Metric:
+    build = partial(of_numbers.each_output, build)
+    return Metric(name, greater_is_better, "numbers", build, classify=False, **traits)
 
 
-def _mean_of(members: list[Statistic]) -> Statistic:
-    return Combination(members, lambda values: values.mean(axis=-1))
+def _of_positive(name: str, reads: Reads, build: Callable[[MetricInput], Statistic]) -> Metric:
+    return Metric(name, True, reads, build, has_positive=True)
 
 
-def _weighted_mean(
-    values: np.ndarray, weights: np.ndarray, then: Callable[[np.ndarray], np.ndarray] = np.positive
-) -> Statistic:
-    if weights.min() == weights.max():
-        return OfSums([values], lambda sums: then(sums[1] / sums[0]))
-    return OfSums([values * weights, weights], lambda sums: then(sums[1] / sums[2]))
+def pinball_metric(level: float) -> Metric:
+    """Return the loss of the quantile at ``level``."""
+    return _of_numbers("pinball", False, partial(of_numbers.pinball, level), quantile=level)
 
 
-def _each_output(build: Callable[[MetricInput], Statistic], rows: MetricInput) -> Statistic:
-    columns = (array.reshape(len(array), -1).T for array in (rows.y, rows.predictions))
-    outputs = zip(*columns, strict=True)
-    return _mean_of([build(rows._replace(y=y, predictions=guess)) for y, guess in outputs])
+def deviance_metric(power: float, name: str | None = None) -> Metric:
+    """Return the deviance where the variance is the mean to a ``power``, from 1 to 2."""
+    name = name or {1.0: "poisson_deviance", 2.0: "gamma_deviance"}.get(power, "tweedie_deviance")
+    return _of_numbers(name, False, partial(of_numbers.deviance, power), power=power)
 
 
-def _rmse(rows: MetricInput) -> Statistic:
-    errors = rows.y - rows.predictions
-    unit = unit_of(errors)
-    return _weighted_mean((errors / unit) ** 2, rows.weights, lambda mean: unit * np.sqrt(mean))
-
-
-def _mae(rows: MetricInput) -> Statistic:
-    return _weighted_mean(np.abs(rows.y - rows.predictions), rows.weights)
-
-
-def _r2(rows: MetricInput) -> Statistic:
-    y, _, unit = centred(rows.y)
-    squares = ((rows.y - rows.predictions) / unit) ** 2
-    weights = rows.weights
-    if not y.any():  # A constant target leaves nothing to explain: 1 if it is met, else 0.
-        return OfSums([squares], lambda sums: 1.0 * (sums[1] == 0))
-    columns = [weights, weights * y, weights * y * y, weights * squares]
-    return OfSums(columns, lambda sums: 1 - sums[4] / squared_deviations(*sums[1:4]))
-
-
-def _log_loss(rows: MetricInput) -> Statistic:
-    tiny = np.finfo(np.float64).eps
-    of_truth = rows.predictions[np.arange(len(rows.y)), rows.y].astype(np.float64)
-    return _weighted_mean(-np.log(of_truth.clip(tiny, 1 - tiny)), rows.weights)
-
-
-def _brier(rows: MetricInput) -> Statistic:
-    errors = np.array(rows.predictions, np.float64)
-    errors[np.arange(len(errors)), rows.y] -= 1
-    # With two classes, both columns hold the same error, and by custom it counts once.
-    squares = np.square(errors).sum(axis=1) / (2 if errors.shape[1] == 2 else 1)
-    return _weighted_mean(squares, rows.weights)
-
-
-def _accuracy(rows: MetricInput) -> Statistic:
-    return _weighted_mean(rows.y == rows.predictions, rows.weights)
-
-
-def _of_tallies(formula: Callable[..., np.ndarray], rows: MetricInput) -> Statistic:
-    """Build a metric from each class's weight of hits, of true rows and of flagged rows."""
-    y, guess, weights, positive = rows
-    if positive is not None:
-        true = y == positive
-        flagged = guess == positive
-        columns = [weights * (true & flagged), weights * true, weights * flagged]
-        return OfSums(columns, lambda sums: formula(*sums[1:, None]))
-    n_rows = len(y)
-    n_classes = max(y.max(), guess.max()) + 1
-    values = np.concatenate([weights * (y == guess), weights, weights])
-    places = np.concatenate([y, n_classes + y, 2 * n_classes + guess])
-    tallies = sparse.csr_array(
-        (values, (places, np.tile(np.arange(n_rows), 3))), (3 * n_classes, n_rows)
-    )
-    return OfSparseSums(tallies, lambda sums: formula(*sums[1:].reshape(3, n_classes, -1)))
-
-
-def _mean_share(part: np.ndarray, whole: np.ndarray, counted: np.ndarray) -> np.ndarray:
-    """Average ``part / whole`` over the classes that are counted, with 0 / 0 as 0."""
-    shares = np.where(whole > 0, part / whole, 0.0)
-    return shares.sum(axis=0) / np.maximum(np.count_nonzero(counted > 0, axis=0), 1)
-
-
-def _balanced_accuracy(rows: MetricInput) -> Statistic:
-    every_class = rows._replace(positive=None)
-    return _of_tallies(lambda hits, true, _: _mean_share(hits, true, true), every_class)
-
-
-def _precision(hits: np.ndarray, true: np.ndarray, flagged: np.ndarray) -> np.ndarray:
-    return _mean_share(hits, flagged, true + flagged)
-
-
-def _recall(hits: np.ndarray, true: np.ndarray, flagged: np.ndarray) -> np.ndarray:
-    return _mean_share(hits, true, true + flagged)
-
-
-def _f1(hits: np.ndarray, true: np.ndarray, flagged: np.ndarray) -> np.ndarray:
-    return _mean_share(2 * hits, true + flagged, true + flagged)
-
-
-def _of_ranks(area: Callable[..., Statistic], rows: MetricInput) -> Statistic:
-    labels = np.unique(rows.y).tolist() if rows.positive is None else [rows.positive]
-    areas = [area(rows.y == label, rows.predictions[:, label], rows.weights) for label in labels]
-    return Combination(areas, _mean_of_defined)
-
-
-def _mean_of_defined(values: np.ndarray) -> np.ndarray:
-    # Among many classes, most resamples miss some rare one.
-    with np.errstate(invalid="ignore"):
-        return np.nansum(values, axis=-1) / np.count_nonzero(~np.isnan(values), axis=-1)
+def _mean_prediction(rows: MetricInput) -> Statistic:
+    return weighted_mean(rows.predictions, rows.weights)
 
 
 METRICS = {
     metric.name: metric
     for metric in (
-        Metric("accuracy", True, "labels", _accuracy),
-        Metric("balanced_accuracy", True, "labels", _balanced_accuracy),
-        Metric("precision", True, "labels", partial(_of_tallies, _precision), has_positive=True),
-        Metric("recall", True, "labels", partial(_of_tallies, _recall), has_positive=True),
-        Metric("f1", True, "labels", partial(_of_tallies, _f1), has_positive=True),
-        Metric("roc_auc", True, "ranks", partial(_of_ranks, RocAuc), has_positive=True),
-        Metric(
-            "average_precision",
-            True,
-            "ranks",
-            partial(_of_ranks, AveragePrecision),
-            has_positive=True,
-        ),
-        Metric("log_loss", False, "probabilities", _log_loss),
-        Metric("brier", False, "probabilities", _brier),
-        Metric("rmse", False, "numbers", partial(_each_output, _rmse), classify=False),
-        Metric("mae", False, "numbers", partial(_each_output, _mae), classify=False),
-        Metric("r2", True, "numbers", partial(_each_output, _r2), classify=False),
+        Metric("accuracy", True, "labels", of_classes.accuracy),
+        Metric("balanced_accuracy", True, "labels", of_classes.balanced_accuracy),
+        _of_positive("precision", "labels", partial(of_classes.of_tallies, of_classes.precision)),
+        _of_positive("recall", "labels", partial(of_classes.of_tallies, of_classes.recall)),
+        _of_positive("f1", "labels", partial(of_classes.of_tallies, of_classes.f1)),
+        Metric("mcc", True, "labels", of_classes.mcc, least=-1),
+        _of_positive("roc_auc", "ranks", partial(of_classes.of_ranks, RocAuc)),
+        _of_positive("average_precision", "ranks", partial(of_classes.of_ranks, AveragePrecision)),
+        Metric("log_loss", False, "probabilities", of_classes.log_loss),
+        Metric("brier", False, "probabilities", of_classes.brier),
+        _of_numbers("rmse", False, of_numbers.rmse),
+        _of_numbers("mae", False, of_numbers.mae, quantile=0.5),
+        _of_numbers("r2", True, of_numbers.r2, least=-np.inf),
+        _of_numbers("rmsle", False, of_numbers.rmsle),
+        deviance_metric(1.0),
+        deviance_metric(2.0),
+        deviance_metric(USUAL_POWER),
+        pinball_metric(0.5),
+        _of_numbers("gini", True, of_numbers.gini, least=-1),
+        # Its rows are whole queries, whose values come from `Queries`.
+        _of_numbers("ndcg", True, _mean_prediction),
     )
 }
+GINI_OF_CLASSES = replace(_of_positive("gini", "ranks", of_classes.gini), least=-1)
 
 
 def find_metric(metric: Any, greater_is_better: bool | None = None) -> Metric:
@@ -247,12 +217,20 @@ def find_metric(metric: Any, greater_is_better: bool | None = None) -> Metric:
     return METRICS[metric]
 
 
-def resolve_metric(metric: Any, classes: np.ndarray | None, positive: int | None = None) -> Metric:
+def resolve_metric(
+    metric: Any,
+    classes: np.ndarray | None,
+    positive: int | None = None,
+    *,
+    quantile: float | None = None,
+    power: float | None = None,
+) -> Metric:
     """Return a model's metric. ``classes`` is None for regression.
 
     Of two classes the second is ``positive``, unless that is given. A callable needs the attribute
     ``greater_is_better``. For a classifier it gets the labels and the probabilities: with a
     positive class, only its column. For a regressor it gets predictions `_within_domain`.
+    ``quantile`` and ``power`` are those of the model's loss.
     """
     found = find_metric(metric)
     classify = classes is not None
@@ -265,11 +243,13 @@ def resolve_metric(metric: Any, classes: np.ndarray | None, positive: int | None
         if classes is not None:
             build = partial(_of_labels, found.build, classes)
         return replace(found, build=build, positive=positive, classify=classify)
+    if classify and metric == "gini":
+        found = GINI_OF_CLASSES
     if found.classify != classify:
         task = "classification" if classify else "regression"
         fitting = ", ".join(name for name, one in METRICS.items() if one.classify == classify)
         raise ValueError(f"{metric} is not a metric for {task}; choose from {fitting}.")
-    return replace(found, positive=positive)
+    return replace(found.shaped(quantile, power).forgiving(), positive=positive)
 
 
 def _of_function(function: Callable[..., float], rows: MetricInput) -> Statistic:
@@ -282,6 +262,12 @@ def _of_function(function: Callable[..., float], rows: MetricInput) -> Statistic
 
     is_weighted = rows.weights.min() < rows.weights.max()
     return OfFunction(call, [rows[: 3 if is_weighted else 2]], name="metric")
+
+
+def _above_zero(build: Callable[[MetricInput], Statistic], rows: MetricInput) -> Statistic:
+    floor = _INSIDE_RANGE * rows.y.mean()
+    raised = np.where(rows.predictions > 0, rows.predictions, floor * (rows.y > 0))
+    return build(rows._replace(predictions=raised))
 
 
 def _within_domain(build: Callable[[MetricInput], Statistic], rows: MetricInput) -> Statistic:

@@ -2,7 +2,8 @@
 
 import numpy as np
 
-from covey.inference.metrics import Metric, MetricInput
+from covey.inference.metric_input import MetricInput
+from covey.inference.metrics import Metric
 
 _SHARES = ("accuracy", "balanced_accuracy", "precision", "recall", "f1", "roc_auc")
 

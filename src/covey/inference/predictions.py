@@ -8,7 +8,7 @@ import numpy as np
 from covey.data.containers import are_positions
 from covey.data.vectors import as_numbers, encode_classes, encode_labels, read_vector
 from covey.data.warnings import repr_listing
-from covey.inference.metrics import Metric
+from covey.inference.metrics import GINI_OF_CLASSES, METRICS, Metric
 
 # Probabilities that were stored as float32 or printed with a few digits do not add up exactly.
 _SUM_TOLERANCE = 1e-2
@@ -28,17 +28,27 @@ def read_predictions(
     """
     given = {name: _without_lone_column(values) for name, values in given.items()}
     y = _without_lone_column(y)
+    if metric is METRICS["gini"] and _are_classes(y, given, pos_label, labels):
+        metric = GINI_OF_CLASSES
     if metric.reads in ("numbers", "anything"):
         if pos_label is not None or labels is not None:
             raise ValueError(f"pos_label and labels mean nothing to {metric.name}; omit them.")
         if metric.reads == "anything":
             return metric, _complete(y, "y"), [_complete(*item[::-1]) for item in given.items()]
-        return metric, as_numbers(y, "y"), [_like(y, *item) for item in given.items()]
+        y = as_numbers(y, "y")
+        metric.require_target(y)
+        return metric, y, [_like(metric, y, *item) for item in given.items()]
     if y.ndim != 1:
         raise ValueError(f"y must hold one label a row for {metric.name}, but has shape {y.shape}.")
     classes = _Classes(metric, y, given, pos_label, labels)
     predictions = [classes.read(name, one, headings.get(name)) for name, one in given.items()]
     return replace(metric, positive=classes.positive), classes.codes, predictions
+
+
+def _are_classes(y: np.ndarray, given: dict[str, np.ndarray], pos_label: Any, labels: Any) -> bool:
+    has_columns = any(values.ndim > y.ndim for values in given.values())
+    are_named = pos_label is not None or labels is not None
+    return has_columns or are_named or isinstance(y.flat[0], str)
 
 
 def _without_lone_column(values: np.ndarray) -> np.ndarray:
@@ -51,10 +61,12 @@ def _complete(values: np.ndarray, name: str) -> np.ndarray:
     return values
 
 
-def _like(y: np.ndarray, name: str, values: np.ndarray) -> np.ndarray:
+def _like(metric: Metric, y: np.ndarray, name: str, values: np.ndarray) -> np.ndarray:
     if values.shape != y.shape:
         raise ValueError(f"{name} has shape {values.shape}, but y has shape {y.shape}.")
-    return as_numbers(values, name)
+    predictions = as_numbers(values, name)
+    metric.require_predictions(y, predictions, name)
+    return predictions
 
 
 class _Classes:

@@ -12,6 +12,7 @@ from covey.inference.distribution import Distribution, Request
 from covey.inference.margins import Ends, around, hull, least_gap, loss_of
 from covey.inference.metrics import Metric
 from covey.inference.perfect import binomial_limits
+from covey.inference.queries import Queries
 from covey.inference.statistic import Combination, Draws, Statistic
 from covey.inference.swaps import swap_p_value
 from covey.resampling import schemes
@@ -173,7 +174,8 @@ class _Resampled(NamedTuple):
 class Scorer:
     """Scores any predictions of one target, always on the same resamples. It never warns.
 
-    ``y``, the predictions and ``weights`` are as `Metric` takes them.
+    ``y``, the predictions and ``weights`` are as `Metric` takes them. ``trivial`` has the
+    baseline's predictions, if they are not the same for every row.
     """
 
     metric: Metric
@@ -184,6 +186,7 @@ class Scorer:
     n_threads: int = 1
     n_resamples: int = 1999
     request: Request = Request("bca", 0.95)  # noqa: RUF009
+    trivial: np.ndarray | None = None
 
     @cached_property
     def clusters(self) -> Clusters | None:
@@ -204,6 +207,23 @@ class Scorer:
         """Return the scorer that takes every row to be independent."""
         return replace(self, scheme=schemes.plain(self.scheme.n_rows))
 
+    def of_queries(self, queries: Queries) -> Self:
+        """Return the scorer whose rows are whole queries, and whose predictions their NDCG."""
+        chance = queries.by_chance()
+        weights = queries.weights(self.weights)
+        scheme = schemes.plain(len(queries))
+        return replace(self, y=chance, weights=weights, scheme=scheme, trivial=chance)
+
+    def baseline_predictions(self, like: np.ndarray) -> np.ndarray:
+        """Return the predictions to beat, in the shape of ``like``."""
+        if self.trivial is None:
+            return self.metric.trivial(self.y, like, self.weights)
+        return self.trivial
+
+    def baseline(self, like: np.ndarray) -> float:
+        """Return their score."""
+        return self.metric.score(self.y, self.baseline_predictions(like), self.weights)
+
     def score(self, predictions: np.ndarray, *, with_baseline: bool = True) -> Score:
         """Return the score of some predictions."""
         metric = self.metric
@@ -217,13 +237,13 @@ class Scorer:
         else:
             ends, _, notes = self._resample(statistic)
             if self.clusters is not None and self.clusters.need_student:
-                without = self.clusters.without_each(statistic, metric.reads == "ranks")
+                without = self.clusters.without_each(statistic, metric.is_ordinal)
                 ends = hull([ends, around(estimate, self.clusters.margin(without, level), metric)])
         return Score(
             metric.name,
             estimate,
             *ends,
-            metric.baseline(self.y, predictions, self.weights) if with_baseline else None,
+            self.baseline(predictions) if with_baseline else None,
             level,
             metric.greater_is_better,
             (*self.cautions, *notes),
@@ -278,7 +298,7 @@ class Scorer:
     def _student_gap(self, clusters: Clusters, a: Statistic, b: Statistic, gap: float) -> Ends:
         """Return Student's interval for a difference, which the losses' ratio may keep off zero."""
         level = self.request.confidence_level
-        is_first_order = self.metric.reads == "ranks"
+        is_first_order = self.metric.is_ordinal
         without = np.column_stack([clusters.without_each(one, is_first_order) for one in (a, b)])
         margin = clusters.margin(_difference(without), level)
         least = abs(gap) - margin

@@ -8,7 +8,8 @@ import math
 
 import numpy as np
 
-from covey.inference.metrics import Metric, MetricInput
+from covey.inference.metric_input import MetricInput
+from covey.inference.metrics import Metric
 from covey.inference.statistic import Draws
 from covey.resampling import schemes
 from covey.resampling.seeds import derive_seed
@@ -30,8 +31,8 @@ def swap_p_value(
     """
     a = rows.predictions
     b = other.predictions
-    if metric.reads == "ranks":  # Two models' scores need not be on one scale.
-        a, b = (np.column_stack([_ranks(column) for column in one.T]) for one in (a, b))
+    if metric.is_ordinal:  # Two models' scores need not be on one scale.
+        a, b = (np.apply_along_axis(_ranks, 0, one) for one in (a, b))
     if a.shape != b.shape:  # Only a caller's function knows what these have in common.
         return 0.0
     lead = abs(metric.score(rows.y, a, rows.weights) - metric.score(rows.y, b, rows.weights))

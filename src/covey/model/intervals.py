@@ -16,6 +16,7 @@ from covey.model.tree_set import TreeSet
 
 # Added to every scale, as a share of the mean error, so that no interval shrinks to a point.
 NOISE_FLOOR = 0.05
+UNBOUNDED = (-np.inf, np.inf)
 
 
 @dataclass(frozen=True, eq=False)
@@ -42,19 +43,34 @@ class NoiseForest:
 
 @dataclass(frozen=True, eq=False)
 class AdaptiveIntervals:
-    """The ranks of the scaled held-out errors, and the model of the scales; None if all are 1."""
+    """The ranks of the scaled held-out errors, and the model of the scales; None if all are 1.
+
+    An end or a quantile is the prediction plus some multiple of the scale, kept within ``bounds``.
+    """
 
     calibration: IntervalCalibration
     noise: NoiseForest | None
+    bounds: tuple[float, float] = UNBOUNDED
 
     def intervals(
         self, X: Any, predictions: np.ndarray, confidence_level: float, n_threads: int
     ) -> np.ndarray:
         """Return the interval around each prediction, as (rows, 2)."""
+        return self._beside(X, predictions, self.calibration.ends(confidence_level), n_threads)
+
+    def quantiles(
+        self, X: Any, predictions: np.ndarray, levels: np.ndarray, n_threads: int
+    ) -> np.ndarray:
+        """Return each row's quantile at each of some levels, as (rows, levels)."""
+        return self._beside(X, predictions, self.calibration.quantiles(levels), n_threads)
+
+    def _beside(
+        self, X: Any, predictions: np.ndarray, multiples: np.ndarray, n_threads: int
+    ) -> np.ndarray:
         scales = np.ones(len(predictions))
         if self.noise is not None:
             scales = self.noise.scales(X, predictions, n_threads)
-        return self.calibration.intervals(predictions, scales, confidence_level)
+        return (predictions[:, None] + np.outer(scales, multiples)).clip(*self.bounds)
 
 
 def with_predictions(features: Features | None, predictions: np.ndarray) -> Features:

@@ -6,6 +6,8 @@ from typing import Any, Literal
 import numpy as np
 
 from covey._parallel import resolve_jobs
+from covey.data.columns import to_floats
+from covey.data.display import counted
 from covey.data.features import Features
 from covey.data.vectors import class_positions
 from covey.model.additive import AdditiveModel
@@ -77,6 +79,35 @@ class Smooth(Node):
             sums = self.curves.raw(table.take(block))
             raw[block] = sums if self.head is None else self.head.raw(sums)
         return raw
+
+
+@dataclass(frozen=True, slots=True)
+class ColumnValues(Node):
+    """The numbers in one column of an encoded table, ``width`` times over.
+
+    They are an exposure or an offset, as ``role`` says. Errors call the column by its ``name``.
+    """
+
+    position: int
+    name: str
+    role: Literal["exposure", "offset"]
+    width: int = 1
+
+    @property
+    def least(self) -> float:
+        """The least value that the role allows."""
+        return 0.0 if self.role == "exposure" else -np.inf
+
+    def outputs(self, table: Features) -> np.ndarray:
+        values = to_floats(table.column(self.position)).astype(np.float64)
+        faults = {"missing or infinite": ~np.isfinite(values), "negative": values < self.least}
+        for fault, is_faulty in faults.items():
+            if n_rows := np.count_nonzero(is_faulty):
+                raise ValueError(
+                    f"The {self.role} {self.name!r} is {fault} in {counted(n_rows, 'row')}. "
+                    "Correct or remove those rows."
+                )
+        return values[:, None].repeat(self.width, axis=1)
 
 
 @dataclass(frozen=True, eq=False, slots=True)

@@ -38,6 +38,17 @@ class Affine(Operation):
         return self.scale * readout, self.shift * readout.sum(axis=0)
 
 
+@dataclass(frozen=True, slots=True)
+class Clip(Operation):
+    """Keeps values from ``low`` to ``high``, which may be infinite."""
+
+    low: float
+    high: float = np.inf
+
+    def apply(self, values: np.ndarray) -> np.ndarray:
+        return values.clip(self.low, self.high)
+
+
 @dataclass(frozen=True, eq=False, slots=True)
 class AlignProbabilities(Operation):
     """Moves a member's probabilities to their ``positions`` among ``n_classes``; the rest are 0."""
@@ -182,6 +193,18 @@ class Argmax(Operation):
         if self.tolerance:
             values = values >= values.max(axis=1, keepdims=True) - self.tolerance
         return values.argmax(axis=1)[:, None]
+
+
+@dataclass(frozen=True, slots=True)
+class Threshold(Operation):
+    """Of two classes, the ``positive`` one if its probability is ``least`` or more."""
+
+    positive: int
+    least: float
+
+    def apply(self, values: np.ndarray) -> np.ndarray:
+        is_flagged = values[:, [self.positive]] >= self.least
+        return np.where(is_flagged, self.positive, 1 - self.positive)
 
 
 class IsPositive(Operation):

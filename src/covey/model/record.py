@@ -43,6 +43,10 @@ class FitRecord:
     verdict: Any = None
     findings: tuple[Any, ...] = ()
     ranges: Any = None
+    loss: Any = None
+    offsets: Any = None
+    threshold: float | None = None
+    target_bounds: tuple[float, float] | None = None
 
     @classmethod
     def of(cls, model: Any) -> Self:
@@ -53,6 +57,8 @@ class FitRecord:
         found = {one.name: getattr(model, f"{one.name}_", None) for one in fields(cls)}
         found["classes"] = classes_of(model)
         is_ours = isinstance(model, Described) and isinstance(model, BaseEstimator)
+        if not is_ours:  # Other libraries mean other things by these names.
+            found |= dict.fromkeys(("loss", "offsets", "threshold"))
         declared = fields(model) if is_ours and is_dataclass(model) else ()
         found["parameters"] = {one.name: getattr(model, one.name) for one in declared}
         return cls(**{name: value for name, value in found.items() if value is not None})

@@ -7,6 +7,7 @@ from typing import Any
 import numpy as np
 
 from covey import _kernel
+from covey.inference.metrics import Metric
 from covey.model.operations import Operation
 from covey.objectives.losses import Loss
 
@@ -48,6 +49,22 @@ class Custom(Loss):
         other, _, other_slope = self._descend(self.link.start(y, weights), y, weights)
         return other if other_slope < slope else constant
 
+    def start_beside(self, y: np.ndarray, weights: np.ndarray, offset: np.ndarray) -> np.ndarray:
+        beside = Custom(lambda y, raw: self.function(y, raw + offset), self.link)
+        return beside.start(y, weights)
+
+    def without(
+        self, y: np.ndarray, weights: np.ndarray, offset: np.ndarray
+    ) -> tuple[np.ndarray, np.ndarray]:
+        return self.link.without(y, weights, offset)
+
+    def shifted(self, predictions: np.ndarray, offset: np.ndarray) -> np.ndarray:
+        return self.link.shifted(predictions, offset)
+
+    @property
+    def metric(self) -> Metric:
+        return self.link.metric
+
     def _descend(
         self, constant: np.ndarray, y: np.ndarray, weights: np.ndarray | None
     ) -> tuple[np.ndarray, float, float]:
@@ -79,7 +96,7 @@ class Custom(Loss):
 
     def follow(self, y: np.ndarray, start: np.ndarray) -> Callable[[np.ndarray], np.ndarray]:
         # The gradient is integrated along each round's short step, so losses are 0 at the start.
-        last = np.repeat(start, len(y), axis=1)
+        last = np.broadcast_to(start, (self.n_scores, len(y))).copy()
         total = np.zeros(len(y))
 
         def losses(raw: np.ndarray) -> np.ndarray:

@@ -7,41 +7,47 @@ import numpy as np
 from scipy.special import softmax
 
 from covey.data.training import TrainingData
+from covey.inference.number_metrics import deviances
 from covey.model.nodes import Node, Output
 from covey.model.operations import Affine, Exp, Softmax
+
+_FLOOR = -30.0  # of a log link's raw scores while fitting, which single precision can divide by
 
 
 @dataclass(frozen=True)
 class Link:
-    """A canonical link, so that the loss's gradient is always the mean less the target.
+    """A link, and the loss that goes with it.
 
     Attributes
     ----------
     name : {"identity", "log", "softmax"}
-        With the squared, the Poisson and the log loss. The first two both estimate the mean.
+        With the squared, a Tweedie and the log loss. The first two both estimate the mean.
     centre, scale : float
         A numeric target is fitted as ``(y - centre) / scale``.
     ceiling : float
         The greatest raw score under "log", where extrapolating would soon overflow.
+    power : float
+        That of the Tweedie loss: 1 for Poisson's.
     """
 
     name: str
     centre: float = 0.0
     scale: float = 1.0
     ceiling: float = 0.0
+    power: float = 1.0
 
     def __post_init__(self) -> None:
         if self.name not in ("identity", "log", "softmax"):
             raise ValueError(f"There is no link named {self.name!r}.")
 
     @classmethod
-    def of(cls, data: TrainingData, multiplicative: bool = False) -> Self:
-        """Return the link for a target, which must not be negative if ``multiplicative``."""
+    def of(cls, data: TrainingData, power: float | None = None) -> Self:
+        """Return the link for a target. Given a ``power``, effects multiply."""
         if data.classes is not None:
             return cls("softmax")
-        mean = float(data.y.mean())
-        if multiplicative and mean > 0:
-            return cls("log", 0.0, mean, float(np.log(2 * data.y.max() / mean)))
+        mean = float(np.average(data.y, weights=data.weights))
+        if power is not None and mean > 0:
+            return cls("log", 0.0, mean, float(np.log(2 * data.y.max() / mean)), float(power))
         return cls("identity", mean, float(data.y.std()) or 1.0)
 
     def targets(self, data: TrainingData) -> np.ndarray:
@@ -60,7 +66,12 @@ class Link:
         """Return the expected targets for raw scores of shape (..., outputs, rows)."""
         if self.name == "softmax":
             return softmax(raw, axis=-2)
-        return np.exp(np.minimum(raw, self.ceiling)) if self.name == "log" else raw
+        return np.exp(raw.clip(_FLOOR, self.ceiling)) if self.name == "log" else raw
+
+    def slopes(self, means: np.ndarray, targets: np.ndarray) -> np.ndarray:
+        """Return the loss's derivatives by the raw scores."""
+        errors = means - targets
+        return errors if self.power == 1 else errors * means ** (1 - self.power)
 
     def losses(self, raw: np.ndarray, targets: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         """Return each row's loss, which is 0 if it is met exactly, and the `means`.
@@ -71,9 +82,9 @@ class Link:
             return np.square(raw[0] - targets[0]) / 2, raw
         if self.name == "log":
             means = self.means(raw)
-            exact = np.log(np.maximum(targets[0], 1e-30))
-            beyond = np.maximum(raw[0] - self.ceiling, 0)  # where the loss goes on as a line
-            return means[0] * (1 + beyond) - targets[0] * (1 + raw[0] - exact), means
+            # Beyond the limits of `means`, the loss goes on as a line.
+            beyond = (raw - raw.clip(_FLOOR, self.ceiling)) * self.slopes(means, targets)
+            return deviances(targets[0], means[0], self.power) / 2 + beyond[0], means
         raw = raw - raw.max(axis=0)
         odds = np.exp(raw)
         totals = odds.sum(axis=0)

@@ -1,7 +1,8 @@
-"""The losses that gradient boosting can lower.
+"""The losses that a model can lower, each with its link and its metric.
 
 A booster adds up raw scores, of shape (scores, rows), and a loss links them to predictions. ``y``
-holds numbers, or class codes. Losses know nothing of weights, except in `Loss.start`.
+holds numbers, or class codes. An ``offset`` is a part of each row's raw score that is known
+beforehand.
 """
 
 import math
@@ -11,14 +12,18 @@ from dataclasses import dataclass, replace
 from functools import partial
 
 import numpy as np
+from scipy.optimize import brentq
+from scipy.special import expit, log_expit
 
 from covey import _kernel
+from covey.inference.metrics import METRICS, Metric, deviance_metric, pinball_metric
 from covey.model.operations import Exp, Logistic, Operation, Softmax, SortQuantiles
 
 # Made once, since a server's single row takes only microseconds.
 _EXP = Exp()
 _LOGISTIC = Logistic()
 _SOFTMAX = Softmax()
+_SURE = 50.0  # log odds beyond which a probability is 0 or 1 to all intents
 
 
 class Loss(ABC):
@@ -44,9 +49,33 @@ class Loss(ABC):
         """For such a loss, how far from its minimum it is squared error all the same."""
         return 0.0
 
+    @property
+    def metric(self) -> Metric:
+        """The metric that measures this loss."""
+        return METRICS["rmse"]
+
+    @property
+    def has_log_link(self) -> bool:
+        """Whether the raw score is the logarithm of the prediction."""
+        return isinstance(self.inverse_link, Exp)
+
     @abstractmethod
     def start(self, y: np.ndarray, weights: np.ndarray | None) -> np.ndarray:
         """Return the constant raw scores of least loss."""
+
+    def start_beside(self, y: np.ndarray, weights: np.ndarray, offset: np.ndarray) -> np.ndarray:
+        """Return the constant of least loss, when it is added to an offset."""
+        return self.start(*self.without(y, weights, offset))
+
+    def without(
+        self, y: np.ndarray, weights: np.ndarray, offset: np.ndarray
+    ) -> tuple[np.ndarray, np.ndarray]:
+        """Return a target and weights that teach any learner the raw scores less an offset."""
+        return y - offset, weights
+
+    def shifted(self, predictions: np.ndarray, offset: np.ndarray) -> np.ndarray:
+        """Return what some predictions become when an offset is added to their raw scores."""
+        return predictions + offset
 
     def values(self, y: np.ndarray, raw: np.ndarray) -> np.ndarray:
         """Return each row's loss, up to a term that depends on ``y`` alone."""
@@ -113,6 +142,10 @@ class Pinball(Loss):
     def leaf_quantiles(self) -> tuple[float, ...]:
         return self.levels
 
+    @property
+    def metric(self) -> Metric:
+        return pinball_metric(self.levels[0])
+
     def start(self, y: np.ndarray, weights: np.ndarray | None) -> np.ndarray:
         return np.quantile(y, self.levels, weights=weights, method="inverted_cdf")
 
@@ -142,6 +175,10 @@ class AbsoluteError(Pinball):
     def __init__(self) -> None:
         super().__init__((0.5,))
 
+    @property
+    def metric(self) -> Metric:
+        return METRICS["mae"]
+
 
 @dataclass(frozen=True)
 class Huber(Loss):
@@ -162,6 +199,10 @@ class Huber(Loss):
     @property
     def quadratic_zone(self) -> float:
         return self.delta
+
+    @property
+    def metric(self) -> Metric:
+        return METRICS["mae"]
 
     def start(self, y: np.ndarray, weights: np.ndarray | None) -> np.ndarray:
         return AbsoluteError().start(y, weights)
@@ -197,6 +238,19 @@ class Tweedie(Loss):
 
     def start(self, y: np.ndarray, weights: np.ndarray | None) -> np.ndarray:
         return np.log([max(np.average(y, weights=weights), 1e-9 * self.unit)])
+
+    @property
+    def metric(self) -> Metric:
+        return deviance_metric(self.power)
+
+    def without(
+        self, y: np.ndarray, weights: np.ndarray, offset: np.ndarray
+    ) -> tuple[np.ndarray, np.ndarray]:
+        # The deviance of y from e·m is e^(2 - p) times that of y/e from m.
+        return y * np.exp(-offset), weights * np.exp((2 - self.power) * (offset - offset.max()))
+
+    def shifted(self, predictions: np.ndarray, offset: np.ndarray) -> np.ndarray:
+        return predictions * np.exp(offset)
 
     def _terms(self, y: np.ndarray, raw: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         # The gradient is the first less the second: mean^(2 - p) and y mean^(1 - p).
@@ -245,6 +299,29 @@ class LogLoss(Loss):
         logs = np.log(np.maximum(totals, totals[totals > 0].min() / 2))
         return logs[1:] - logs[0] if self.n_classes == 2 else logs - logs.mean()
 
+    @property
+    def metric(self) -> Metric:
+        return METRICS["log_loss"]
+
+    def without(
+        self, y: np.ndarray, weights: np.ndarray, offset: np.ndarray
+    ) -> tuple[np.ndarray, np.ndarray]:
+        # Weights in the ratio exp(-offset) take it out of the odds, as in a case-control study.
+        # Of all such, these give the offset's own gradients at the best constant.
+        def excess(constant: float) -> float:
+            return float(weights @ (expit(constant + offset) - y))
+
+        reach = _SURE + np.abs(offset).max()
+        constant = brentq(excess, -reach, reach) if 0 < y.sum() < len(y) else 0.0
+        against = 1 - 2 * y
+        logs = log_expit(against * (constant + offset)) - log_expit(against * constant)
+        return y, weights * np.exp(np.maximum(logs, -_SURE))
+
+    def shifted(self, predictions: np.ndarray, offset: np.ndarray) -> np.ndarray:
+        logs = np.log(np.maximum(predictions, np.finfo(float).eps))
+        odds = logs[..., 1] - logs[..., 0] + offset
+        return expit(np.stack([-odds, odds], axis=-1))
+
     def values(self, y: np.ndarray, raw: np.ndarray) -> np.ndarray:
         if self.n_classes == 2:
             against = raw[0] * (1 - 2 * y)
@@ -269,6 +346,14 @@ class Exponential(LogLoss):
 
     def start(self, y: np.ndarray, weights: np.ndarray | None) -> np.ndarray:
         return super().start(y, weights) / 2
+
+    def without(
+        self, y: np.ndarray, weights: np.ndarray, offset: np.ndarray
+    ) -> tuple[np.ndarray, np.ndarray]:
+        return y, weights * self.values(y, offset[None])
+
+    def shifted(self, predictions: np.ndarray, offset: np.ndarray) -> np.ndarray:
+        return super().shifted(predictions, 2 * offset)
 
     def values(self, y: np.ndarray, raw: np.ndarray) -> np.ndarray:
         return np.exp(raw[0] * (1 - 2 * y))

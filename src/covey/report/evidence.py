@@ -18,11 +18,12 @@ from covey.held_out.provenance import (
     plan_scoring,
 )
 from covey.held_out.refit import folds_to_score
-from covey.held_out.thresholds import Thresholds
-from covey.inference.metrics import METRICS, Metric, resolve_metric
+from covey.held_out.thresholds import USUAL_THRESHOLD, Thresholds
+from covey.inference.metrics import METRICS, Metric
 from covey.inference.scores import Score, Scorer
 from covey.model.description import describe, outputs
 from covey.model.record import FitRecord
+from covey.objectives.judging import baseline_of, model_metric, usual_metric
 from covey.objectives.task import positive_class
 from covey.report.refit_budget import Candidate, affordable_folds, fit_copies
 from covey.report.work import Work
@@ -113,10 +114,11 @@ class Evidence:
         """The metric of the fit's own score, or else one that suits any such model."""
         own = self.record.cv_score
         given = self.record.parameters.get("metric")
-        if given is not None and not isinstance(given, Omitted):
+        if callable(given) and not isinstance(given, Omitted):
             return self.named_metric(given)
-        if own is not None and own.metric in METRICS:
-            return self.named_metric(own.metric)
+        for name in (usual_metric(self.model), own and own.metric):
+            if name in METRICS and not METRICS[name].is_of_queries:
+                return self.named_metric(name)
         if self.table.classes is None:
             return self.named_metric("rmse")
         return self.named_metric("brier" if self.has_probabilities else "accuracy")
@@ -126,8 +128,16 @@ class Evidence:
         """What flagging the positive class would catch; None without it, or probabilities."""
         if self.positive is None or not self.has_probabilities:
             return None
-        own = self.record.thresholds if self.is_as_in_fit else None
-        return own or Thresholds.of(self.data, self.predictions, self.positive)
+        used = USUAL_THRESHOLD if self.record.threshold is None else self.record.threshold
+        own = self.record.thresholds
+        if self.is_as_in_fit and own and own.used == used:
+            return own
+        return Thresholds.of(self.data, self.predictions, self.positive, used)
+
+    @cached_property
+    def labels(self) -> np.ndarray:
+        """The code of the class that the model names for each row."""
+        return self.named_metric("accuracy").labels(self.predictions)
 
     @cached_property
     def is_long_tailed(self) -> bool:
@@ -137,12 +147,16 @@ class Evidence:
 
     def named_metric(self, name: Any) -> Metric:
         """Return a metric for the model's classes."""
-        return resolve_metric(name, self.table.classes, self.positive)
+        return model_metric(self.model, name, self.table.classes, self.positive)
 
     def scorer(self, metric: Metric) -> Scorer:
         """Return the scorer of the judged rows."""
         rows = np.arange(self.data.n_rows)
-        return scorer_for(metric, self.data, rows, self.seed, self.n_threads)
+        return scorer_for(metric, self.data, rows, self.seed, self.n_threads, self._trivial)
+
+    @cached_property
+    def _trivial(self) -> np.ndarray | None:
+        return baseline_of(self.model, self.data)
 
     @cached_property
     def score(self) -> Score:

@@ -8,12 +8,24 @@ from covey.data.display import shortened
 from covey.inference.scores import number_format
 
 _LONGEST_NAME = 70
+_SURNAMES = {"brier", "poisson_deviance", "tweedie_deviance", "gini"}
 
 # Each metric's everyday name, and what it means.
 METRIC_WORDS = {
     "rmse": ("RMSE", "The typical error, in the target's units. Large misses count more."),
     "mae": ("Mean absolute error", "The average size of an error, in the target's units."),
     "r2": ("R²", "The share of the target's variation that is explained: 1 is all, 0 is none."),
+    "rmsle": ("RMSLE", "The typical error on a logarithmic scale: 0.1 is about 10% off."),
+    "poisson_deviance": ("Poisson deviance", "The error of a predicted count: 0 is perfect."),
+    "gamma_deviance": ("Gamma deviance", "The error of an amount, relative to its size."),
+    "tweedie_deviance": ("Tweedie deviance", "The error of an amount that is often zero."),
+    "pinball": (
+        "Pinball loss",
+        "The error of a quantile, in the target's units. A miss on the rarer side costs more.",
+    ),
+    "gini": ("Gini index", "How well the rows are put in order: 1 is perfect, 0 is guessing."),
+    "ndcg": ("NDCG", "How near the best order each query's first ten rows are: 1 is perfect."),
+    "mcc": ("MCC", "The correlation of predicted and true classes: 1 is perfect, 0 is guessing."),
     "accuracy": ("Accuracy", "The share of rows that get the right class."),
     "balanced_accuracy": ("Balanced accuracy", "The mean recall, so that rare classes count too."),
     "precision": ("Precision", "Of the rows given a class, the share that truly have it."),
@@ -52,7 +64,7 @@ def metric_name(name: str) -> str:
 def in_sentence(name: str) -> str:
     """Return "log loss" for "log_loss", and "RMSE" for "rmse"."""
     text = metric_name(name)
-    return text.lower() if text[1:].islower() and name in METRIC_WORDS.keys() - {"brier"} else text
+    return text.lower() if text[1:].islower() and name in METRIC_WORDS.keys() - _SURNAMES else text
 
 
 def short(name: Any) -> str:

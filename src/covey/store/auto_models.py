@@ -4,6 +4,7 @@ from typing import Any
 
 import numpy as np
 
+from covey.auto.base import complete_old_fit
 from covey.auto.estimators import AutoClassifier, AutoRegressor
 from covey.auto.learners.base import PlainModel
 from covey.auto.learners.derived import DerivedModel
@@ -18,11 +19,14 @@ from covey.features.text_scores import TextScores
 from covey.held_out.temperature import POWERS
 from covey.model.additive import AdditiveModel
 from covey.model.heads import DeepHead, Head, KernelHead, NetworkHead
+from covey.model.operations import Affine
 from covey.objectives.links import Link
+from covey.objectives.losses import Loss
 from covey.store.auto_reports import report_fields, restore_reports
+from covey.store.boosters import offset_fields, restore_offsets
 from covey.store.estimator import estimator_kinds, optional, restore_optional
-from covey.store.kind import Fields, floats, record, require, require_estimators, typed
-from covey.store.summaries import CALIBRATION
+from covey.store.kind import NUMBER, Fields, floats, record, require, require_estimators, typed
+from covey.store.summaries import CALIBRATION, are_bounds
 from covey.store.tree_models import n_classes
 
 _MOST_PAIRED = 32  # the derived columns grow with its square
@@ -34,7 +38,21 @@ _NETWORK_ARRAYS = ("hidden", "hidden_bias", "output", "output_bias")
 def _fields_of(auto: Any) -> Fields:
     learnt = ("member_names", "weights", "members", "params", "leaderboard")
     sometimes = ("calibration", "pos_label", "sharpness", "text_positions")
-    return optional(auto, *learnt, *sometimes) | report_fields(auto)
+    terms = optional(auto, "loss", "threshold", "correction", "target_bounds") | offset_fields(auto)
+    return optional(auto, *learnt, *sometimes) | terms | report_fields(auto)
+
+
+def _restore_terms(auto: Any, fields: Fields) -> None:
+    complete_old_fit(auto)
+    is_for_classes = auto.loss_.metric.classify
+    restore_optional(auto, fields, loss=Loss)
+    require(auto.loss_.metric.classify == is_for_classes, "the loss is that of another task")
+    auto.offsets_ = restore_offsets(auto, fields)
+    if is_for_classes:
+        restore_optional(auto, fields, threshold=NUMBER | None)
+    else:
+        restore_optional(auto, fields, correction=Affine, target_bounds=tuple)
+        require(are_bounds(auto.target_bounds_), "the bounds are no pair of numbers")
 
 
 def _restore(auto: Any, fields: Fields) -> None:
@@ -57,6 +75,7 @@ def _restore(auto: Any, fields: Fields) -> None:
     if n_classes(auto):
         auto.sharpness_ = typed(fields, "sharpness", float)
         require(POWERS[0] <= auto.sharpness_ <= POWERS[1], "the sharpness is out of range")
+    _restore_terms(auto, fields)
     restore_reports(auto, fields)
 
 
@@ -98,11 +117,17 @@ def _is_guide(guide: Guide) -> bool:
 
 
 KINDS = [
+    record("Affine", Affine, {"scale": float, "shift": float}),
     record("AdditiveModel", AdditiveModel, dict.fromkeys(_ADDITIVE_ARRAYS, np.ndarray)),
     record("KernelHead", KernelHead, dict.fromkeys(_KERNEL_ARRAYS, np.ndarray)),
     record("NetworkHead", NetworkHead, dict.fromkeys(_NETWORK_ARRAYS, np.ndarray)),
     record("DeepHead", DeepHead, {"matrices": tuple, "biases": tuple}, _is_network),
-    record("Link", Link, {"name": str, "centre": float, "scale": float, "ceiling": float}),
+    record(
+        "Link",
+        Link,
+        {"name": str, "centre": float, "scale": float, "ceiling": float, "power": float},
+        later=("power",),
+    ),
     record(
         "SmoothModel",
         SmoothModel,

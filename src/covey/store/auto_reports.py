@@ -34,7 +34,7 @@ def _all_are(items: tuple[Any, ...], kind: Any) -> bool:
 
 def _is_table(table: Thresholds) -> bool:
     return (
-        len(set(map(len, vars(table).values()))) == 1
+        len(set(map(len, table.to_dict().values()))) == 1
         and _all_are(table.threshold + table.flagged + table.recall, NUMBER)
         and _all_are(table.precision, NUMBER | None)
     )
@@ -61,8 +61,9 @@ KINDS = [
     record(
         "Thresholds",
         Thresholds,
-        dict.fromkeys(("threshold", "flagged", "precision", "recall"), tuple),
+        dict.fromkeys(("threshold", "flagged", "precision", "recall"), tuple) | {"used": float},
         check=_is_table,
+        later=("used",),
     ),
     record(
         "Ranges",

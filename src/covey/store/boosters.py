@@ -11,6 +11,7 @@ from covey.features.target_statistics import TargetStatistics
 from covey.model.tree_set import TreeSet
 from covey.objectives import losses
 from covey.objectives.custom_loss import Custom
+from covey.objectives.offsets import Offsets
 from covey.store.estimator import estimator_kinds, optional
 from covey.store.kind import NUMBER, Fields, Kind, floats, record, require, typed
 from covey.store.tree_models import n_classes, restore_dates
@@ -18,7 +19,24 @@ from covey.store.tree_models import n_classes, restore_dates
 
 def _booster_fields(booster: Any) -> Fields:
     model = ("trees", "start", "loss", "statistics", "dated_columns")
-    return optional(booster, *model, "seed", "params", "train_score", "validation_score")
+    history = ("seed", "params", "train_score", "validation_score")
+    return optional(booster, *model, *history) | offset_fields(booster)
+
+
+def offset_fields(model: Any) -> Fields:
+    """Return the positions of a model's exposure and offset, as far as it has them."""
+    columns = vars(model.offsets_).items()
+    return {role: column.position for role, column in columns if column}
+
+
+def restore_offsets(model: Any, fields: Fields) -> Offsets:
+    """Undo `offset_fields`, once the model has its columns and its loss."""
+    positions = [fields.get(role) for role in ("exposure", "offset")]
+    n_columns = model.n_features_in_
+    are_columns = (at is None or (type(at) is int and 0 <= at < n_columns) for at in positions)
+    require(all(are_columns), "the exposure or the offset is in no column")
+    exposure, offset = (None if at is None else model.schema_.labels[at] for at in positions)
+    return Offsets.find(model.schema_, exposure, offset, model.loss_)
 
 
 def _restore(booster: Any, fields: Fields) -> None:
@@ -36,6 +54,7 @@ def _restore(booster: Any, fields: Fields) -> None:
     booster.params_ = typed(fields, "params", dict)
     booster.train_score_ = floats(fields, "train_score", None)
     booster.validation_score_ = floats(fields, "validation_score", None)
+    booster.offsets_ = restore_offsets(booster, fields)
     record_terms(booster)
 
 

@@ -1,7 +1,7 @@
 """A kind of stored object: its name in the file, its fields, and the way back from them."""
 
 import dataclasses
-from collections.abc import Callable, Iterable, Mapping
+from collections.abc import Callable, Collection, Iterable, Mapping
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -20,9 +20,16 @@ class Kind(NamedTuple):
 
 
 def record(
-    name: str, cls: type, fields: Mapping[str, Any], check: Callable[[Any], bool] | None = None
+    name: str,
+    cls: type,
+    fields: Mapping[str, Any],
+    check: Callable[[Any], bool] | None = None,
+    later: Collection[str] = (),
 ) -> Kind:
-    """Return the kind of a dataclass, given the type of each field."""
+    """Return the kind of a dataclass, given the type of each field.
+
+    The ``later`` fields are absent from older files, and then have their defaults.
+    """
 
     def fields_of(value: Any) -> Fields:
         lost = {field.name for field in dataclasses.fields(cls) if field.init} - set(fields)
@@ -30,7 +37,8 @@ def record(
         return {field: getattr(value, field) for field in fields}
 
     def build(stored: Fields) -> Any:
-        made = cls(**{field: typed(stored, field, kind) for field, kind in fields.items()})
+        present = (field for field in fields if field in stored or field not in later)
+        made = cls(**{field: typed(stored, field, fields[field]) for field in present})
         require(check is None or check(made), f"the fields of a {name} do not fit together")
         return made
 

@@ -1,5 +1,7 @@
 """What a model keeps of its rows: a fingerprint, scores, and the ranks behind its intervals."""
 
+from typing import Any
+
 import numpy as np
 
 from covey.data.fingerprint import Fingerprint
@@ -14,12 +16,12 @@ from covey.store.kind import NUMBER, record
 CALIBRATION = AdaptiveIntervals | SetCalibration
 
 _INTERVAL = {"metric": str, "estimate": NUMBER, "low": NUMBER, "high": NUMBER}
-_SETS = record(
-    "SetCalibration",
-    SetCalibration,
-    {"ranks": tuple, "pools_rare": bool},
-    check=lambda sets: all(isinstance(ranks, Ranks) for ranks in sets.ranks),
-)
+
+
+def are_bounds(bounds: tuple[Any, ...]) -> bool:
+    """Tell whether a tuple holds a lower and an upper bound."""
+    return list(map(type, bounds)) == [float, float] and bounds[0] <= bounds[1]
+
 
 KINDS = [
     record(
@@ -77,9 +79,20 @@ KINDS = [
         {"scores": np.ndarray, "levels": np.ndarray},
         check=lambda ranks: ranks.scores.shape == ranks.levels.shape == (ranks.scores.size,),
     ),
-    record("IntervalCalibration", IntervalCalibration, {"ranks": Ranks}),
-    # Files of version 1 do not pool.
-    _SETS._replace(build=lambda stored: _SETS.build({"pools_rare": False} | stored)),
+    record(
+        "IntervalCalibration",
+        IntervalCalibration,
+        {"ranks": Ranks, "signed": Ranks | None, "is_centred": bool},
+        check=lambda own: own.is_centred if own.signed is None else len(own.signed.scores) > 0,
+        later=("signed", "is_centred"),
+    ),
+    record(
+        "SetCalibration",
+        SetCalibration,
+        {"ranks": tuple, "pools_rare": bool},
+        check=lambda sets: all(isinstance(ranks, Ranks) for ranks in sets.ranks),
+        later=("pools_rare",),
+    ),
     record(
         "NoiseForest",
         NoiseForest,
@@ -93,6 +106,8 @@ KINDS = [
     record(
         "AdaptiveIntervals",
         AdaptiveIntervals,
-        {"calibration": IntervalCalibration, "noise": NoiseForest | None},
+        {"calibration": IntervalCalibration, "noise": NoiseForest | None, "bounds": tuple},
+        check=lambda intervals: are_bounds(intervals.bounds),
+        later=("bounds",),
     ),
 ]

@@ -4,7 +4,7 @@ from scipy import sparse
 
 from covey import GradientBoostingRegressor
 from covey.auto.learners.base import BoostingLearner
-from covey.auto.learners.guided import Guided, Residual
+from covey.auto.learners.guided import Guided, Residual, cautious_splines
 from covey.data.encode import encode_features
 from covey.data.training import prepare
 
@@ -23,8 +23,8 @@ def predictions(learner, X, y):
     return learner.fit(data, 0, 1).model.outputs(encode_features(data.features.schema, X[TEST]))
 
 
-def relative_error(kind, y, multiplicative=False, **settings):
-    helped = predictions(kind(BoostingLearner(trees(**settings)), multiplicative), X, y)
+def relative_error(kind, y, power=None, **settings):
+    helped = predictions(kind(BoostingLearner(trees(**settings)), cautious_splines(power)), X, y)
     alone = trees(**settings).fit(X[TRAIN], y[TRAIN]).predict(X[TEST])
     return np.abs(helped - y[TEST]).mean() / np.abs(alone - y[TEST]).mean()
 
@@ -38,13 +38,13 @@ def test_a_residual_booster_has_the_trend_and_the_interaction():
     bump = (X[:, 0] > 1) * (X[:, 1] > 1)
     assert relative_error(Residual, X.sum(axis=1) + bump + NOISE) < 0.6
     amounts = X.prod(axis=1) ** 0.7 * (1 + bump + NOISE)
-    assert relative_error(Residual, amounts, multiplicative=True, loss="poisson") < 0.6
+    assert relative_error(Residual, amounts, power=1, loss="poisson") < 0.6
 
 
 @pytest.mark.parametrize("kind", [Guided, Residual])
 def test_units_and_containers_do_not_matter(kind):
     counts, y = np.floor(3 * X), X[:, 0] / X[:, 1] + NOISE  # with zeros, and equal ratios
-    learner = kind(BoostingLearner(trees()), multiplicative=False)
+    learner = kind(BoostingLearner(trees()), cautious_splines(None))
     expected = predictions(learner, counts, y)
     for same in (counts * 10.0 ** np.arange(-40, 20, 10), sparse.csr_array(counts)):
         np.testing.assert_allclose(predictions(learner, same, y), expected, atol=1e-6)

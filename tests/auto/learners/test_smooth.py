@@ -75,12 +75,12 @@ def test_backpropagation_equals_finite_differences(link):
 def test_the_log_link_is_poisson_regression():
     y = np.random.default_rng(0).poisson(np.exp(0.5 * X[:, 0] - 0.3 * X[:, 1]))
     data, scaled = prepare(X, y).encoded(), X / X.std(axis=0)
-    model = Ridge(0, multiplicative=True, penalty=20).fit(data, 0).model
+    model = Ridge(0, power=1, penalty=20).fit(data, 0).model
     peer = PoissonRegressor(alpha=20 / 900, tol=1e-9).fit(scaled, y / y.mean())
     assert_allclose(model.outputs(data.features), y.mean() * peer.predict(scaled), rtol=0.01)
 
 
-@pytest.mark.parametrize("learner", [*MIXERS, Ridge(8, multiplicative=True)])
+@pytest.mark.parametrize("learner", [*MIXERS, Ridge(8, power=1)])
 def test_each_kind_survives_the_model_file(learner, monkeypatch, tmp_path):
     monkeypatch.setattr("covey.auto.base.recipe", lambda *_, **__: {"only": learner})
     frame = FRAME[:100].assign(day=pd.date_range("2024", periods=100))

@@ -1,6 +1,7 @@
 import numpy as np
 import pytest
 from scipy.optimize import linprog, minimize
+from sklearn.metrics import mean_pinball_loss, mean_tweedie_deviance
 
 from covey.ensembles.stacking.weights import Combiner
 
@@ -106,3 +107,29 @@ def test_shrinkage_is_a_normal_prior_on_the_weights():
     truth = p[np.arange(300), :, y]
     expected = general_solver(lambda a: 20 / 300 * a @ a - np.log(truth @ a).mean(), 4)
     assert fit(Combiner("log", shrinkage=40), p, y) == pytest.approx(expected, abs=1e-3)
+
+
+@pytest.mark.parametrize("power", [1, 1.5, 2])
+def test_a_deviance_is_as_low_as_a_general_solver_gets_it(power):
+    rng = np.random.default_rng(0)
+    means = rng.lognormal(size=500)
+    y, w = rng.gamma(2, means / 2), rng.uniform(0.5, 2, 500)
+    p = means[:, None] * rng.lognormal(0, [0.2, 0.3, 0.5, 1], (500, 4))
+
+    def objective(weights):
+        return mean_tweedie_deviance(y, p @ weights, sample_weight=w, power=power)
+
+    found = fit(Combiner("deviance", power=power), p, y, w)
+    np.testing.assert_allclose(found, general_solver(objective, 4), atol=2e-3)
+
+
+def test_a_pinball_loss_is_as_low_as_a_general_solver_gets_it():
+    rng = np.random.default_rng(0)
+    y = rng.normal(size=500)
+    p = rng.normal([0, 1, 2, -1], [0.2, 0.3, 0.5, 0.1], (500, 4))
+
+    def objective(weights):
+        return mean_pinball_loss(y, p @ weights, alpha=0.9)
+
+    found = fit(Combiner("absolute", level=0.9), p, y)
+    assert objective(found) < 1.002 * objective(general_solver(objective, 4))

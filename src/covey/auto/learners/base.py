@@ -12,10 +12,12 @@ from covey._deadline import seconds_left
 from covey.data.features import Features
 from covey.data.training import TrainingData
 from covey.ensembles.bagging.bag import fit_out_of_bag
+from covey.features.step import Step
 from covey.members.fitting import fit_member
 from covey.model.description import Described, Description, flat_if_single
 from covey.model.nodes import Node
 from covey.model.record import FitRecord
+from covey.model.steps import TakeColumns
 
 SHORT_ROWS = 1600
 """Up to here every row counts, and finer fits cost little."""
@@ -25,6 +27,9 @@ _COLUMNS_TO_DRAW_BY_TREE = 20
 _LEAST_SHARE_OF_FEW = 0.4
 _TRIAL_TREES = 4
 _FEWEST_TREES = 30  # with fewer, some rows would never be left out
+
+Directions = np.ndarray | None
+"""For each of the user's columns, -1, 0 or 1 as in ``monotonic_cst``."""
 
 
 class NoTimeError(Exception):
@@ -72,6 +77,10 @@ class Learner:
     def within(self, n_fits: float) -> "Learner":
         """Return a learner whose final fit is no finer than the time of so many folds allows."""
         return self
+
+    def constrained(self, directions: np.ndarray) -> "Learner | None":
+        """Return a learner whose models are exactly monotone; None if it cannot promise that."""
+        return None
 
 
 @dataclass(frozen=True)
@@ -125,10 +134,12 @@ class BoostingLearner(Learner):
     template: Any
     rate: float | None = None
     column_share: float | None = None
+    directions: Directions = None
 
     def fit(self, data: TrainingData, seed: int, n_threads: int) -> Fitted:
         """Fit a copy of the template, and give the distance that it found."""
         template = self._sampling_columns(data.features.shape[1])
+        template = _under(template, self.directions, data)
         before = seconds_left()
         model = _fit_trees(template, data, seed, n_threads)
         distance = model.n_iter_ * model.learning_rate
@@ -148,6 +159,10 @@ class BoostingLearner(Learner):
         """Return a booster with the template's long steps, if its own would take too long."""
         return self if n_fits >= 1 else replace(self, rate=None)
 
+    def constrained(self, directions: np.ndarray) -> Learner:
+        """Return the booster with ``monotonic_cst``."""
+        return replace(self, directions=directions)
+
     def _sampling_columns(self, n_columns: int) -> Any:
         """Of many columns, draw each tree's, which saves the histograms of the others."""
         if self.column_share is None:
@@ -158,6 +173,14 @@ class BoostingLearner(Learner):
             )
         share = max(self.column_share, _LEAST_SHARE_OF_FEW)
         return clone(self.template).set_params(max_features=share, max_features_per_tree=1.0)
+
+
+def _under(template: Any, directions: Directions, data: TrainingData) -> Any:
+    """Return a template with the constraints, of which derived columns have none."""
+    if directions is None:
+        return template
+    n_derived = data.features.shape[1] - len(directions)
+    return clone(template).set_params(monotonic_cst=np.pad(directions, (0, n_derived)))
 
 
 def _going(template: Any, distance: float, rate: float) -> Any:
@@ -174,9 +197,14 @@ def _fit_trees(template: Any, data: TrainingData, seed: int, n_threads: int) -> 
 
 @dataclass(frozen=True)
 class UserLearner(Learner):
-    """The user's own estimator, which keeps its settings."""
+    """The user's own estimator, which keeps its settings. It reads only ``columns``, if given."""
 
     template: Any
+    columns: np.ndarray | None = None
+
+    def steps(self) -> tuple[Step, ...]:
+        """Return what turns the user's table into the estimator's."""
+        return () if self.columns is None else (TakeColumns(self.columns),)
 
     @property
     def gains_by_bagging(self) -> bool:
@@ -193,8 +221,3 @@ class UserLearner(Learner):
         unseeded = [k for k, v in parameters.items() if k.endswith("random_state") and v is None]
         template = clone(self.template).set_params(**dict.fromkeys(unseeded, seed))
         return Fitted(fit_member(template, data.X, data.labels, data.weights, data.groups))
-
-
-def row_weights(data: TrainingData) -> np.ndarray:
-    """Return the weights as an array, even if they are all equal."""
-    return np.ones(data.n_rows) if data.weights is None else data.weights

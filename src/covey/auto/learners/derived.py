@@ -40,14 +40,18 @@ class DerivedModel(PlainModel):
 
 @dataclass(frozen=True)
 class Derived(Learner):
-    """Fits a `DerivedModel`. A quick pilot model shows which columns are worth deriving."""
+    """Fits a `DerivedModel`. A quick pilot model shows which columns are worth deriving.
+
+    Nothing is derived from the columns at the positions ``ignored``.
+    """
 
     learner: Learner
     families: tuple[Family, ...]
+    ignored: tuple[int, ...] = ()
 
     def fit(self, data: TrainingData, seed: int, n_threads: int) -> Fitted:
         """Learn the columns, and fit on each row's as if that row were new."""
-        study = study_of(data, seed, n_threads)
+        study = replace(study_of(data, seed, n_threads), ignored=self.ignored)
         learnt = [one for family in self.families for one in family(study)]
         if columns := [column for one in learnt for column in one.columns]:
             data = replace(data, X=data.features.with_columns(columns))
@@ -61,6 +65,12 @@ class Derived(Learner):
     def within(self, n_fits: float) -> Self:
         """Hurry the learner."""
         return replace(self, learner=self.learner.within(n_fits))
+
+    def constrained(self, directions: np.ndarray) -> Self | None:
+        """Constrain the learner, and derive nothing from the columns that are constrained."""
+        if (learner := self.learner.constrained(directions)) is None:
+            return None
+        return replace(self, learner=learner, ignored=(*self.ignored, *directions.nonzero()[0]))
 
 
 def study_of(data: TrainingData, seed: int, n_threads: int) -> Study:

@@ -20,12 +20,19 @@ from covey.model.layout import Layout
 from covey.model.leaves import Smooth
 from covey.model.nodes import Feed, Input, Node, Output, Product, Sum, stacked_outputs
 from covey.model.operations import Float32
+from covey.objectives.losses import Tweedie
+from covey.objectives.offsets import without_offset
 
 _PENALTY = 16.0  # cautious, and not tuned: the trees make up for what the curves miss
 _N_WAVES = 8
 _AFTER = Layout("after")
 _PAIRED_COLUMNS = 7
 _FEWEST_KNOTS = 5  # of a column whose ratios mean something
+
+
+def cautious_splines(power: float | None) -> Learner:
+    """Return the additive model that helps a booster."""
+    return Ridge(_N_WAVES, power, penalty=_PENALTY)
 
 
 @dataclass(frozen=True, eq=False)
@@ -84,10 +91,10 @@ class GuidedModel(PlainModel):
 
 @dataclass(frozen=True)
 class _Helped(Learner):
-    """A booster, and whether its additive model has a log link."""
+    """A booster, and the smooth model that helps it."""
 
     booster: Learner
-    multiplicative: bool
+    base: Learner
 
     def settled(self, tuned: Sequence[float]) -> Self:
         return replace(self, booster=self.booster.settled(tuned))
@@ -95,21 +102,22 @@ class _Helped(Learner):
     def within(self, n_fits: float) -> Self:
         return replace(self, booster=self.booster.within(n_fits))
 
-    def _splines(self, data: TrainingData, seed: int) -> SmoothModel:
-        return Ridge(_N_WAVES, self.multiplicative, penalty=_PENALTY).fit(data, seed).model
-
 
 class Residual(_Helped):
-    """Fits a `ResidualModel` to a number. If multiplicative, the booster has the Poisson loss."""
+    """Fits a `ResidualModel` to a number. Under a log link, the booster has a Tweedie loss."""
+
+    def constrained(self, directions: np.ndarray) -> Self | None:
+        """Constrain both parts. Their sum is then monotone, as is a product of positive ones."""
+        booster, base = (part.constrained(directions) for part in (self.booster, self.base))
+        return replace(self, booster=booster, base=base) if booster and base else None
 
     def fit(self, data: TrainingData, seed: int, n_threads: int) -> Fitted:
         """Fit the curves, and boost on what they leave."""
-        base = self._splines(data, seed)
+        base = self.base.fit(data, seed, n_threads).model
         fitted = base.outputs(data.features)
         if base.link.name == "log":
-            # The Poisson deviance of y from m·f is m times that of y/m from f.
-            fitted = np.maximum(fitted, 1e-6 * base.link.scale)
-            left = replace(data, y=data.y / fitted).reweighted(fitted)
+            offset = np.log(np.maximum(fitted, 1e-6 * base.link.scale))
+            left = without_offset(replace(data, offset=offset), Tweedie(base.link.power))
         else:
             left = replace(data, y=data.y - fitted)
         booster, tuned = self.booster.fit(left, seed, n_threads)
@@ -121,7 +129,7 @@ class Guided(_Helped):
 
     def fit(self, data: TrainingData, seed: int, n_threads: int) -> Fitted:
         """Fit curves and straight lines, pair the columns that matter most, and boost."""
-        curves = self._splines(data, seed).curves
+        curves = self.base.fit(data, seed, n_threads).model.curves
         lines = Ridge(0, penalty=_PENALTY).fit(data, seed).model.curves
         guide = Guide((curves, lines), *_strongest(curves, data.features.schema))
         wider = replace(data, X=guide.widen(data.features))

@@ -35,12 +35,13 @@ class Kernel(Penalised):
     n_landmarks: int
     n_steps: int = 20
     shear: float = 1.0
+    power: float | None = None
 
     def fit(self, data: TrainingData, seed: int, n_threads: int = 1) -> Fitted:
         """Place the rows in space, and fit a ridge regression on their similarities."""
         # Each row costs about what it would in the widest design, whatever its columns.
         data = affordable_sample(data, _ROWS_A_LANDMARK * self.n_landmarks, self.n_landmarks, seed)
-        link = Link.of(data)
+        link = Link.of(data, self.power)
         targets = link.targets(data)
         design = Design(data.features, targets, Bends(1 if self.shear else 3), compact=True)
         terms = design.all_terms(np.float64)
@@ -56,7 +57,7 @@ class Kernel(Penalised):
         average = basis.mean(axis=0)
         no_levels = csr_array((data.n_rows, 0))
         # For independent numbers the noise is the right penalty. Else held-out rows choose it.
-        is_plain = data.classes is None and data.groups is None and data.time is None
+        is_plain = link.name == "identity" and data.groups is None and data.time is None
         ridge = replace(self, penalty=_AMPLITUDE**2 * noise) if is_plain else self
         basis = (basis - average).astype(np.float32)  # the solver's time goes on reading it
         intercept, coefficients, penalty = ridge.solve(data, link, basis, no_levels, seed)

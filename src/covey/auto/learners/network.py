@@ -11,11 +11,10 @@ import numpy as np
 
 from covey._deadline import is_overdue
 from covey._parallel import raise_if_stopped
-from covey.auto.learners.base import Fitted, Learner, row_weights
+from covey.auto.learners.base import Fitted, Learner
 from covey.auto.learners.optimizer import Adam, Soap
 from covey.auto.learners.smooth import SmoothModel
 from covey.auto.learners.splines import Bends, Design, affordable_sample
-from covey.data.features import Features
 from covey.data.training import TrainingData
 from covey.model.heads import STEEPNESS, DeepHead, gates
 from covey.objectives.links import Link
@@ -38,7 +37,7 @@ class Network(Learner):
     """A network whose number of steps is tuned by early stopping.
 
     A ``preconditioned`` one fits fine detail in few steps, and so also noise. No network reads
-    the columns at the positions ``ignored``.
+    the columns at the positions ``ignored``. A ``power`` is as for `Link.of`.
     """
 
     widths: tuple[int, ...]
@@ -48,7 +47,7 @@ class Network(Learner):
     bends: Bends
     dropout: float = 0.0
     preconditioned: bool = False
-    multiplicative: bool = False
+    power: float | None = None
     ignored: tuple[int, ...] = ()
     stops_early: bool = True
 
@@ -60,10 +59,10 @@ class Network(Learner):
     def fit(self, data: TrainingData, seed: int, n_threads: int = 1) -> Fitted:
         """Train until the loss of some rows that are set aside stops falling."""
         data = affordable_sample(data, _MOST_ROWS, self.bends.n_waves, seed)
-        link = Link.of(data, self.multiplicative)
+        link = Link.of(data, self.power)
         targets = link.targets(data)
-        weights = row_weights(data)
-        design = Design(_blanked(data.features, self.ignored), targets, self.bends, compact=True)
+        weights = data.row_weights
+        design = Design(data.features.blanked(self.ignored), targets, self.bends, compact=True)
         terms = design.all_terms(np.float32)
         centre = terms.mean(axis=0)
         terms -= centre
@@ -117,15 +116,6 @@ class Network(Learner):
             return list(map(Adam, shapes))
         *hidden, last, biases = shapes
         return [*(Soap(shape, (0, 1)) for shape in hidden), Soap(last, (0,)), Adam(biases)]
-
-
-def _blanked(table: Features, positions: tuple[int, ...]) -> Features:
-    """Make some columns constant, so that they get no curves."""
-    if not positions:
-        return table
-    zeros = np.zeros(table.n_rows)
-    columns = (zeros if at in positions else table.column(at) for at in range(table.shape[1]))
-    return Features(table.schema, tuple(columns))
 
 
 def _best_of(
@@ -239,7 +229,7 @@ def _backpropagate(layers: _Layers, link: Link, rows: _Batch, dropout: _Dropout)
         inputs.append(values)
         slopes.append(slope)
     raw = inputs[-1] @ layers.matrices[-1] + layers.biases[-1]
-    errors = (link.means(raw.T).T - rows.targets) * (rows.weights / len(raw))[:, None]
+    errors = link.slopes(link.means(raw.T).T, rows.targets) * (rows.weights / len(raw))[:, None]
     gradients = _Layers(layers.sizes, np.empty_like(layers.vector))
     ones = np.ones(len(raw), errors.dtype)
     for at in reversed(range(len(inputs))):

@@ -10,7 +10,8 @@ from scipy.sparse import csr_array
 
 from covey._deadline import is_overdue
 from covey._parallel import raise_if_stopped
-from covey.auto.learners.base import Fitted, Learner, row_weights
+from covey.auto.learners.base import Directions, Fitted, Learner
+from covey.auto.learners.monotone import made_monotone
 from covey.auto.learners.selection import chosen_terms
 from covey.auto.learners.smooth import SmoothModel
 from covey.auto.learners.splines import Bends, Design, affordable_sample
@@ -46,7 +47,7 @@ class Penalised(Learner):
         """
         axes = np.linalg.eigh((dense.T @ dense).astype(float))[1]
         dense = dense @ axes.astype(dense.dtype)
-        whole = _Problem(link, dense, one_hot, link.targets(data), row_weights(data))
+        whole = _Problem(link, dense, one_hot, link.targets(data), data.row_weights)
         penalty = self.penalty or _DEFAULT_PENALTY
         start = whole.constant()
         if self.penalty is None:
@@ -60,36 +61,44 @@ class Penalised(Learner):
 
 @dataclass(frozen=True)
 class Ridge(Penalised):
-    """Least squares, Poisson or logistic regression, on splines with up to ``n_waves`` bends.
+    """Least squares, Tweedie or logistic regression, on splines with up to ``n_waves`` bends.
 
     A ``selective`` one uses only those terms of the ordered columns that clearly matter.
     """
 
     n_waves: int
-    multiplicative: bool = False
+    power: float | None = None
     selective: bool = False
+    directions: Directions = None
 
     @property
     def gains_by_bagging(self) -> bool:
         """False: the mean of linear fits is much like one fit of all rows, and slower to ask."""
         return False
 
+    def constrained(self, directions: np.ndarray) -> Learner:
+        """Return the learner that evens out any curve which goes the wrong way."""
+        return replace(self, directions=directions)
+
     def fit(self, data: TrainingData, seed: int, n_threads: int = 1) -> Fitted:
         """Choose the penalty on a quarter of the rows, unless it is set; then fit on them all."""
         data = affordable_sample(data, _MOST_ROWS, self.n_waves, seed)
-        link = Link.of(data, self.multiplicative)
+        link = Link.of(data, self.power)
         targets = link.targets(data)
         design = Design(data.features, targets, Bends(self.n_waves))
         dense = design.dense
         (n_dense, n_levels) = (design.dense.shape[1], design.one_hot.shape[1])
         used = np.arange(n_dense)
         if self.selective:
-            used = chosen_terms(dense, targets, row_weights(data), data.features.shape[1])
+            used = chosen_terms(dense, targets, data.row_weights, data.features.shape[1])
             dense = dense[:, used]
         intercept, fitted, penalty = self.solve(data, link, dense, design.one_hot, seed)
         coefficients = np.zeros((n_dense + n_levels, targets.shape[1]))
         coefficients[np.append(used, n_dense + np.arange(n_levels))] = fitted
-        return Fitted(SmoothModel(design.model(intercept, coefficients), None, link), penalty)
+        curves = design.model(intercept, coefficients)
+        if self.directions is not None:
+            curves = made_monotone(curves, self.directions, data)
+        return Fitted(SmoothModel(curves, None, link), penalty)
 
 
 def _best_penalty(train: "_Problem", test: "_Problem") -> tuple[float, np.ndarray]:
@@ -167,7 +176,7 @@ class _Problem:
             raise_if_stopped()
             coefficients = start + scales * step.reshape(start.shape)
             loss, means = self.loss(coefficients)
-            errors = (means - self.targets) * self.weights
+            errors = self.link.slopes(means, self.targets) * self.weights
             of_dense = errors.astype(self.dense.dtype) @ self.dense
             of_levels = self.one_hot_transposed @ errors.T
             gradient = np.vstack([errors.sum(axis=1), of_dense.T, of_levels])

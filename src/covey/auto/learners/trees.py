@@ -1,6 +1,6 @@
 """The tree members' settings that follow from the table."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Any
 
 import numpy as np
@@ -26,17 +26,22 @@ _TREES_OF_ONE_FOREST = 300
 _MOST_LEAVES = 8000  # of a forest's tree: on long tables, boosters do the fine work
 _COLUMNS_A_SPLIT = 100  # of a forest on a wide table, or the square root of their number
 _LEAST_GAIN = 3e-4  # in log loss, as a share of the baseline's; or one row's share, if more
+_ROWS_A_QUANTILE = 15
 _LONGEST_DISTANCE = 100  # rounds times learning rate
 
 
 @dataclass(frozen=True)
 class TreeLearners:
-    """Makes boosters and forests for a table, at the pace of an effort."""
+    """Makes boosters and forests for a table, at the pace of an effort.
+
+    ``objective`` has the boosters' parameters that name their loss, if it is not the usual one.
+    """
 
     data: TrainingData
     trial_rate: float
     rate: float | None
     n_trees: int
+    objective: dict[str, Any] = field(default_factory=dict)
 
     @property
     def has_many_classes(self) -> bool:
@@ -99,7 +104,10 @@ class TreeLearners:
             "l2_regularization": 2.0,
             "categorical_method": "split",
             "categorical_smoothing": 10.0,
+            **self.objective,
         }
+        if "quantile" in self.objective:  # a leaf's quantile takes more rows than its mean
+            settings["min_samples_leaf"] = max(settings["min_samples_leaf"], _ROWS_A_QUANTILE)
         settings["min_samples_leaf"] = min(settings["min_samples_leaf"], 1 + n_rows // 20)
         if leaves is not None:
             # A tree that knows a single class of many needs less.

@@ -8,21 +8,22 @@ import joblib
 import numpy as np
 
 from covey._parallel import resolve_jobs
+from covey.data.directions import read_directions
 from covey.data.features import Features
 from covey.data.limits import MAX_ROWS
 from covey.data.parameters import BOOLEAN, CALLABLE, NONE, Rule, instance_of, integer, one_of, real
 from covey.data.training import TrainingData, prepare
 from covey.ensembles.boosting.constraints import (
     for_derived_columns,
-    read_directions,
     read_interactions,
 )
+from covey.ensembles.boosting.progress import Progress
 from covey.ensembles.boosting.rounds import Problem
 from covey.ensembles.boosting.settings import Settings, given_settings, is_auto, resolve
 from covey.ensembles.boosting.stopping import Scoring
 from covey.ensembles.boosting.training import Boosted, Trainer
 from covey.ensembles.boosting.workload import Workload
-from covey.inference.metrics import METRICS, resolve_metric
+from covey.inference.metrics import METRICS, Metric, resolve_metric
 from covey.model.dates import ReadsDateParts
 from covey.model.description import Description
 from covey.model.estimator import atomic_fit, require_fitted
@@ -30,6 +31,7 @@ from covey.model.leaves import Trees
 from covey.model.nodes import Input, Node, Output
 from covey.model.operations import Argmax, IsPositive
 from covey.objectives.losses import Loss
+from covey.objectives.offsets import Offsets, without_offset
 from covey.resampling.seeds import RandomState, resolve_seed
 from covey.trees.binning import MAX_BINS
 
@@ -72,6 +74,7 @@ class GradientBoosting(ReadsDateParts):
         "n_iter_no_change": integer(1) | _AUTO,
         "tol": real(0) | _AUTO,
         "warm_start": BOOLEAN,
+        "callback": CALLABLE | NONE,
     }
 
     n_estimators: int | str = "auto"
@@ -97,15 +100,23 @@ class GradientBoosting(ReadsDateParts):
     date_parts: bool = True
     monotonic_cst: Any = None
     interaction_cst: Any = None
+    offset_column: Any = None
     early_stopping: bool | str = "auto"
     scoring: str | Callable[..., float] = "loss"
     validation_fraction: float | str = "auto"
     n_iter_no_change: int | str = "auto"
     tol: float | str = "auto"
     warm_start: bool = False
+    callback: Callable[[Progress], Any] | None = None
     n_jobs: int | None = None
     random_state: RandomState = None
     verbose: int = 0
+
+    offsets_ = Offsets()  # as in the pickles of releases that had none
+
+    @property
+    def _exposure_column(self) -> Any:
+        return None
 
     def _make_loss(self, data: TrainingData | None = None) -> Loss:
         """Return the loss that the parameters name, checked against ``data`` if it is given."""
@@ -150,19 +161,42 @@ class GradientBoosting(ReadsDateParts):
         else:
             data = self._read_further(X, y, sample_weight, groups)
             self._remember(data, sample_weight=sample_weight, groups=groups)
-        directions = read_directions(self.monotonic_cst, self.schema_)
+        directions = read_directions(self.monotonic_cst, self.schema_, data.classes)
         # A date's parts rise and fall as it goes on, which would undo its constraint.
         self._choose_dates(self.date_parts, () if directions is None else directions.nonzero()[0])
-        data = self._with_date_parts(data)
+        self._find_offsets(self._make_loss(data))
+        data = self._as_trees_read(data)
         validation = self._read_validation(X_val, y_val, sample_weight_val)
         given = self._given_settings(earlier, validation is not None)
         problem = self._pose(data, given, directions)
-        metric = None if self.scoring == "loss" else resolve_metric(self.scoring, data.classes)
-        scoring = Scoring(data, problem.loss, metric)
+        scoring = Scoring(data, problem.loss, self._metric(data, problem.loss))
         n_threads = resolve_jobs(self.n_jobs)
-        trainer = Trainer(given, scoring, validation, earlier, n_threads, self.verbose)
+        trainer = Trainer(
+            given, scoring, validation, earlier, n_threads, self.verbose, self.callback
+        )
         self._keep(trainer.train(problem), problem.loss)
         return self
+
+    def _find_offsets(self, loss: Loss) -> None:
+        self.offsets_ = Offsets.find(self.schema_, self._exposure_column, self.offset_column, loss)
+
+    def _as_trees_read(self, data: TrainingData) -> TrainingData:
+        data = self.offsets_.attached_to(data)
+        if unlearnt := self.offsets_.positions:
+            data = replace(
+                data, X=data.features.blanked(unlearnt), categorical_features="from_dtype"
+            )
+        return self._with_date_parts(data)
+
+    def _metric(self, data: TrainingData, loss: Loss) -> Metric | None:
+        if self.scoring == "loss":
+            return None
+        own = loss.metric
+        metric = resolve_metric(self.scoring, data.classes, quantile=own.quantile, power=own.power)
+        if metric.is_of_queries:
+            raise ValueError("scoring='ndcg' needs queries: use GradientBoostingRanker.")
+        metric.require_target(data.y, data.target_name)
+        return metric
 
     @property
     def _class_weight(self) -> Any:
@@ -188,9 +222,9 @@ class GradientBoosting(ReadsDateParts):
         try:
             data = self._read_further(X, y, weights)
             self._make_loss(data)
+            return self._as_trees_read(data)
         except ValueError as error:
             raise ValueError(f"In the rows of X_val and y_val: {error}") from None
-        return self._with_date_parts(data)
 
     def _given_settings(self, earlier: Boosted | None, has_validation: bool) -> dict[str, Any]:
         """Return the settings that are not open to choice."""
@@ -204,9 +238,7 @@ class GradientBoosting(ReadsDateParts):
     def _pose(
         self, data: TrainingData, given: dict[str, Any], directions: np.ndarray | None
     ) -> Problem:
-        loss = self._make_loss(data)
-        if directions is not None and data.classes is not None and len(data.classes) > 2:
-            raise ValueError("monotonic_cst has no meaning for more than two classes.")
+        loss = self._make_loss(without_offset(data, self._make_loss()))
         sources = self._sources()
         directions = None if directions is None else directions[sources]
         interactions = read_interactions(self.interaction_cst, self.schema_)
@@ -244,6 +276,10 @@ class GradientBoosting(ReadsDateParts):
             )
         is_kept = {name: term == self._terms_[name] for name, term in self._terms().items()}
         is_kept["loss"] = self._make_loss().is_like(self.loss_)
+        columns = self._exposure_column, self.offset_column
+        is_kept["the exposure or offset"] = (
+            Offsets.find(self.schema_, *columns, self.loss_) == self.offsets_
+        )
         for name in ("max_bins", "categorical_method"):
             is_kept[name] = getattr(self, name) in ("auto", self.params_[name])
         if changed := [name for name in is_kept if not is_kept[name]]:
@@ -273,11 +309,12 @@ class GradientBoosting(ReadsDateParts):
         raw: Node = Trees(self.trees_, self.start_, self.n_jobs)
         if self.statistics_ is not None:
             raw = Input(raw, (self.statistics_,))
+        raw = self.offsets_.added_to(raw)
         if (link := self.loss_.inverse_link) is None:
             return self._described_by("boosting", raw, keeps_axis=self.loss_.keeps_axis)
         output = Output(raw, link)
         if self._classes is None:
-            return self._described_by("boosting", output, raw=raw)
+            return self._described_by("boosting", self.offsets_.exposed(output), raw=raw)
         label = Output(raw, LABEL_RULES[len(self.start_) > 1])
         return self._described_by("boosting", output, label=label, margin=raw, raw=raw)
 
@@ -292,12 +329,16 @@ class GradientBoosting(ReadsDateParts):
         """
         if type(X) is not np.ndarray or "trees_" not in self.__dict__ or self.schema_.typed:
             return None
+        if self.offsets_.positions:
+            return None
         raw = self.start_[None].copy()
         return raw if self.trees_.add_row_to(raw, X) else None
 
     def _staged_raw(self, X: Any) -> Iterator[np.ndarray]:
         features = self._tree_features(X)
         raw = self.start_[None].repeat(features.n_rows, axis=0)
+        if self.offsets_.positions:
+            raw += self.offsets_.values(features)[:, None]
         n_scores = len(self.start_)
         n_threads = resolve_jobs(self.n_jobs)
         for first in range(0, len(self.trees_), n_scores):

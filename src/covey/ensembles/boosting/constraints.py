@@ -1,4 +1,4 @@
-"""Reads ``monotonic_cst`` and ``interaction_cst``."""
+"""Reads ``interaction_cst``."""
 
 from collections import defaultdict
 from collections.abc import Collection
@@ -9,28 +9,6 @@ import numpy as np
 
 from covey.data.labels import find_columns
 from covey.data.schema import Schema
-
-
-def read_directions(given: Any, schema: Schema) -> np.ndarray | None:
-    """Return -1, 0 or 1 for each column; None if no column is constrained."""
-    if given is None:
-        return None
-    if hasattr(given, "items"):  # A dict, or a pandas Series.
-        by_label = dict(given.items())
-        positions = find_columns(by_label, schema.labels, "monotonic_cst")
-        by_position = dict(zip(positions, by_label.values(), strict=True))
-        given = [by_position.get(index, 0) for index in range(schema.n_columns)]
-    directions = np.asarray(given, object)
-    if directions.shape != (schema.n_columns,) or any(to not in (-1, 0, 1) for to in directions):
-        raise ValueError(
-            f"monotonic_cst must have -1, 0 or 1 for each of the {schema.n_columns} columns, or be "
-            f"a dict from columns to those, not {given!r}."
-        )
-    directions = directions.astype(np.int8)
-    for index in np.flatnonzero(directions * schema.n_categories).tolist():
-        name = schema.column(index).name
-        raise ValueError(f"monotonic_cst cannot apply to {name!r}: its categories have no order.")
-    return directions if directions.any() else None
 
 
 def read_interactions(given: Any, schema: Schema) -> list[set[int]]:

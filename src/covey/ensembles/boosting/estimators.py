@@ -17,7 +17,8 @@ from covey.model.description import flat_if_single
 from covey.model.estimator import require_fitted
 from covey.objectives import losses
 from covey.objectives.custom_loss import Custom
-from covey.objectives.names import REGRESSION_LOSSES, named_loss
+from covey.objectives.names import REGRESSION_LOSSES, named_loss, require_fitting
+from covey.objectives.offsets import EXPOSURE_DOCS, OFFSET_DOCS
 
 _LEVEL = real(0, 1, "neither")
 _LEVELS = Rule(
@@ -80,6 +81,7 @@ _SHARED_DOCS = f"""n_estimators : int or "auto", default="auto"
         that is constrained gets no parts.
     interaction_cst : list of lists, "pairwise" or "no_interactions", optional
         The sets of columns that may meet in a path. Unlisted columns form one more set.
+    {OFFSET_DOCS}
     early_stopping : bool or "auto", default="auto"
         Whether to stop when held-out rows no longer gain, and cut the model at its best round.
         "auto" does unless ``n_estimators`` is given without ``X_val`` or any of the three settings
@@ -97,6 +99,9 @@ _SHARED_DOCS = f"""n_estimators : int or "auto", default="auto"
     warm_start : bool, default=False
         Whether a new fit adds rounds to the last one, up to ``n_estimators``. Each "auto" stays
         what it became, and so does the seed.
+    callback : callable, optional
+        Called after each round with an object that has ``round``, ``train_loss`` and
+        ``validation_loss``. If it returns True, the fit ends there.
     n_jobs : int, optional
         The number of threads; by default all usable cores. The model does not depend on it.
     random_state : int, Generator or None, default=None
@@ -137,7 +142,7 @@ class GradientBoostingRegressor(RegressorMixin, GradientBoosting):
         For "tweedie", the power of the mean that the variance follows, from 1 to 2 (1.5).
     """
 
-    __doc__ = (__doc__ or "") + _SHARED_DOCS
+    __doc__ = f"{__doc__ or ''}{EXPOSURE_DOCS}\n    {_SHARED_DOCS}"
     _rules: ClassVar[dict[str, Rule]] = {
         "loss": CALLABLE | one_of(*REGRESSION_LOSSES),
         "quantile": _LEVEL | _LEVELS | NONE,
@@ -147,24 +152,19 @@ class GradientBoostingRegressor(RegressorMixin, GradientBoosting):
     loss: str | Callable[..., Any] = "squared_error"
     quantile: float | Sequence[float] | None = None
     tweedie_power: float | None = None
+    exposure_column: Any = None
+
+    @property
+    def _exposure_column(self) -> Any:
+        return self.exposure_column
 
     def _make_loss(self, data: TrainingData | None = None) -> losses.Loss:
-        self._check_loss_parameters()
+        require_fitting(self.loss, self.quantile, self.tweedie_power)
+        if _LEVELS.allows(self.quantile) and self.scoring != "loss":
+            raise ValueError("Several quantiles can be scored only by scoring='loss'.")
         if callable(self.loss):
             return Custom(self.loss, losses.SquaredError())
         return named_loss(self.loss, self.quantile, self.tweedie_power, data)
-
-    def _check_loss_parameters(self) -> None:
-        several = _LEVELS.allows(self.quantile)
-        if self.loss == "quantile":
-            if self.quantile is None:
-                raise ValueError("loss='quantile' needs a level, such as quantile=0.9.")
-            if several and self.scoring != "loss":
-                raise ValueError("Several quantiles can be scored only by scoring='loss'.")
-        elif self.quantile is not None and (several or self.loss != "huber"):
-            raise ValueError("quantile needs loss='quantile' or, if it is one number, 'huber'.")
-        if self.tweedie_power is not None and self.loss != "tweedie":
-            raise ValueError("tweedie_power needs loss='tweedie'.")
 
     def predict(self, X: Any) -> np.ndarray:
         """Predict each row, with a column for each level if ``quantile`` is a list."""

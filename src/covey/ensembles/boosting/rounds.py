@@ -13,6 +13,7 @@ from covey.ensembles.boosting.settings import Settings
 from covey.features.target_statistics import TargetStatistics, learn_statistics
 from covey.model.tree_set import Tree, TreeSet
 from covey.objectives.losses import Loss
+from covey.objectives.offsets import best_start, without_offset
 from covey.resampling.seeds import derive_seed
 from covey.trees.binning import bin_table
 
@@ -54,7 +55,8 @@ def bin_problem(
     features = data.features
     if settings.categorical_method == "target":
         smoothing = settings.categorical_smoothing
-        statistics, features = learn_statistics(data, rows, smoothing, problem.seed)
+        rates = without_offset(data, problem.loss)
+        statistics, features = learn_statistics(rates, rows, smoothing, problem.seed)
     table = bin_table(
         features,
         settings.max_bins,
@@ -66,6 +68,12 @@ def bin_problem(
     if math.prod(features.shape) > _MOST_CELLS_KEPT_TWICE:
         table.keep_only_tiles()
     return Binned(statistics, features, table)
+
+
+def first_scores(start: np.ndarray, data: TrainingData) -> np.ndarray:
+    """Return the raw scores before any tree, as (scores, rows)."""
+    raw = np.repeat(start[:, None], data.n_rows, axis=1)
+    return raw if data.offset is None else raw + data.offset
 
 
 class Booster:
@@ -90,9 +98,8 @@ class Booster:
         self.pool = pool
         self.rows = rows.astype(np.uint32, copy=False)
         own = slice(None) if len(rows) == data.n_rows else rows
-        weights = None if data.weights is None else data.weights[own]
-        self.start = problem.loss.start(data.y[own], weights)
-        self.raw = np.repeat(self.start[:, None], data.n_rows, axis=1)
+        self.start = best_start(data, problem.loss, own)
+        self.raw = first_scores(self.start, data)
         self.trees: list[Tree] = []
         self._derivatives = np.ones((2, *self.raw.shape))
         self._leaves = np.empty(data.n_rows, np.uint32)
@@ -115,7 +122,7 @@ class Booster:
         """Take up the rounds of an earlier fit."""
         self.start = start
         self.trees = list(trees.trees)
-        raw = np.tile(start, (self.raw.shape[1], 1))
+        raw = first_scores(start, self.problem.data).T.copy()
         trees.add_to(raw, self.binned.features, n_threads)
         self.raw[:] = raw.T
 

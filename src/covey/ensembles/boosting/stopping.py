@@ -8,10 +8,11 @@ import numpy as np
 
 from covey import _kernel
 from covey.data.training import TrainingData
-from covey.ensembles.boosting.rounds import Booster
+from covey.ensembles.boosting.rounds import Booster, first_scores
 from covey.inference.metrics import Metric
 from covey.model.tree_set import TreeSet
 from covey.objectives.losses import Loss
+from covey.objectives.offsets import best_start
 from covey.trees.binning import bin_table
 
 Watch = Callable[[], float]  # Scores a booster as it stands.
@@ -22,9 +23,9 @@ class Scoring:
 
     def __init__(self, data: TrainingData, loss: Loss, metric: Metric | None) -> None:
         self._metric = metric
-        self._start = loss.start(data.y, data.weights)[:, None]
+        self._start = best_start(data, loss)
         # Rounds can be compared only on one loss, so a loss that adapts is held as it starts.
-        raw = np.broadcast_to(self._start, (loss.n_scores, data.n_rows))
+        raw = first_scores(self._start, data)
         self._loss = loss.at_round(data.y, raw, np.arange(data.n_rows))
 
     def new_curve(self, tol: float, scores: list[float], best: int = 1) -> "Curve":
@@ -38,7 +39,8 @@ class Scoring:
         if (metric := self._metric) is not None:
             sign = 1 if metric.greater_is_better else -1
             return lambda raw: sign * metric.score(y, self._loss.predict(raw.T.copy()), weights)
-        losses = self._loss.follow(y, self._start)
+        offset = 0 if data.offset is None else data.offset[rows]
+        losses = self._loss.follow(y, self._start[:, None] + offset)
         if weights is None:
             return lambda raw: -float(losses(raw).sum()) / len(y)
         shares = weights / weights.sum()
@@ -58,7 +60,7 @@ def watch_table(booster: Booster, data: TrainingData, scoring: Scoring) -> Watch
     binning = booster.binned.table.binning
     features = data.features if statistics is None else statistics.apply(data.features)
     table = bin_table(features, booster.problem.settings.max_bins, 1, binning=binning)
-    by_row = np.tile(booster.start, (data.n_rows, 1))
+    by_row = first_scores(booster.start, data).T.copy()
     TreeSet(binning, booster.trees, len(booster.start)).add_to(by_row, features, 1)
     raw = by_row.T.copy()
     n_seen = len(booster.trees)

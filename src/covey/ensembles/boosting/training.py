@@ -1,6 +1,8 @@
 """One fit, from a posed problem to its trees: plan the rounds, run them, and cut at the best."""
 
+from collections.abc import Callable
 from dataclasses import dataclass, replace
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -8,6 +10,7 @@ import numpy as np
 from covey._deadline import is_overdue
 from covey._parallel import kernel_pool
 from covey.data.training import TrainingData
+from covey.ensembles.boosting.progress import Progress
 from covey.ensembles.boosting.rounds import Booster, Problem, bin_problem
 from covey.ensembles.boosting.settings import USUAL_ROUNDS, Settings
 from covey.ensembles.boosting.stopping import Scoring, Watch, watch_rows, watch_table
@@ -44,6 +47,7 @@ class Trainer:
     earlier: Boosted | None
     n_threads: int
     verbose: int
+    callback: Callable[[Progress], Any] | None = None
 
     def train(self, problem: Problem) -> Boosted:
         """Boost for as many rounds as were given, or as held-out rows show to be best."""
@@ -57,17 +61,18 @@ class Trainer:
             if len(split.test):
                 return self._boost(problem, split)
         elif data.n_rows >= _FEWEST_ROWS_TO_SPLIT:
-            settings, scores = choose_by_trials(
+            choice = choose_by_trials(
                 self.given, problem, self.scoring, self.n_threads, self.verbose
             )
-            boosted = self._boost(replace(problem, settings=settings), all_rows)
-            return replace(boosted, validation_scores=scores)
+            expected = partial(next, iter(choice.scores.tolist()))
+            boosted = self._boost(replace(problem, settings=choice.settings), all_rows, expected)
+            return replace(boosted, start=boosted.start + choice.shift)
         # No rows can be spared.
         n_rounds = self.given.get("n_estimators", USUAL_ROUNDS)
         settings = replace(settings, n_estimators=n_rounds, early_stopping=False)
         return self._boost(replace(problem, settings=settings), all_rows)
 
-    def _boost(self, problem: Problem, split: Fold) -> Boosted:
+    def _boost(self, problem: Problem, split: Fold, watch: Watch | None = None) -> Boosted:
         earlier = self.earlier
         rows = split.train.astype(np.uint32)
         binning = None if earlier is None else earlier.trees.binning
@@ -77,7 +82,8 @@ class Trainer:
             if earlier is not None:
                 _require_same_statistics(earlier.statistics, binned.statistics)
                 booster.resume(earlier.start, earlier.trees, self.n_threads)
-            watch = watch_rows(booster, split.test, self.scoring) if len(split.test) else None
+            if len(split.test):
+                watch = watch_rows(booster, split.test, self.scoring)
             if self.validation is not None:
                 watch = watch_table(booster, self.validation, self.scoring)
             history = self._add_rounds(booster, watch)
@@ -102,6 +108,11 @@ class Trainer:
             train_scores.append(watch_training())
             if watch is not None:
                 curve.add(watch())
+            held_out = None if watch is None else -curve.scores[-1]
+            if self.callback and self.callback(
+                Progress(booster.n_rounds, -train_scores[-1], held_out)
+            ):
+                break
             if settings.early_stopping and curve.has_stalled(settings.n_iter_no_change):
                 break
             if is_overdue():

@@ -7,7 +7,7 @@ take large steps, and the model then goes the winner's distance in small ones, o
 from collections.abc import Generator
 from contextlib import ExitStack, closing
 from dataclasses import replace
-from typing import Any, cast
+from typing import Any, NamedTuple, cast
 
 import numpy as np
 
@@ -17,6 +17,7 @@ from covey.ensembles.boosting.settings import MOST_ROUNDS, Settings, asks_to_sto
 from covey.ensembles.boosting.stopping import Curve, Scoring
 from covey.ensembles.boosting.workload import Workload
 from covey.members.jobs import reporting
+from covey.objectives.losses import Pinball
 from covey.resampling.folds import Fold
 from covey.resampling.splits import folds_for, limit_folds
 
@@ -33,6 +34,14 @@ _LEAST_RATE = 0.015
 _REFIT_COST = 2e8  # In the units of `Workload.round_cost`: about half a second.
 
 
+class Choice(NamedTuple):
+    """The settings for all rows, the held-out score after each round, and the start's shift."""
+
+    settings: Settings
+    scores: np.ndarray
+    shift: np.ndarray
+
+
 def suits_trials(given: dict[str, Any], problem: Problem) -> bool:
     """Tell whether stopping was left wholly to us, on a table that folds can be cut from."""
     data = problem.data
@@ -43,30 +52,52 @@ def suits_trials(given: dict[str, Any], problem: Problem) -> bool:
 
 def choose_by_trials(
     given: dict[str, Any], problem: Problem, scoring: Scoring, n_threads: int, verbose: int
-) -> tuple[Settings, np.ndarray]:
-    """Return the settings for all the rows, and the held-out score to expect after each round."""
+) -> Choice:
+    """Try each kind of tree on the same folds."""
     rate = max(_TRIAL_RATE, given.get("learning_rate", 0))
     work = Workload(problem.data, problem.loss)
     kinds = candidates(given | {"learning_rate": rate}, work)
     n_scored, most_rounds = (500, 400) if work.is_costly else (_ROWS_TO_SCORE, 1000)
     folds = folds_for(_N_FOLDS, problem.data, problem.seed)
     folds = limit_folds(folds, _N_FOLDS * n_scored / problem.data.n_rows, keep="first")
+    tested = np.concatenate([fold.test for fold in folds])
     winner = kinds[0]
     leader = None
     for number, settings in enumerate(kinds, 1):
         label = f"Trial {number} of {len(kinds)}"
         trial = replace(problem, settings=settings)
-        with closing(_cross_validate(trial, folds, scoring, n_threads)) as scores:
-            first = next(scores)
+        score = scoring.of_rows(problem.data, tested)
+        with closing(_cross_validate(trial, folds, n_threads)) as rounds:
+            first = score(best_raw := next(rounds))
             curve = scoring.new_curve(max(settings.tol, _LEAST_GAIN * abs(first)), [first])
-            for score in reporting(scores, most_rounds, label, verbose):
-                curve.add(score)
+            for raw in reporting(rounds, most_rounds, label, verbose):
+                curve.add(score(raw))
+                if curve.best == curve.n_rounds:
+                    best_raw = raw
                 if curve.n_rounds == most_rounds or _is_over(curve, leader, settings):
                     break
         if leader is None or curve.best_score > leader.best_score:
             winner = settings
             leader = curve
-    return _in_small_steps(winner, cast(Curve, leader), given, work)
+            shift = _shift(problem, tested, best_raw)
+    return Choice(*_in_small_steps(winner, cast(Curve, leader), given, work), shift)
+
+
+def _shift(problem: Problem, rows: np.ndarray, held_out: np.ndarray) -> np.ndarray:
+    """Return what moves each quantile's held-out predictions to its level.
+
+    Trees fit their own rows too well, so on new rows every quantile lies too near the median.
+    """
+    loss = problem.loss
+    if not isinstance(loss, Pinball):
+        return np.zeros(loss.n_scores)
+    residuals = problem.data.y[rows] - held_out
+    weights = problem.data.row_weights[rows]
+    shifts = [
+        0.0 if level == 0.5 else Pinball((level,)).start(own, weights)[0]
+        for level, own in zip(loss.levels, residuals, strict=True)
+    ]
+    return np.array(shifts)
 
 
 def _is_over(curve: Curve, leader: Curve | None, settings: Settings) -> bool:
@@ -79,9 +110,9 @@ def _is_over(curve: Curve, leader: Curve | None, settings: Settings) -> bool:
 
 
 def _cross_validate(
-    problem: Problem, folds: list[Fold], scoring: Scoring, n_threads: int
-) -> Generator[float, None, None]:
-    """Boost in all folds side by side, and yield their pooled score at the start and each round."""
+    problem: Problem, folds: list[Fold], n_threads: int
+) -> Generator[np.ndarray, None, None]:
+    """Boost in all folds side by side. Yield the held-out raw scores at first, and each round."""
 
     def advance(index: int) -> list[np.ndarray]:
         held_out = []
@@ -90,7 +121,6 @@ def _cross_validate(
             held_out.append(boosters[index].raw.take(folds[index].test, axis=1))
         return held_out
 
-    score = scoring.of_rows(problem.data, np.concatenate([fold.test for fold in folds]))
     with ExitStack() as pools:
         boosters: list[Booster] = []
         for fold in folds:
@@ -98,11 +128,11 @@ def _cross_validate(
                 binned = bin_problem(problem, fold.train, n_threads)
             pool = pools.enter_context(kernel_pool(max(1, n_threads // len(folds))))
             boosters.append(Booster(problem, binned, fold.train, pool))
-        yield score(np.hstack([b.raw[:, f.test] for b, f in zip(boosters, folds, strict=True)]))
+        yield np.hstack([b.raw[:, f.test] for b, f in zip(boosters, folds, strict=True)])
         while True:
             stretches = thread_map(advance, range(len(folds)), min(n_threads, len(folds)))
             for held_out in zip(*stretches, strict=True):
-                yield score(np.concatenate(held_out, axis=1))
+                yield np.concatenate(held_out, axis=1)
 
 
 def _in_small_steps(

@@ -60,14 +60,16 @@ def assess_stack(
     seed: int,
     n_threads: int = 1,
     calibrator: Calibrator | None = None,
+    trivial: np.ndarray | None = None,
 ) -> Assessment:
     """Weigh and score ``predictions``, (rows, members[, classes]) with NaN in unscored rows.
 
     A ``calibrator`` is cross-fitted along with the weights, and the scores are of its output.
+    ``trivial`` has the baseline's predictions, if they differ from row to row.
     """
     rows = scored_rows(predictions)
     predictions = predictions[rows]
-    scorer = scorer_for(metric, data, rows, seed, n_threads)
+    scorer = scorer_for(metric, data, rows, seed, n_threads, trivial)
     terms = combiner.terms(predictions, scorer.y)
     weights = combiner.solve(terms, scorer.weights)
 

@@ -11,28 +11,39 @@ from typing import Literal
 import numpy as np
 from scipy.optimize import nnls
 
-BlendLoss = Literal["squared", "absolute", "log"]
+from covey.inference.number_metrics import deviances, pinball_losses
+
+BlendLoss = Literal["squared", "absolute", "deviance", "log"]
 
 _LEAST_PROBABILITY = 1e-15
+_LEAST_MEAN = 1e-9  # of the target's
 
 
 @dataclass(frozen=True)
 class Combiner:
     """How members get their weights: the best mixture under ``loss``, or the best single member.
 
-    Under squared and log loss, ``shrinkage`` draws the weights of members that are about as good
-    towards each other. It is the precision of a normal prior on them, so it fades as rows grow.
+    "absolute" is the pinball loss at a ``level``, and "deviance" Tweedie's of some ``power``.
+    But for the first, ``shrinkage`` draws the weights of members that are about as good towards
+    each other. It is the precision of a normal prior on them, so it fades as rows grow.
     """
 
     loss: BlendLoss = "squared"
     best_only: bool = False
     shrinkage: float = 0.0
+    level: float = 0.5
+    power: float = 1.0
 
     def terms(self, predictions: np.ndarray, y: np.ndarray) -> np.ndarray:
         """Return all that the loss depends on, as (rows, terms, members).
 
-        These are the residuals, or for log loss the probabilities of the true class.
+        These are the residuals; for log loss, the probabilities of the true class; and for a
+        deviance, the predictions and the target.
         """
+        if self.loss == "deviance":
+            unit = y.mean() or 1.0
+            means = np.maximum(predictions / unit, _LEAST_MEAN)
+            return np.stack([means, np.broadcast_to(y[:, None] / unit, means.shape)], axis=1)
         if predictions.ndim == 2:
             residuals = (predictions - y[:, None])[:, None]
             return residuals / (np.abs(residuals).max() or 1.0)
@@ -56,7 +67,28 @@ class Combiner:
             return simplex_minimum(products + self.shrinkage * noise * np.eye(n_members))
         if self.loss == "log":
             return _least_log_loss(terms[:, 0], shares, self.shrinkage, max_steps)
-        return _least_absolute_error(terms[:, 0], shares, max_steps)
+        if self.loss == "deviance":
+            return self._least_deviance(terms[:, 0], terms[:, 1, 0], shares, max_steps)
+        return _least_pinball_loss(terms[:, 0], self.level, shares, max_steps)
+
+    def _least_deviance(
+        self, means: np.ndarray, y: np.ndarray, shares: np.ndarray, max_steps: int
+    ) -> np.ndarray:
+        """Repeat least squares, with each row weighted by the inverse of its last variance."""
+        n_members = means.shape[1]
+        start = np.full(n_members, 1 / n_members)
+        residuals = (means - y[:, None])[:, None]
+        dispersion = np.average(deviances(y, means @ start, self.power), weights=shares)
+        pull = self.shrinkage * dispersion
+
+        def proposal(weights: np.ndarray) -> np.ndarray:
+            products = gram(residuals, shares / (means @ weights) ** self.power)
+            return simplex_minimum(products + pull * np.eye(n_members))
+
+        def loss(weights: np.ndarray) -> float:
+            return pull * (weights @ weights) + shares @ deviances(y, means @ weights, self.power)
+
+        return _descend(start, proposal, loss, max_steps, tolerance=1e-7)
 
 
 def gram(terms: np.ndarray, row_weights: np.ndarray) -> np.ndarray:
@@ -102,16 +134,19 @@ def _least_log_loss(
     return _descend(np.full(n_members, 1 / n_members), proposal, loss, max_steps, tolerance=1e-6)
 
 
-def _least_absolute_error(residuals: np.ndarray, shares: np.ndarray, max_steps: int) -> np.ndarray:
+def _least_pinball_loss(
+    residuals: np.ndarray, level: float, shares: np.ndarray, max_steps: int
+) -> np.ndarray:
     """Repeat least squares, with each row weighted by the inverse of its last error."""
 
     def proposal(weights: np.ndarray) -> np.ndarray:
-        errors = np.abs(residuals @ weights)
-        floor = 1e-3 * errors.mean() or 1.0
-        return simplex_minimum(gram(residuals[:, None], shares / np.maximum(errors, floor)))
+        errors = residuals @ weights
+        sizes = np.maximum(np.abs(errors), 1e-3 * np.abs(errors).mean() or 1.0)
+        slopes = np.where(errors < 0, level, 1 - level)
+        return simplex_minimum(gram(residuals[:, None], shares * slopes / sizes))
 
     def loss(weights: np.ndarray) -> float:
-        return shares @ np.abs(residuals @ weights)
+        return shares @ pinball_losses(-residuals @ weights, level)
 
     start = simplex_minimum(gram(residuals[:, None], shares))
     return _descend(start, proposal, loss, max_steps, tolerance=1e-5)

@@ -147,8 +147,8 @@ def _thresholds(evidence: Evidence) -> Table:
         [row[:4] for row in table.cells()[1:]],
         ">>>>",
         f"Flagging a row as {quoted(evidence.data.classes[evidence.positive])} once its "
-        "probability reaches the threshold. Plain predictions use 0.5.",
-        bold_row=table.threshold.index(0.5),
+        f"probability reaches the threshold. Plain predictions use {table.used:.3g}.",
+        bold_row=table.threshold.index(table.used),
     )
 
 

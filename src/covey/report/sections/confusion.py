@@ -35,7 +35,7 @@ def omitted_classes(data: TrainingData) -> str:
 def confusion_blocks(evidence: Evidence) -> list[Block]:
     """Return the confusion matrix, and for several classes how each one fares."""
     data = evidence.data
-    guesses = evidence.predictions.argmax(axis=1)
+    guesses = evidence.labels
     assert data.classes is not None
     names = list(map(short, data.classes.tolist()))
     weights = data.weights

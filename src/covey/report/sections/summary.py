@@ -71,28 +71,15 @@ def summary_section(
 def _against_baseline(evidence: Evidence) -> Comparison:
     if evidence.is_as_in_fit and evidence.record.verdict is not None:
         return evidence.record.verdict.against_baseline
-    data = evidence.data
-    metric = evidence.metric
-    predictions = evidence.predictions
-    constant = metric.trivial(data.y, predictions, data.weights)
-    return evidence.scorer(metric).compare(predictions, constant)
+    scorer = evidence.scorer(evidence.metric)
+    return scorer.compare(evidence.predictions, scorer.baseline_predictions(evidence.predictions))
 
 
 def doubts_about(evidence: Evidence) -> list[str]:
     """Return the warnings that follow from the model and from its results on these rows."""
-    parameters = evidence.record.parameters
     doubts = list(evidence.scorer(evidence.metric).cautions)
     if evidence.thresholds and (caution := evidence.thresholds.caution()):
         doubts.append(caution)
-    is_quantile = parameters.get("loss") == "quantile"
-    if is_quantile and (level := np.ravel(parameters["quantile"])[0]) != 0.5:
-        data = evidence.data
-        below = float(np.average(data.y <= evidence.predictions, weights=data.weights))
-        doubts.append(
-            "The model predicts a quantile, yet is scored as if it aimed at the value itself. "
-            f"{percent(below)} of the values lie at or below their prediction, where "
-            f"{percent(level)} should."
-        )
     own = evidence.record.cv_score
     score = evidence.score
     if evidence.basis == "new" and own is not None and own.metric == score.metric:
@@ -114,6 +101,12 @@ def doubts_about(evidence: Evidence) -> list[str]:
 
 def _in_practice(evidence: Evidence, scores: dict[str, Score]) -> list[str]:
     data = evidence.data
+    if evidence.metric.name == "pinball" and (level := evidence.metric.quantile):
+        below = float(np.average(data.y <= evidence.predictions, weights=data.weights))
+        return [
+            f"It predicts a level that {percent(level)} of the values should not exceed, and "
+            f"{percent(below)} do not."
+        ]
     if data.classes is None:
         mae = scores["mae"]
         return [
@@ -126,7 +119,7 @@ def _in_practice(evidence: Evidence, scores: dict[str, Score]) -> list[str]:
         f"naming the commonest would be right for {percent(accuracy.baseline or 0)}."
     ]
     if evidence.positive is not None and (is_positive := data.y == evidence.positive).any():
-        is_flagged = evidence.predictions.argmax(axis=1) == evidence.positive
+        is_flagged = evidence.labels == evidence.positive
         share, flagged, hits = (
             float(np.average(mask, weights=data.weights))
             for mask in (is_positive, is_flagged, is_positive & is_flagged)

@@ -1,0 +1,83 @@
+"""What a model aims at and respects, in words and as JSON."""
+
+from collections.abc import Iterator
+from typing import Any
+
+import numpy as np
+
+from covey.cli.models import label_texts
+from covey.data.directions import read_directions
+from covey.data.files.names import quote, quote_all
+from covey.model.record import FitRecord
+from covey.objectives.judging import terms_of
+
+_PLAIN_LOSSES = (None, "squared_error", "log_loss")
+
+
+def as_dict(model: Any) -> dict[str, Any]:
+    """Return the loss, the columns that have a role in it, the constraints and the bounds."""
+    record = terms_of(model)
+    offsets = {"exposure": None, "offset": None} if record.offsets is None else vars(record.offsets)
+    loss = record.params.get("loss", record.parameters.get("loss"))
+    return {
+        "loss": loss if isinstance(loss, str) and loss != "auto" else None,
+        **{role: column and column.name for role, column in offsets.items()},
+        **_constraints(record),
+        "not_monotone": record.params.get("not_monotone", []),
+        "bounds": record.params.get("target_bounds"),
+    }
+
+
+def sentences(model: Any) -> Iterator[str]:
+    """Say those of them that are not the usual."""
+    record = terms_of(model)
+    found = as_dict(model)
+    if found["loss"] == "quantile":
+        levels = ", ".join(f"{level:g}" for level in record.loss.levels)
+        yield f"It predicts the quantile {levels}."
+    elif found["loss"] not in _PLAIN_LOSSES:
+        yield f"Its loss is {found['loss']}."
+    if found["exposure"]:
+        yield f"It predicts {quote(found['exposure'])} times a rate."
+    if found["offset"]:
+        yield f"It adds {quote(found['offset'])} to {_raw_score(record)}."
+    for way, never in (("increasing", "falls"), ("decreasing", "rises")):
+        if found[way]:
+            yield f"{_subject(record)} never {never} with {quote_all(found[way], 8)}."
+    if found["not_monotone"]:
+        yield f"Left out, as they cannot promise that: {', '.join(found['not_monotone'])}."
+    low, high = found["bounds"] or (None, None)
+    ends = [f"{word} {end:g}" for word, end in (("below", low), ("above", high)) if end is not None]
+    if ends and not record.loss.has_log_link:
+        yield f"It predicts nothing {' or '.join(ends)}."
+
+
+def _constraints(record: FitRecord) -> dict[str, list[str]]:
+    """Name the columns with which the prediction, or the positive class, rises and falls."""
+    found: dict[str, list[str]] = {"increasing": [], "decreasing": []}
+    if (schema := record.schema) is None:
+        return found
+    if (directions := read_directions(record.parameters.get("monotonic_cst"), schema)) is not None:
+        sign = -1 if _class_spoken_of(record) == 0 else 1
+        for at in np.flatnonzero(directions).tolist():
+            way = "increasing" if sign * directions[at] > 0 else "decreasing"
+            found[way].append(schema.column(at).name)
+    return found
+
+
+def _class_spoken_of(record: FitRecord) -> int | None:
+    if record.classes is None:
+        return None
+    return 1 if record.pos_label is None else record.classes.tolist().index(record.pos_label)
+
+
+def _subject(record: FitRecord) -> str:
+    if record.classes is None:
+        return "The prediction"
+    return f"The probability of {quote(label_texts(record.classes)[_class_spoken_of(record) or 0])}"
+
+
+def _raw_score(record: FitRecord) -> str:
+    if record.classes is not None:
+        return f"the log odds of {quote(label_texts(record.classes)[1])}"
+    return "the prediction's logarithm" if record.loss.has_log_link else "the prediction"
