@@ -18,6 +18,7 @@ nav:
       - Explanations: explanations.md
   - Methods:
       - Automatic ensembles: auto.md
+      - Objectives and decisions: objectives.md
       - Derived columns and text: derived-columns.md
       - Trees, forests and bags: forests.md
       - Boosting: boosting.md
