@@ -70,6 +70,8 @@ _ARITHMETIC = (
 _SPACE = (learn_neighbours, learn_rotation)
 _SLANTS = (learn_rotation, partial(learn_arithmetic, n_pairs=10, n_triples=0))
 _NEAR_CROSSES = (partial(learn_key_means, n_pairs=8, of_numbers=True), learn_neighbours, *_TEXT)
+_MORE_CROSSES = (partial(learn_key_means, n_pairs=20, n_triples=8, of_numbers=True), *_TEXT)
+_ALL = (*_MORE_CROSSES, *_SPACE, partial(learn_arithmetic, n_pairs=20, n_triples=8))
 _A_LITTLE_OF_ALL = (*_LEVELS, learn_neighbours, partial(learn_arithmetic, n_pairs=8, n_triples=2))
 
 
@@ -186,14 +188,15 @@ def recipe(
             few_classes and not_long,
         ),
         _Entry(
-            "deep_boosting",
-            derived(deep, _NEAR_CROSSES),
-            BEST if is_small else BALANCED,
-            few_classes,
+            "deep_boosting", derived(deep, _NEAR_CROSSES), BALANCED, few_classes and not is_small
         ),
         _Entry(
             "derived_network", derived(networks.derived, _A_LITTLE_OF_ALL), BALANCED, has_amounts
         ),
+        _Entry("derived_boosting", derived(trees.leafwise(column_share=0.2), _ALL), BEST),
+        _Entry("crosses_network", derived(networks.cautious, _MORE_CROSSES), BEST),
+        _Entry("random_boosting", trees.large_random_cuts(), BEST),
+        _Entry("bent_kernel", aim.smooth(Kernel(600, 30, 0.0, aim.own_power)), BEST, is_small),
         _Entry("wide_network", derived(networks.wide, _LEVELS), BEST),
         _Entry("random_forest", trees.random_forest(), BEST, not_long and for_mean),
         _Entry(
@@ -210,6 +213,7 @@ class _Networks(NamedTuple):
     gentle: Learner
     deep: Learner
     derived: Learner
+    cautious: Learner
     wide: Learner
 
     @classmethod
@@ -233,8 +237,9 @@ class _Networks(NamedTuple):
             preconditioned=True,
         )
         derived = replace(deep, widths=(64, 64), bends=Bends(4, 1.5, 48), dropout=0.1)
-        wide = replace(deep, widths=(128, 128, 128), decay=0.3, dropout=0.15)
-        return cls(*map(aim.smooth, (gentle, deep, derived, wide)))
+        cautious = replace(deep, decay=0.3, dropout=0.15)
+        wide = replace(cautious, widths=(128, 128, 128))
+        return cls(*map(aim.smooth, (gentle, deep, derived, cautious, wide)))
 
 
 def is_skewed(data: TrainingData) -> bool:

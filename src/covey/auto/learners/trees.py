@@ -70,6 +70,10 @@ class TreeLearners:
         """Return a booster with random thresholds, which many derived columns cannot mislead."""
         return self._booster(1, 0.3, 7, splitter="random", min_samples_leaf=2, max_bins=127)
 
+    def large_random_cuts(self) -> BoostingLearner:
+        """Return the same with large trees, whose sum is smooth in many columns at once."""
+        return self._booster(2, 0.5, splitter="random", min_samples_leaf=2)
+
     def symmetric(self) -> BoostingLearner:
         """Return a booster whose trees ask one question at each of six levels."""
         shape: dict[str, Any] = {"grow_policy": "symmetric", "max_depth": 6, "min_samples_leaf": 1}
