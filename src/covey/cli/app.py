@@ -50,6 +50,9 @@ class Effort(StrEnum):
 
 Model = Annotated[str, shared.model_argument()]
 Target = Annotated[str | None, shared.column("The true values, if not the column of the fit.")]
+Exposure = Annotated[str | None, shared.column("The exposure, if not the column of the fit.")]
+NoWeight = Annotated[bool, typer.Option("--no-weight", help="Ignore the weights of the fit.")]
+NoGroup = Annotated[bool, typer.Option("--no-group", help="Ignore the groups of the fit.")]
 _METRICS = (
     "rmse, mae, r2, rmsle, poisson_deviance, gamma_deviance, tweedie_deviance, pinball, gini, "
     "ndcg; log_loss, brier, accuracy, balanced_accuracy, roc_auc, average_precision, precision, "
@@ -206,9 +209,13 @@ def evaluate(
     metric: Annotated[
         list[str] | None, typer.Option(metavar="NAME", help=f"Repeatable: {_METRICS}")
     ] = None,
+    by: Annotated[str | None, shared.column("Each segment's score, bias and coverage.")] = None,
     positive: shared.Positive = None,
     weight: shared.Weight = None,
     group: shared.Group = None,
+    exposure: Exposure = None,
+    no_weight: NoWeight = False,
+    no_group: NoGroup = False,
     level: shared.Level = 0.95,
     resamples: shared.Resamples = 1999,
     seed: shared.Seed = 0,
@@ -219,8 +226,20 @@ def evaluate(
     """Score a model on labelled rows that it has not seen, with intervals."""
     from covey.cli import scoring
 
-    setup = scoring.Setup(target, positive, weight, group, level, resamples, seed, trust)
-    scoring.evaluate(model, data, reading, setup, metric or [], as_json)
+    setup = scoring.Setup(
+        target,
+        positive,
+        weight,
+        group,
+        level,
+        resamples,
+        seed,
+        trust,
+        exposure,
+        no_weight,
+        no_group,
+    )
+    scoring.evaluate(model, data, reading, setup, metric or [], as_json, by)
 
 
 @app.command()
@@ -235,6 +254,9 @@ def compare(
     positive: shared.Positive = None,
     weight: shared.Weight = None,
     group: shared.Group = None,
+    exposure: Exposure = None,
+    no_weight: NoWeight = False,
+    no_group: NoGroup = False,
     level: shared.Level = 0.95,
     resamples: shared.Resamples = 1999,
     seed: shared.Seed = 0,
@@ -245,7 +267,19 @@ def compare(
     """Say whether one model beats another, on labelled rows that neither has seen."""
     from covey.cli import scoring
 
-    setup = scoring.Setup(target, positive, weight, group, level, resamples, seed, trust)
+    setup = scoring.Setup(
+        target,
+        positive,
+        weight,
+        group,
+        level,
+        resamples,
+        seed,
+        trust,
+        exposure,
+        no_weight,
+        no_group,
+    )
     scoring.compare(model_a, model_b, data, reading, setup, metric, as_json)
 
 

@@ -34,7 +34,7 @@ def paste(
     n_parts: int | None,
     parameters: dict[str, Any],
 ) -> tuple[Any, Task | None, dict[str, Any]]:
-    """Return the model, the guess at its task if one was needed, and its target and rows."""
+    """Return the model, the guess at its task if one was needed, and the notes on its fit."""
     with working("Reading the target"):
         blank, pieces = pieces_of(folder, reading)
         columns = roles.find(blank.open())
@@ -66,7 +66,7 @@ def paste(
     return (
         model,
         guess,
-        {"target": columns.target, "rows": n_present, "parts": len(model.estimators_)},
+        {**columns.notes(), "rows": n_present, "parts": len(model.estimators_)},
     )
 
 

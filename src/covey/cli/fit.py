@@ -12,7 +12,7 @@ import polars as pl
 from covey.cli import summary
 from covey.cli.cluster import connected, refuse
 from covey.cli.paths import check_fit_outputs, default_model_path
-from covey.cli.roles import Roles, estimator_for, guess_task
+from covey.cli.roles import Columns, Roles, estimator_for, guess_task
 from covey.cli.targets import as_labels, has_value, rows_with_values
 from covey.cli.terminal import plain, say, show_json, shown_warnings, working
 from covey.data.display import counted
@@ -35,7 +35,7 @@ class _Training(NamedTuple):
     target_cells: pl.Series
     extras: dict[str, pl.Series]
     left_out: dict[str, str]
-    parameters: dict[str, Any]
+    columns: Columns
 
 
 def run(
@@ -74,13 +74,14 @@ def run(
     with shown_warnings() as warnings:
         if scheduler is None:
             with working("Reading the table"):
-                X, y, cells, extras, left_out, of_columns = _read(data, reading, roles)
+                X, y, cells, extras, left_out, columns = _read(data, reading, roles)
             guess = None if task else guess_task(y, parameters["metric"], roles.objective)
             classify = (guess.name if guess else task) == "classification"
             y = as_labels(y, cells) if classify else y
-            model = estimator_for(y, classify, positive, roles.objective, parameters | of_columns)
+            parameters |= columns.parameters
+            model = estimator_for(y, classify, positive, roles.objective, parameters)
             model.set_params(verbose=sys.stderr.isatty()).fit(X, y, **extras).set_params(verbose=0)
-            training: dict[str, Any] = {"target": y.name, "rows": len(y)}
+            training: dict[str, Any] = {**columns.notes(), "rows": len(y)}
         else:
             with connected(scheduler, data):
                 from covey.cli.cluster_fit import paste  # It needs the extra.
@@ -92,7 +93,8 @@ def run(
         write_model(model, output, training)
         if report is not None:
             command = as_typed("covey", *arguments)
-            _write_report(model, X, y, report, Origin(command, left_out, tuple(warnings)), output)
+            origin = Origin(command, left_out, tuple(warnings))
+            _write_report(model, X, y, extras.get("time"), report, origin, output)
     if as_json:
         show_json(summary.as_dict(model, training) | {"model": output, "report": report})
         return
@@ -107,13 +109,13 @@ def run(
 
 
 def _write_report(
-    model: Any, X: pl.DataFrame, y: pl.Series, path: str, origin: Origin, saved_as: str
+    model: Any, X: pl.DataFrame, y: pl.Series, time: Any, path: str, origin: Origin, saved_as: str
 ) -> None:
     from covey.report.writer import write_page
 
     try:
         with working("Writing the report"):
-            write_page(model, X, y, path, origin)
+            write_page(model, X, y, path, origin, time=time)
     except BaseException:
         say(f"The model is saved in {saved_as}, but the report was not written.", stderr=True)
         raise
@@ -141,7 +143,8 @@ def _suggest_dropping(names: list[str]) -> None:
 
 def _read(data: str, reading: ReadOptions, roles: Roles) -> _Training:
     with open_table(data, reading) as table:
-        target, features, extras, types, parameters = roles.find(table)
+        columns = roles.find(table)
+        target, features, extras, types, _ = columns
         rows = table.all_rows()
         values = table.with_labels(table.convert(rows, types), features)
         present = rows_with_values(values[target].to_frame(), table)
@@ -153,7 +156,7 @@ def _read(data: str, reading: ReadOptions, roles: Roles) -> _Training:
         rows.cells[target].filter(present),
         {role: _require_filled(values[name], _OPTIONS[role]) for role, name in extras.items()},
         {name: _why_unused(name, extras) for name in table.names if name not in learnt},
-        parameters,
+        columns,
     )
 
 

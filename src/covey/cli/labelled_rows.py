@@ -1,13 +1,14 @@
 """The rows that `covey evaluate` and `covey compare` score models on."""
 
 from dataclasses import replace
-from typing import Any, NamedTuple, cast
+from typing import Any, cast
 
 import numpy as np
 import polars as pl
 from sklearn.base import is_classifier
 
-from covey.cli.models import feature_types, find_label, label_texts, label_values
+from covey.cli.models import find_label, label_texts, label_values
+from covey.cli.remembered import RowRoles, Setup
 from covey.cli.targets import rows_with_values
 from covey.data.columns import Column
 from covey.data.files.conversion import ColumnType
@@ -15,52 +16,45 @@ from covey.data.files.names import quote, quote_all
 from covey.data.files.options import ReadOptions
 from covey.data.files.reader import TableFile, open_table
 from covey.data.training import prepare
-from covey.data.warnings import warn
+from covey.data.warnings import counts_ignored, warn
 from covey.inference.metrics import METRICS, Metric
 from covey.inference.scores import Score
 from covey.model.description import describe
 from covey.model.record import FitRecord
-from covey.objectives.judging import baseline_of, model_metric, terms_of, usual_metric
+from covey.objectives.judging import baseline_of, model_metric, unlearnt_columns, usual_metric
 from covey.store.model_file import ModelFile
 
-
-class Setup(NamedTuple):
-    """The options that both commands have."""
-
-    target: str | None
-    positive: str | None
-    weight: str | None
-    group: str | None
-    level: float
-    resamples: int
-    seed: int
-    trust: list[str] | None
+INTERVAL_LEVEL = 0.9
 
 
 class LabelledRows:
     """Labelled rows, in the terms of each model. Class labels are compared as text."""
 
     def __init__(
-        self, files: list[ModelFile], data: str, reading: ReadOptions, setup: Setup
+        self,
+        files: list[ModelFile],
+        data: str,
+        reading: ReadOptions,
+        setup: Setup,
+        by: str | None = None,
     ) -> None:
         self._models = [file.model for file in files]
         self._setup = setup
         first = self._models[0]
         with open_table(data, reading) as table:
             self.source = table.name
-            target = _target_name(files, table, setup)
+            target = _target_name(files, table, setup, by)
             rows = table.all_rows()
             y = table.convert(rows, {target: _target_type(first, target)})
             present = rows_with_values(y, table)
             self.y = y.to_series().filter(present)
             rows = rows.filter(present)
-            besides = table.find([name for name in (target, setup.weight, setup.group) if name])
-            self._X = [table.convert(rows, feature_types(m, table, besides)) for m in self._models]
-            self._options: dict[str, Any] = {}
-            if name := setup.weight:
-                self._options["sample_weight"] = table.convert(rows, {name: Column(name)})[name]
-            if name := setup.group:
-                self._options["groups"] = table.convert(rows, {name: "text"})[name]
+            roles = RowRoles(files, table, rows, setup)
+            self._options = roles.options()
+            self._X = [roles.features(model, target, by) for model in self._models]
+            self._by = table.convert(rows, dict.fromkeys(table.find([by])))[:, 0] if by else None
+        self.roles = roles.used
+        self.remarks = roles.remarks
         self.positive: str | None = None
         self._labels: list[str] = []
         if is_classifier(first):
@@ -80,11 +74,25 @@ class LabelledRows:
         usual += ["precision", "recall"] * (self.positive is not None)
         score = FitRecord.of(self._models[0]).cv_score
         own = usual_metric(self._models[0]) or (score.metric if score else "")
+        if own == "pinball":  # The others would blame a quantile for not being the mean.
+            usual = []
         if not self._labels and own.endswith("_deviance"):
             usual = ["gini"] * (self.y.n_unique() > 1) + ["rmse", "mae"]
         return list(dict.fromkeys([own, *usual] if own in METRICS else usual))
 
-    def run(self, function: Any, name: str) -> Any:
+    def segments(self) -> dict[str, Any]:
+        """Return the options of `covey.evaluate` for segments: their column, and any intervals."""
+        model = self._models[0]
+        if FitRecord.of(model).calibration is None:
+            return {"by": self._by}
+        with counts_ignored():  # The predictions warn of these rows.
+            if not self._labels:
+                intervals = model.predict_interval(self._X[0], INTERVAL_LEVEL)
+            else:
+                intervals = self._by_label(model, model.predict_set(self._X[0], INTERVAL_LEVEL))
+        return {"by": self._by, "intervals": intervals}
+
+    def run(self, function: Any, name: str, **options: Any) -> Any:
         """Call `covey.evaluate` or `covey.compare` with the predictions that a metric reads."""
         first = self._models[0]
         metric = model_metric(first, name, np.array(self._labels) if self._labels else None)
@@ -106,14 +114,14 @@ class LabelledRows:
             n_resamples=self._setup.resamples,
             random_state=self._setup.seed,
             **self._options,
+            **options,
         )
         return self._with_own_baseline(result, metric) if isinstance(result, Score) else result
 
     def _with_own_baseline(self, score: Score, metric: Metric) -> Score:
         """Let the baseline know the exposure and the offset, as the model does."""
         model = self._models[0]
-        offsets = terms_of(model).offsets
-        if not (offsets and offsets.positions) or metric.is_of_queries or len(self._labels) > 2:
+        if not unlearnt_columns(model) or metric.is_of_queries or len(self._labels) > 2:
             return score
         weights = self._options.get("sample_weight")
         data = prepare(self._X[0], self.y, weights, classify=bool(self._labels))
@@ -132,9 +140,13 @@ class LabelledRows:
         output = getattr(model, method)(X)
         if method == "predict":
             return label_texts(output) if self._labels else output
-        probabilities = np.zeros((len(X), len(self._labels)))
-        probabilities[:, list(map(self._labels.index, label_texts(model.classes_)))] = output
-        return probabilities
+        return self._by_label(model, output)
+
+    def _by_label(self, model: Any, output: np.ndarray) -> np.ndarray:
+        """Spread a column for each of a model's classes over those of all the labels."""
+        spread = np.zeros((len(output), len(self._labels)), output.dtype)
+        spread[:, list(map(self._labels.index, label_texts(model.classes_)))] = output
+        return spread
 
     def _settle_classes(self) -> None:
         first = self._models[0]
@@ -161,7 +173,7 @@ class LabelledRows:
         self.positive = None if positive is None else label_texts(np.array([positive]))[0]
 
 
-def _target_name(files: list[ModelFile], table: TableFile, setup: Setup) -> str:
+def _target_name(files: list[ModelFile], table: TableFile, setup: Setup, by: str | None) -> str:
     if setup.target is not None:
         return setup.target
     names = sorted({file.training["target"] for file in files if "target" in file.training})
@@ -169,7 +181,8 @@ def _target_name(files: list[ModelFile], table: TableFile, setup: Setup) -> str:
         raise ValueError(f"The models predict {quote_all(names)}. Choose a column with --target.")
     if not names:
         used = {name for file in files for name in FitRecord.of(file.model).names}
-        names = [name for name in table.names if name not in {*used, setup.weight, setup.group}]
+        used |= {*table.find(list(filter(None, [setup.weight, setup.group, setup.exposure, by])))}
+        names = [name for name in table.names if name not in used]
     if len(names) != 1:
         raise ValueError("The model file does not name its target. Give the column with --target.")
     return names[0]

@@ -28,6 +28,16 @@ class Columns(NamedTuple):
     types: dict[str, ColumnType]
     parameters: dict[str, Any]
 
+    def notes(self) -> dict[str, str]:
+        """Return those that a model's file names, for `covey evaluate` and `covey compare`."""
+        named = {
+            "target": self.target,
+            "weight": self.extras.get("sample_weight"),
+            "group": self.extras.get("groups"),
+            "exposure": self.parameters.get("exposure_column"),
+        }
+        return {role: name for role, name in named.items() if name is not None}
+
 
 class Roles(NamedTuple):
     """The columns that are not simply learnt from."""

@@ -6,13 +6,13 @@ from typing import Any
 import numpy as np
 from sklearn.base import is_classifier
 
-from covey.cli import terms
 from covey.cli.models import label_texts
 from covey.cli.terminal import plain, say, show_table
 from covey.data.display import counted
 from covey.data.files.names import quote, quote_all
 from covey.model.description import members_of
 from covey.model.record import FitRecord
+from covey.objectives import terms
 
 
 def as_dict(model: Any, training: dict[str, Any]) -> dict[str, Any]:
@@ -24,6 +24,8 @@ def as_dict(model: Any, training: dict[str, Any]) -> dict[str, Any]:
         "task": "classification" if is_classifier(model) else "regression",
         "target": training.get("target"),
         "rows": training.get("rows"),
+        "weight": training.get("weight"),
+        "group": training.get("group"),
         "score": score and score.to_dict(),
         "weights": {entry.name: entry.weight for entry in entries},
         "members": {entry.name: entry.score.to_dict() for entry in entries},
@@ -79,7 +81,8 @@ def show_task(model: Any, training: dict[str, Any], *hints: str) -> None:
         say(classes, f" The positive class is {named}." if named else "")
     if texts := text_columns(model):
         say(f"It learns from the words in {quote_all(texts, 8)}.")
-    for sentence in terms.sentences(model):
+    labels = label_texts(model.classes_) if is_classifier(model) else []
+    for sentence in terms.sentences(model, quote, labels):
         say(sentence)
     if training.get("parts", 1) > 1:
         say(f"It is the mean of {training['parts']:,} stacks, each fitted on a part of the rows.")

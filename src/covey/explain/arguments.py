@@ -13,14 +13,17 @@ from covey.data.warnings import repr_listing
 from covey.explain.probe import Probe
 from covey.inference.metrics import METRICS, Metric, find_metric
 from covey.model.description import classes_of, describe
-from covey.objectives.judging import model_metric, usual_metric
+from covey.objectives.judging import model_metric, unlearnt_columns, usual_metric
 
 
 def read_columns(probe: Probe, columns: Any) -> dict[str, list[int]]:
     """Return the positions that are shuffled together, under each name."""
     names = probe.names
     if columns is None:
-        return {name: [index] for index, name in enumerate(names)}
+        unlearnt = unlearnt_columns(probe.model)
+        if len(unlearnt) == len(names):
+            raise ValueError("The model has only an exposure or an offset, and no column to rank.")
+        return {name: [index] for index, name in enumerate(names) if index not in unlearnt}
 
     def listed(some: Any) -> list[Any]:
         is_label = isinstance(some, str) or (isinstance(some, tuple) and name_of(some) in names)

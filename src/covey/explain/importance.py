@@ -113,15 +113,16 @@ def permutation_importance(
         Their target.
     metric : str or callable, optional
         As in `covey.evaluate`; a classifier's callable gets labels and probabilities, of the
-        positive class if there are two. By default an Auto model's own, else "rmse", "brier", or
-        "accuracy" for a classifier with no probabilities.
+        positive class if there are two. By default an Auto model's own; else that of a regressor's
+        loss, such as "poisson_deviance"; else "rmse", "brier", or "accuracy" for a classifier with
+        no probabilities.
     rows : {"auto", "held_out", "out_of_bag", "out_of_fold", "training"}, default="auto"
         How ``X`` is predicted. "auto" compares it with a covey model's record of its training
         rows. A bag or forest predicts its training table out of bag; any other model is fitted
         again, up to five times, to predict it out of fold. A part of that table gives a warning.
     columns : list or dict, optional
-        The names or positions to measure; by default all. A dict names lists of columns that are
-        shuffled together, such as those that stand in for each other.
+        The names or positions to measure; by default all but an exposure or offset. A dict names
+        lists of columns that are shuffled together, such as those that stand in for each other.
     n_repeats : int, default=5
         The number of shuffles to average over.
     max_rows : int, optional

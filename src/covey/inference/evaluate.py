@@ -8,14 +8,16 @@ import numpy as np
 from covey._parallel import resolve_jobs
 from covey.data.containers import as_container, column_names, shape_of
 from covey.data.parameters import NONE, integer, real
-from covey.data.vectors import encode_labels, read_vector, read_weights, relative_weights
+from covey.data.vectors import read_vector, read_weights, relative_weights
 from covey.data.warnings import warn
+from covey.inference.by_segment import SegmentScorer, read_held
 from covey.inference.distribution import Request
 from covey.inference.metrics import Metric, find_metric
 from covey.inference.predictions import read_predictions
 from covey.inference.queries import USUAL_TOP, Queries
 from covey.inference.samples import N_RESAMPLES, read_scheme
 from covey.inference.scores import Comparison, Score, Scorer
+from covey.inference.segmenting import read_column, segments_of
 from covey.resampling.seeds import RandomState, resolve_seed
 
 
@@ -24,6 +26,8 @@ def evaluate(
     predictions: Any,
     metric: str | Callable[..., float],
     *,
+    by: Any = None,
+    intervals: Any = None,
     pos_label: Any = None,
     labels: Any = None,
     greater_is_better: bool | None = None,
@@ -55,6 +59,13 @@ def evaluate(
         "poisson_deviance", "gamma_deviance", "tweedie_deviance", "pinball". For either: "gini".
         For the order within each of ``groups``: "ndcg". Or a function
         ``metric(y, predictions)``, which gets ``sample_weight=`` if the weights differ.
+    by : array-like of shape (n_rows,), optional
+        Each row's segment, such as its region. Each segment then gets its own score and bias.
+        Over 31 distinct numbers are cut into tenths, and dates into periods of the calendar.
+        Missing values are a segment too.
+    intervals : array-like, optional
+        With ``by``, what ``predict_interval`` or ``predict_set`` gave. Each segment then gets the
+        share of its rows for which they held the truth.
     pos_label : label, optional
         The positive class; of two, by default the greater. With more classes and no ``pos_label``,
         a metric that needs one is averaged over the classes, each against the rest.
@@ -89,7 +100,8 @@ def evaluate(
     Returns
     -------
     Score
-        With ``estimate``, ``low``, ``high``, and for a named metric the ``baseline``.
+        With ``estimate``, ``low``, ``high``, and for a named metric the ``baseline``. With
+        ``by`` it is a `SegmentScores`, which also has the ``segments``, and prints as a table.
 
     Examples
     --------
@@ -99,13 +111,14 @@ def evaluate(
     """
     found = _metric(metric, greater_is_better, quantile, tweedie_power, k)
     request = _request(method, confidence_level, block_length)
-    scorer, (clean,) = _scorer(
+    if intervals is not None and by is None:
+        raise ValueError("intervals are judged segment by segment; give by= too, or omit them.")
+    scorer, (clean,), kept = _scorer(
         found,
         y,
         {"predictions": predictions},
         pos_label=pos_label,
         labels=labels,
-        k=k,
         sample_weight=sample_weight,
         groups=groups,
         block_length=block_length,
@@ -114,9 +127,17 @@ def evaluate(
         n_jobs=n_jobs,
         random_state=random_state,
     )
-    score = scorer.score(clean, with_baseline=not callable(metric))
+    whole, (scored,) = _by_query(scorer, [clean], k)
+    score = whole.score(scored, with_baseline=not callable(metric))
     _report(score)
-    return score
+    if by is None:
+        return score
+    n_given = shape_of(as_container(y))[0]
+    segmentation = segments_of(read_column(by, "by", n_given, kept))
+    held = None if intervals is None else read_held(intervals, scorer, n_given, kept)
+    name = getattr(by, "name", None)  # of any library's series
+    of_segments = SegmentScorer(scorer, clean, held, k or USUAL_TOP)
+    return of_segments.scores(score, segmentation, name if name and isinstance(name, str) else None)
 
 
 def compare(
@@ -179,13 +200,12 @@ def compare(
             "A verdict needs the metric's direction: pass greater_is_better=True or False."
         )
     request = _request(method, confidence_level, block_length)
-    scorer, clean = _scorer(
+    scorer, clean, _ = _scorer(
         found,
         y,
         {"predictions_a": predictions_a, "predictions_b": predictions_b},
         pos_label=pos_label,
         labels=labels,
-        k=k,
         sample_weight=sample_weight,
         groups=groups,
         block_length=block_length,
@@ -194,6 +214,7 @@ def compare(
         n_jobs=n_jobs,
         random_state=random_state,
     )
+    scorer, clean = _by_query(scorer, clean, k)
     comparison = scorer.compare(*clean)
     _report(comparison)
     return comparison
@@ -233,7 +254,6 @@ def _scorer(
     *,
     pos_label: Any,
     labels: Any,
-    k: int | None,
     sample_weight: Any,
     groups: Any,
     block_length: int | None,
@@ -241,8 +261,8 @@ def _scorer(
     n_resamples: int,
     n_jobs: int | None,
     random_state: RandomState,
-) -> tuple[Scorer, list[np.ndarray]]:
-    """Check the arguments, and return their scorer with the clean predictions."""
+) -> tuple[Scorer, list[np.ndarray], np.ndarray | None]:
+    """Check the arguments, and return their scorer, the clean predictions and the kept rows."""
     N_RESAMPLES.check("n_resamples", n_resamples)
     n_given = shape_of(as_container(y))[0]
     weights = read_weights(sample_weight, n_given)
@@ -265,11 +285,18 @@ def _scorer(
         int(n_resamples),
         request,
     )
-    if not metric.is_of_queries:
-        return scorer, predictions
-    if groups is None or y.ndim > 1:
+    if metric.is_of_queries and (groups is None or y.ndim > 1):
         raise ValueError("ndcg needs one relevance a row, and each row's query in groups=.")
-    queries = Queries(y, encode_labels(groups, "groups")[1], k or USUAL_TOP)
+    return scorer, predictions, kept
+
+
+def _by_query(
+    scorer: Scorer, predictions: list[np.ndarray], k: int | None
+) -> tuple[Scorer, list[np.ndarray]]:
+    """Make whole queries the rows, if the metric is of those."""
+    if not scorer.metric.is_of_queries:
+        return scorer, predictions
+    queries = Queries(scorer.y, scorer.scheme.parts(), k or USUAL_TOP)
     return scorer.of_queries(queries), list(map(queries.ndcg, predictions))
 
 

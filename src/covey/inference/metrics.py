@@ -200,6 +200,8 @@ METRICS = {
         _of_numbers("ndcg", True, _mean_prediction),
     )
 }
+# The mean of any value for each row, given as its prediction.
+MEAN = Metric("mean", None, "numbers", _mean_prediction, classify=False, least=-np.inf)
 GINI_OF_CLASSES = replace(_of_positive("gini", "ranks", of_classes.gini), least=-1)
 
 

@@ -19,6 +19,16 @@ def binomial_limits(
     return (least, 1.0) if estimate else (0.0, 1 - least)
 
 
+def is_undefined(metric: Metric, rows: MetricInput) -> bool:
+    """Tell whether a score would be 0/0, whichever value a convention gives it."""
+    if metric.reads == "anything":
+        return False
+    if metric.is_ordinal or metric.name in ("r2", "mcc"):
+        lacks_positive = metric.positive is not None and metric.positive not in rows.y
+        return not np.ptp(rows.y) or lacks_positive
+    return metric.name in _SHARES and not all(one.any() for one in _trials(metric, rows))
+
+
 def _trials(metric: Metric, rows: MetricInput) -> list[np.ndarray]:
     """Return the sets of rows that the score rests on. It is as certain as the smallest allows."""
     if metric.name == "accuracy":

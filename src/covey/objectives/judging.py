@@ -9,7 +9,7 @@ from covey.data.encode import encode_features
 from covey.data.training import TrainingData
 from covey.data.warnings import counts_ignored
 from covey.inference.metrics import METRICS, Metric, resolve_metric
-from covey.model.description import members_of
+from covey.model.description import describe, members_of
 from covey.model.record import FitRecord
 from covey.objectives.offsets import offset_baseline
 
@@ -22,6 +22,24 @@ def usual_metric(model: Any) -> str | None:
         return given
     loss = terms_of(model).loss
     return None if loss is None or loss.metric.classify else loss.metric.name
+
+
+def loss_metric(model: Any) -> str:
+    """Return the name of the metric that measures a model's own loss, or else a squared error."""
+    record = terms_of(model)
+    if record.classes is not None and not describe(model).has_probabilities:
+        return "accuracy"
+    if record.loss is not None:
+        return record.loss.metric.name
+    if record.classes is not None:
+        return "brier"
+    return "poisson_deviance" if record.parameters.get("criterion") == "poisson" else "rmse"
+
+
+def unlearnt_columns(model: Any) -> tuple[int, ...]:
+    """Return the positions of a model's exposure and offset, which are given and not learnt."""
+    offsets = terms_of(model).offsets
+    return () if offsets is None else offsets.positions
 
 
 def model_metric(

@@ -1,16 +1,16 @@
 """What a model aims at and respects, in words and as JSON."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator, Sequence
 from typing import Any
 
 import numpy as np
 
-from covey.cli.models import label_texts
 from covey.data.directions import read_directions
-from covey.data.files.names import quote, quote_all
+from covey.data.warnings import listing
 from covey.model.record import FitRecord
 from covey.objectives.judging import terms_of
 
+_MOST_NAMED = 8
 _PLAIN_LOSSES = (None, "squared_error", "log_loss")
 
 
@@ -28,10 +28,14 @@ def as_dict(model: Any) -> dict[str, Any]:
     }
 
 
-def sentences(model: Any) -> Iterator[str]:
-    """Say those of them that are not the usual."""
+def sentences(model: Any, quote: Callable[[str], str], labels: Sequence[str]) -> Iterator[str]:
+    """Say those that are not the usual, with names as ``quote`` sets them off.
+
+    ``labels`` spells a classifier's classes.
+    """
     record = terms_of(model)
     found = as_dict(model)
+    classes = list(map(quote, labels))
     if found["loss"] == "quantile":
         levels = ", ".join(f"{level:g}" for level in record.loss.levels)
         yield f"It predicts the quantile {levels}."
@@ -40,16 +44,21 @@ def sentences(model: Any) -> Iterator[str]:
     if found["exposure"]:
         yield f"It predicts {quote(found['exposure'])} times a rate."
     if found["offset"]:
-        yield f"It adds {quote(found['offset'])} to {_raw_score(record)}."
+        yield f"It adds {quote(found['offset'])} to {_raw_score(record, classes)}."
     for way, never in (("increasing", "falls"), ("decreasing", "rises")):
         if found[way]:
-            yield f"{_subject(record)} never {never} with {quote_all(found[way], 8)}."
+            names = listing(list(map(quote, found[way])), _MOST_NAMED)
+            yield f"{_subject(record, classes)} never {never} with {names}."
     if found["not_monotone"]:
         yield f"Left out, as they cannot promise that: {', '.join(found['not_monotone'])}."
     low, high = found["bounds"] or (None, None)
     ends = [f"{word} {end:g}" for word, end in (("below", low), ("above", high)) if end is not None]
     if ends and not record.loss.has_log_link:
         yield f"It predicts nothing {' or '.join(ends)}."
+    own = FitRecord.of(model)
+    if own.threshold not in (None, 0.5):
+        positive = classes[_class_spoken_of(own) or 0]
+        yield f"It names {positive} where its probability is at least {own.threshold:.3g}."
 
 
 def _constraints(record: FitRecord) -> dict[str, list[str]]:
@@ -71,13 +80,13 @@ def _class_spoken_of(record: FitRecord) -> int | None:
     return 1 if record.pos_label is None else record.classes.tolist().index(record.pos_label)
 
 
-def _subject(record: FitRecord) -> str:
+def _subject(record: FitRecord, classes: list[str]) -> str:
     if record.classes is None:
         return "The prediction"
-    return f"The probability of {quote(label_texts(record.classes)[_class_spoken_of(record) or 0])}"
+    return f"The probability of {classes[_class_spoken_of(record) or 0]}"
 
 
-def _raw_score(record: FitRecord) -> str:
+def _raw_score(record: FitRecord, classes: list[str]) -> str:
     if record.classes is not None:
-        return f"the log odds of {quote(label_texts(record.classes)[1])}"
+        return f"the log odds of {classes[1]}"
     return "the prediction's logarithm" if record.loss.has_log_link else "the prediction"

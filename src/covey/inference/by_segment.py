@@ -1,0 +1,191 @@
+"""Each segment's score, bias and coverage, from a scorer of all the rows."""
+
+import math
+from dataclasses import dataclass, replace
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from covey.data.containers import take_optional
+from covey.data.vectors import encode_labels, read_vector
+from covey.inference.clusters import Clusters
+from covey.inference.margins import around, hull
+from covey.inference.metrics import MEAN, METRICS, Metric
+from covey.inference.perfect import is_undefined
+from covey.inference.queries import Queries
+from covey.inference.scores import Score, Scorer
+from covey.inference.segment_scores import Segment, SegmentScores
+from covey.inference.segmenting import Segmentation
+from covey.resampling import schemes
+
+_FEWEST_ROWS = 5
+_ENOUGH_ROWS = 30
+
+_TINY = f"With under {_FEWEST_ROWS} rows there are no intervals."
+_SMALL = f"With under {_ENOUGH_ROWS} rows the intervals are rough."
+_ONE_UNIT = "The rows are of one group or block, so the intervals are about that one alone."
+_FEW_UNITS = "The rows are of few groups or blocks, so the intervals are rough."
+_ALIKE = "Every resample gave the same value, so an interval is absent."
+
+Figure = tuple[float | None, float | None, float | None]
+_ABSENT: Figure = (None, None, None)
+
+
+class Bias(NamedTuple):
+    """By how much each row's prediction is too high, and what their mean is in words."""
+
+    values: np.ndarray
+    meaning: str
+
+
+def bias_of(metric: Metric, y: np.ndarray, predictions: np.ndarray) -> Bias | None:
+    """Return the bias in the sense that suits a metric's predictions, if there is one."""
+    if metric.is_of_queries:
+        return None
+    if metric.reads in ("numbers", "anything"):
+        if y.shape != predictions.shape or {y.dtype.kind, predictions.dtype.kind} - set("fiub"):
+            return None
+        if metric.name == "pinball" and metric.quantile is not None:
+            meaning = f"the share of values at or below their prediction, less {metric.quantile:g}"
+            return Bias(_by_row(y <= predictions) - metric.quantile, meaning)
+        errors = np.subtract(predictions, y, dtype=np.float64)
+        return Bias(_by_row(errors), "the mean prediction less the mean value")
+    if predictions.ndim == 1:
+        if metric.positive is None:
+            return None
+        excess = 1.0 * (predictions == metric.positive) - (y == metric.positive)
+        return Bias(excess, "the positive class's share of the predictions less its true share")
+    if predictions.min() < 0 or predictions.max() > 1 + 1e-6:  # scores, and no probabilities
+        return None
+    if metric.positive is None:
+        excess = predictions.max(axis=1) - (predictions.argmax(axis=1) == y)
+        return Bias(excess, "the likeliest class's mean probability less how often it is right")
+    excess = predictions[:, metric.positive] - (y == metric.positive)
+    return Bias(excess, "the positive class's mean probability less its share")
+
+
+def _by_row(values: np.ndarray) -> np.ndarray:
+    return values.reshape(len(values), -1).mean(axis=1)
+
+
+def read_held(intervals: Any, scorer: Scorer, n_given: int, kept: np.ndarray | None) -> np.ndarray:
+    """Tell for each row whether its prediction interval, or set of classes, holds the truth."""
+    given = read_vector(intervals, "intervals", n_given, kept, wide=True)
+    y = scorer.y
+    is_callable = scorer.metric.reads == "anything"
+    if given.dtype != bool if is_callable else not scorer.metric.classify:
+        return _within(given, y)
+    codes = encode_labels(y, "y")[1] if is_callable else y
+    if given.dtype != bool or given.ndim != 2 or given.shape[1] <= codes.max():
+        raise ValueError(
+            "For classes, intervals must hold True or False for each row and class, as "
+            f"predict_set gives them, not {given.dtype} of shape {given.shape}."
+        )
+    return given[np.arange(len(codes)), codes]
+
+
+def _within(intervals: np.ndarray, y: np.ndarray) -> np.ndarray:
+    if y.ndim > 1 or intervals.shape != (len(y), 2) or intervals.dtype.kind not in "fiu":
+        raise ValueError(
+            "intervals must hold a lower and an upper end for each row of one target, as "
+            f"predict_interval gives them, not {intervals.dtype} of shape {intervals.shape}."
+        )
+    low, high = intervals.T
+    if n_faulty := np.count_nonzero(~(low <= high)):
+        raise ValueError(
+            f"intervals has a missing end, or the upper end first, in {n_faulty:,} of the rows."
+        )
+    return (low <= y) & (y <= high)
+
+
+@dataclass(frozen=True, eq=False)
+class SegmentScorer:
+    """Scores any of a scorer's rows. ``held`` says whose interval held the truth, if known.
+
+    For a metric of queries, the scorer's parts are those, and the first ``top`` rows of each count.
+    """
+
+    scorer: Scorer
+    predictions: np.ndarray
+    held: np.ndarray | None
+    top: int
+
+    def scores(self, whole: Score, segmentation: Segmentation, by: str | None) -> SegmentScores:
+        """Return the score of the ``whole``, with each segment's figures."""
+        bias = bias_of(self.scorer.metric, self.scorer.y, self.predictions)
+        each = zip(segmentation.labels, segmentation.rows(), strict=True)
+        everything = np.arange(len(self.predictions))
+        return SegmentScores(
+            **vars(whole),
+            by=by,
+            segments=tuple(self._segment(label, rows, bias) for label, rows in each),
+            overall=self._segment("all", everything, bias, whole),
+            bias_meaning=bias and bias.meaning,
+        )
+
+    def _segment(
+        self, label: Any, rows: np.ndarray, bias: Bias | None, known: Score | None = None
+    ) -> Segment:
+        own = narrowed(self.scorer, rows)
+        score = (known.estimate, known.low, known.high) if known else self._score(own, rows)
+        excess = held = _ABSENT
+        if bias is not None:
+            excess = figure_of(replace(own, metric=MEAN), bias.values[rows])
+        if self.held is not None:
+            always = replace(own, metric=METRICS["accuracy"], y=np.ones(len(rows), np.int32))
+            held = figure_of(always, self.held[rows].astype(np.int32))
+        notes = [f"{own.metric.name} is undefined on these rows."] * (score[0] is None)
+        if len(rows) < _FEWEST_ROWS:
+            notes.append(_TINY)
+        else:
+            notes += [_SMALL] * (len(rows) < _ENOUGH_ROWS) + [_FEW_UNITS] * bool(own.cautions)
+            notes += [_ONE_UNIT] * (not np.ptp(self.scorer.scheme.parts()[rows]))
+            notes += [_ALIKE] * any(x is not None and low is None for x, low, _ in (score, excess))
+        return Segment(label, len(rows), *score, *excess, *held, tuple(notes))
+
+    def _score(self, own: Scorer, rows: np.ndarray) -> Figure:
+        predictions = self.predictions[rows]
+        if own.metric.is_of_queries:
+            parts = np.unique(self.scorer.scheme.parts()[rows], return_inverse=True)[1]
+            queries = Queries(own.y, parts, self.top)
+            return figure_of(own.of_queries(queries), queries.ndcg(predictions))
+        if own.metric.reads != "anything":
+            return figure_of(own, predictions)
+        try:
+            return figure_of(own, predictions)
+        except (ValueError, ArithmeticError):  # The function did work on all the rows.
+            return _ABSENT
+
+
+def narrowed(scorer: Scorer, rows: np.ndarray) -> Scorer:
+    """Return the scorer of some rows. It draws their groups or blocks, unless there is just one."""
+    parts = np.unique(scorer.scheme.parts()[rows], return_inverse=True)[1]
+    is_grouped = 0 < parts.max() < len(rows) - 1
+    return replace(
+        scorer,
+        y=scorer.y[rows],
+        weights=take_optional(scorer.weights, rows),
+        scheme=schemes.grouped(parts) if is_grouped else schemes.plain(len(rows)),
+        trivial=take_optional(scorer.trivial, rows),
+    )
+
+
+def figure_of(scorer: Scorer, predictions: np.ndarray) -> Figure:
+    """Return a score and its interval, as far as the rows allow them."""
+    metric = scorer.metric
+    rows = metric.rows(scorer.y, predictions, scorer.weights)
+    if is_undefined(metric, rows):
+        return _ABSENT
+    statistic = metric.build(rows)
+    if not math.isfinite(estimate := float(statistic.estimate)):
+        return _ABSENT
+    if len(predictions) < _FEWEST_ROWS:
+        return estimate, None, None
+    score = scorer.score(predictions, with_baseline=False)
+    low, high = score.low, score.high
+    # Resamples show too little of a few rows' spread, as they do of a few groups'.
+    if (singly := Clusters(np.arange(len(predictions)), scorer.weights)).need_student:
+        without = singly.without_each(statistic, metric.is_ordinal)
+        margin = singly.margin(without, score.confidence_level)
+        low, high = hull([(low, high), around(estimate, margin, metric)])
+    return (estimate, float(low), float(high)) if low < high else (estimate, None, None)
