@@ -130,10 +130,9 @@ class SegmentScorer:
         score = (known.estimate, known.low, known.high) if known else self._score(own, rows)
         excess = held = _ABSENT
         if bias is not None:
-            excess = figure_of(replace(own, metric=MEAN), bias.values[rows])
+            excess = mean_of(own, bias.values[rows])
         if self.held is not None:
-            always = replace(own, metric=METRICS["accuracy"], y=np.ones(len(rows), np.int32))
-            held = figure_of(always, self.held[rows].astype(np.int32))
+            held = mean_of(own, self.held[rows])
         notes = [f"{own.metric.name} is undefined on these rows."] * (score[0] is None)
         if len(rows) < _FEWEST_ROWS:
             notes.append(_TINY)
@@ -168,6 +167,15 @@ def narrowed(scorer: Scorer, rows: np.ndarray) -> Scorer:
         scheme=schemes.grouped(parts) if is_grouped else schemes.plain(len(rows)),
         trivial=take_optional(scorer.trivial, rows),
     )
+
+
+def mean_of(scorer: Scorer, values: np.ndarray) -> Figure:
+    """Return the mean of a value for each of a scorer's rows, or the share that is True."""
+    if values.dtype != bool:
+        return figure_of(replace(scorer, metric=MEAN), values)
+    # As an accuracy, a share of none or all gets the binomial interval.
+    always = replace(scorer, metric=METRICS["accuracy"], y=np.ones(len(values), np.int32))
+    return figure_of(always, values.astype(np.int32))
 
 
 def figure_of(scorer: Scorer, predictions: np.ndarray) -> Figure:

@@ -22,7 +22,7 @@ def as_dict(model: Any) -> dict[str, Any]:
     return {
         "loss": loss if isinstance(loss, str) and loss != "auto" else None,
         **{role: column and column.name for role, column in offsets.items()},
-        **_constraints(record),
+        **_directions(record),
         "not_monotone": record.params.get("not_monotone", []),
         "bounds": record.params.get("target_bounds"),
     }
@@ -45,23 +45,35 @@ def sentences(model: Any, quote: Callable[[str], str], labels: Sequence[str]) ->
         yield f"It predicts {quote(found['exposure'])} times a rate."
     if found["offset"]:
         yield f"It adds {quote(found['offset'])} to {_raw_score(record, classes)}."
-    for way, never in (("increasing", "falls"), ("decreasing", "rises")):
-        if found[way]:
-            names = listing(list(map(quote, found[way])), _MOST_NAMED)
-            yield f"{_subject(record, classes)} never {never} with {names}."
+    yield from constraints(model, quote, labels)
     if found["not_monotone"]:
         yield f"Left out, as they cannot promise that: {', '.join(found['not_monotone'])}."
-    low, high = found["bounds"] or (None, None)
-    ends = [f"{word} {end:g}" for word, end in (("below", low), ("above", high)) if end is not None]
-    if ends and not record.loss.has_log_link:
-        yield f"It predicts nothing {' or '.join(ends)}."
+    yield from bounds(model)
     own = FitRecord.of(model)
     if own.threshold not in (None, 0.5):
         positive = classes[_class_spoken_of(own) or 0]
         yield f"It names {positive} where its probability is at least {own.threshold:.3g}."
 
 
-def _constraints(record: FitRecord) -> dict[str, list[str]]:
+def constraints(model: Any, quote: Callable[[str], str], labels: Sequence[str]) -> Iterator[str]:
+    """Say with which columns the prediction never falls, and with which it never rises."""
+    record = terms_of(model)
+    subject = _subject(record, list(map(quote, labels)))
+    for names, never in zip(_directions(record).values(), ("falls", "rises"), strict=True):
+        if names:
+            yield f"{subject} never {never} with {listing(list(map(quote, names)), _MOST_NAMED)}."
+
+
+def bounds(model: Any) -> Iterator[str]:
+    """Say beyond which values nothing is predicted, unless that goes without saying."""
+    record = terms_of(model)
+    low, high = record.params.get("target_bounds") or (None, None)
+    ends = [f"{word} {end:g}" for word, end in (("below", low), ("above", high)) if end is not None]
+    if ends and not record.loss.has_log_link:
+        yield f"It predicts nothing {' or '.join(ends)}."
+
+
+def _directions(record: FitRecord) -> dict[str, list[str]]:
     """Name the columns with which the prediction, or the positive class, rises and falls."""
     found: dict[str, list[str]] = {"increasing": [], "decreasing": []}
     if (schema := record.schema) is None:

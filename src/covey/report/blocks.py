@@ -1,9 +1,11 @@
 """What a page is made of. All text is plain: the template escapes it."""
 
+import math
 from collections.abc import Sequence
 from dataclasses import dataclass, field
-from typing import NamedTuple
+from typing import NamedTuple, Self
 
+import numpy as np
 from markupsafe import Markup
 
 
@@ -26,6 +28,7 @@ class Code:
 class Warnings:
     """Reasons for doubt, set apart."""
 
+    title: str
     items: Sequence[str]
 
 
@@ -62,6 +65,17 @@ class Bar:
     high: float | None = None
     is_faint: bool = False
     goal: float | None = None
+
+    @classmethod
+    def on_one_scale(cls, figures: Sequence[tuple[float, float, float]]) -> list[Self]:
+        """Return a bar from zero for each estimate, with the interval that follows it."""
+        values = np.array([(0, *figure) for figure in figures])
+        finite = values[np.isfinite(values)]
+        places = ((values - finite.min()) / (np.ptp(finite) or 1)).clip(0, 1)
+        return [
+            cls(min(zero, end), max(zero, end), None if math.isnan(low) else low, high)
+            for zero, end, low, high in places.tolist()
+        ]
 
 
 @dataclass(frozen=True)

@@ -5,26 +5,39 @@ from functools import cached_property
 from typing import Any, Literal
 
 import numpy as np
+from scipy import sparse
 
 from covey._parallel import resolve_jobs
+from covey.data.cells import Cells, read_cells
+from covey.data.containers import column_names, iter_columns, take_columns
 from covey.data.training import TrainingData
 from covey.data.warnings import holding_out
 from covey.held_out.predictions import scored_rows, scorer_for
-from covey.held_out.provenance import (
-    RowOverlap,
-    as_in_fit,
-    missing_roles,
-    new_roles,
-    plan_scoring,
-)
+from covey.held_out.provenance import as_in_fit, new_roles, plan_scoring
 from covey.held_out.refit import folds_to_score
 from covey.held_out.thresholds import USUAL_THRESHOLD, Thresholds
 from covey.inference.metrics import METRICS, Metric
-from covey.inference.scores import Score, Scorer
+from covey.inference.scores import Comparison, Score, Scorer
 from covey.model.description import describe, outputs
 from covey.model.record import FitRecord
-from covey.objectives.judging import baseline_of, model_metric, usual_metric
+from covey.objectives.judging import (
+    baseline_of,
+    loss_metric,
+    model_metric,
+    terms_of,
+    unlearnt_columns,
+    usual_metric,
+)
+from covey.objectives.offsets import Offsets
 from covey.objectives.task import positive_class
+from covey.report.cautions import (
+    UNKNOWN_ROWS,
+    Caution,
+    about_new_rows,
+    about_roles,
+    overlapping,
+    regrouped,
+)
 from covey.report.refit_budget import Candidate, affordable_folds, fit_copies
 from covey.report.work import Work
 from covey.resampling.schemes import sample_of
@@ -38,8 +51,6 @@ Basis = Literal["new", "held_out", "refitted", "regrouped", "overlapping"]
 _MOST_ROWS = 100_000
 _MOST_VALUES = 600_000
 _FEWEST_ROWS = 1000
-_FEWEST_CHECKED = 5
-_MANY_ALIKE = 0.2
 _LONG_TAIL = 20
 
 
@@ -53,15 +64,15 @@ class Evidence:
         The model that the report is about.
     table : TrainingData
         All the given rows.
-    data, predictions : TrainingData, ndarray
-        The judged rows, and their predicted values or probabilities.
+    rows, predictions : ndarray
+        The numbers of the judged rows, and their predicted values or probabilities.
     basis : str
         Where the predictions come from.
     candidates : list of Candidate
         The model or its copies, each with rows that it did not see.
     n_fitted : int
         The rows that the last copy was fitted on; 0 if there is no copy.
-    cautions : list of str
+    cautions : list of Caution
         Reasons to doubt the figures.
     work : Work
         What may be spent.
@@ -71,14 +82,19 @@ class Evidence:
 
     model: Any
     table: TrainingData
-    data: TrainingData
+    rows: np.ndarray
     predictions: np.ndarray
     basis: Basis
     candidates: list[Candidate]
     n_fitted: int
-    cautions: list[str]
+    cautions: list[Caution]
     work: Work
     seed: int
+
+    @cached_property
+    def data(self) -> TrainingData:
+        """The judged rows."""
+        return self.table.take(self.rows)
 
     @cached_property
     def record(self) -> FitRecord:
@@ -124,6 +140,42 @@ class Evidence:
         return self.named_metric("brier" if self.has_probabilities else "accuracy")
 
     @cached_property
+    def loss(self) -> Metric:
+        """The metric of the loss that the model minimised."""
+        return self.named_metric(loss_metric(self.model))
+
+    @property
+    def quantile(self) -> float | None:
+        """The level of the quantile that the model predicts, if it was asked for one."""
+        return self.loss.quantile if self.loss.name == "pinball" else None
+
+    @cached_property
+    def offsets(self) -> Offsets:
+        """The model's exposure and offset."""
+        return terms_of(self.model).offsets or Offsets()
+
+    @cached_property
+    def names(self) -> list[str]:
+        """The names of the columns."""
+        known = self.record.names or column_names(self.table.X)
+        return [f"x{j}" for j in range(self.table.X.shape[1])] if known is None else list(known)
+
+    @property
+    def class_names(self) -> list[str]:
+        """The labels as text; none for a number."""
+        return [] if self.table.classes is None else list(map(str, self.table.classes))
+
+    @cached_property
+    def learnt(self) -> np.ndarray:
+        """The positions of the columns that are no exposure or offset."""
+        return np.setdiff1d(np.arange(len(self.names)), unlearnt_columns(self.model))
+
+    def column(self, position: int) -> Cells:
+        """Return one column of all the given rows."""
+        table = take_columns(self.table.X, [position])
+        return read_cells(next(iter_columns(table.toarray() if sparse.issparse(table) else table)))
+
+    @cached_property
     def thresholds(self) -> Thresholds | None:
         """What flagging the positive class would catch; None without it, or probabilities."""
         if self.positive is None or not self.has_probabilities:
@@ -145,6 +197,12 @@ class Evidence:
         y = self.data.y
         return self.data.classes is None and y.min() >= 0 and y.max() > _LONG_TAIL * y.mean()
 
+    @cached_property
+    def is_mostly_zero(self) -> bool:
+        """Whether the target is a count or amount whose least absolute error is at a plain 0."""
+        y = self.data.y
+        return self.data.classes is None and y.min() >= 0 and np.median(y) == 0 < y.max()
+
     def named_metric(self, name: Any) -> Metric:
         """Return a metric for the model's classes."""
         return model_metric(self.model, name, self.table.classes, self.positive)
@@ -158,12 +216,28 @@ class Evidence:
     def _trivial(self) -> np.ndarray | None:
         return baseline_of(self.model, self.data)
 
+    @property
+    def has_own_score(self) -> bool:
+        """Whether the fit's own score is about these rows, and the threshold that is now used."""
+        record = self.record
+        is_reset = record.thresholds is not None and record.thresholds.used != record.threshold
+        is_stale = is_reset and self.metric.reads == "labels"
+        return self.is_as_in_fit and record.cv_score is not None and not is_stale
+
     @cached_property
     def score(self) -> Score:
         """The headline: on the training table the fit's own, which allows for its weights."""
-        if self.is_as_in_fit and self.record.cv_score is not None:
+        if self.has_own_score and self.record.cv_score is not None:
             return self.record.cv_score
         return self.scorer(self.metric).score(self.predictions)
+
+    @cached_property
+    def against_baseline(self) -> Comparison:
+        """The model (a) against the baseline (b), by the headline's metric."""
+        if self.has_own_score and self.record.verdict is not None:
+            return self.record.verdict.against_baseline
+        scorer = self.scorer(self.metric)
+        return scorer.compare(self.predictions, scorer.baseline_predictions(self.predictions))
 
 
 def gather(model: Any, table: TrainingData, seed: int) -> Evidence:
@@ -171,23 +245,24 @@ def gather(model: Any, table: TrainingData, seed: int) -> Evidence:
     record = FitRecord.of(model)
     predictor, rows, known = plan_scoring(model, table, on_overlap="avoid")
     work = Work.of(model, table)
-    cautions = [] if known.is_known else [_UNKNOWN]
+    cautions = [] if known.is_known else [UNKNOWN_ROWS]
     n_outputs = 1 if table.classes is None else len(table.classes)
     most = max(_FEWEST_ROWS, min(_MOST_ROWS, _MOST_VALUES // n_outputs))
     most_predicted = int(np.clip(work.predictions("scores"), _FEWEST_ROWS, most))
     if predictor == "model":
-        data = table.take(rows[sample_of(len(rows), most_predicted, seed)])
+        rows = rows[sample_of(len(rows), most_predicted, seed)]
+        data = table.take(rows)
         predictions = outputs(model, data.X, data.classes)
-        cautions += _about_new_rows(record, table, known)
+        cautions += about_new_rows(record, table, known)
         own = [Candidate(model, data)]
-        return Evidence(model, table, data, predictions, "new", own, 0, cautions, work, seed)
+        return Evidence(model, table, rows, predictions, "new", own, 0, cautions, work, seed)
 
     kept = as_in_fit(record, table) if known.is_training_table else None
     table = kept[0] if kept else table
-    cautions += _about_roles(record, table)
+    cautions += about_roles(record, table)
     if changed := new_roles(record, table) if known.is_training_table else []:
         kept = None
-        cautions += [_REGROUPED.format(" and ".join(changed))] * (record.cv_score is not None)
+        cautions += [regrouped(changed)] * (record.cv_score is not None)
     folds = affordable_folds(model, table, work, seed)
     if kept:  # then the copies serve the importances alone
         folds = limit_folds(folds, folds_to_score(folds))
@@ -209,66 +284,8 @@ def gather(model: Any, table: TrainingData, seed: int) -> Evidence:
         predictions = np.concatenate(each)
         basis = "overlapping" if known.overlaps else "regrouped" if changed else "refitted"
     if basis == "overlapping":
-        is_one_fit = record.fingerprint is not None and record.fingerprint.digest is not None
-        cautions.append(_OVERLAPPING.format(", or its whole training table" * is_one_fit))
-    data = table.take(rows)
+        cautions.append(overlapping(record))
     n_fitted = len(folds[-1].train)
     return Evidence(
-        model, table, data, predictions, basis, candidates, n_fitted, cautions, work, seed
+        model, table, rows, predictions, basis, candidates, n_fitted, cautions, work, seed
     )
-
-
-_UNKNOWN = (
-    "The model, or one of its members, keeps no record of its training rows. If it was fitted on "
-    "any of these rows, the scores are too good."
-)
-_REGROUPED = (
-    "The fit was not given the same {}, so the figures are those of copies that were. The model's "
-    "own cv_score_ and intervals take no account of that."
-)
-_OVERLAPPING = (
-    "The model was fitted on some or all of these rows, so the figures are those of copies that "
-    "were fitted on other rows of this table. To judge the model itself, give only new rows{}."
-)
-
-
-def _about_new_rows(record: FitRecord, table: TrainingData, known: RowOverlap) -> list[str]:
-    n_checked = np.count_nonzero(known.checked)
-    n_found = np.count_nonzero(known.found)
-    cautions = []
-    if known.overlaps:
-        cautions.append(
-            f"{n_found:,} of the {table.n_rows:,} rows were in the training table, and are left "
-            "out of every score."
-        )
-    elif n_found > _MANY_ALIKE * n_checked:
-        cautions.append(
-            f"About {n_found / n_checked:.0%} of these rows equal a training row. The training "
-            "table repeats rows too, so this may be chance; if they are copies, the scores are "
-            "too good."
-        )
-    elif n_checked < min(_FEWEST_CHECKED, table.n_rows):
-        cautions.append(
-            "These rows are too few to be looked up in the model's record of its long training "
-            "table. If it was fitted on them, the scores are too good."
-        )
-    if "groups" in record.roles and table.groups is None:
-        cautions.append(
-            "The fit had groups, and these rows came without groups=. If they come in groups too, "
-            "the intervals are too narrow."
-        )
-    return cautions
-
-
-def _about_roles(record: FitRecord, table: TrainingData) -> list[str]:
-    """Raise if copies would be tested on relatives of their rows, which the fit kept apart."""
-    missing = missing_roles(record, table)
-    for role in ("groups", "time"):
-        if role in missing:
-            raise ValueError(
-                f"The model was fitted on these rows with {role}=, and has not kept those values. "
-                f"Pass the same {role}= here: without them, the figures would be too good."
-            )
-    if missing:
-        return ["The fit had weights, and these figures have none. Pass sample_weight= here too."]
-    return []

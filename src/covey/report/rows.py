@@ -5,11 +5,14 @@ from typing import Any
 
 import numpy as np
 
+from covey.data.cells import without_categories
+from covey.data.columns import parse_text
 from covey.data.containers import as_table, take_rows
 from covey.data.training import TrainingData
 from covey.data.warnings import holding_out
 from covey.explain.arguments import read_labelled
 from covey.held_out.provenance import row_overlap
+from covey.inference.segmenting import on_the_clock, read_column
 from covey.model.estimator import require_fitted
 from covey.model.record import FitRecord
 from covey.model.steps import Align
@@ -30,6 +33,15 @@ def read_rows(model: Any, X: Any, y: Any, **roles: Any) -> TrainingData:
             if row_overlap(model, data).is_training_table:
                 return data
     return _labelled(model, table, y, roles)
+
+
+def read_moments(time: Any, table: TrainingData) -> np.ndarray | None:
+    """Return the date or number that each rank in ``table.time`` stands for, if it was given."""
+    if time is None or table.time is None:
+        return None
+    cells = without_categories(read_column(time, "time", table.n_given, table.kept))
+    cells = parse_text(cells, "datetime") if cells.kind == "category" else cells
+    return on_the_clock(cells)[np.unique(table.time, return_index=True)[1]]
 
 
 def _labelled(model: Any, table: Any, y: Any, roles: dict[str, Any]) -> TrainingData:

@@ -3,6 +3,8 @@
 import os
 from typing import Any
 
+import numpy as np
+
 from covey.data.containers import as_table, column_names
 from covey.data.display import counted
 from covey.data.files.atomic import check_writable, replacing
@@ -12,15 +14,21 @@ from covey.model.record import FitRecord
 from covey.report.evidence import Evidence, gather
 from covey.report.origin import Origin
 from covey.report.page import render
-from covey.report.rows import read_rows
+from covey.report.rows import read_moments, read_rows
 from covey.report.sections.accuracy import accuracy_section, scores_of
 from covey.report.sections.appendix import appendix_section
 from covey.report.sections.columns import columns_section
 from covey.report.sections.composition import members_section
 from covey.report.sections.coverage import coverage_section, measure_coverage
-from covey.report.sections.effects import drivers_section
+from covey.report.sections.deciles import deciles_section
+from covey.report.sections.doubts import doubts_about, plain_doubts
+from covey.report.sections.effects import drivers_section, measure_effects
+from covey.report.sections.headline import headline_of
 from covey.report.sections.importance import rank_columns
-from covey.report.sections.summary import doubts_about, summary_section
+from covey.report.sections.outcomes import Outcomes
+from covey.report.sections.segments import find_weak_spots, segments_section
+from covey.report.sections.summary import drivers_block, summary_section
+from covey.report.sections.timeline import time_section, trace_time
 from covey.report.wording import quoted, short
 
 
@@ -51,7 +59,8 @@ def write_report(
         Where to write. If the writing fails, an old file stays whole.
     sample_weight, groups, time : array-like of shape (n_rows,), optional
         As for ``fit``. For the training table they are needed only if the model has not kept
-        them: it was loaded from a file, or has no ``cv_score_``.
+        them: it was loaded from a file, or has no ``cv_score_``. With ``time``, the page also
+        follows the predictions over time, and compares them with last season's values.
 
     Warns
     -----
@@ -72,10 +81,12 @@ def write_page(
         )
     check_writable(path)
     record = FitRecord.of(model)
-    evidence = gather(model, read_rows(model, X, y, **roles), record.used_seed or 0)
+    table = read_rows(model, X, y, **roles)
+    moments = read_moments(roles.get("time"), table)
+    evidence = gather(model, table, record.used_seed or 0)
     for caution in evidence.cautions:
-        warn(caution)
-    page = _compose(evidence, getattr(y, "name", None), origin or _origin_of(record, X))
+        warn(caution.text)
+    page = _compose(evidence, moments, getattr(y, "name", None), origin or _origin_of(record, X))
     with replacing(path) as file:
         file.write(page.encode())
 
@@ -87,26 +98,38 @@ def _origin_of(record: FitRecord, X: Any) -> Origin:
     return Origin("", dict.fromkeys(others, "Not among the columns of the fit"), findings)
 
 
-def _compose(evidence: Evidence, target: Any, origin: Origin) -> str:
+def _compose(evidence: Evidence, moments: np.ndarray | None, target: Any, origin: Origin) -> str:
     scores = scores_of(evidence)
     coverage = measure_coverage(evidence)
     ranking = rank_columns(evidence)
+    effects = measure_effects(evidence, ranking)
+    outcomes = Outcomes.of(evidence)
+    spots = find_weak_spots(evidence, outcomes, ranking)
+    timeline = trace_time(evidence, moments)
+    rival = timeline.rivals[0] if timeline and timeline.rivals else None
+    cautions = [*evidence.cautions, *doubts_about(evidence)]
+    warnings = list(dict.fromkeys([*(caution.text for caution in cautions), *origin.warnings]))
     is_named = isinstance(target, str) and target != ""
-    warnings = [*evidence.cautions, *origin.warnings, *doubts_about(evidence)]
-    subject = quoted(target) if is_named else "the target"
     sections = [
-        summary_section(evidence, subject, scores, coverage, ranking, warnings),
-        members_section(evidence),
-        accuracy_section(evidence, scores),
-        coverage_section(evidence, coverage),
-        drivers_section(evidence, ranking),
-        columns_section(evidence, ranking, dict(origin.left_out)),
-        appendix_section(
-            evidence, origin.command, [*scores, *([ranking.metric] if ranking else [])]
+        summary_section(
+            evidence,
+            quoted(target) if is_named else "the outcome",
+            rival,
+            headline_of(evidence, outcomes, scores, rival),
+            drivers_block(evidence, ranking, effects),
+            plain_doubts(evidence, outcomes, coverage, spots),
+            len(warnings),
         ),
+        accuracy_section(evidence, scores, warnings),
+        deciles_section(evidence, outcomes),
+        *([time_section(evidence, outcomes, timeline)] if timeline else []),
+        segments_section(evidence, spots),
+        coverage_section(evidence, coverage),
+        drivers_section(evidence, ranking, effects),
+        members_section(evidence),
+        columns_section(evidence, ranking, dict(origin.left_out)),
+        appendix_section(evidence, origin.command, [*scores, evidence.loss.name]),
     ]
     table = evidence.table
-    task = "Regression" if table.classes is None else f"{len(table.classes):,} classes"
-    facts = [task, counted(table.n_rows, "row"), counted(table.X.shape[1], "column")]
-    title = f"Predicting {short(target) if is_named else 'the target'}"
-    return render(title, " · ".join([*facts, type(evidence.model).__name__]), sections)
+    size = f"{counted(table.n_rows, 'row')} · {counted(table.X.shape[1], 'column')}"
+    return render(f"Predicting {short(target) if is_named else 'the outcome'}", size, sections)

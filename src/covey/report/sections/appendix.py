@@ -1,4 +1,4 @@
-"""Section 7: how to repeat the fit, and what the words mean."""
+"""How to repeat the fit, and what the words mean."""
 
 import platform
 from collections.abc import Iterable
@@ -13,7 +13,11 @@ from covey.report.wording import METRIC_WORDS
 
 _LIBRARIES = ("numpy", "scipy", "scikit-learn")
 _TERMS = [
-    ("Baseline", "The best guess that is the same for every row. A useful model beats it."),
+    (
+        "Baseline",
+        "The best guess that is the same for every row, apart from any exposure or offset. A "
+        "useful model beats it.",
+    ),
     ("Held out", "Predicted by a model that was fitted without that row, as a new row would be."),
     (
         "95% interval",

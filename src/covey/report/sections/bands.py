@@ -1,8 +1,10 @@
-"""Rows in bands of their predictions."""
+"""Rows in bands of their predictions, and curves of few points."""
 
 import numpy as np
 
 _FEWEST_ROWS = 25
+
+Curve = tuple[np.ndarray, np.ndarray]
 
 
 def bands_of(values: np.ndarray, most: int) -> np.ndarray:
@@ -17,3 +19,10 @@ def mean_by(codes: np.ndarray, values: np.ndarray, weights: np.ndarray | None) -
     totals = np.bincount(codes, weights)
     sums = np.bincount(codes, values if weights is None else values * weights)
     return sums / np.where(totals > 0, totals, np.nan)
+
+
+def thinned(x: np.ndarray, y: np.ndarray, most: int) -> Curve:
+    """Keep points at even distances along a curve."""
+    travelled = np.r_[0, np.cumsum(np.abs(np.diff(x)) + np.abs(np.diff(y)))]
+    kept = np.unique(np.searchsorted(travelled, np.linspace(0, travelled[-1], most)))
+    return x[kept], y[kept]

@@ -1,4 +1,4 @@
-"""Section 3 for classes: ranking, calibration, thresholds and the confusion matrix."""
+"""For classes: ranking, calibration, thresholds and the confusion matrix."""
 
 import numpy as np
 from markupsafe import Markup
@@ -8,15 +8,13 @@ from sklearn.metrics import precision_recall_curve, roc_curve
 from covey.report.blocks import Block, Figure, Grid, Table, Text
 from covey.report.drawing import COLOURS, GREY, draw, percent_tick
 from covey.report.evidence import Evidence
-from covey.report.sections.bands import bands_of, mean_by
+from covey.report.sections.bands import Curve, bands_of, mean_by, thinned
 from covey.report.sections.confusion import confusion_blocks, shown_classes
 from covey.report.wording import percent, quoted, short
 
 _POINTS_IN_ALL = 4000
 _MOST_POINTS = 400
 _SURENESS = (0.99, 0.9, 0.7, 0.5, 0.3)
-
-Curve = tuple[np.ndarray, np.ndarray]
 
 
 def classification_blocks(evidence: Evidence) -> list[Block]:
@@ -44,9 +42,9 @@ def _ranking(evidence: Evidence) -> list[Figure]:
     for code in codes:
         given = data.y == code, evidence.predictions[:, code]
         false_alarms, found, _ = roc_curve(*given, sample_weight=data.weights)
-        rocs.append(_thinned(false_alarms, found, most))
+        rocs.append(thinned(false_alarms, found, most))
         precision, recall, _ = precision_recall_curve(*given, sample_weight=data.weights)
-        tradeoffs.append(_thinned(recall, np.r_[precision[:-1], precision[-2]], most))
+        tradeoffs.append(thinned(recall, np.r_[precision[:-1], precision[-2]], most))
     share = float(np.average(data.y == codes[0], weights=data.weights))
 
     def figure(curves: list[Curve], chance: list[float], x: str, y: str, style: str) -> Markup:
@@ -80,13 +78,6 @@ def _ranking(evidence: Evidence) -> list[Figure]:
             legend,
         ),
     ]
-
-
-def _thinned(x: np.ndarray, y: np.ndarray, most: int) -> Curve:
-    """Keep points at even distances along the curve."""
-    travelled = np.r_[0, np.cumsum(np.abs(np.diff(x)) + np.abs(np.diff(y)))]
-    kept = np.unique(np.searchsorted(travelled, np.linspace(0, travelled[-1], most)))
-    return x[kept], y[kept]
 
 
 def _as_shares(ax: Axes, most: float) -> None:
@@ -147,7 +138,7 @@ def _thresholds(evidence: Evidence) -> Table:
         [row[:4] for row in table.cells()[1:]],
         ">>>>",
         f"Flagging a row as {quoted(evidence.data.classes[evidence.positive])} once its "
-        f"probability reaches the threshold. Plain predictions use {table.used:.3g}.",
+        f"probability reaches the threshold. The model uses {table.used:.3g}.",
         bold_row=table.threshold.index(table.used),
     )
 

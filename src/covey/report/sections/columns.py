@@ -1,12 +1,13 @@
-"""Section 6: the columns, and those that were left out."""
+"""The columns, and those that were left out."""
 
 import numpy as np
 
 from covey.data.columns import Column, is_missing
-from covey.data.containers import column_names, take_columns
+from covey.data.containers import take_columns
 from covey.data.display import counted
 from covey.data.encode import infer_features
 from covey.data.warnings import holding_out
+from covey.objectives import terms
 from covey.report.blocks import Block, Cell, Noted, Section, Table, Text
 from covey.report.evidence import Evidence
 from covey.report.sections.importance import Ranking
@@ -19,6 +20,14 @@ _FINDINGS = {
     "id": "Used, but it looks like an ID",
     "constant": "Constant or empty, so nothing was learnt from it",
 }
+_CONSTRAINTS = {
+    "increasing": "Constrained: the prediction never falls with it",
+    "decreasing": "Constrained: the prediction never rises with it",
+}
+_OFFSETS = {
+    "exposure": "The exposure: it multiplies a rate, and is not learnt from",
+    "offset": "The offset: it is added as it is, and is not learnt from",
+}
 
 
 def columns_section(
@@ -28,9 +37,9 @@ def columns_section(
     record = evidence.record
     table = evidence.table.X
     n_columns = table.shape[1]
-    known = record.names or column_names(table)
-    names = [f"x{j}" for j in range(n_columns)] if known is None else list(known)
+    names = evidence.names
     notes = {name: _FINDINGS[one.kind] for one in reversed(record.findings) for name in one.columns}
+    notes |= _roles(evidence)
     shown = list(range(n_columns))
     caption = ""
     if n_columns > _MOST_COLUMNS:
@@ -57,6 +66,12 @@ def columns_section(
         more = f"And {len(left_out) - len(reasons):,} more." if len(left_out) > len(reasons) else ""
         blocks.append(Table("Left out", ["Column", "Why"], reasons, "<<", more))
     return Section("columns", "The columns", blocks)
+
+
+def _roles(evidence: Evidence) -> dict[str, str]:
+    found = terms.as_dict(evidence.model)
+    roles = {name: note for way, note in _CONSTRAINTS.items() for name in found[way]}
+    return roles | {found[role]: note for role, note in _OFFSETS.items() if found[role]}
 
 
 def _kind(column: Column, has_words: bool) -> str:

@@ -1,4 +1,4 @@
-"""Section 2: what the model is made of."""
+"""What the model is made of, and what it was asked for."""
 
 from collections.abc import Mapping, Sequence
 
@@ -9,12 +9,13 @@ from covey.ensembles.stacking.leaderboard import Leaderboard
 from covey.features.step import read_through
 from covey.model.description import Description, Member, describe_inherited, members_of, outputs
 from covey.model.leaves import own_trees
+from covey.objectives import terms
 from covey.plot.ensembles import oob_curve
 from covey.report.blocks import Block, Cell, Figure, Grid, Noted, Section, Table, Text
 from covey.report.drawing import draw
 from covey.report.evidence import Evidence
 from covey.report.refit_budget import Candidate
-from covey.report.wording import in_sentence, metric_name, precise, short, span
+from covey.report.wording import in_sentence, metric_name, precise, quoted, short, span
 
 _MOST_MEMBERS = 30
 _VERDICTS = {"a": "worse", "b": "better", "no_evidence": "no clear difference"}
@@ -40,6 +41,8 @@ def members_section(evidence: Evidence) -> Section:
     else:
         n_members = len(members) or len(own_trees(description.output))
         blocks = _of_homogeneous(description, n_members, evidence)
+    if asked := " ".join(terms.sentences(evidence.model, quoted, evidence.class_names)):
+        blocks.insert(1, Text(asked))
     return Section("members", "What it is made of", blocks)
 
 

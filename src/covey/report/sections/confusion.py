@@ -7,10 +7,11 @@ from matplotlib.colors import to_rgba
 from scipy import sparse
 
 from covey.data.training import TrainingData
+from covey.held_out.thresholds import USUAL_THRESHOLD
 from covey.report.blocks import Bar, Block, Cell, Figure, Grid, Shaded, Table
 from covey.report.drawing import COLOURS, draw
 from covey.report.evidence import Evidence
-from covey.report.wording import short
+from covey.report.wording import quoted, short
 
 _MOST_CLASSES = 40
 _MOST_SPELT_OUT = 6
@@ -43,13 +44,26 @@ def confusion_blocks(evidence: Evidence) -> list[Block]:
     counts = sparse.csr_array((tally, (data.y, guesses)), shape=(len(names),) * 2)
     unit = "rows" if weights is None else "weighted rows"
     if len(names) <= _MOST_SPELT_OUT:
-        matrix: Block = _spelt_out(counts.toarray(), names, unit)
+        matrix: Block = _spelt_out(counts.toarray(), names, unit, _rule(evidence))
     else:
         matrix = Grid([_heat_map(counts, shown_classes(data)), _commonest(counts, names, unit)])
     return [matrix] if len(names) <= 2 else [matrix, _by_class(counts, names, data)]
 
 
-def _spelt_out(counts: np.ndarray, names: list[str], unit: str) -> Table:
+def _rule(evidence: Evidence) -> str:
+    """Say how one of two classes is named, and whether these rows had a say in that."""
+    if (table := evidence.thresholds) is None or evidence.positive is None:
+        return ""
+    name = quoted(evidence.class_names[evidence.positive])
+    rule = f" A row is given {name} where its probability is at least {table.used:.3g}."
+    record = evidence.record
+    is_chosen = table is record.thresholds and record.parameters.get("threshold") == "auto"
+    if is_chosen and table.used != USUAL_THRESHOLD:
+        rule += " That threshold was chosen on these rows, which flatters the counts a little."
+    return rule
+
+
+def _spelt_out(counts: np.ndarray, names: list[str], unit: str, rule: str) -> Table:
     rows: list[list[Cell]] = [
         [name, *(Shaded(f"{n:,.0f}", n / (own.sum() or 1)) for n in own)]
         for name, own in zip(names, counts, strict=True)
@@ -59,7 +73,8 @@ def _spelt_out(counts: np.ndarray, names: list[str], unit: str) -> Table:
         ["Actual ↓ predicted →", *names],
         rows,
         "<" + ">" * len(names),
-        f"Numbers of {unit}, shaded by their share of the actual class. The diagonal is right.",
+        f"Numbers of {unit}, shaded by their share of the actual class. The diagonal is right."
+        + rule,
     )
 
 

@@ -1,4 +1,4 @@
-"""Section 4: how often the prediction intervals or sets held the truth."""
+"""How often the prediction intervals or sets held the truth."""
 
 from dataclasses import replace
 from typing import NamedTuple
@@ -81,12 +81,15 @@ def _sets(evidence: Evidence) -> np.ndarray:
 
 def _intervals(evidence: Evidence, data: TrainingData, predictions: np.ndarray) -> np.ndarray:
     n_threads = evidence.n_threads
+    own = evidence.record.calibration
     if evidence.basis == "new":
-        return evidence.record.calibration.intervals(data.X, predictions, LEVEL, n_threads)
+        return own.intervals(data.X, predictions, LEVEL, n_threads)
 
     def calibrate_without(fold: Fold) -> tuple[None, np.ndarray]:
         train, test = fold
         unaware = fit_intervals(data.take(train), predictions[train], evidence.seed, n_threads)
+        ranks = replace(unaware.calibration, is_centred=own.calibration.is_centred)
+        unaware = replace(unaware, calibration=ranks, bounds=own.bounds)
         return None, unaware.intervals(data.take(test).X, predictions[test], LEVEL, n_threads)
 
     folds = second_folds(data, np.arange(data.n_rows), evidence.seed, 3)

@@ -1,6 +1,6 @@
-"""Section 5, first half: permutation importance, on rows that the shuffled model did not see."""
+"""Permutation importance by the model's own loss, on rows that the shuffled model did not see."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import NamedTuple
 
 import numpy as np
@@ -16,7 +16,7 @@ from covey.model.leaves import Trees
 from covey.report.blocks import Bar, Cell, Noted, Table
 from covey.report.evidence import Evidence
 from covey.report.refit_budget import Candidate
-from covey.report.wording import in_sentence, precise, short, span
+from covey.report.wording import in_sentence, precise, quoted, short, span
 from covey.resampling.schemes import sample_of
 
 _FEWEST_ROWS = 10
@@ -26,6 +26,8 @@ _FEWEST_COLUMNS = 10
 _MOST_COLUMNS = 100
 _MOST_SHOWN = 15
 _MOST_REPEATS = 5
+_N_DRIVERS = 3
+_TRIFLE = 0.002  # of the greatest importance
 _SCREENED_CELLS = 2_000_000
 
 
@@ -51,25 +53,31 @@ class Ranking:
         """The columns whose importance is clearly above zero."""
         return [one.column for one in self.columns if one.low > 0]
 
+    @property
+    def drivers(self) -> list[Importance]:
+        """The first three that are clear and no trifle; without any, the first if it counts."""
+        first = self.columns[0]
+        large = [one for one in self.columns if one.estimate > _TRIFLE * abs(first.estimate)]
+        return [one for one in large if one.low > 0][:_N_DRIVERS] or large[:1]
+
 
 def rank_columns(evidence: Evidence) -> Ranking | None:
     """Measure as many columns, rows and shuffles as the work allows; None if rows are too few."""
     candidates = [one for one in evidence.candidates if _is_enough(one)]
-    if not candidates:
+    if not (candidates and len(evidence.learnt)):
         return None
     n_given = sum(one.data.n_rows for one in candidates)
     allowed = evidence.work.predictions("importances")
     n_columns = int(np.clip(allowed // min(n_given, _ENOUGH_ROWS), _FEWEST_COLUMNS, _MOST_COLUMNS))
-    columns = _promising(candidates[-1], n_columns, evidence.seed)
+    columns = _promising(candidates[-1], evidence.learnt, n_columns, evidence.seed)
     n_rows = min(n_given, int(np.clip(allowed // len(columns), _ENOUGH_ROWS // 2, _MOST_ROWS)))
-    metric = _smooth_metric(evidence)
     with holding_out():
         results = [
             permutation_importance(
                 model,
                 data.X,
                 data.labels,
-                metric=metric,
+                metric=evidence.loss.name,
                 rows="held_out",
                 columns=columns,
                 n_repeats=int(np.clip(allowed // (n_rows * len(columns)), 1, _MOST_REPEATS)),
@@ -105,26 +113,15 @@ def _is_enough(candidate: Candidate) -> bool:
     return data.n_rows >= _FEWEST_ROWS and (data.groups is None or bool(data.groups.any()))
 
 
-def _smooth_metric(evidence: Evidence) -> str:
-    """Return the headline's metric if every row adds to it: counting labels hides small shifts."""
-    if evidence.is_long_tailed:  # squared errors would be those of a handful of rows
-        return "mae"
-    if evidence.metric.name in ("rmse", "mae", "log_loss", "brier"):
-        return evidence.metric.name
-    if evidence.data.classes is None:
-        return "rmse"
-    return "brier" if evidence.has_probabilities else "accuracy"
-
-
-def _promising(candidate: Candidate, most: int, seed: int) -> list[int]:
+def _promising(candidate: Candidate, learnt: np.ndarray, most: int, seed: int) -> list[int]:
     """Return all columns, or those that the trees split on most or the predictions follow best.
 
     The held-out targets play no part, so the choice does not flatter the chosen.
     """
+    if len(learnt) <= most:
+        return learnt.tolist()
     model, data = candidate
     n_columns = data.X.shape[1]
-    if n_columns <= most:
-        return list(range(n_columns))
     gains = np.zeros(n_columns)
     for node, sources in describe_inherited(model).output.walk(np.arange(n_columns)):
         if isinstance(node, Trees):
@@ -135,7 +132,7 @@ def _promising(candidate: Candidate, most: int, seed: int) -> list[int]:
         probe = Probe.of(model, data.take(rows).X)
         following = _squared_correlations(probe, probe.outputs(probe.table))
     promise = np.maximum(gains / (gains.max() or 1), following / 2 / (following.max() or 1))
-    return np.sort(np.argsort(-promise, kind="stable")[:most]).tolist()
+    return np.sort(learnt[np.argsort(-promise[learnt], kind="stable")[:most]]).tolist()
 
 
 def _squared_correlations(probe: Probe, outputs: np.ndarray) -> np.ndarray:
@@ -158,16 +155,12 @@ def _squared_correlations(probe: Probe, outputs: np.ndarray) -> np.ndarray:
 def importance_table(evidence: Evidence, ranking: Ranking) -> Table:
     """Return the greatest importances as bars."""
     shown = ranking.columns[:_MOST_SHOWN]
-    n_columns = evidence.table.X.shape[1]
-    ends = np.array([one[1:] for one in shown])
-    ends = np.append(ends[np.isfinite(ends)], 0)
-    least = ends.min()
-    width = np.ptp(ends) or 1
+    n_columns = len(evidence.learnt)
+    bars = Bar.on_one_scale([one[1:] for one in shown])
 
-    def line(one: Importance) -> list[Cell]:
-        zero, end, low, high = (np.nan_to_num((v - least) / width) for v in (0, *one[1:]))
-        bar = Bar(min(zero, end), max(zero, end), low, high, is_faint=not one.low > 0)
-        return [short(one.column), bar, Noted(precise(one.estimate, shown[0]), span(one, shown[0]))]
+    def line(one: Importance, bar: Bar) -> list[Cell]:
+        figure = Noted(precise(one.estimate, shown[0]), span(one, shown[0]))
+        return [short(one.column), replace(bar, is_faint=not one.low > 0), figure]
 
     caption = (
         f"How much worse the {in_sentence(ranking.metric)} gets when one column is shuffled, with "
@@ -175,6 +168,8 @@ def importance_table(evidence: Evidence, ranking: Ranking) -> Table:
         f"{'the model' if evidence.basis == 'new' else 'a copy of the model'} did not see. A grey "
         "bar could be chance. Columns that say the same thing share the credit."
     )
+    if given := [quoted(evidence.names[at]) for at in evidence.offsets.positions]:
+        caption += f" Nothing is learnt from {' or '.join(given)}."
     if len(ranking.columns) < n_columns:
         caption += (
             f" Of the {n_columns:,} columns, the {len(ranking.columns)} that the model seems to "
@@ -182,4 +177,5 @@ def importance_table(evidence: Evidence, ranking: Ranking) -> Table:
         )
     if len(shown) < len(ranking.columns):
         caption += f" The first {len(shown)} are shown."
-    return Table("Importance", ["Column", "", "Worse by"], list(map(line, shown)), "<=>", caption)
+    rows = list(map(line, shown, bars))
+    return Table("Importance", ["Column", "", "Worse by"], rows, "<=>", caption)

@@ -1,14 +1,14 @@
-"""Section 3 for numbers: predicted against actual, and the errors."""
+"""For numbers: predicted against actual, and the errors."""
 
 import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.ticker import LogLocator, NullLocator
 
-from covey.report.blocks import Block, Figure, Grid
+from covey.report.blocks import Block, Figure, Grid, Text
 from covey.report.drawing import COLOURS, GREY, draw
 from covey.report.evidence import Evidence
 from covey.report.sections.bands import bands_of, mean_by
-from covey.report.wording import amount, tick
+from covey.report.wording import amount, percent, tick
 from covey.resampling.schemes import sample_of
 
 _MOST_POINTS = 1200
@@ -16,10 +16,14 @@ _N_BANDS = 10
 
 
 def regression_blocks(evidence: Evidence) -> list[Block]:
-    """Return the two figures."""
+    """Return the two figures, unless single rows are nearly all chance."""
+    if evidence.is_mostly_zero:
+        reason = "Most values are zero, so single rows say little. The next section pools them."
+        return [Text(reason, "note")]
+    aim = evidence.loss.quantile
     y = evidence.data.y
     predicted = evidence.predictions
-    weights = evidence.data.weights
+    weights = evidence.data.row_weights
     errors = y - predicted
     shown = sample_of(len(y), _MOST_POINTS, evidence.seed)
     bands = bands_of(predicted, _N_BANDS)
@@ -39,29 +43,41 @@ def regression_blocks(evidence: Evidence) -> list[Block]:
 
     def residuals(ax: Axes) -> None:
         ax.axhline(int(is_log), color=GREY, linewidth=1)
-        dots(ax, y / predicted if is_log else errors)
+        misses = y / predicted if is_log else errors
+        dots(ax, misses)
         x, actual = (mean_by(bands, values, weights) for values in (predicted, y))
-        ax.plot(x, actual / x if is_log else actual - x, color=COLOURS[1])
+        line = actual / x if is_log else actual - x
+        if aim is not None:
+            each = (bands == band for band in range(len(x)))
+            line = np.array([_quantile(misses[rows], aim, weights[rows]) for rows in each])
+        ax.plot(x, line, color=COLOURS[1])
         if is_log:
             _logarithmic(ax)
 
     sample = f" {len(shown):,} of the {len(y):,} rows are drawn." if len(shown) < len(y) else ""
-    half, most = np.quantile(np.abs(errors), [0.5, 0.9], weights=weights, method="inverted_cdf")
+    half, most = (_quantile(np.abs(errors), share, weights) for share in (0.5, 0.9))
+    ideal = "A perfect model would put them all on the line."
+    if evidence.quantile is not None:
+        ideal = f"The aim is that {percent(evidence.quantile)} of them lie on or below the line."
+    middle = "average" if aim is None else "median" if aim == 0.5 else f"quantile {aim:g}"
     figures = [
         Figure(
             "Predicted against actual",
             draw(against_actual, "predicted", "actual"),
-            f"Each dot is a row. A perfect model would put them all on the line.{sample}"
-            + " The scales are logarithmic." * bool(is_log),
+            f"Each dot is a row. {ideal}{sample}" + " The scales are logarithmic." * bool(is_log),
         ),
         Figure(
             "Residuals",
             draw(residuals, "predicted", f"actual {'÷' if is_log else '−'} predicted"),
             f"Half of the errors are within {amount(half)}, and nine in ten within {amount(most)}. "
-            "The orange line is the average, which should stay near the grey one.",
+            f"The orange line is the {middle}, which should stay near the grey one.",
         ),
     ]
     return [Grid(figures)]
+
+
+def _quantile(values: np.ndarray, level: float, weights: np.ndarray) -> float:
+    return float(np.quantile(values, level, weights=weights, method="inverted_cdf"))
 
 
 def _logarithmic(ax: Axes) -> None:
