@@ -7,6 +7,8 @@ import numpy as np
 import polars as pl
 
 import covey
+from covey.report.evidence import gather
+from covey.report.rows import read_rows
 
 ODD_NAMES = ["<b>", "$a$", "顧客の年齢", "تاريخ", "long_" * 40]
 
@@ -49,10 +51,24 @@ class Page(HTMLParser):
         return [float(text) for text in re.findall(r"-?\d+\.?\d*", rest)[:count]]
 
     @property
+    def drivers(self):
+        texts = self.texts["summary"]
+        rows = texts[texts.index("How much it matters") + 1 : texts.index("Beware")]
+        return rows[: len(rows) // 2 * 2 : 2]
+
+    @property
     def headline(self):
-        return self.numbers_after("summary", "is better")[0]
+        return self.numbers_after("accuracy", "is better")[0]
 
 
 def report(model, X, y, folder, **roles):
     covey.write_report(model, X, y, folder / "report.html", **roles)
     return Page((folder / "report.html").read_text("utf-8"))
+
+
+def judged(model, X, y, **roles):
+    return gather(model, read_rows(model, X, y, **roles), 0)
+
+
+def booster(**settings):
+    return covey.GradientBoostingRegressor(**{"n_estimators": 30, "random_state": 0} | settings)

@@ -80,7 +80,7 @@ def test_a_loaded_automatic_model_is_fitted_again_and_left_as_it_was(tmp_path):
 def test_rows_that_were_seen_are_left_out_of_a_mixed_table():
     evidence = judged(forest().fit(X, Y), ALL_X[150:300], ALL_Y[150:300])
     np.testing.assert_array_equal(evidence.data.y, ALL_Y[200:300])
-    assert "50 of the 150 rows" in evidence.cautions[0]
+    assert "50 of the 150 rows" in evidence.cautions[0].text
 
 
 @pytest.mark.parametrize(("n_fitted", "given"), [(200, slice(199)), (4000, slice(3800, 4300))])
@@ -88,14 +88,14 @@ def test_rows_that_cannot_be_sifted_are_predicted_by_copies(n_fitted, given):
     model = covey.DecisionTreeRegressor().fit(ALL_X[:n_fitted], ALL_Y[:n_fitted])
     evidence = judged(model, ALL_X[given], ALL_Y[given])
     assert evidence.basis == "overlapping"
-    assert "some or all of these rows" in evidence.cautions[0]
+    assert "some or all of these rows" in evidence.cautions[0].text
 
 
 def test_members_that_were_fitted_elsewhere_are_asked_too():
     vote = covey.VotingRegressor([("a", forest().fit(X, Y))], prefit=True).fit(X[:5])
     assert judged(vote, X, Y).basis == "overlapping"
     foreign = covey.VotingRegressor([("a", KNeighborsRegressor().fit(X, Y))], prefit=True).fit(X)
-    assert "keeps no record" in judged(foreign, ALL_X[200:300], ALL_Y[200:300]).cautions[0]
+    assert "keeps no record" in judged(foreign, ALL_X[200:300], ALL_Y[200:300]).cautions[0].text
 
 
 def test_fitted_members_at_any_depth_are_fitted_again_only_if_they_saw_the_rows():
@@ -116,7 +116,7 @@ def test_groups_that_the_fit_lacked_overrule_its_own_score():
     model = forest(oob_score=True).fit(X[groups], Y[groups])
     evidence = judged(model, X[groups], Y[groups], groups=groups)
     assert evidence.score.estimate < 0 < model.cv_score_.low
-    assert "not given the same groups" in evidence.cautions[0]
+    assert "not given the same groups" in evidence.cautions[0].text
     model.fit(X[groups], Y[groups], groups=groups)
     assert judged(model, X[groups], Y[groups], groups=-groups).basis == "held_out"
     rows = read_rows(model, X[groups], Y[groups], groups=np.arange(400) % 100)

@@ -22,7 +22,8 @@ from tests.report.pages import ODD_NAMES, Page, report, table
 
 X, Y = table(400)
 NEW_X, NEW_Y = table(300, seed=1)
-SECTIONS = ["summary", "members", "accuracy", "coverage", "drivers", "columns", "repeat"]
+SECTIONS = ["summary", "accuracy", "deciles", "segments", "coverage", "drivers", "members"]
+SECTIONS += ["columns", "repeat"]
 
 
 @pytest.fixture(scope="module")
@@ -47,9 +48,9 @@ def test_new_rows_get_the_figures_that_others_compute(forest, tmp_path):
         forest.predict(NEW_X),
     )
     assert list(page.texts)[1:] == SECTIONS
-    assert "Judged on new rows: 300 rows" in page["summary"]
+    assert "Judged on new rows: 300 rows" in page["accuracy"]
     assert page.headline == pytest.approx(metrics.r2_score(NEW_Y, predictions), abs=0.001)
-    [miss] = page.numbers_after("summary", "miss by")
+    [miss] = page.numbers_after("summary", "Average miss")
     assert miss == pytest.approx(metrics.mean_absolute_error(NEW_Y, predictions), abs=0.001)
     low, high = forest.predict_interval(NEW_X).T
     held = np.mean((low <= NEW_Y.to_numpy()) & (NEW_Y.to_numpy() <= high))
@@ -61,9 +62,9 @@ def test_new_rows_get_the_figures_that_others_compute(forest, tmp_path):
 
 def test_the_training_table_does_not_flatter_and_settings_do_not_matter(forest, tmp_path):
     page = report(forest, X, Y, tmp_path)
-    assert "Judged on the training table, by held-out predictions" in page["summary"]
+    assert "Judged on the training table, by held-out predictions" in page["accuracy"]
     assert page.headline == pytest.approx(forest.oob_score_, abs=0.001)
-    assert "relies most on “signal” and “shop”." in page["summary"]
+    assert page.drivers == ["signal", "shop"]
     assert page.numbers_after("drivers", "row_id")[0] == pytest.approx(0, abs=0.03)
     assert page.numbers_after("coverage", "All", 2)[1] == pytest.approx(90, abs=3)
     north, south = (page.numbers_after("drivers", shop)[0] for shop in ("north", "south"))
@@ -97,16 +98,18 @@ def test_a_long_tail_is_drawn_in_ratios_and_its_columns_still_stand_out(tmp_path
     y = np.exp(Y.to_numpy())
     page = report(covey.RandomForestRegressor(20, random_state=0).fit(X, y), X, y, tmp_path)
     assert "actual ÷ predicted" in page["accuracy"]
-    assert "relies most on “signal”" in page["summary"]
-    assert "fitted on up to 320 other rows" in page["summary"]
+    assert page.drivers[0] == "signal"
+    assert "fitted on up to 320 other rows" in page["accuracy"]
 
 
 def test_a_quantile_is_not_passed_off_as_a_best_guess(tmp_path):
     model = covey.GradientBoostingRegressor(n_estimators=10, loss="quantile", quantile=0.9)
     page = report(model.fit(X, Y), X, Y, tmp_path)
-    assert page.numbers_after("summary", "It predicts a level that", 2) == pytest.approx(
-        [90, 90], abs=6
-    )
+    assert "stay at or below 90% of the time" in page["summary"]
+    assert page.numbers_after("summary", "At or below the level")[0] == pytest.approx(90, abs=6)
+    assert "RMSE" not in page.html
+    assert "perfect model" not in page["accuracy"]
+    assert "How much worse the pinball loss gets" in page["drivers"]
 
 
 def test_a_date_whose_weekday_matters_is_chosen_to_be_shuffled():
@@ -115,7 +118,7 @@ def test_a_date_whose_weekday_matters_is_chosen_to_be_shuffled():
     rows = pl.DataFrame(rng.normal(size=(200, 8))).with_columns(day=days.astype("M8[D]"))
     y = (days % 7 == 2) + rng.normal(0, 0.1, 200)
     model = covey.AutoRegressor(effort="fast", cv=2, random_state=0).fit(rows, y)
-    assert _promising(Candidate(model, read_rows(model, rows, y)), 1, seed=0) == [8]
+    assert _promising(Candidate(model, read_rows(model, rows, y)), np.arange(9), 1, seed=0) == [8]
 
 
 def test_the_signal_is_found_among_thousands_of_sparse_columns(tmp_path):
@@ -125,7 +128,7 @@ def test_the_signal_is_found_among_thousands_of_sparse_columns(tmp_path):
     y = 3 * signal + rng.normal(size=300)
     model = covey.GradientBoostingRegressor(n_estimators=10).fit(wide.tocsr(), y)
     page = report(model, wide.tocsr(), y, tmp_path)
-    assert "relies most on “x2345”" in page["summary"]
+    assert page.drivers[0] == "x2345"
     assert "x2345" in page["columns"]
     assert len(page.html) < 400_000
 

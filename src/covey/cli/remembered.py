@@ -12,6 +12,7 @@ from covey.data.files.reader import TableFile
 from covey.data.vectors import read_weights
 from covey.data.warnings import warn
 from covey.inference.samples import read_scheme
+from covey.model.leaves import ColumnValues
 from covey.model.record import FitRecord
 from covey.objectives.judging import terms_of
 from covey.store.model_file import ModelFile
@@ -101,12 +102,10 @@ class RowRoles:
             try:
                 [source] = self._table.find([name])
             except ValueError:
-                warn(
-                    f"{self._table.name} lacks the fit's exposure, {quote(name)}, so each row is "
-                    "taken to have an exposure of 1. If that is not so, the scores are wrong: "
-                    "name the column with --exposure."
-                )
-                return pl.ones(len(self._rows.cells), eager=True)
+                raise ValueError(
+                    f"{self._table.name} lacks the fit's exposure, {quote(name)}. Add it, or name "
+                    "the column that holds it with --exposure."
+                ) from None
             remark = f"The exposure is {quote(source)}, as in the fit; --exposure overrules."
             self.remarks += [remark] * (remark not in self.remarks)
         self.used["exposure"] = source
@@ -154,6 +153,6 @@ class RowRoles:
         return values
 
 
-def _exposure_of(model: Any) -> Any:
+def _exposure_of(model: Any) -> ColumnValues | None:
     offsets = terms_of(model).offsets
-    return offsets and offsets.exposure
+    return None if offsets is None else offsets.exposure

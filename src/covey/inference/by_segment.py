@@ -2,15 +2,16 @@
 
 import math
 from dataclasses import dataclass, replace
-from typing import Any, NamedTuple
+from typing import Any
 
 import numpy as np
 
 from covey.data.containers import take_optional
 from covey.data.vectors import encode_labels, read_vector
+from covey.inference.bias import Bias, bias_of
 from covey.inference.clusters import Clusters
 from covey.inference.margins import around, hull
-from covey.inference.metrics import MEAN, METRICS, Metric
+from covey.inference.metrics import MEAN, METRICS
 from covey.inference.perfect import is_undefined
 from covey.inference.queries import Queries
 from covey.inference.scores import Score, Scorer
@@ -29,43 +30,6 @@ _ALIKE = "Every resample gave the same value, so an interval is absent."
 
 Figure = tuple[float | None, float | None, float | None]
 _ABSENT: Figure = (None, None, None)
-
-
-class Bias(NamedTuple):
-    """By how much each row's prediction is too high, and what their mean is in words."""
-
-    values: np.ndarray
-    meaning: str
-
-
-def bias_of(metric: Metric, y: np.ndarray, predictions: np.ndarray) -> Bias | None:
-    """Return the bias in the sense that suits a metric's predictions, if there is one."""
-    if metric.is_of_queries:
-        return None
-    if metric.reads in ("numbers", "anything"):
-        if y.shape != predictions.shape or {y.dtype.kind, predictions.dtype.kind} - set("fiub"):
-            return None
-        if metric.name == "pinball" and metric.quantile is not None:
-            meaning = f"the share of values at or below their prediction, less {metric.quantile:g}"
-            return Bias(_by_row(y <= predictions) - metric.quantile, meaning)
-        errors = np.subtract(predictions, y, dtype=np.float64)
-        return Bias(_by_row(errors), "the mean prediction less the mean value")
-    if predictions.ndim == 1:
-        if metric.positive is None:
-            return None
-        excess = 1.0 * (predictions == metric.positive) - (y == metric.positive)
-        return Bias(excess, "the positive class's share of the predictions less its true share")
-    if predictions.min() < 0 or predictions.max() > 1 + 1e-6:  # scores, and no probabilities
-        return None
-    if metric.positive is None:
-        excess = predictions.max(axis=1) - (predictions.argmax(axis=1) == y)
-        return Bias(excess, "the likeliest class's mean probability less how often it is right")
-    excess = predictions[:, metric.positive] - (y == metric.positive)
-    return Bias(excess, "the positive class's mean probability less its share")
-
-
-def _by_row(values: np.ndarray) -> np.ndarray:
-    return values.reshape(len(values), -1).mean(axis=1)
 
 
 def read_held(intervals: Any, scorer: Scorer, n_given: int, kept: np.ndarray | None) -> np.ndarray:
@@ -130,7 +94,7 @@ class SegmentScorer:
         score = (known.estimate, known.low, known.high) if known else self._score(own, rows)
         excess = held = _ABSENT
         if bias is not None:
-            excess = mean_of(own, bias.values[rows])
+            excess = excess_of(own, bias, rows)
         if self.held is not None:
             held = mean_of(own, self.held[rows])
         notes = [f"{own.metric.name} is undefined on these rows."] * (score[0] is None)
@@ -169,10 +133,25 @@ def narrowed(scorer: Scorer, rows: np.ndarray) -> Scorer:
     )
 
 
+def excess_of(scorer: Scorer, bias: Bias, rows: np.ndarray) -> Figure:
+    """Return the bias of some rows, given their own scorer."""
+    estimate, low, high = mean_of(scorer, bias.predicted[rows] - bias.actual[rows])
+    weights = np.ones(len(rows)) if scorer.weights is None else scorer.weights
+    ends = bias.of_few_events(rows, weights, scorer.request.confidence_level)
+    if ends is None or len(rows) < _FEWEST_ROWS:
+        return estimate, low, high
+    return estimate, *hull([ends, ends if low is None or high is None else (low, high)])
+
+
 def mean_of(scorer: Scorer, values: np.ndarray) -> Figure:
     """Return the mean of a value for each of a scorer's rows, or the share that is True."""
     if values.dtype != bool:
-        return figure_of(replace(scorer, metric=MEAN), values)
+        is_constant = not np.ptp(values)
+        return (
+            (float(values[0]), None, None)
+            if is_constant
+            else figure_of(replace(scorer, metric=MEAN), values)
+        )
     # As an accuracy, a share of none or all gets the binomial interval.
     always = replace(scorer, metric=METRICS["accuracy"], y=np.ones(len(values), np.int32))
     return figure_of(always, values.astype(np.int32))

@@ -92,21 +92,26 @@ def _bands(values: np.ndarray, n_bands: int) -> Segmentation:
     is_first |= is_large
     firsts = np.flatnonzero(is_first)
     lasts = np.append(firsts[1:], len(distinct)) - 1
-    texts = _spelt(distinct[np.concatenate([firsts, lasts])])
-    ends = zip(texts[: len(firsts)], texts[len(firsts) :], strict=True)
-    labels = [low if low == high else f"{low} to {high}" for low, high in ends]
+    labels = _spelt(distinct[firsts], distinct[lasts])
     return Segmentation(labels, (np.cumsum(is_first) - 1)[ranks])
 
 
-def _spelt(ends: np.ndarray) -> list[str]:
-    """Spell the ends of bands with the fewest digits that keep the bands apart."""
-    if ends.dtype.kind != "f":
-        return list(map(str, ends))
+def _spelt(lows: np.ndarray, highs: np.ndarray) -> list[str]:
+    """Name bands by their ends, with the fewest digits that show each one's width."""
     for digits in range(3, 18):
-        texts = [f"{end:z.{max(digits, _whole_digits(end))}g}" for end in ends]
-        if len(set(texts)) == len(np.unique(ends)):
+        ends = [
+            (_rounded(a, digits), _rounded(b, digits)) for a, b in zip(lows, highs, strict=True)
+        ]
+        is_wide = [low != high for low, high in ends]
+        if len(set(ends)) == len(ends) and np.array_equal(is_wide, lows < highs):
             break
-    return texts
+    return [" to ".join(dict.fromkeys(pair)) for pair in ends]
+
+
+def _rounded(end: Any, digits: int) -> str:
+    if not isinstance(end, np.floating):
+        return str(end)
+    return f"{end:z.{max(digits, _whole_digits(end))}g}"
 
 
 def _whole_digits(number: float) -> int:

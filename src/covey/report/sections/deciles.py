@@ -8,7 +8,7 @@ from markupsafe import Markup
 from matplotlib.axes import Axes
 
 from covey.data.display import counted
-from covey.report.blocks import Block, Cell, Figure, Grid, Section, Table, Text
+from covey.report.blocks import Block, Cell, Figure, Grid, Noted, Section, Table, Text
 from covey.report.drawing import COLOURS, GREY, draw, percent_tick
 from covey.report.evidence import Evidence
 from covey.report.sections.bands import Curve, thinned
@@ -52,7 +52,7 @@ def gains_curve(actual: np.ndarray, predicted: np.ndarray, weights: np.ndarray) 
 def own_gains(evidence: Evidence, outcomes: Outcomes) -> Curve | None:
     """Return the gains of an amount or of the positive class; None if there is no such total."""
     is_of_several = evidence.data.classes is not None and evidence.positive is None
-    if is_of_several or outcomes.actual.min() < 0 or not outcomes.actual.any():
+    if is_of_several or not outcomes.has_total:
         return None
     return gains_curve(outcomes.actual, outcomes.predicted, outcomes.weights)
 
@@ -66,7 +66,7 @@ def deciles_section(evidence: Evidence, outcomes: Outcomes) -> Section:
     codes = deciles_of(outcomes.predicted[rows], outcomes.weights[rows])
     judged = outcomes if evidence.quantile is None else outcomes.below(evidence.quantile)
     bands = [
-        _Band(len(own), judged.average(judged.predicted, own), judged.mean(judged.actual, own))
+        _Band(len(own), judged.average(judged.predicted, own), judged.actual_of(own))
         for own in (rows[codes == code] for code in range(codes.max() + 1))
     ]
     has_lift = judged is outcomes and own_gains(evidence, outcomes) is not None
@@ -77,14 +77,14 @@ def deciles_section(evidence: Evidence, outcomes: Outcomes) -> Section:
 
 def _introduction(evidence: Evidence, n_bands: int) -> str:
     exposure = evidence.offsets.exposure
-    order = f"predicted rate per {quoted(exposure.name)}" if exposure else "prediction"
+    order = f"predicted rate per unit of {quoted(exposure.name)}" if exposure else "prediction"
     if evidence.positive is not None:
         order = f"probability of {quoted(evidence.class_names[evidence.positive])}"
     elif evidence.class_names:
         order = "likeliest class's probability"
     size = "exposure" if exposure else "size" if evidence.data.weights is None else "weight"
     text = f"The rows are sorted by their {order}, and cut into "
-    text += f"{'ten deciles' if n_bands == 10 else counted(n_bands, 'band')} of about equal {size}."
+    text += f"{'deciles' if n_bands == 10 else counted(n_bands, 'band')} of about equal {size}."
     if evidence.quantile is not None:
         aim = percent(evidence.quantile)
         text += f" In each, {aim} of the values should be at or below their prediction."
@@ -107,7 +107,7 @@ def _figure(outcomes: Outcomes, bands: list[_Band]) -> Figure:
 
     return Figure(
         "Actual against predicted",
-        draw(paint, "from the lowest predictions to the highest", outcomes.label, height=4),
+        draw(paint, "from the lowest predictions to the highest", outcomes.label, height=4.6),
         "Each dot has its 95% interval, through which the orange line should pass.",
         ["Actual", "Predicted"],
     )
@@ -118,12 +118,13 @@ def _table(outcomes: Outcomes, bands: list[_Band], has_lift: bool) -> Table:
     rows: list[list[Cell]] = []
     for number, (n_rows, predicted, (actual, low, high)) in enumerate(bands, 1):
         ends = "" if math.isnan(low) else f"{outcomes.spelt(low)} to {outcomes.spelt(high)}"
-        rows.append([str(number), f"{n_rows:,}", *map(outcomes.spelt, (predicted, actual)), ends])
+        name = Noted(str(number), counted(n_rows, "row"))
+        rows.append([name, outcomes.spelt(predicted), Noted(outcomes.spelt(actual), ends)])
         rows[-1] += [f"{actual / overall:.2f}"] if has_lift else []
-    header = ["#", "Rows", "Predicted", "Actual", "95% interval", *["Lift"] * has_lift]
+    header = ["Decile" if len(bands) == 10 else "Band", "Predicted", "Actual", *["Lift"] * has_lift]
     caption = f"For all rows, the {outcomes.label} is {outcomes.spelt(overall)}{outcomes.unit}."
     caption += " Lift is the actual figure over that." * has_lift
-    return Table("By decile", header, rows, "<".ljust(len(header), ">"), caption)
+    return Table("The same in figures", header, rows, "<".ljust(len(header), ">"), caption)
 
 
 def _gains(evidence: Evidence, outcomes: Outcomes) -> list[Figure]:

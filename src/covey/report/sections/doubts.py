@@ -40,7 +40,7 @@ def doubts_about(evidence: Evidence) -> Iterator[Caution]:
         yield Caution(text, plain)
     if evidence.thresholds and evidence.positive is not None:
         name = quoted(evidence.class_names[evidence.positive])
-        plain = f"It misses most of {name}. It can be set to find more, with more false alarms."
+        plain = f"It misses most rows that are {name}. Finding more would mean more false alarms."
         if caution := evidence.thresholds.caution():
             yield Caution(caution, plain)
     own = evidence.record.cv_score
@@ -85,17 +85,19 @@ def _on_size(evidence: Evidence) -> Iterator[str]:
 
 
 def _on_bias(evidence: Evidence, outcomes: Outcomes, spots: WeakSpots | None) -> Iterator[str]:
-    """Name a clear bias in all the rows, and in the segment where it seemed clearest."""
+    """Name a clear bias in all the rows, and a segment's if that is not just the same."""
     if evidence.class_names and not evidence.has_probabilities:
         return
     if evidence.quantile is not None:
         outcomes = outcomes.below(evidence.quantile)
-    excess = outcomes.predicted - outcomes.actual
-    overall = outcomes.mean(excess, outcomes.exposed)
-    if (overall.low > 0 or overall.high < 0) and outcomes.is_notable(overall.estimate):
+    overall = outcomes.bias_of(outcomes.exposed)
+    is_biased = (overall.low > 0 or overall.high < 0) and outcomes.is_notable(overall.estimate)
+    if is_biased:
         means = map(outcomes.average, (outcomes.predicted, outcomes.actual))
         yield f"On the whole {_bias(evidence, outcomes, *means)}."
-    if spots and (worst := spots.notable):
+    if not (spots and (worst := spots.notable)):
+        return
+    if not (is_biased and worst.excess.low <= overall.estimate <= worst.excess.high):
         where = f"Where {quoted(worst.column)} is {worst.label}"
         yield f"{where}, {_bias(evidence, outcomes, worst.predicted, worst.actual)}."
 

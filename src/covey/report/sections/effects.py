@@ -50,7 +50,9 @@ def measure_effects(evidence: Evidence, ranking: Ranking | None) -> list[Effect]
     if ranking is None:
         return []
     leading = [one.column for one in ranking.columns[:_FEWEST_EFFECTS] if one.estimate > 0]
-    names = list(dict.fromkeys(leading + ranking.clear))[:_MOST_EFFECTS]
+    names = list(
+        dict.fromkeys([*leading, *(one.column for one in ranking.drivers), *ranking.clear])
+    )[:_MOST_EFFECTS]
     table = evidence.table
     most = int(np.clip(_GRID_CELLS // table.X.shape[1], _MOST_ROWS, _GRID_ROWS))
     rows = sample_of(table.n_rows, most, evidence.seed)
@@ -126,9 +128,10 @@ def effect_in_words(evidence: Evidence, effect: Effect) -> str:
     subject = "The prediction"
     spelt = list(map(amount, heights))
     if evidence.class_names:
-        subject = f"The chance of {quoted(evidence.class_names[effect.codes[moved]])}"
+        noun = "chance" if evidence.has_probabilities else "share"
+        subject = f"The {noun} of {quoted(evidence.class_names[effect.codes[moved]])}"
         spelt = list(map(percent, heights))
-    places = [*_places(values), "when it is blank"]
+    places = [f"when it is {text}" for text in (*_spelt(values), "blank")]
     curve = heights[: len(values)]
     rise = curve[-1] - curve[0]
     is_steady = abs(rise) > _STEADY * max(np.abs(np.diff(curve)).sum(), np.ptp(heights))
@@ -143,20 +146,18 @@ def effect_in_words(evidence: Evidence, effect: Effect) -> str:
     if spelt[top] == spelt[bottom]:
         return "It matters only together with other columns."
     return (
-        f"{subject} is highest {places[top]} ({spelt[top]}), and lowest {places[bottom]} "
-        f"({spelt[bottom]})."
+        f"{subject} is lowest ({spelt[bottom]}) {places[bottom]}, and highest ({spelt[top]}) "
+        f"{places[top]}."
     )
 
 
-def _places(values: np.ndarray) -> list[str]:
+def _spelt(values: np.ndarray) -> list[str]:
     if values.dtype.kind == "m":
         lengths, unit = in_fitting_unit(values)
-        return [f"at {amount(length)} {unit}" for length in lengths]
-    if values.dtype.kind in "fi":
-        return [
-            f"at {value:.0f}" if 1000 <= value < 1e4 else f"at {amount(value)}" for value in values
-        ]
-    return [f"for {quoted(text)}" for text in value_texts(values)]
+        return [f"{amount(length)} {unit}" for length in lengths]
+    if values.dtype.kind in "fi":  # A year has no comma.
+        return [f"{value:.0f}" if 1000 <= value < 10_000 else amount(value) for value in values]
+    return list(map(quoted, value_texts(values)))
 
 
 def _moved_most(effect: Dependence, positive: int | None) -> list[int]:
@@ -184,10 +185,10 @@ def _panel(shown: Effect, limits: tuple[float, float]) -> Figure | Table:
         if effect.kind == "datetime":
             date_ticks(ax)
 
-    caption = ""
+    caption = "Each point is one moment, with its weekday and hour. " * (effect.kind == "datetime")
     if effect.missing is not None:
         blank = ", ".join(map(amount if classes is None else percent, heights[-1]))
-        caption = f"Left blank, as in {percent(effect.missing_share)} of the rows: {blank}."
+        caption += f"Left blank, as in {percent(effect.missing_share)} of the rows: {blank}."
     svg = draw(paint, unit, "mean prediction" if classes is None else "mean probability", 2.3)
     return Figure(short(effect.column), svg, caption, legend)
 

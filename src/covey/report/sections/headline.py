@@ -29,13 +29,14 @@ def headline_of(
         return _of_quantile(evidence, evidence.quantile)
     if evidence.class_names:
         return _of_classes(evidence, outcomes, scores["accuracy"])
-    if evidence.is_mostly_zero:
+    if evidence.is_mostly_zero and outcomes.has_total:
         return _of_order(evidence, outcomes, "Most rows have 0, so it is judged on many together.")
     miss = scores["mae"]
-    if evidence.against_baseline.verdict == "a" and miss.estimate >= (miss.baseline or 0):
-        why = "A few large values outweigh the rest, so it is judged on many rows together."
-        if evidence.is_long_tailed:
-            return _of_order(evidence, outcomes, why)
+    # Absolute errors favour the median, which a good model of a skewed mean may lose to.
+    is_no_closer = miss.estimate >= (miss.baseline or 0)
+    if is_no_closer and evidence.against_baseline.verdict == "a" and outcomes.has_total:
+        why = "Single rows vary too much to be foreseen, so it is judged on many together."
+        return _of_order(evidence, outcomes, why)
     return _of_misses(evidence, miss, rival)
 
 
@@ -49,12 +50,16 @@ def _of_misses(evidence: Evidence, miss: Score, rival: Rival | None) -> Headline
     most = np.quantile(misses, 0.9, weights=data.weights, method="inverted_cdf")
     third = Tile("Nine misses in ten", f"≤ {amount(most)}", "one in ten is larger")
     if rival is not None:
-        detail = f"on the same rows, the model misses by {amount(rival.gap.score_a)}"
+        detail = f"average miss, against the model's {amount(rival.gap.score_a)} on those rows"
         third = Tile(f"Repeating {rival.name}", amount(rival.gap.score_b), detail)
     likely = f"likely {amount(miss.low)} to {amount(miss.high)}"
     tiles = [
         Tile("Average miss", amount(miss.estimate), likely),
-        Tile("Without the model", amount(miss.baseline or 0), baseline_words(evidence)),
+        Tile(
+            "Without the model",
+            amount(miss.baseline or 0),
+            f"average miss, {baseline_words(evidence)}",
+        ),
         third,
     ]
     return Headline(tiles, [f"The actual values average {amount(_mean(evidence, data.y))}."])
@@ -69,7 +74,7 @@ def _of_quantile(evidence: Evidence, level: float) -> Headline:
     tiles = [
         Tile("At or below the level", below, f"of the actual values; the aim is {percent(level)}"),
         Tile("Average gap", own, "between the level and the actual value"),
-        Tile("Without the model", plain, baseline_words(evidence)),
+        Tile("Without the model", plain, f"average gap, {baseline_words(evidence)}"),
     ]
     return Headline(tiles, [])
 
@@ -86,11 +91,11 @@ def _of_order(evidence: Evidence, outcomes: Outcomes, why: str) -> Headline:
         detail = f"are {quoted(evidence.class_names[evidence.positive])}"
     tiles = [
         Tile("The tenth it rates highest", high, detail),
-        Tile("Without the model", outcomes.spelt(actual), f"{detail}, picking at random"),
+        Tile("Picking at random", outcomes.spelt(actual), detail),
         Tile("The tenth it rates lowest", low, detail),
     ]
     totals = (
-        f"Over all rows it expected {outcomes.spelt(predicted)}{outcomes.unit}, and there were "
+        f"Over all rows it expected {outcomes.spelt(predicted)}{outcomes.unit}, and the actual was "
         f"{outcomes.spelt(actual)}."
     )
     return Headline(tiles, [why, f"The top tenth holds {percent(top)} of the total.", totals])
@@ -109,7 +114,7 @@ def _of_classes(evidence: Evidence, outcomes: Outcomes, accuracy: Score) -> Head
         if (evidence.labels == positive).any():
             return Headline(_of_flags(evidence, positive), [overall])
         if evidence.has_probabilities:
-            return _of_order(evidence, outcomes, "It flags no row, but it does put them in order.")
+            return _of_order(evidence, outcomes, "It flags no row, so it is judged by their order.")
     weights = evidence.data.row_weights
     sizes = np.bincount(y, weights)
     found = np.bincount(y, weights * (evidence.labels == y))[sizes > 0] / sizes[sizes > 0]
@@ -132,6 +137,6 @@ def _of_flags(evidence: Evidence, positive: int) -> list[Tile]:
     effort = f"of all {name}, by flagging {percent(flagged)} of the rows"
     return [
         Tile("Flags that are right", percent(hits / flagged), f"of the flagged rows are {name}"),
-        Tile("Without the model", percent(share), f"of rows picked at random are {name}"),
+        Tile("Picking at random", percent(share), f"of all rows are {name}"),
         Tile("Cases found", percent(hits / share), effort),
     ]

@@ -27,7 +27,9 @@ _MOST_COLUMNS = 100
 _MOST_SHOWN = 15
 _MOST_REPEATS = 5
 _N_DRIVERS = 3
-_TRIFLE = 0.002  # of the greatest importance
+# Shares of the greatest importance.
+_CLEAR_TRIFLE = 0.002
+_UNCLEAR_TRIFLE = 0.05
 _SCREENED_CELLS = 2_000_000
 
 
@@ -55,10 +57,13 @@ class Ranking:
 
     @property
     def drivers(self) -> list[Importance]:
-        """The first three that are clear and no trifle; without any, the first if it counts."""
-        first = self.columns[0]
-        large = [one for one in self.columns if one.estimate > _TRIFLE * abs(first.estimate)]
-        return [one for one in large if one.low > 0][:_N_DRIVERS] or large[:1]
+        """The first three that are no trifle. One that could be chance must be larger."""
+        greatest = abs(self.columns[0].estimate)
+        return [
+            one
+            for one in self.columns
+            if one.estimate > greatest * (_CLEAR_TRIFLE if one.low > 0 else _UNCLEAR_TRIFLE)
+        ][:_N_DRIVERS]
 
 
 def rank_columns(evidence: Evidence) -> Ranking | None:

@@ -11,7 +11,7 @@ def baseline_words(evidence: Evidence) -> str:
         given = [quoted(one.name) for one in (exposure, offset) if one]
         return f"going by {' and '.join(given)} alone"
     if exposure:
-        return f"using one rate per {quoted(exposure.name)} for every row"
+        return f"giving every row the same rate per unit of {quoted(exposure.name)}"
     return "giving every row the same answer"
 
 

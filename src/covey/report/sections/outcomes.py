@@ -1,11 +1,13 @@
 """What happened and what was predicted, in a form whose means over any rows can be compared."""
 
+import math
 from dataclasses import dataclass, replace
 from typing import NamedTuple, Self
 
 import numpy as np
 
-from covey.inference.by_segment import mean_of, narrowed
+from covey.inference.bias import Bias
+from covey.inference.by_segment import Figure, excess_of, mean_of, narrowed
 from covey.inference.scores import Scorer
 from covey.report.evidence import Evidence
 from covey.report.wording import amount, percent, quoted
@@ -21,6 +23,11 @@ class Mean(NamedTuple):
     low: float
     high: float
 
+    @classmethod
+    def of(cls, figure: Figure) -> Self:
+        """Read a segment's figure."""
+        return cls(*(math.nan if value is None else value for value in figure))
+
 
 def exposures_of(evidence: Evidence) -> np.ndarray:
     """Return the exposure of all the given rows; 1 if the model has none."""
@@ -32,6 +39,12 @@ def exposures_of(evidence: Evidence) -> np.ndarray:
 def per(values: np.ndarray, exposures: np.ndarray) -> np.ndarray:
     """Return rates, which are 0 where there is no exposure."""
     return np.divide(values, exposures, out=np.zeros(len(values)), where=exposures > 0)
+
+
+def _rounded(rates: np.ndarray) -> np.ndarray:
+    """Drop the last bits, in which equal rates differ after their trip through the exposure."""
+    fractions, exponents = np.frexp(rates)
+    return np.ldexp(fractions.round(10), exponents)
 
 
 @dataclass(frozen=True, eq=False)
@@ -59,10 +72,10 @@ class Outcomes:
         weights = data.row_weights * exposures
         scorer = replace(evidence.scorer(evidence.loss), weights=weights, n_resamples=N_RESAMPLES)
         if data.classes is None:
-            rates = per(data.y, exposures), per(predictions, exposures)
             if exposure := evidence.offsets.exposure:
-                return cls(*rates, weights, scorer, "rate", f" per {quoted(exposure.name)}")
-            return cls(*rates, weights, scorer, "mean")
+                rates = per(data.y, exposures), _rounded(per(predictions, exposures))
+                return cls(*rates, weights, scorer, "rate", f" per unit of {quoted(exposure.name)}")
+            return cls(data.y, predictions, weights, scorer, "mean")
         if (code := evidence.positive) is not None:
             return cls(data.y == code, predictions[:, code], weights, scorer, "share of the class")
         is_right = predictions.argmax(axis=1) == data.y
@@ -80,6 +93,11 @@ class Outcomes:
         return self.actual.dtype == bool
 
     @property
+    def has_total(self) -> bool:
+        """Whether the actual values add up to a whole, of which some rows can hold a share."""
+        return bool(self.actual.min() >= 0 and self.actual.any())
+
+    @property
     def exposed(self) -> np.ndarray:
         """The numbers of the rows that count."""
         return np.flatnonzero(self.weights)
@@ -88,10 +106,14 @@ class Outcomes:
         """Return the mean of some rows' values, or of all."""
         return float(np.average(values[rows], weights=self.weights[rows]))
 
-    def mean(self, values: np.ndarray, rows: np.ndarray) -> Mean:
-        """Return the same with its interval, for which groups and stretches of time stay whole."""
-        figure = mean_of(narrowed(self.scorer, rows), values[rows])
-        return Mean(*np.array(figure, float).tolist())
+    def actual_of(self, rows: np.ndarray) -> Mean:
+        """Return some rows' actual mean. For its interval, groups and periods stay whole."""
+        return Mean.of(mean_of(narrowed(self.scorer, rows), self.actual[rows]))
+
+    def bias_of(self, rows: np.ndarray) -> Mean:
+        """Return by how much their predictions are too high."""
+        bias = Bias(self.predicted, self.actual)
+        return Mean.of(excess_of(narrowed(self.scorer, rows), bias, rows))
 
     def is_notable(self, bias: float) -> bool:
         """Tell whether a bias is large enough to matter, beside the rows' own errors."""

@@ -1,6 +1,7 @@
 """The forecast that needs no model: what the same series did one season earlier."""
 
 from collections.abc import Iterator
+from functools import partial
 from typing import NamedTuple
 
 import numpy as np
@@ -17,15 +18,18 @@ from covey.report.sections.outcomes import exposures_of, per
 _DAYS = {"a day earlier": 1, "a week earlier": 7, "a year earlier": 364}
 _USUAL_SEASONS = (4, 7, 12, 24, 52)  # in periods, for a time that is no date
 _A_DAY = 86_400
+_SHORTEST_MONTH = 28
+_NEARLY = 1.25
 _FEWEST_ROWS = 12
 _MOST_GAPS = 0.3
+_LEAST_SHARE = 0.1  # of the judged rows
 _MOST_COLUMNS = 50
 _MOST_KEYS = 3
 _SPARSEST_PANEL = 4  # series times periods, over the rows
 
 
 class Season(NamedTuple):
-    """How far to look back: by ``lag``, from the whole number that each given row has for a time."""
+    """How far to look back: by ``lag`` from each given row's period, a whole number."""
 
     name: str
     periods: np.ndarray
@@ -33,7 +37,7 @@ class Season(NamedTuple):
 
 
 class Rival(NamedTuple):
-    """The earlier values, for those judged ``rows`` that have one, and the model (a) against them."""
+    """The earlier values, for the judged ``rows`` that have one, and the model against them."""
 
     name: str
     rows: np.ndarray
@@ -118,14 +122,18 @@ def find_rivals(evidence: Evidence, moments: np.ndarray, series: Series) -> list
         for season in seasons:
             if season.name not in rivals and (rival := _rival(evidence, season, series.codes)):
                 rivals[season.name] = rival
-        if rivals:
-            ranked = sorted(rivals.values(), key=lambda one: _ratio(one.gap))
-            return ranked if is_dated else ranked[:1]
+        if rivals and is_dated:
+            return sorted(rivals.values(), key=partial(_weakness, len(evidence.rows)))
+        if rivals:  # Twice a season fits as well as the season, so take the shortest that does.
+            least = min(one.gap.score_b for one in rivals.values())
+            return [one for one in rivals.values() if one.gap.score_b <= _NEARLY * least][:1]
     return []
 
 
-def _ratio(gap: Comparison) -> float:
-    return gap.score_b / gap.score_a if gap.score_a else np.inf
+def _weakness(n_judged: int, rival: Rival) -> tuple[bool, float]:
+    """Put first the rivals that have most of the rows, and of those the one of least error."""
+    gap = rival.gap
+    return 2 * len(rival.rows) < n_judged, gap.score_b / gap.score_a if gap.score_a else np.inf
 
 
 def _of_ranks(_: np.ndarray, ranks: np.ndarray) -> Iterator[list[Season]]:
@@ -139,12 +147,12 @@ def _of_dates(moments: np.ndarray, ranks: np.ndarray) -> Iterator[list[Season]]:
     seconds, hours, days, months = (moments.astype(f"M8[{u}]").view(np.int64) for u in "shDM")
     weeks = mondays(moments).view(np.int64)
     grains = (seconds, _A_DAY), (hours, 24), (days, 1)
+    step = np.median(np.diff(seconds)) if len(seconds) > 1 else np.inf
     seasons = []
-    for name, n_days in _DAYS.items():
+    for name, n_days in _DAYS.items() if step < _SHORTEST_MONTH * _A_DAY else ():
         seasons += [Season(name, periods[ranks], n_days * a_day) for periods, a_day in grains]
         seasons += [Season(name, weeks[ranks], n_days)] * (n_days > 1)
     seasons.append(Season("a year earlier", months[ranks], 12))
-    step = np.median(np.diff(seconds)) if len(seconds) > 1 else np.inf
     yield [one for one in seasons if _DAYS[one.name] * _A_DAY > 1.5 * step]
     yield seasons
 
@@ -180,7 +188,7 @@ def _earlier(
         (periods[place] == wanted) & (cells[found] == sought) & (sizes[found] > 0)
     )
     n_possible = np.count_nonzero(wanted >= periods[0])
-    if len(rows) < max(_FEWEST_ROWS, (1 - _MOST_GAPS) * n_possible):
+    if len(rows) < max(_FEWEST_ROWS, (1 - _MOST_GAPS) * n_possible, _LEAST_SHARE * len(judged)):
         return None
     y = table.y if evidence.positive is None else table.y == evidence.positive
     rates = per(np.bincount(cell_of, table.row_weights * y), sizes)

@@ -15,6 +15,7 @@ from covey.data.display import counted
 from covey.inference.by_segment import figure_of, narrowed
 from covey.inference.scores import Scorer
 from covey.inference.segmenting import MISSING, OTHERS, segments_of
+from covey.inference.statistic import unit_of
 from covey.report.blocks import Bar, Cell, Noted, Section, Table, Text
 from covey.report.evidence import Evidence
 from covey.report.sections.importance import Ranking
@@ -87,41 +88,44 @@ def find_weak_spots(
     scorer = replace(evidence.scorer(evidence.loss), n_resamples=N_RESAMPLES)
     # Related rows share their luck, so a group or a stretch of time is all in one half.
     is_picking = (permutation(scorer.scheme.n_parts, evidence.seed) % 2 == 0)[scorer.scheme.parts()]
-    segments = list(_segments(evidence, ranking, is_picking, outcomes.weights > 0))
+    counts = outcomes.weights > 0
+    segments = list(_segments(evidence, ranking, is_picking, counts))
     if not segments:
         return None
     predictions = evidence.predictions
     trivial = scorer.baseline_predictions(predictions)
     excess = outcomes.predicted - outcomes.actual
+    errors = excess / unit_of(excess)
+    typical = outcomes.average(np.square(errors), np.flatnonzero(is_picking & counts))
 
     def loss(rows: np.ndarray) -> float:
         return _loss(scorer, predictions, rows)
 
     def error(segment: _Segment) -> Error:
         rows = segment.measuring
-        figure = np.array(figure_of(narrowed(scorer, rows), predictions[rows]), float).tolist()
-        return Error(*segment[:2], len(rows), Mean(*figure), _loss(scorer, trivial, rows))
+        own = Mean.of(figure_of(narrowed(scorer, rows), predictions[rows]))
+        return Error(*segment[:2], len(rows), own, _loss(scorer, trivial, rows))
 
     def strength(rows: np.ndarray) -> float:
-        """Return the bias in standard errors, which favours no segment for being noisy."""
-        weighted = outcomes.weights[rows] * excess[rows]
-        return abs(weighted.sum()) / (math.hypot(*weighted) or 1)
+        """Return the bias in standard errors. A segment that had no events seems too steady."""
+        weights = outcomes.weights[rows]
+        squares = np.square(errors[rows]) + typical
+        return abs(weights @ errors[rows]) / (math.sqrt(np.square(weights) @ squares) or 1)
 
     def bias(segment: _Segment) -> Bias:
         rows = segment.measuring
-        mean = outcomes.mean(excess, rows)
-        is_confirmed = (
-            mean.low > 0 if outcomes.average(excess, segment.picking) > 0 else mean.high < 0
-        )
-        means = (outcomes.average(values, rows) for values in (outcomes.actual, outcomes.predicted))
-        actual, predicted = means
+        mean = outcomes.bias_of(rows)
+        seemed_high = outcomes.average(excess, segment.picking) > 0
+        is_confirmed = mean.low > 0 if seemed_high else mean.high < 0
+        actual = outcomes.average(outcomes.actual, rows)
+        predicted = outcomes.average(outcomes.predicted, rows)
         return Bias(*segment[:2], len(rows), actual, predicted, mean, is_confirmed)
 
     whole = _Segment("All", "", np.flatnonzero(is_picking), np.flatnonzero(~is_picking))
     sign = -1 if scorer.metric.greater_is_better else 1
-    errors = map(error, [whole, *_worst(segments, lambda rows: sign * loss(rows))])
-    biases = map(bias, _worst(segments, strength))
-    return WeakSpots(len(segments), list(errors), list(biases), outcomes)
+    hardest = [whole, *_worst(segments, lambda rows: sign * loss(rows))]
+    slanted = _worst(segments, strength)
+    return WeakSpots(len(segments), list(map(error, hardest)), list(map(bias, slanted)), outcomes)
 
 
 def _loss(scorer: Scorer, predictions: np.ndarray, rows: np.ndarray) -> float:

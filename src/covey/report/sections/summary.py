@@ -81,7 +81,7 @@ def _task(evidence: Evidence, target: str) -> str:
         )
     text = f"For each row it gives the value of {target} to expect on average"
     if evidence.loss.quantile is not None:
-        text = f"For each row it gives a middling value of {target}, about as likely too high as too low"
+        text = f"For each row it gives a value of {target} that is as likely too high as too low"
     if exposure := evidence.offsets.exposure:
         text += f", in proportion to {quoted(exposure.name)}"
     if offset := evidence.offsets.offset:
@@ -112,6 +112,6 @@ def drivers_block(evidence: Evidence, ranking: Ranking | None, effects: list[Eff
         ]
         for one in ranking.drivers
     ]
-    caption = "" if first.low > 0 else "Even this could be chance."
-    header = ["With all else as it is", "How much it is needed"]
-    return Table("What drives it most", header, rows, "<=", caption)
+    is_clear = all(one.low > 0 for one in ranking.drivers)
+    header = ["What drives it most, with all else as it is", "How much it matters"]
+    return Table("", header, rows, "<=", "" if is_clear else "A grey bar could be chance.")

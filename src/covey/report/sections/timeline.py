@@ -24,6 +24,7 @@ from covey.report.sections.seasons import (
 from covey.report.wording import amount, in_sentence, joined, precise, quoted, span
 
 _MOST_POINTS = 120
+_FEWEST_POINTS = 16
 _LATEST_POINTS = 56
 _ROWS_A_SHARE = 50  # Fewer rows make a share, or a rare count, jump too much to be read.
 _UNITS = {"h": "hour", "D": "day", "W": "week", "M": "month", "Y": "year"}
@@ -55,7 +56,11 @@ def time_section(evidence: Evidence, outcomes: Outcomes, timeline: Timeline) -> 
     """Return the figures of all the judged time and of its end, and the comparisons."""
     times = timeline.times
     is_noisy = outcomes.is_share or evidence.is_mostly_zero
-    most = np.clip(len(times) // _ROWS_A_SHARE, 4, _MOST_POINTS) if is_noisy else _MOST_POINTS
+    most = (
+        np.clip(len(times) // _ROWS_A_SHARE, _FEWEST_POINTS, _MOST_POINTS)
+        if is_noisy
+        else _MOST_POINTS
+    )
     periods, noun = _periods(times, int(most))
     caption = f"The {outcomes.label}{outcomes.unit} for each {noun}."
     if evidence.quantile is not None:
@@ -83,7 +88,7 @@ def _periods(times: np.ndarray, most: int) -> tuple[np.ndarray, str]:
         return times, "time"
     for unit, noun in _UNITS.items() if times.dtype.kind == "M" else ():
         starts = mondays(distinct) if unit == "W" else distinct.astype(f"M8[{unit}]")
-        if most / 8 <= len(np.unique(starts)) <= most:
+        if max(4, most / 8) <= len(np.unique(starts)) <= most:
             return starts[ranks], noun
     length = -(-len(distinct) // most)
     return distinct[ranks // length * length], f"run of {length:,} times"
@@ -131,7 +136,7 @@ def _matching(evidence: Evidence, series: Series) -> str:
     if series.columns:
         return f"It is that of the same {joined(list(map(quoted, series.columns)))}."
     among = " in the same group" * (evidence.table.groups is not None)
-    return f"Where several rows share a time{among}, it is their mean."
+    return f"Of several rows{among} at that time, it is the mean."
 
 
 def _line(name: str, n_rows: int, gap: Comparison) -> list[Cell]:
