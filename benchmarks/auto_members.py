@@ -7,7 +7,8 @@ import pandas as pd
 from sklearn.base import is_classifier
 
 from benchmarks.accuracy import print_row
-from covey.auto.recipe import combiner_for
+from covey.auto.goal import SHRINKAGE
+from covey.ensembles.stacking.weights import Combiner
 from covey.held_out.predictions import scored_rows
 from covey.model.nodes import blend
 from covey.resampling.folds import make_folds
@@ -15,7 +16,7 @@ from covey.resampling.folds import make_folds
 
 def blended_loss(held_out: np.ndarray, y: np.ndarray) -> float:
     """Return the RMSE or log loss of each row's blend, by weights that were fitted to others."""
-    combiner = combiner_for("squared" if held_out.ndim == 2 else "log")
+    combiner = Combiner("squared" if held_out.ndim == 2 else "log", shrinkage=SHRINKAGE)
     blended = np.empty_like(held_out[:, 0])
     for train, test in make_folds(3, len(y), seed=1):
         weights = combiner.solve(combiner.terms(held_out[train], y[train]))

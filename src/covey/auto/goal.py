@@ -14,7 +14,7 @@ from covey.model.operations import Affine, Temperature
 from covey.objectives.losses import Loss, Pinball
 from covey.objectives.offsets import Offsets
 
-_SHRINKAGE = 20.0  # of the weights: on few rows, the best-looking of like members was lucky
+SHRINKAGE = 20.0  # of the weights: on few rows, the best-looking of like members was lucky
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -48,11 +48,11 @@ class Goal:
         """The way in which the members get their weights."""
         own = self.loss.metric
         if own.power is not None:
-            return Combiner("deviance", shrinkage=_SHRINKAGE, power=own.power)
+            return Combiner("deviance", shrinkage=SHRINKAGE, power=own.power)
         if own.quantile is not None:
             return Combiner("absolute", level=own.quantile)
         is_brier = self.metric.name == "brier" and self.metric.reads != "anything"
-        return Combiner("log" if own.classify and not is_brier else "squared", shrinkage=_SHRINKAGE)
+        return Combiner("log" if own.classify and not is_brier else "squared", shrinkage=SHRINKAGE)
 
     def correction(
         self, blended: np.ndarray, y: np.ndarray, weights: np.ndarray | None
