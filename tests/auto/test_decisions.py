@@ -46,7 +46,7 @@ def test_f1_chooses_a_threshold_and_is_scored_under_it(plain):
     assert found > f1_score(NEW_Y, plain.predict(NEW_X), pos_label="bad") + 0.1
     assert model.cv_score_.low < found < model.cv_score_.high
     assert f"{model.threshold_:.3g}" in next(
-        line for line in str(model.thresholds_).splitlines() if "predict" in line
+        line for line in str(model.thresholds_).splitlines() if "the fit" in line
     )
 
 
@@ -84,6 +84,16 @@ def test_an_offset_is_added_to_the_log_odds():
     assert_allclose(logit(model.predict_proba(NEW_X + np.eye(3)[1])[:, 1]), logit(found) + 1)
     assert log_loss(new_y, found) < 1.015 * log_loss(new_y, NEW_CHANCES)
     assert model.cv_score_.baseline < log_loss(y, np.full(1500, y.mean())) - 0.01
+
+
+def test_the_score_is_that_of_the_shipped_model_under_an_overconfident_offset():
+    def with_scorecard(rows):
+        return np.column_stack([rows[:, :2], 3 * (rows[:, 0] + rows[:, 1] - 3)])
+
+    model = auto(offset_column=2).fit(with_scorecard(X), Y == "bad")
+    assert_allclose(model.oof_predictions_.sum(axis=2), 1)
+    found = log_loss(NEW_Y == "bad", model.predict_proba(with_scorecard(NEW_X)))
+    assert model.cv_score_.low < found < model.cv_score_.high
 
 
 @pytest.mark.parametrize(

@@ -30,6 +30,7 @@ def policies(n_rows, seed):
 
 X, COUNTS, _ = policies(1200, 0)
 NEW_X, NEW_COUNTS, NEW_MEANS = policies(4000, 1)
+EXPOSED = covey.GradientBoostingRegressor(loss="poisson", exposure_column="years")
 
 
 @pytest.fixture(scope="module")
@@ -170,6 +171,19 @@ def test_bounds_are_piles_and_signs(given, y, time, expected):
     assert bounds_for(given, prepare(y[:, None], y, time=time), SquaredError()) == expected
 
 
+def test_a_pile_that_one_offset_makes_is_no_bound():
+    data = prepare(STEPS[:, None], STEPS)
+    assert bounds_for("auto", data.with_values(offset=STEPS), SquaredError()) == (0, np.inf)
+    varied = data.with_values(offset=np.arange(200.0))
+    assert bounds_for("auto", varied, SquaredError()) == (1, 10)
+
+
+def test_an_offset_that_is_no_logarithm_is_refused():
+    days = X.assign(years=365 * X["years"])
+    with pytest.raises(ValueError, match=r"'years' is added to a logarithm.* in \d+ rows"):
+        auto(loss="poisson", offset_column="years").fit(days, COUNTS)
+
+
 def test_ndcg_is_scored_by_query():
     model = auto(metric="ndcg").fit(X, COUNTS, groups=np.arange(1200) // 12)
     queries = np.arange(3996) // 12
@@ -190,6 +204,8 @@ def test_ndcg_is_scored_by_query():
         ({"target_bounds": (3, 0)}, "a lower and then a higher"),
         ({"target_bounds": 5}, "target_bounds must be"),
         ({"metric": "ndcg"}, "needs each row's query"),
+        ({"exposure_column": 2, "monotonic_cst": {"years": -1}}, "rises with its exposure 'years'"),
+        ({"exposure_column": 2, "extra_estimators": [("own", EXPOSED)]}, "Remove its own exposure"),
     ],
 )
 def test_what_makes_no_sense_is_refused(parameters, message):

@@ -107,6 +107,7 @@ class Auto(Reporting):
         n_threads = resolve_jobs(self.n_jobs)
         data = self._read_training_rows(X, y, sample_weight, groups, time)
         self.offsets_ = self._find_offsets()
+        self.offsets_.require_rising(self._directions)
         data = self.offsets_.attached_to(data)
         goal = self._goal(data)
         rates = without_offset(data, self.loss_)

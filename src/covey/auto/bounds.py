@@ -51,6 +51,8 @@ def _ceiling(y: np.ndarray, data: TrainingData) -> float:
     is_pile = is_at_top.sum() >= max(_FEWEST_AT_AN_END, _LEAST_SHARE_AT_AN_END * len(y))
     if data.time is not None:  # A trend reaches its top only at the end.
         is_pile &= data.time[is_at_top].min() <= np.median(data.time)
+    if data.offset is not None:  # Nor is it a top if only the greatest offset reaches it.
+        is_pile &= np.ptp(data.offset[is_at_top]) > 0
     if is_pile:
         return float(y.max())
     return 0.0 if y.max() <= 0 else np.inf

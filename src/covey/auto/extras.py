@@ -13,6 +13,8 @@ from covey.data.warnings import warn
 from covey.members.fitting import ESTIMATOR, require_same_task
 from covey.members.routing import require_weights
 
+_OFFSET_PARAMETERS = ("exposure_column", "offset_column")
+
 
 def user_learners(
     owner: Any,
@@ -31,6 +33,12 @@ def user_learners(
             raise ValueError(f"A member is already named {name!r}; choose another name.")
         ESTIMATOR.check(f"The extra estimator {name!r}", estimator)
         require_same_task(owner, estimator)
+        own = estimator.get_params(deep=False)
+        if columns is not None and any(own.get(role) is not None for role in _OFFSET_PARAMETERS):
+            raise ValueError(
+                f"Auto applies the exposure and offset for the extra estimator {name!r}, which "
+                "does not see those columns. Remove its own exposure_column or offset_column."
+            )
         if data.weights is not None:
             require_weights(estimator)
         learners[name] = UserLearner(estimator, columns)

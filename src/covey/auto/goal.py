@@ -51,6 +51,8 @@ class Goal:
             return Combiner("deviance", shrinkage=SHRINKAGE, power=own.power)
         if own.quantile is not None:
             return Combiner("absolute", level=own.quantile)
+        if own.classify and self.offsets.positions:
+            return Combiner("log", shrinkage=SHRINKAGE, rescales=True)
         is_brier = self.metric.name == "brier" and self.metric.reads != "anything"
         return Combiner("log" if own.classify and not is_brier else "squared", shrinkage=SHRINKAGE)
 

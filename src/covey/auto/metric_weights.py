@@ -6,7 +6,6 @@ import numpy as np
 
 from covey.ensembles.stacking.weights import Combiner
 from covey.inference.metrics import Metric
-from covey.model.nodes import blend
 
 _STEPS = 1.0, 0.5, 0.25, 0.125
 
@@ -42,7 +41,7 @@ class MetricCombiner(Combiner):
         sign = 1 if self.metric.greater_is_better else -1
 
         def merit(candidate: np.ndarray) -> float:
-            return sign * self.metric.score(y, blend(predictions, candidate), row_weights)
+            return sign * self.metric.score(y, self.blend(predictions, candidate), row_weights)
 
         corners = np.eye(len(weights))
         best = merit(weights)

@@ -19,7 +19,6 @@ from covey.held_out.predictions import scored_rows, scorer_for
 from covey.inference.metrics import METRICS, Metric
 from covey.inference.queries import Queries
 from covey.inference.scores import Score, Scorer
-from covey.model.nodes import blend
 from covey.model.operations import Affine, Temperature
 from covey.objectives.offsets import offset_baseline
 from covey.resampling.splits import second_folds
@@ -67,7 +66,8 @@ class Weighing:
         members = np.stack([self._restored(one.held_out()) for one in trials.values()], axis=1)
         rows = scored_rows(members)
         stack = self._assess(members, tuple(trials))
-        blended = blend(members[rows], stack.weights)
+        own = goal.combiner.rescaled(members)
+        blended = goal.combiner.blend(members[rows], stack.weights)
         known = data.y[rows], take_optional(data.weights, rows)
         threshold = goal.metric.threshold
         if goal.decision is not None:
@@ -76,7 +76,7 @@ class Weighing:
         judged = stack.held_out[rows]
         if view is not None:
             judged = view(judged)
-            each = np.stack([view(one) for one in members[rows].swapaxes(0, 1)], axis=1)
+            each = np.stack([view(one) for one in own[rows].swapaxes(0, 1)], axis=1)
             score = self._score(scorer, judged, rows)
             board = Leaderboard.of(scorer, score, judged, tuple(trials), each, stack.weights)
             stack = replace(stack, score=score, leaderboard=board)
@@ -89,7 +89,7 @@ class Weighing:
             if data.classes is None:
                 narrowing = _narrowing(gain, stack.held_out[rows], *known)
         correction = goal.correction(blended, *known)
-        return Outcome(members, stack, correction, threshold, narrowing, scorer, judged)
+        return Outcome(own, stack, correction, threshold, narrowing, scorer, judged)
 
     @cached_property
     def _trivial(self) -> np.ndarray | None:
@@ -103,11 +103,7 @@ class Weighing:
     def _restored(
         self, predictions: np.ndarray, rows: np.ndarray | slice = slice(None)
     ) -> np.ndarray:
-        """Put the offset back into a member's predictions.
-
-        For classes the model adds it to the blend's log odds instead, which differs only as the
-        square of the members' disagreement.
-        """
+        """Put the offset back into a member's predictions, in the form that the combiner reads."""
         if self.data.offset is None:
             return predictions
         return self.goal.loss.shifted(predictions, self.data.offset[rows])
@@ -177,6 +173,7 @@ class Weighing:
                 second[:, at] = self._restored(echoed, echo.test)
         if not len(scored := scored_rows(first)):
             return None
+        blend = self.goal.combiner.blend
         pair = [calibrate(blend(each[scored], stack.weights)) for each in (first, second)]
         rows = echo.test[scored]
         n_models = self.validation.n_fits

@@ -72,7 +72,7 @@ class Thresholds:
 
     def cells(self) -> list[list[str]]:
         """Return the table as rows of text, with a header."""
-        notes = {0: "every row", self.used: "used by predict"}
+        notes = {0: "every row", self.used: "set by the fit"}
         return [
             [*_COLUMNS, ""],
             *(

@@ -58,9 +58,6 @@ class Custom(Loss):
     ) -> tuple[np.ndarray, np.ndarray]:
         return self.link.without(y, weights, offset)
 
-    def shifted(self, predictions: np.ndarray, offset: np.ndarray) -> np.ndarray:
-        return self.link.shifted(predictions, offset)
-
     @property
     def metric(self) -> Metric:
         return self.link.metric

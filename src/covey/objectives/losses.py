@@ -74,7 +74,10 @@ class Loss(ABC):
         return y - offset, weights
 
     def shifted(self, predictions: np.ndarray, offset: np.ndarray) -> np.ndarray:
-        """Return what some predictions become when an offset is added to their raw scores."""
+        """Return what some predictions become when an offset is added to their raw scores.
+
+        It is linear in them, so probabilities come out only in proportion to the right ones.
+        """
         return predictions + offset
 
     def values(self, y: np.ndarray, raw: np.ndarray) -> np.ndarray:
@@ -318,9 +321,7 @@ class LogLoss(Loss):
         return y, weights * np.exp(np.maximum(logs, -_SURE))
 
     def shifted(self, predictions: np.ndarray, offset: np.ndarray) -> np.ndarray:
-        logs = np.log(np.maximum(predictions, np.finfo(float).eps))
-        odds = logs[..., 1] - logs[..., 0] + offset
-        return expit(np.stack([-odds, odds], axis=-1))
+        return predictions * expit(np.stack([-offset, offset], axis=-1))
 
     def values(self, y: np.ndarray, raw: np.ndarray) -> np.ndarray:
         if self.n_classes == 2:
@@ -351,9 +352,6 @@ class Exponential(LogLoss):
         self, y: np.ndarray, weights: np.ndarray, offset: np.ndarray
     ) -> tuple[np.ndarray, np.ndarray]:
         return y, weights * self.values(y, offset[None])
-
-    def shifted(self, predictions: np.ndarray, offset: np.ndarray) -> np.ndarray:
-        return super().shifted(predictions, 2 * offset)
 
     def values(self, y: np.ndarray, raw: np.ndarray) -> np.ndarray:
         return np.exp(raw[0] * (1 - 2 * y))

@@ -62,7 +62,7 @@ def require_fitting(loss: Any, quantile: Any, tweedie_power: float | None) -> No
     if loss == "quantile" and quantile is None:
         raise ValueError("loss='quantile' needs a level, such as quantile=0.9.")
     if quantile is not None and loss != "quantile" and (np.ndim(quantile) or loss != "huber"):
-        raise ValueError("quantile needs loss='quantile' or, if it is one number, 'huber'.")
+        raise ValueError(f"quantile needs loss='quantile', not {loss!r}.")
     if tweedie_power is not None and loss != "tweedie":
         raise ValueError("tweedie_power needs loss='tweedie'.")
 

@@ -24,14 +24,19 @@ OFFSET_DOCS = """offset_column : str or int, optional
         prediction itself, its logarithm, or the log odds of the second of two classes."""
 
 _NO_EXPOSURE = 1e-12  # of the greatest: it stands for zero, which has no logarithm
+_LARGEST_LOGARITHM = 80  # No amount or odds is as far from 1 as 10³⁵.
 
 
 @dataclass(frozen=True)
 class Offsets:
-    """A model's exposure and offset, of which it may have either, both or none."""
+    """A model's exposure and offset, of which it may have either, both or none.
+
+    ``is_logarithm`` tells whether the offset is added to a logarithm, of the mean or of the odds.
+    """
 
     exposure: ColumnValues | None = None
     offset: ColumnValues | None = None
+    is_logarithm: bool = False
 
     @classmethod
     def find(cls, schema: Schema, exposure_column: Any, offset_column: Any, loss: Loss) -> Self:
@@ -47,12 +52,21 @@ class Offsets:
             raise ValueError(f"The offset {offset.name!r} has no meaning for over two classes.")
         if exposure and offset and exposure.position == offset.position:
             raise ValueError(f"{offset.name!r} cannot be both the exposure and the offset.")
-        return cls(exposure, offset)
+        return cls(exposure, offset, bool(offset) and (loss.has_log_link or loss.metric.classify))
 
     @property
     def positions(self) -> tuple[int, ...]:
         """The positions of the columns."""
         return tuple(one.position for one in (self.exposure, self.offset) if one)
+
+    def require_rising(self, directions: np.ndarray | None) -> None:
+        """Raise if a constraint asks the prediction to fall with one of the columns."""
+        for column in (self.exposure, self.offset):
+            if column and directions is not None and directions[column.position] < 0:
+                raise ValueError(
+                    f"The prediction rises with its {column.role} {column.name!r}, and cannot be "
+                    "made to fall with it. Remove that constraint."
+                )
 
     def values(self, features: Features) -> np.ndarray:
         """Return what they add to each row's raw score."""
@@ -74,6 +88,14 @@ class Offsets:
                 raise ValueError(
                     f"The exposure {self.exposure.name!r} is zero in {counted(n_rows, 'row')} "
                     "whose target is not, which no rate can explain. Correct or remove those rows."
+                )
+        if self.offset and self.is_logarithm:
+            sizes = np.abs(self.offset.outputs(data.features))
+            if n_rows := np.count_nonzero(sizes > _LARGEST_LOGARITHM):
+                raise ValueError(
+                    f"The offset {self.offset.name!r} is added to a logarithm, but is too large "
+                    f"for one in {counted(n_rows, 'row')}. Give its logarithm; or, if it is a time "
+                    "at risk or a size, make it the exposure."
                 )
         return data.with_values(offset=self.values(data.features))
 

@@ -25,8 +25,8 @@ def _booster_fields(booster: Any) -> Fields:
 
 def offset_fields(model: Any) -> Fields:
     """Return the positions of a model's exposure and offset, as far as it has them."""
-    columns = vars(model.offsets_).items()
-    return {role: column.position for role, column in columns if column}
+    columns = model.offsets_.exposure, model.offsets_.offset
+    return {column.role: column.position for column in columns if column}
 
 
 def restore_offsets(model: Any, fields: Fields) -> Offsets:

@@ -133,3 +133,26 @@ def test_a_pinball_loss_is_as_low_as_a_general_solver_gets_it():
 
     found = fit(Combiner("absolute", level=0.9), p, y)
     assert objective(found) < 1.002 * objective(general_solver(objective, 4))
+
+
+def test_a_rescaled_blend_has_as_low_a_log_loss_as_a_general_solver_gets():
+    p, y, _ = probabilistic(0)
+    p = p * np.random.default_rng(1).lognormal(0, 1, (len(p), 1, p.shape[2]))
+    combiner = Combiner("log", rescales=True)
+
+    def objective(weights):
+        blended = weights @ p
+        return -np.log(blended[np.arange(len(y)), y] / blended.sum(axis=1)).mean()
+
+    best = objective(general_solver(objective, p.shape[1]))
+    assert objective(fit(combiner, p, y)) == pytest.approx(best, rel=1e-4)
+
+
+def test_a_member_that_aims_at_the_mean_does_not_slow_a_quantiles_first_steps():
+    rng = np.random.default_rng(0)
+    y = rng.normal(size=2000)
+    p = rng.normal([0, 1.28, 1.28], 0.05, (2000, 3))
+    combiner = Combiner("absolute", level=0.9)
+    weights = combiner.solve(combiner.terms(p, y), max_steps=2)
+    least = mean_pinball_loss(y, np.full(2000, np.quantile(y, 0.9)), alpha=0.9)
+    assert mean_pinball_loss(y, p @ weights, alpha=0.9) < 1.01 * least

@@ -22,7 +22,6 @@ from covey.inference.intervals import percentile, spread
 from covey.inference.margins import around, hull, possible
 from covey.inference.metrics import Metric
 from covey.inference.scores import Score, Scorer
-from covey.model.nodes import blend
 from covey.resampling.folds import Fold
 from covey.resampling.splits import second_folds
 
@@ -78,9 +77,11 @@ def assess_stack(
         train, test = fold
         row_weights = take_optional(scorer.weights, train)
         unaware = combiner.solve(terms[train], row_weights)
-        blended = calibrated = blend(predictions[test], unaware)
+        blended = calibrated = combiner.blend(predictions[test], unaware)
         if calibrator is not None:
-            calibrate = calibrator(blend(predictions[train], unaware), scorer.y[train], row_weights)
+            calibrate = calibrator(
+                combiner.blend(predictions[train], unaware), scorer.y[train], row_weights
+            )
             calibrated = calibrate(blended)
         return None, np.stack([blended, calibrated], axis=1)
 
@@ -92,7 +93,8 @@ def assess_stack(
         score = _moved(score, metric, before, after)
     if data.time is not None and np.ptp(data.time[rows]) > 0:
         score = widened_by_periods(score, scorer, held_out, folds)
-    leaderboard = Leaderboard.of(scorer, score, held_out, names, predictions, weights)
+    each = combiner.rescaled(predictions)
+    leaderboard = Leaderboard.of(scorer, score, held_out, names, each, weights)
     return Assessment(weights, spread_out(held_out, rows, data.n_rows), score, leaderboard)
 
 
@@ -122,7 +124,7 @@ def corrected_score(
     The interval holds the central scores of the rows left out. On many rows the optimism is tiny
     and those scores are normal, so a few draws and the blend's own interval give the same.
     """
-    blended = blend(predictions, weights)
+    blended = combiner.blend(predictions, weights)
     apparent = scorer.score(blended)
     if scorer.clusters is None:
         return _less_optimism(apparent, scorer, combiner, predictions, terms, blended)
@@ -210,7 +212,7 @@ def _left_out(
     if len(out) == 0:
         return math.nan, math.nan
     drawn = counts if scorer.weights is None else counts * scorer.weights
-    refitted = blend(predictions[out], combiner.solve(terms, drawn, _STEPS_A_DRAW))
+    refitted = combiner.blend(predictions[out], combiner.solve(terms, drawn, _STEPS_A_DRAW))
     y = scorer.y[out]
     weights = take_optional(scorer.weights, out)
     return scorer.metric.score(y, refitted, weights), scorer.metric.score(y, blended[out], weights)

@@ -12,6 +12,7 @@ import numpy as np
 from scipy.optimize import nnls
 
 from covey.inference.number_metrics import deviances, pinball_losses
+from covey.model.nodes import blend
 
 BlendLoss = Literal["squared", "absolute", "deviance", "log"]
 
@@ -26,6 +27,9 @@ class Combiner:
     "absolute" is the pinball loss at a ``level``, and "deviance" Tweedie's of some ``power``.
     But for the first, ``shrinkage`` draws the weights of members that are about as good towards
     each other. It is the precision of a normal prior on them, so it fades as rows grow.
+
+    With ``rescales``, classes' predictions are in proportion to probabilities, and only their blend
+    is scaled to add up to 1. That is how a mean of probabilities looks once its odds are shifted.
     """
 
     loss: BlendLoss = "squared"
@@ -33,12 +37,23 @@ class Combiner:
     shrinkage: float = 0.0
     level: float = 0.5
     power: float = 1.0
+    rescales: bool = False
+
+    def blend(self, predictions: np.ndarray, weights: np.ndarray) -> np.ndarray:
+        """Return the stack's prediction for each row."""
+        return self.rescaled(blend(predictions, weights))
+
+    def rescaled(self, predictions: np.ndarray) -> np.ndarray:
+        """Return the members' predictions, or their blend, as a metric should read them."""
+        if not self.rescales:
+            return predictions
+        return predictions / predictions.sum(axis=-1, keepdims=True)
 
     def terms(self, predictions: np.ndarray, y: np.ndarray) -> np.ndarray:
         """Return all that the loss depends on, as (rows, terms, members).
 
-        These are the residuals; for log loss, the probabilities of the true class; and for a
-        deviance, the predictions and the target.
+        These are the residuals; for log loss, the probabilities of the true class and, if they are
+        to be rescaled, of all; and for a deviance, the predictions and the target.
         """
         if self.loss == "deviance":
             unit = y.mean() or 1.0
@@ -48,7 +63,11 @@ class Combiner:
             residuals = (predictions - y[:, None])[:, None]
             return residuals / (np.abs(residuals).max() or 1.0)
         if self.loss == "log":
-            return np.maximum(predictions[np.arange(len(y)), :, y], _LEAST_PROBABILITY)[:, None]
+            terms = predictions[np.arange(len(y)), :, y][:, None]
+            if self.rescales:
+                totals = predictions.sum(axis=2)[:, None]
+                terms = np.hstack([terms, totals]) / totals.mean(axis=2, keepdims=True)
+            return np.maximum(terms, _LEAST_PROBABILITY)
         residuals = predictions.transpose(0, 2, 1).copy()
         residuals[np.arange(len(y)), y] -= 1
         return residuals
@@ -66,7 +85,7 @@ class Combiner:
             noise = products.diagonal().min() / n_rows
             return simplex_minimum(products + self.shrinkage * noise * np.eye(n_members))
         if self.loss == "log":
-            return _least_log_loss(terms[:, 0], shares, self.shrinkage, max_steps)
+            return _least_log_loss(terms, shares, self.shrinkage, max_steps)
         if self.loss == "deviance":
             return self._least_deviance(terms[:, 0], terms[:, 1, 0], shares, max_steps)
         return _least_pinball_loss(terms[:, 0], self.level, shares, max_steps)
@@ -119,16 +138,21 @@ def simplex_minimum(products: np.ndarray) -> np.ndarray:
 
 
 def _least_log_loss(
-    probabilities: np.ndarray, shares: np.ndarray, shrinkage: float, max_steps: int
+    terms: np.ndarray, shares: np.ndarray, shrinkage: float, max_steps: int
 ) -> np.ndarray:
     """Take Newton steps: near z = 1, -log(z) is (z - 2)² / 2 plus a constant."""
+    probabilities = terms[:, 0]
+    totals = terms[:, 1] if terms.shape[1] > 1 else None
 
     def proposal(weights: np.ndarray) -> np.ndarray:
         ratios = probabilities / (probabilities @ weights)[:, None]
+        if totals is not None:  # Near 1, a / b is a - b + 1.
+            ratios += 1 - totals / (totals @ weights)[:, None]
         return simplex_minimum(gram(ratios[:, None] - 2, shares) + shrinkage * np.eye(len(weights)))
 
     def loss(weights: np.ndarray) -> float:
-        return shrinkage / 2 * (weights @ weights) - shares @ np.log(probabilities @ weights)
+        blended = probabilities @ weights / (1 if totals is None else totals @ weights)
+        return shrinkage / 2 * (weights @ weights) - shares @ np.log(blended)
 
     n_members = probabilities.shape[1]
     return _descend(np.full(n_members, 1 / n_members), proposal, loss, max_steps, tolerance=1e-6)
@@ -148,8 +172,9 @@ def _least_pinball_loss(
     def loss(weights: np.ndarray) -> float:
         return shares @ pinball_losses(-residuals @ weights, level)
 
-    start = simplex_minimum(gram(residuals[:, None], shares))
-    return _descend(start, proposal, loss, max_steps, tolerance=1e-5)
+    # The steps are short, and least squares starts far off if a member aims at the mean.
+    starts = [simplex_minimum(gram(residuals[:, None], shares)), *np.eye(residuals.shape[1])]
+    return _descend(min(starts, key=loss), proposal, loss, max_steps, tolerance=1e-5)
 
 
 def _descend(
