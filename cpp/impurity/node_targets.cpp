@@ -29,10 +29,11 @@ NodeTargets::Kind NodeTargets::gather(Rows rows) {
     weight += row.weight;
     sum += row.weight * (row.value - origin);
   }
-  return centre(rows.size, weight, sum, two_classes ? 2 : 1);
+  return centre(rows.size, origin, weight, sum, two_classes ? 2 : 1);
 }
 
-NodeTargets::Kind NodeTargets::centre(size_t n, double weight, double sum, double factor) {
+NodeTargets::Kind NodeTargets::centre(size_t n, double origin, double weight, double sum,
+                                      double factor) {
   const double mean = sum / weight;
   double squares = 0;
   for (size_t position = 0; position < n; ++position) {
@@ -43,6 +44,7 @@ NodeTargets::Kind NodeTargets::centre(size_t n, double weight, double sum, doubl
   }
   one_sum_ = {by_position_.data(), {weight, 0}, factor * weight};
   impurity_ = factor * squares;
+  centre_ = origin + mean;
   return squares > 0 ? kOneSum : kPure;
 }
 
@@ -64,7 +66,7 @@ NodeTargets::Kind NodeTargets::gather_classes(Rows rows) {
   }
   if (n_sums == 1) return kPure;
   const bool gini = targets_.impurity == Impurity::kGini;
-  if (n_sums == 2 && gini) return centre(rows.size, total_[0], total_[2], 2);
+  if (n_sums == 2 && gini) return centre(rows.size, 0, total_[0], total_[2], 2);
   const double in_bits = 1 / std::log(2.0);
   several_sums_ = {targets_.impurity, static_cast<size_t>(n_sums), by_position_.data(), nullptr,
                    total_.data(),     gini ? 1 : in_bits};
@@ -91,6 +93,16 @@ NodeTargets::Kind NodeTargets::gather_outputs(Rows rows) {
   several_sums_ = {targets_.impurity, n_outputs,     by_position_.data(),
                    outputs_.data(),   total_.data(), 1 / static_cast<double>(n_outputs)};
   return pure ? kPure : kSeveralSums;
+}
+
+double NodeTargets::mean(Rows rows) const {
+  const double origin = by_row_[rows[0]].value;
+  double weight = 0, sum = 0;
+  for (Row row : rows) {
+    weight += by_row_[row].weight;
+    sum += by_row_[row].weight * (by_row_[row].value - origin);
+  }
+  return origin + sum / weight;
 }
 
 void NodeTargets::set_values(const std::vector<const Node*>& leaves, Tree& tree) const {

@@ -18,6 +18,10 @@ struct Targets {
   const double* values;
 };
 
+struct SideMeans {
+  double left, right;
+};
+
 class NodeTargets {
  public:
   NodeTargets(const Targets& targets, const double* weights, size_t n_rows);
@@ -31,13 +35,21 @@ class NodeTargets {
   // What a perfect split of that node gains; infinite where it is not known.
   double impurity() const { return impurity_; }
 
+  // The next two are for one output, or two classes, whose mean is the share of the second.
+  double mean(Rows rows) const;
+  // Of the node that was last gathered, given the criterion's slots of a left side and of all.
+  SideMeans side_means(const double* left, const double* total) const {
+    const size_t k = targets_.impurity == Impurity::kEntropy ? 1 + sum_of_class_[1] : 1;
+    return {centre_ + left[k] / left[0], centre_ + (total[k] - left[k]) / (total[0] - left[0])};
+  }
+
   // Gives each leaf its weighted mean, or its share of each class.
   void set_values(const std::vector<const Node*>& leaves, Tree& tree) const;
 
  private:
   Kind gather_classes(Rows rows);
   Kind gather_outputs(Rows rows);
-  Kind centre(size_t n, double weight, double sum, double factor);
+  Kind centre(size_t n, double origin, double weight, double sum, double factor);
   void set_class_shares(const std::vector<const Node*>& leaves, Tree& tree) const;
 
   Targets targets_;
@@ -47,6 +59,7 @@ class NodeTargets {
   SquaredError one_sum_{};
   SeveralSums several_sums_{};
   double impurity_ = 0;
+  double centre_ = 0;  // What one_sum()'s values are measured from.
 };
 
 }  // namespace covey

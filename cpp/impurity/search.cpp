@@ -6,6 +6,7 @@
 #include <type_traits>
 #include <utility>
 
+#include "impurity/monotone.hpp"
 #include "impurity/screen.hpp"
 #include "impurity/slots.hpp"
 #include "runtime/cpu.hpp"
@@ -21,11 +22,12 @@ constexpr double kTie = 1e-10;
 // Looks at one column at a time, since a node draws few of them and most nodes are tiny.
 class ImpuritySearch {
  public:
-  ImpuritySearch(const BinnedTable& table, NodeTargets& targets, size_t n_outputs,
-                 std::vector<uint32_t> columns, const ImpurityOptions& options, double total_weight,
-                 uint64_t seed)
+  ImpuritySearch(const BinnedTable& table, NodeTargets& targets, Monotone& monotone,
+                 size_t n_outputs, std::vector<uint32_t> columns, const ImpurityOptions& options,
+                 double total_weight, uint64_t seed)
       : table_(table),
         targets_(targets),
+        monotone_(monotone),
         options_(options),
         total_weight_(total_weight),
         columns_(std::move(columns)),
@@ -36,7 +38,8 @@ class ImpuritySearch {
 
   void start(Node& root) { propose(root); }
   bool confirm(Node&) { return true; }
-  void descend(Node&, Node& left, Node& right) {
+  void descend(Node& parent, Node& left, Node& right) {
+    monotone_.descend(parent, left, right, targets_);
     propose(left);
     propose(right);
   }
@@ -96,9 +99,11 @@ class ImpuritySearch {
     bool right_is_heavier = false;
   };
 
-  // Tries to cut the slots' order after each of its first `first` to `last` bins.
-  template <bool kCounted, class Criterion>
-  Cut scan(Node& node, const Criterion& criterion, size_t first, size_t last) {
+  // Tries to cut the slots' order after each of its first `first` to `last` bins. `is_allowed` gets
+  // the number of bins on the left, and their sums.
+  template <bool kCounted, class Criterion, class IsAllowed>
+  Cut scan(Node& node, const Criterion& criterion, size_t first, size_t last,
+           IsAllowed is_allowed) {
     const size_t width = criterion.width(), min_rows = options_.limits.min_leaf_rows;
     std::array<double, Criterion::kWidth> in_registers{};
     double* left = Criterion::kWidth > 0 ? in_registers.data() : left_.data();
@@ -121,7 +126,7 @@ class ImpuritySearch {
       if (cut < first || !criterion.beats(left, to_beat)) continue;
       if (left[0] < min_weight || weight - left[0] < min_weight) continue;
       const double gain = criterion.gain(left);
-      if (gain < 0) continue;
+      if (gain < 0 || !is_allowed(cut, left)) continue;
       node.gain = gain;
       to_beat = gain * (1 + kTie);
       best = {cut, weight - left[0] > left[0]};
@@ -129,8 +134,24 @@ class ImpuritySearch {
     return best;
   }
 
+  static constexpr auto kAnyCut = [](size_t, const double*) { return true; };
+
   template <bool kCounted, class Criterion>
   void try_numbers(Node& node, uint32_t column, const Criterion& criterion) {
+    const int direction = monotone_.direction(column);
+    if (direction == 0) return try_thresholds<kCounted>(node, column, criterion, kAnyCut);
+    try_thresholds<kCounted>(node, column, criterion, [&](size_t cut, const double* left) {
+      return parts_missing(cut) ||
+             monotone_.allows(node, direction, targets_.side_means(left, criterion.total));
+    });
+  }
+
+  // Whether the missing values alone are left of a cut.
+  bool parts_missing(size_t cut) { return slots_.order()[cut - 1] == 0; }
+
+  template <bool kCounted, class Criterion, class IsAllowed>
+  void try_thresholds(Node& node, uint32_t column, const Criterion& criterion,
+                      IsAllowed is_allowed) {
     uint16_t* order = slots_.order();
     const size_t n = slots_.size();
     const bool has_missing = order[0] == 0;
@@ -144,16 +165,20 @@ class ImpuritySearch {
     }
     const auto accept = [&](size_t cut, bool missing_right) {
       node.rule.column = column;
-      const uint32_t midway = order[cut - 1] == 0 ? 0 : (order[cut - 1] + order[cut] - 1) / 2;
-      node.rule.split_numbers(options_.random_thresholds ? drawn : midway, missing_right);
+      const uint32_t midway = parts_missing(cut) ? 0 : (order[cut - 1] + order[cut] - 1) / 2;
+      // Under a constraint, no lower value may join missing ones that were split off unchecked.
+      const bool is_unchecked = monotone_.direction(column) != 0 && parts_missing(cut);
+      const bool is_drawn = options_.random_thresholds && !is_unchecked;
+      node.rule.split_numbers(is_drawn ? drawn : midway, missing_right);
     };
-    if (const Cut cut = scan<kCounted>(node, criterion, first, last); cut.n_left_bins > 0) {
+    if (const Cut cut = scan<kCounted>(node, criterion, first, last, is_allowed);
+        cut.n_left_bins > 0) {
       accept(cut.n_left_bins, !has_missing && cut.right_is_heavier);
     }
     if (!has_missing || last < 2) return;
     // The same thresholds again, with the missing values on the right.
     std::rotate(order, order + 1, order + n);
-    const Cut cut = scan<kCounted>(node, criterion, first - 1, last - 1);
+    const Cut cut = scan<kCounted>(node, criterion, first - 1, last - 1, is_allowed);
     if (cut.n_left_bins > 0) accept(cut.n_left_bins, true);
   }
 
@@ -184,7 +209,8 @@ class ImpuritySearch {
       std::sort(ranked_.begin(), ranked_.end());
       for (size_t i = 0; i < n; ++i) order[i] = ranked_[i].second;
     }
-    if (const Cut cut = scan<kCounted>(node, criterion, first, last); cut.n_left_bins > 0) {
+    if (const Cut cut = scan<kCounted>(node, criterion, first, last, kAnyCut);
+        cut.n_left_bins > 0) {
       node.rule.column = column;
       node.rule.split_categories(order, n, cut.n_left_bins, cut.right_is_heavier);
     }
@@ -208,6 +234,7 @@ class ImpuritySearch {
 
   const BinnedTable& table_;
   NodeTargets& targets_;
+  Monotone& monotone_;
   const ImpurityOptions options_;
   const double total_weight_;
   std::vector<uint32_t> columns_;
@@ -233,13 +260,15 @@ Tree grow_impurity_tree(const BinnedTable& table, const Targets& targets, const 
     total_weight += weights[row];
   }
   NodeTargets node_targets(targets, weights, table.n_rows);
-  ImpuritySearch search(table, node_targets, targets.n_outputs, std::move(columns), options,
-                        total_weight, seed);
+  Monotone monotone(options.directions);
+  ImpuritySearch search(table, node_targets, monotone, targets.n_outputs, std::move(columns),
+                        options, total_weight, seed);
   grower.grow(n_rows, Buffer<Row>(n_rows).data(), search);
   if (options.pruning_cost > 0) grower.prune(options.pruning_cost * total_weight);
   std::vector<const Node*> leaves;
   Tree tree = grower.assemble(leaves);
   node_targets.set_values(leaves, tree);
+  monotone.clip(leaves, tree);
   return tree;
 }
 

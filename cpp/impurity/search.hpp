@@ -16,6 +16,8 @@ struct ImpurityOptions {
   double min_leaf_weight = 0;
   double min_gain = 0;
   double pruning_cost = 0;
+  // The monotonic constraint of each column, or empty. It needs one output, or two classes.
+  std::vector<int8_t> directions;
 };
 
 // Grows a tree on the rows of positive weight, splitting only on `columns`, which are informative.

@@ -27,7 +27,8 @@ Tree grow_by_impurity(const BinnedTable& table, const std::string& criterion, si
                       const std::optional<Input<double, 2>>& values, const Input<double>& weights,
                       const Input<uint32_t>& columns, const Limits& limits,
                       size_t columns_per_split, bool random_thresholds, double min_leaf_weight,
-                      double min_gain, double pruning_cost, uint64_t seed) {
+                      double min_gain, double pruning_cost, std::vector<int8_t> directions,
+                      uint64_t seed) {
   static const std::map<std::string, Impurity> impurities{
       {"squared_error", Impurity::kSquaredError},
       {"poisson", Impurity::kPoisson},
@@ -45,14 +46,18 @@ Tree grow_by_impurity(const BinnedTable& table, const std::string& criterion, si
     targets.values = values->data();
   }
   require(weights.size() == n_rows, "Each row needs a weight.");
+  if (!directions.empty()) {
+    require(directions.size() == table.columns.size(), "Bad constraints.");
+    require(n_outputs <= (targets.classes != nullptr ? 2 : 1), "Constraints need a single value.");
+  }
   for (uint32_t column : to_vector(columns)) {
     require(std::binary_search(table.informative.begin(), table.informative.end(), column),
             "A tree can split only on columns that vary.");
   }
-  return grow_impurity_tree(
-      table, targets, weights.data(), to_vector(columns),
-      {limits, columns_per_split, random_thresholds, min_leaf_weight, min_gain, pruning_cost},
-      seed);
+  return grow_impurity_tree(table, targets, weights.data(), to_vector(columns),
+                            {limits, columns_per_split, random_thresholds, min_leaf_weight,
+                             min_gain, pruning_cost, std::move(directions)},
+                            seed);
 }
 
 void make_gradient_grower(GradientGrower* self, const BinnedTable& table, Pool& pool,
@@ -97,7 +102,7 @@ void bind_growers(nb::module_& module) {
   module.def("grow_by_impurity", &grow_by_impurity, "table"_a, "criterion"_a, "n_outputs"_a,
              "classes"_a.none(), "values"_a.none(), "weights"_a, "columns"_a, "limits"_a,
              "columns_per_split"_a, "random_thresholds"_a, "min_leaf_weight"_a, "min_gain"_a,
-             "pruning_cost"_a, "seed"_a, Unlocked());
+             "pruning_cost"_a, "directions"_a, "seed"_a, Unlocked());
 
   nb::class_<GradientGrower>(module, "GradientGrower")
       .def("__init__", &make_gradient_grower, "table"_a, "pool"_a, "limits"_a, "symmetric"_a,

@@ -153,6 +153,7 @@ def grow_by_impurity(
     min_leaf_weight: float,
     min_gain: float,
     pruning_cost: float,
+    directions: list[int],
     seed: int,
 ) -> Tree: ...
 

@@ -9,6 +9,7 @@ from sklearn.base import RegressorMixin, clone
 from sklearn.utils import Tags
 
 from covey._parallel import resolve_jobs
+from covey.data.directions import read_directions
 from covey.data.limits import MAX_ROWS
 from covey.data.parameters import NONE, Rule, integer, one_of, real
 from covey.model.accuracy import Classifier
@@ -55,6 +56,7 @@ class DecisionTree(ReadsDateParts):
     ccp_alpha: float = 0.0
     max_bins: int | str | None = None
     categorical_features: Any = "from_dtype"
+    monotonic_cst: Any = None
 
     @atomic_fit
     def fit(self, X: Any, y: Any, sample_weight: Any = None) -> Self:
@@ -166,6 +168,9 @@ _SHARED_DOCS = """splitter : {"best", "random"}, default="best"
     categorical_features : "from_dtype", None or array-like, default="from_dtype"
         The columns to split by sets of levels: names, positions or a mask. By default, those that
         hold text or categories.
+    monotonic_cst : array-like or dict, optional
+        For each column, 1 if the prediction may only rise with it, -1 if only fall, else 0. It is
+        for one output, or for two classes the probability of the second.
 
     Attributes
     ----------
@@ -251,6 +256,8 @@ def tree_estimator(
     schema = ensemble.schema
     assert schema is not None
     if columns is not None:
+        directions = read_directions(template.monotonic_cst, schema)
+        member.monotonic_cst = None if directions is None else directions[columns]
         trees = trees.take_columns(columns)
         schema = schema.take_columns(columns)
     set_schema(member, schema)

@@ -7,6 +7,7 @@ from typing import Any, Protocol
 import numpy as np
 
 from covey import _kernel
+from covey.data.directions import read_directions
 from covey.data.training import TrainingData
 from covey.model.tree_set import Tree, TreeSet
 from covey.trees.binning import MAX_BINS, bin_table
@@ -30,6 +31,7 @@ class TreeSettings(Protocol):
     min_impurity_decrease: float
     ccp_alpha: float
     max_bins: int | str | None
+    monotonic_cst: Any
 
 
 class TreeGrower:
@@ -60,6 +62,8 @@ class TreeGrower:
         self.settings = settings
         given = settings.max_bins
         self.max_bins = default_bins(n_rows, n_columns) if isinstance(given, str) else given
+        directions = tree_directions(settings, data)
+        self._directions = [] if directions is None else directions.tolist()
         self.n_threads = n_threads if n_rows * n_columns >= _CELLS_WORTH_THREADS else 1
         self.table = bin_table(
             data.features, self.max_bins or MAX_BINS, self.n_threads, binning=binning
@@ -102,6 +106,7 @@ class TreeGrower:
             min_leaf_weight=settings.min_weight_fraction_leaf,
             min_gain=settings.min_impurity_decrease,
             pruning_cost=settings.ccp_alpha,
+            directions=self._directions,
             seed=seed,
         )
 
@@ -120,6 +125,17 @@ class TreeGrower:
     def tree_set(self, trees: list[Tree]) -> TreeSet:
         """Join trees that were grown here, to predict new rows."""
         return TreeSet(self.table.binning, trees, self.n_outputs)
+
+
+def tree_directions(settings: TreeSettings, data: TrainingData) -> np.ndarray | None:
+    """Return what ``monotonic_cst`` asks of each column, if it suits the target."""
+    directions = read_directions(settings.monotonic_cst, data.features.schema, data.classes)
+    if directions is not None and data.y[0].size > 1:
+        raise ValueError(
+            f"monotonic_cst needs a target of one column, but y has {data.y[0].size}. Fit a model "
+            "for each."
+        )
+    return directions
 
 
 def columns_per_split(max_features: float | str | None, n_columns: int) -> int:

@@ -27,7 +27,7 @@ from covey.model.nodes import Node, Sum, row_blocks
 from covey.model.record import FitRecord
 from covey.resampling.seeds import RandomState, derive_seed, member_seed, resolve_seed
 from covey.trees.decision_tree import tree_estimator
-from covey.trees.grower import TreeGrower
+from covey.trees.grower import TreeGrower, tree_directions
 
 _OUT_OF_BAG = (
     "oob_score_",
@@ -136,7 +136,9 @@ class Bag(Homogeneous):
             members = [*self.trees_.trees, *members] if n_old else members
             self.trees_ = fitter.grower.tree_set(members)
             if not n_old:
-                self.params_ = {"max_bins": fitter.grower.max_bins}
+                self.params_: dict[str, Any] = {"max_bins": fitter.grower.max_bins}
+                if constraints := _constraints(template, data):
+                    self.params_["monotonic_cst"] = constraints
         else:
             self.members_ = members = [*self.members_, *members] if n_old else members
         return data, lambda: fitter.left_out(members, places)
@@ -176,6 +178,8 @@ class Bag(Homogeneous):
                 f"warm_start keeps the first fit's max_bins={self.params_['max_bins']}. To change "
                 "it, set warm_start=False."
             )
+        if _constraints(template, data) != self.params_.get("monotonic_cst", {}):
+            raise ValueError("warm_start cannot change monotonic_cst. Turn it off to fit anew.")
         if data.classes is None and data.y[0].size != self.trees_.n_outputs:
             raise ValueError(
                 f"warm_start needs the {self.trees_.n_outputs} column(s) in y that the first fit "
@@ -331,6 +335,13 @@ class Bag(Homogeneous):
 def fit_out_of_bag(bag: Bag, data: TrainingData) -> np.ndarray:
     """Fit a bag, and return the out-of-bag predictions without scoring or calibrating on them."""
     return bag._fit_out_of_bag(data)
+
+
+def _constraints(tree: Any, data: TrainingData) -> dict[int, int]:
+    """Return the direction of each column that a tree constrains, by its position."""
+    if (directions := tree_directions(tree, data)) is None:
+        return {}
+    return {at: int(directions[at]) for at in np.flatnonzero(directions).tolist()}
 
 
 def _call_score(

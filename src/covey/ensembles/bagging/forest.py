@@ -6,6 +6,7 @@ from typing import Any, ClassVar
 
 import numpy as np
 from scipy import sparse
+from sklearn.base import clone
 
 from covey._parallel import resolve_jobs
 from covey.data.parameters import BOOLEAN, CLASS_WEIGHT, Rule, one_of
@@ -23,6 +24,7 @@ from covey.model.description import Method
 from covey.model.estimator import require_fitted
 from covey.resampling.seeds import RandomState
 from covey.trees.decision_tree import DecisionTreeClassifier, DecisionTreeRegressor
+from covey.trees.grower import tree_directions
 from covey.trees.paths import node_indicator
 
 _TREE_PARAMETERS = (
@@ -37,6 +39,7 @@ _TREE_PARAMETERS = (
     "ccp_alpha",
     "max_bins",
     "categorical_features",
+    "monotonic_cst",
 )
 
 _DOCS = f"""
@@ -56,6 +59,10 @@ _DOCS = f"""
     max_bins : int, "auto" or None, default="auto"
         The most bins of a numeric column, between which its thresholds lie. None means 65,535.
     {DATE_PARTS_DOCS}
+    monotonic_cst : array-like or dict, optional
+        For each column, 1 if the prediction may only rise with it, -1 if only fall, else 0. It is
+        for one output, or for two classes the probability of the second. A date that is
+        constrained gets no parts.
     class_weight : dict, "balanced", "balanced_subsample" or None, default=None
         For a classifier, a factor for the weights in each class. "balanced_subsample" balances
         each tree's own draw. Out-of-bag scores do not use it.
@@ -65,7 +72,7 @@ _DOCS = f"""
     feature_importances_ : ndarray of shape (n_columns,)
         Each column's share of the decrease in impurity, averaged over the trees.
     params_ : dict
-        What ``max_bins`` came to.
+        What ``max_bins`` came to, and any ``monotonic_cst`` by the columns' positions.
     {OUT_OF_BAG_DOCS}"""
 
 
@@ -92,6 +99,7 @@ class Forest(Bag, ReadsDateParts):
     max_bins: int | str | None = "auto"
     categorical_features: Any = "from_dtype"
     date_parts: bool = True
+    monotonic_cst: Any = None
     max_samples: float | None = None
     bootstrap: bool = True
     oob_score: bool | Callable[..., float] = False
@@ -105,7 +113,11 @@ class Forest(Bag, ReadsDateParts):
         return self._tree(splitter=self._splitter, **settings)
 
     def _fitter(self, template: Any, data: TrainingData, draws: Draws) -> Any:
-        self._choose_dates(self.date_parts)
+        directions = tree_directions(template, data)
+        # A date's parts rise and fall as it goes on, which would undo its constraint.
+        self._choose_dates(self.date_parts, () if directions is None else directions.nonzero()[0])
+        if directions is not None:
+            template = clone(template).set_params(monotonic_cst=directions[self._sources()])
         return super()._fitter(template, self._with_date_parts(data), draws)
 
     def apply(self, X: Any) -> np.ndarray:
