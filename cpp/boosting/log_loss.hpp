@@ -1,4 +1,4 @@
-// The derivatives of the log loss: the only loss whose NumPy form costs as much as a tree.
+// The derivatives of the log loss, whose NumPy form costs as much as a tree.
 #pragma once
 
 #include <cstddef>

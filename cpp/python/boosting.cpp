@@ -2,6 +2,7 @@
 #include <nanobind/stl/optional.h>
 #include <nanobind/stl/vector.h>
 
+#include "boosting/lambda_rank.hpp"
 #include "boosting/leaves.hpp"
 #include "boosting/log_loss.hpp"
 #include "boosting/sampling.hpp"
@@ -31,6 +32,26 @@ Array<double> pairs(const Input<double, 2>& raw) {
   std::vector<double> both(2 * raw.size());
   logistic_pairs(raw.data(), raw.size(), both.data());
   return to_numpy(std::move(both), {raw.size(), 2});
+}
+
+void make_queries(RankedQueries* self, const Input<Row>& rows, const Input<uint32_t>& sizes,
+                  const Input<double>& gains, size_t depth) {
+  new (self) RankedQueries(to_vector(rows), to_vector(sizes), to_vector(gains), depth);
+}
+
+Array<double> ndcg(const RankedQueries& queries, const Input<double>& scores) {
+  require(scores.size() >= queries.n_rows(), "Each row needs a score.");
+  return to_numpy([&] {
+    nb::gil_scoped_release unlocked;
+    return queries.ndcg(scores.data());
+  }());
+}
+
+void lambdas(const RankedQueries& queries, const Input<double>& scores,
+             const Output<double>& gradients, const Output<double>& hessians, Pool& pool) {
+  require(std::min({scores.size(), gradients.size(), hessians.size()}) >= queries.n_rows(),
+          "Each row needs a score and room for its derivatives.");
+  queries.derive(scores.data(), gradients.data(), hessians.data(), pool);
 }
 
 Array<Row> uniformly(const Input<Row>& rows, double share, uint64_t seed) {
@@ -84,6 +105,11 @@ void bind_boosting(nb::module_& module) {
   module.def("log_loss_derivatives", &log_loss, "classes"_a, "raw"_a, "gradients"_a.noconvert(),
              "hessians"_a.noconvert(), "pool"_a, Unlocked());
   module.def("logistic_pairs", &pairs, "raw"_a);
+  nb::class_<RankedQueries>(module, "RankedQueries")
+      .def("__init__", &make_queries, "rows"_a, "sizes"_a, "gains"_a, "depth"_a)
+      .def("ndcg", &ndcg, "scores"_a)
+      .def("derive", &lambdas, "scores"_a, "gradients"_a.noconvert(), "hessians"_a.noconvert(),
+           "pool"_a, Unlocked());
   module.def("sample_uniformly", &uniformly, "rows"_a, "share"_a, "seed"_a);
   module.def("sample_one_side", &one_side, "rows"_a, "top_share"_a, "other_share"_a, "seed"_a,
              "gradients"_a.noconvert(), "hessians"_a.noconvert(), "pool"_a);

@@ -5,6 +5,13 @@ import numpy as np
 USUAL_TOP = 10
 
 
+def gains_of(relevance: np.ndarray, queries: np.ndarray) -> np.ndarray:
+    """Return 2^relevance − 1, in units of each query's best, since a large one would overflow."""
+    greatest = np.zeros(queries.max() + 1)
+    np.maximum.at(greatest, queries, relevance)
+    return np.exp2(relevance - greatest[queries]) - np.exp2(-greatest[queries])
+
+
 class Queries:
     """The relevance of each row, and the query that it belongs to.
 
@@ -15,10 +22,7 @@ class Queries:
     def __init__(self, relevance: np.ndarray, groups: np.ndarray, top: int = USUAL_TOP) -> None:
         self._of_row = np.unique(groups, return_inverse=True)[1]
         self._sizes = np.bincount(self._of_row)
-        greatest = np.zeros(len(self._sizes))
-        np.maximum.at(greatest, self._of_row, relevance)
-        # In units of each query's best, since a large relevance would overflow.
-        self._gains = np.exp2(relevance - greatest[self._of_row]) - np.exp2(-greatest[self._of_row])
+        self._gains = gains_of(relevance, self._of_row)
         self._starts = np.cumsum(self._sizes) - self._sizes
         places = np.arange(len(groups)) - np.repeat(self._starts, self._sizes)
         self._discounts = (places < top) / np.log2(places + 2)

@@ -109,6 +109,10 @@ class Loss(ABC):
         """Return the loss of the next round, for one that follows the training rows' residuals."""
         return self
 
+    def on_rows(self, y: np.ndarray, groups: np.ndarray | None, rows: np.ndarray) -> "Loss":
+        """Return the loss of a fit on some rows, for one that compares the rows of a group."""
+        return self
+
     def is_like(self, other: "Loss") -> bool:
         """Tell whether the raw scores of both losses mean the same."""
         return type(self) is type(other) and self.leaf_quantiles == other.leaf_quantiles

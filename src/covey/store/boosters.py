@@ -7,11 +7,13 @@ from covey.ensembles.boosting.estimators import (
     GradientBoostingClassifier,
     GradientBoostingRegressor,
 )
+from covey.ensembles.boosting.ranker import GradientBoostingRanker
 from covey.features.target_statistics import TargetStatistics
 from covey.model.tree_set import TreeSet
 from covey.objectives import losses
 from covey.objectives.custom_loss import Custom
 from covey.objectives.offsets import Offsets
+from covey.objectives.ranking import LambdaRank
 from covey.store.estimator import estimator_kinds, optional
 from covey.store.kind import NUMBER, Fields, Kind, floats, record, require, typed
 from covey.store.tree_models import n_classes, restore_dates
@@ -83,9 +85,12 @@ KINDS = [
     record("Tweedie", losses.Tweedie, {"power": NUMBER, "unit": NUMBER}),
     record("LogLoss", losses.LogLoss, {"n_classes": int}),
     record("Exponential", losses.Exponential, {"n_classes": int}),
+    record("LambdaRank", LambdaRank, {"top": int}, lambda loss: loss.top > 0),
     record("CustomLoss", Custom, {"function": object, "link": losses.Loss}),
     record("TargetStatistics", TargetStatistics, {"columns": tuple, "means": tuple}),
     *estimator_kinds(
-        (GradientBoostingClassifier, GradientBoostingRegressor), _booster_fields, _restore
+        (GradientBoostingClassifier, GradientBoostingRegressor, GradientBoostingRanker),
+        _booster_fields,
+        _restore,
     ),
 ]

@@ -1,4 +1,4 @@
-"""What the boosting classifier and regressor share: parameters, the fit, and raw scores."""
+"""What the boosting classifier, regressor and ranker share: parameters, the fit, and raw scores."""
 
 from collections.abc import Callable, Iterator
 from dataclasses import asdict, dataclass, replace
@@ -23,7 +23,7 @@ from covey.ensembles.boosting.settings import Settings, given_settings, is_auto,
 from covey.ensembles.boosting.stopping import Scoring
 from covey.ensembles.boosting.training import Boosted, Trainer
 from covey.ensembles.boosting.workload import Workload
-from covey.inference.metrics import METRICS, Metric, resolve_metric
+from covey.inference.metrics import METRICS, resolve_metric
 from covey.model.dates import ReadsDateParts
 from covey.model.description import Description
 from covey.model.estimator import atomic_fit, require_fitted
@@ -122,7 +122,6 @@ class GradientBoosting(ReadsDateParts):
         """Return the loss that the parameters name, checked against ``data`` if it is given."""
         raise NotImplementedError
 
-    @atomic_fit
     def fit(
         self,
         X: Any,
@@ -154,6 +153,12 @@ class GradientBoosting(ReadsDateParts):
         -------
         self
         """
+        return self._fit(X, y, sample_weight, groups, (X_val, y_val, sample_weight_val))
+
+    @atomic_fit
+    def _fit(
+        self, X: Any, y: Any, sample_weight: Any, groups: Any, held_out: tuple[Any, ...]
+    ) -> Self:
         earlier = self._earlier_fit()
         if earlier is None:
             data = self._prepare(X, y, sample_weight, groups, class_weight=self._class_weight)
@@ -166,10 +171,10 @@ class GradientBoosting(ReadsDateParts):
         self._choose_dates(self.date_parts, () if directions is None else directions.nonzero()[0])
         self._find_offsets(self._make_loss(data))
         data = self._as_trees_read(data)
-        validation = self._read_validation(X_val, y_val, sample_weight_val)
+        validation = self._read_validation(*held_out)
         given = self._given_settings(earlier, validation is not None)
         problem = self._pose(data, given, directions)
-        scoring = Scoring(data, problem.loss, self._metric(data, problem.loss))
+        scoring = self._scoring(data, problem.loss)
         n_threads = resolve_jobs(self.n_jobs)
         trainer = Trainer(
             given, scoring, validation, earlier, n_threads, self.verbose, self.callback
@@ -188,15 +193,15 @@ class GradientBoosting(ReadsDateParts):
             )
         return self._with_date_parts(data)
 
-    def _metric(self, data: TrainingData, loss: Loss) -> Metric | None:
+    def _scoring(self, data: TrainingData, loss: Loss) -> Scoring:
         if self.scoring == "loss":
-            return None
+            return Scoring(data, loss, None)
         own = loss.metric
         metric = resolve_metric(self.scoring, data.classes, quantile=own.quantile, power=own.power)
         if metric.is_of_queries:
             raise ValueError("scoring='ndcg' needs queries: use GradientBoostingRanker.")
         metric.require_target(data.y, data.target_name)
-        return metric
+        return Scoring(data, loss, metric)
 
     @property
     def _class_weight(self) -> Any:
@@ -212,15 +217,17 @@ class GradientBoosting(ReadsDateParts):
         data = data.with_classes(classes)
         return prepare(data, None, classify=True, class_weight=self._class_weight)
 
-    def _read_validation(self, X: Any, y: Any, weights: Any) -> TrainingData | None:
-        if X is None and y is None and weights is None:
+    def _read_validation(
+        self, X: Any, y: Any, weights: Any, groups: Any = None
+    ) -> TrainingData | None:
+        if X is None and y is None and weights is None and groups is None:
             return None
         if X is None or y is None:
             raise ValueError("X_val and y_val must be given together.")
         if not is_auto(self.validation_fraction):
             raise ValueError("Give either validation_fraction or X_val, not both.")
         try:
-            data = self._read_further(X, y, weights)
+            data = self._read_further(X, y, weights, groups)
             self._make_loss(data)
             return self._as_trees_read(data)
         except ValueError as error:

@@ -30,7 +30,7 @@ _LEVELS = Rule(
     ),
 )
 
-_SHARED_DOCS = f"""n_estimators : int or "auto", default="auto"
+SHARED_DOCS = f"""n_estimators : int or "auto", default="auto"
         The number of rounds, or the most if stopping early. With "auto" the number is found on
         held-out rows, and the other "auto" settings are chosen for accuracy. With a number, or
         without early stopping, they take the usual values of the field, given below in brackets.
@@ -142,7 +142,7 @@ class GradientBoostingRegressor(RegressorMixin, GradientBoosting):
         For "tweedie", the power of the mean that the variance follows, from 1 to 2 (1.5).
     """
 
-    __doc__ = f"{__doc__ or ''}{EXPOSURE_DOCS}\n    {_SHARED_DOCS}"
+    __doc__ = f"{__doc__ or ''}{EXPOSURE_DOCS}\n    {SHARED_DOCS}"
     _rules: ClassVar[dict[str, Rule]] = {
         "loss": CALLABLE | one_of(*REGRESSION_LOSSES),
         "quantile": _LEVEL | _LEVELS | NONE,
@@ -200,7 +200,7 @@ class GradientBoostingClassifier(Classifier, GradientBoosting):
         A factor for the weights in each class.
     """
 
-    __doc__ = (__doc__ or "") + _SHARED_DOCS
+    __doc__ = (__doc__ or "") + SHARED_DOCS
     _rules: ClassVar[dict[str, Rule]] = {"loss": CALLABLE | one_of("log_loss", "exponential")}
 
     loss: str | Callable[..., Any] = "log_loss"

@@ -101,6 +101,7 @@ class Booster:
         self.start = best_start(data, problem.loss, own)
         self.raw = first_scores(self.start, data)
         self.trees: list[Tree] = []
+        self._loss = problem.loss.on_rows(data.y, data.groups, rows)
         self._derivatives = np.ones((2, *self.raw.shape))
         self._leaves = np.empty(data.n_rows, np.uint32)
         sources = np.arange(data.features.schema.n_columns)
@@ -130,7 +131,7 @@ class Booster:
         """Grow a tree for each score, which takes a small Newton step on the loss."""
         problem = self.problem
         rate = self.problem.settings.learning_rate
-        loss = problem.loss.at_round(problem.data.y, self.raw, self.rows)
+        loss = self._loss.at_round(problem.data.y, self.raw, self.rows)
         self._derive(loss)
         sample = self._sample(derive_seed(problem.seed, self.n_rounds))
         for score, (gradients, hessians) in enumerate(self._derivatives.swapaxes(0, 1)):

@@ -13,6 +13,7 @@ from covey.inference.metrics import Metric
 from covey.model.tree_set import TreeSet
 from covey.objectives.losses import Loss
 from covey.objectives.offsets import best_start
+from covey.objectives.ranking import LambdaRank, ranked_queries
 from covey.trees.binning import bin_table
 
 Watch = Callable[[], float]  # Scores a booster as it stands.
@@ -32,6 +33,14 @@ class Scoring:
         """Return a curve for these scores to go on."""
         return Curve(tol, scores, best, is_asleep=self._metric is not None)
 
+    def n_scored(self, data: TrainingData) -> int:
+        """Return the number of things in a table that each have a score: its rows."""
+        return data.n_rows
+
+    def thinned(self, data: TrainingData, rows: np.ndarray, step: int) -> np.ndarray:
+        """Return one in ``step`` of some rows, which can be scored in their place."""
+        return rows[::step]
+
     def of_rows(self, data: TrainingData, rows: np.ndarray) -> Callable[[np.ndarray], float]:
         """Return a function that scores these rows' raw scores, round after round."""
         y = data.y[rows]
@@ -45,6 +54,32 @@ class Scoring:
             return lambda raw: -float(losses(raw).sum()) / len(y)
         shares = weights / weights.sum()
         return lambda raw: -float((losses(raw) * shares).sum())
+
+
+class QueryScoring(Scoring):
+    """The mean NDCG of whole queries, which are the groups."""
+
+    def __init__(self, data: TrainingData, loss: LambdaRank) -> None:
+        super().__init__(data, loss, None)
+        self._top = loss.top
+
+    def n_scored(self, data: TrainingData) -> int:
+        """Return the number of queries."""
+        return data.n_units
+
+    def thinned(self, data: TrainingData, rows: np.ndarray, step: int) -> np.ndarray:
+        """Return the rows of one query in ``step``."""
+        assert data.groups is not None
+        return rows[np.unique(data.groups[rows], return_inverse=True)[1] % step == 0]
+
+    def of_rows(self, data: TrainingData, rows: np.ndarray) -> Callable[[np.ndarray], float]:
+        """Return a function that scores these rows' raw scores. A query's rows weigh the same."""
+        assert data.groups is not None
+        groups = data.groups[rows]
+        queries = ranked_queries(data.y[rows], groups, np.arange(len(rows)), self._top)
+        weights = data.row_weights[rows[np.unique(groups, return_index=True)[1]]]
+        total = weights.sum()
+        return lambda raw: float((queries.ndcg(raw[0]) * weights).sum() / total)
 
 
 def watch_rows(booster: Booster, rows: np.ndarray, scoring: Scoring) -> Watch:

@@ -95,7 +95,8 @@ class Trainer:
         settings = booster.problem.settings
         first = booster.n_rounds
         step = -(-len(booster.rows) // _ROWS_IN_TRAIN_SCORE)
-        watch_training = watch_rows(booster, booster.rows[::step], self.scoring)
+        sample = self.scoring.thinned(booster.problem.data, booster.rows, step)
+        watch_training = watch_rows(booster, sample, self.scoring)
         train_scores, validation_scores = self._scores_before(first)
         train_scores.append(watch_training())
         curve = self.scoring.new_curve(settings.tol, validation_scores, best=max(first, 1))

@@ -59,7 +59,7 @@ def choose_by_trials(
     kinds = candidates(given | {"learning_rate": rate}, work)
     n_scored, most_rounds = (500, 400) if work.is_costly else (_ROWS_TO_SCORE, 1000)
     folds = folds_for(_N_FOLDS, problem.data, problem.seed)
-    folds = limit_folds(folds, _N_FOLDS * n_scored / problem.data.n_rows, keep="first")
+    folds = limit_folds(folds, _N_FOLDS * n_scored / scoring.n_scored(problem.data), keep="first")
     tested = np.concatenate([fold.test for fold in folds])
     winner = kinds[0]
     leader = None
