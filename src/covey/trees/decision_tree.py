@@ -12,12 +12,12 @@ from covey._parallel import resolve_jobs
 from covey.data.directions import read_directions
 from covey.data.limits import MAX_ROWS
 from covey.data.parameters import NONE, Rule, integer, one_of, real
-from covey.model.accuracy import Classifier
 from covey.model.dates import ReadsDateParts
 from covey.model.description import Description
 from covey.model.estimator import atomic_fit, require_fitted, set_schema
 from covey.model.leaves import Trees
 from covey.model.record import FitRecord
+from covey.model.shares import ShareClassifier
 from covey.model.tree_set import TreeSet
 from covey.resampling.seeds import RandomState, resolve_seed
 from covey.trees.binning import MAX_BINS
@@ -184,7 +184,7 @@ _SHARED_DOCS = """splitter : {"best", "random"}, default="best"
 
 
 @dataclass(kw_only=True, eq=False, repr=False)
-class DecisionTreeClassifier(Classifier, DecisionTree):
+class DecisionTreeClassifier(ShareClassifier, DecisionTree):
     """A decision tree whose leaves hold the shares of the classes.
 
     Parameters
@@ -206,19 +206,6 @@ class DecisionTreeClassifier(Classifier, DecisionTree):
         """The number of classes."""
         require_fitted(self)
         return len(self.classes_)
-
-    def predict_proba(self, X: Any) -> np.ndarray:
-        """Return each class's share of each row's leaf, in the order of ``classes_``."""
-        return self._description.output.outputs(X)
-
-    def predict_log_proba(self, X: Any) -> np.ndarray:
-        """Return the logarithm of `predict_proba`."""
-        with np.errstate(divide="ignore"):
-            return np.log(self._description.output.outputs(X))
-
-    def predict(self, X: Any) -> np.ndarray:
-        """Return the most frequent class of each row's leaf; in a tie, the first."""
-        return self._description.predict(X)
 
 
 @dataclass(kw_only=True, eq=False, repr=False)
@@ -266,7 +253,7 @@ def tree_estimator(
     if ensemble.dated_columns:
         member.dated_columns_ = ensemble.dated_columns
     member.trees_ = trees
-    member.params_ = dict(ensemble.params)
+    member.params_ = {"max_bins": ensemble.params["max_bins"]}
     varies = trees.binning.arrays()[1] > 2  # the first bin is for missing values
     varies[list(schema.incomplete - schema.empty)] = True
     member.max_features_ = columns_per_split(template.max_features, int(varies.sum()))

@@ -9,24 +9,11 @@ from sklearn.utils import Tags, get_tags
 from covey.ensembles.bagging.bag import Bag
 from covey.held_out.conformal import PredictsIntervals, PredictsSets
 from covey.members.fitting import ESTIMATOR
-from covey.model.accuracy import Classifier
+from covey.model.shares import ShareClassifier
 
 
-class BagClassifier(PredictsSets, Classifier, Bag):
+class BagClassifier(PredictsSets, ShareClassifier, Bag):
     """A bag that averages its members' probabilities or votes."""
-
-    def predict_proba(self, X: Any) -> np.ndarray:
-        """Return the mean probability of each of ``classes_``, or its share of the votes."""
-        return self._description.output.outputs(X)
-
-    def predict_log_proba(self, X: Any) -> np.ndarray:
-        """Return the logarithm of `predict_proba`."""
-        with np.errstate(divide="ignore"):
-            return np.log(self._description.output.outputs(X))
-
-    def predict(self, X: Any) -> np.ndarray:
-        """Return the most probable label for each row; in a tie, the first in ``classes_``."""
-        return self._description.predict(X)
 
 
 class BagRegressor(PredictsIntervals, RegressorMixin, Bag):
