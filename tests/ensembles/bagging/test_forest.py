@@ -29,7 +29,7 @@ def test_forests_agree_with_scikit_learn(kind, task):
     target, truth = (y, NEW_Y) if task == "Regressor" else (y > 14, NEW_Y > 14)
     ours, theirs = (getattr(m, kind + task)(60, random_state=0) for m in (covey, ensemble))
     shared = ours.get_params().keys() & theirs.get_params().keys()
-    assert theirs.get_params().keys() - shared == {"monotonic_cst"}
+    assert shared == theirs.get_params().keys()
     shared -= {"categorical_features"}  # Theirs, new in 1.10, ignores the types by default.
     assert all(getattr(ours, name) == getattr(theirs, name) for name in shared)
     ours.fit(X, target)

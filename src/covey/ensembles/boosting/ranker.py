@@ -14,6 +14,7 @@ from covey.data.vectors import relative_weights
 from covey.data.warnings import warn
 from covey.ensembles.boosting.base import GradientBoosting
 from covey.ensembles.boosting.estimators import SHARED_DOCS
+from covey.ensembles.boosting.rounds import Problem
 from covey.ensembles.boosting.stopping import QueryScoring, Scoring
 from covey.inference.metrics import METRICS
 from covey.inference.queries import USUAL_TOP, Queries
@@ -75,8 +76,8 @@ class GradientBoostingRanker(GradientBoosting):
         y : array-like of shape (n_rows,)
             Each row's relevance, 0 or more. A row is worth 2^relevance − 1.
         sample_weight : array-like of shape (n_rows,), optional
-            Relative weights. Rows of weight zero are dropped, and a query weighs the mean of
-            its other rows.
+            Relative weights. Rows of weight zero are dropped. A query then weighs the mean of its
+            rows' weights.
         groups : array-like of shape (n_rows,)
             Each row's query, by any label. A query's rows need not be next to each other.
         X_val, y_val, sample_weight_val, groups_val : optional
@@ -103,9 +104,14 @@ class GradientBoostingRanker(GradientBoosting):
             data = data.with_values(weights=relative_weights(means[queries]))
         return super()._as_trees_read(data)
 
+    def _pose(
+        self, data: TrainingData, given: dict[str, Any], directions: np.ndarray | None
+    ) -> Problem:
+        _warn_if_nothing_differs(data)
+        return super()._pose(data, given, directions)
+
     def _scoring(self, data: TrainingData, loss: Loss) -> Scoring:
         assert isinstance(loss, LambdaRank)
-        _warn_if_nothing_differs(data)
         return QueryScoring(data, loss)
 
     def _terms(self) -> dict[str, str]:
