@@ -14,6 +14,7 @@ from .ensembles.bagging.forest import RandomForestClassifier as RandomForestClas
 from .ensembles.bagging.forest import RandomForestRegressor as RandomForestRegressor
 from .ensembles.boosting.estimators import GradientBoostingClassifier as GradientBoostingClassifier
 from .ensembles.boosting.estimators import GradientBoostingRegressor as GradientBoostingRegressor
+from .ensembles.boosting.ranker import GradientBoostingRanker as GradientBoostingRanker
 from .ensembles.stacking.estimators import StackingClassifier as StackingClassifier
 from .ensembles.stacking.estimators import StackingRegressor as StackingRegressor
 from .ensembles.voting import VotingClassifier as VotingClassifier

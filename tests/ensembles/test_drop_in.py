@@ -28,8 +28,8 @@ MEMBERS = {
     "Classifier": [("bayes", GaussianNB()), ("gone", "drop"), ("ridge", RidgeClassifier())],
     "Regressor": [("ridge", Ridge()), ("gone", "drop")],
 }
-# The docs name the first four. The others are internals that only look public.
-ABSENT = {"tree_", "monotonic_cst", "cost_complexity_pruning_path", "is_categorical_"}
+# The docs name the first three. The others are internals that only look public.
+ABSENT = {"tree_", "cost_complexity_pruning_path", "is_categorical_"}
 ABSENT |= {"estimator", "estimator_params", "class_weight", "stack_method"}
 
 

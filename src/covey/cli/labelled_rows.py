@@ -20,7 +20,7 @@ from covey.inference.metrics import METRICS, Metric
 from covey.inference.scores import Score
 from covey.model.description import describe
 from covey.model.record import FitRecord
-from covey.objectives.judging import baseline_of, model_metric, terms_of, usual_metric
+from covey.objectives.judging import baseline_of, model_metric, ranking_top, terms_of, usual_metric
 from covey.store.model_file import ModelFile
 
 
@@ -45,6 +45,7 @@ class LabelledRows:
     ) -> None:
         self._models = [file.model for file in files]
         self._setup = setup
+        self._top = next(filter(None, map(ranking_top, self._models)), None)
         first = self._models[0]
         with open_table(data, reading) as table:
             self.source = table.name
@@ -71,6 +72,8 @@ class LabelledRows:
 
     def usual_metrics(self) -> list[str]:
         """Return the metric of the first model's fit, and others that suit these rows."""
+        if self._top:
+            return ["ndcg"]
         if not self._labels:
             usual = ["rmse", "mae", "r2"]
         elif all(describe(model).has_probabilities for model in self._models):
@@ -102,6 +105,7 @@ class LabelledRows:
             pos_label=self.positive if metric.has_positive else None,
             quantile=metric.quantile if name == "pinball" else None,
             tweedie_power=metric.power if name == "tweedie_deviance" else None,
+            k=self._top if metric.is_of_queries else None,
             confidence_level=self._setup.level,
             n_resamples=self._setup.resamples,
             random_state=self._setup.seed,

@@ -13,6 +13,7 @@ from covey.data.display import counted
 from covey.data.files.names import quote, quote_all
 from covey.model.description import members_of
 from covey.model.record import FitRecord
+from covey.objectives.judging import ranking_top
 
 
 def as_dict(model: Any, training: dict[str, Any]) -> dict[str, Any]:
@@ -21,7 +22,7 @@ def as_dict(model: Any, training: dict[str, Any]) -> dict[str, Any]:
     score = record.cv_score
     entries = record.leaderboard or ()
     result = {
-        "task": "classification" if is_classifier(model) else "regression",
+        "task": _task(model),
         "target": training.get("target"),
         "rows": training.get("rows"),
         "score": score and score.to_dict(),
@@ -49,6 +50,12 @@ def as_dict(model: Any, training: dict[str, Any]) -> dict[str, Any]:
     return result
 
 
+def _task(model: Any) -> str:
+    if is_classifier(model):
+        return "classification"
+    return "ranking" if ranking_top(model) else "regression"
+
+
 def findings(model: Any) -> list[Any]:
     """Return what was suspect in the table: for a pasted model, in any of its parts."""
     found = (record.findings for record in _records(model))
@@ -66,7 +73,7 @@ def _records(model: Any) -> list[FitRecord]:
 
 def show_task(model: Any, training: dict[str, Any], *hints: str) -> None:
     """Print what the model predicts and from what, and any hints on changing that."""
-    task = "Classification" if is_classifier(model) else "Regression"
+    task = _task(model).capitalize()
     target = f" of {training['target']}" if "target" in training else ""
     sizes = {"row": training.get("rows"), "column": FitRecord.of(model).n_features_in}
     known = " and ".join(counted(size, noun) for noun, size in sizes.items() if size)

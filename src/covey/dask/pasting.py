@@ -9,6 +9,7 @@ import dask
 import dask.dataframe as dd
 import numpy as np
 from sklearn.base import clone, is_classifier
+from sklearn.utils import get_tags
 from threadpoolctl import threadpool_limits
 
 from covey.dask.aim import Aim
@@ -147,6 +148,11 @@ def _check_estimator(estimator: Any) -> None:
             f"{estimator!r}. Another library's can be the member of a covey vote or bag."
         )
     check_parameters(estimator)
+    if get_tags(estimator).estimator_type == "ranker":
+        raise ValueError(
+            "A ranker cannot be fitted on a cluster. Fit it on one machine, on a sample of whole "
+            "queries if need be."
+        )
     if any(member.is_prefit for member in given_members(estimator)):
         raise ValueError("Members that are already fitted cannot be pasted. Do not ask for prefit.")
 

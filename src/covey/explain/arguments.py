@@ -13,7 +13,7 @@ from covey.data.warnings import repr_listing
 from covey.explain.probe import Probe
 from covey.inference.metrics import METRICS, Metric, find_metric
 from covey.model.description import classes_of, describe
-from covey.objectives.judging import model_metric, usual_metric
+from covey.objectives.judging import model_metric, ranking_top, usual_metric
 
 
 def read_columns(probe: Probe, columns: Any) -> dict[str, list[int]]:
@@ -41,6 +41,11 @@ def read_metric(probe: Probe, metric: Any, pos_label: Any, greater_is_better: An
     record = probe.record
     classes = probe.classes
     is_sure = classes is not None and not describe(probe.model).has_probabilities
+    if metric is None and ranking_top(probe.model):
+        raise ValueError(
+            "Importance is measured on single rows, and a ranker's scores are only an order within "
+            "each query. Use contributions or feature_importances_."
+        )
     if metric is None and (own := usual_metric(probe.model)) != "ndcg":
         metric = own
     if metric is None:

@@ -12,6 +12,7 @@ from covey.inference.metrics import METRICS, Metric, resolve_metric
 from covey.model.description import members_of
 from covey.model.record import FitRecord
 from covey.objectives.offsets import offset_baseline
+from covey.objectives.ranking import LambdaRank
 
 
 def usual_metric(model: Any) -> str | None:
@@ -22,6 +23,12 @@ def usual_metric(model: Any) -> str | None:
         return given
     loss = terms_of(model).loss
     return None if loss is None or loss.metric.classify else loss.metric.name
+
+
+def ranking_top(model: Any) -> int | None:
+    """Return the ``k`` of a fitted ranker, whose scores mean only an order; None for any other."""
+    loss = terms_of(model).loss
+    return loss.top if isinstance(loss, LambdaRank) else None
 
 
 def model_metric(

@@ -9,6 +9,7 @@ from covey.data.files.atomic import check_writable, replacing
 from covey.data.warnings import warn
 from covey.model.estimator import TableEstimator
 from covey.model.record import FitRecord
+from covey.objectives.judging import ranking_top
 from covey.report.evidence import Evidence, gather
 from covey.report.origin import Origin
 from covey.report.page import render
@@ -69,6 +70,11 @@ def write_page(
         raise TypeError(
             f"write_report takes a fitted covey estimator first, not {type(model).__name__}. Of a "
             "pipeline, pass the last step and the transformed table."
+        )
+    if ranking_top(model):
+        raise ValueError(
+            "The report judges predictions row by row, and a ranker's scores are only an order. "
+            "Use evaluate with the metric ndcg, and contributions or partial_dependence."
         )
     check_writable(path)
     record = FitRecord.of(model)

@@ -88,6 +88,7 @@ class ForestLearner(Learner):
     """A forest that leaves some rows out of each tree."""
 
     template: Any
+    directions: Directions = None
 
     def fit(self, data: TrainingData, seed: int, n_threads: int) -> Fitted:
         """Fit a copy of the template."""
@@ -95,7 +96,11 @@ class ForestLearner(Learner):
 
     def for_heats(self) -> Learner:
         """Return a small forest, which shows what the large one would be worth."""
-        return ForestLearner(clone(self.template).set_params(n_estimators=_FEWEST_TREES))
+        return replace(self, template=clone(self.template).set_params(n_estimators=_FEWEST_TREES))
+
+    def constrained(self, directions: np.ndarray) -> Learner:
+        """Return the forest with ``monotonic_cst``."""
+        return replace(self, directions=directions)
 
     def fit_out_of_bag(
         self, data: TrainingData, seed: int, n_threads: int
@@ -107,7 +112,8 @@ class ForestLearner(Learner):
 
     def _affordable(self, data: TrainingData, n_threads: int) -> Any:
         """Return a copy with as many trees as there is time for, to judge by a few."""
-        forest = clone(self.template)
+        template = _under(self.template, self.directions, data)
+        forest = clone(template)
         n_trees = self.template.n_estimators
         if (before := seconds_left()) == math.inf:
             return forest
@@ -118,7 +124,7 @@ class ForestLearner(Learner):
             n_trees = int(forest.n_estimators * left / (before - left)) if left > 0 else 0
             if n_trees < _FEWEST_TREES:
                 raise NoTimeError
-        return clone(self.template).set_params(n_estimators=n_trees)
+        return clone(template).set_params(n_estimators=n_trees)
 
 
 @dataclass(frozen=True)
