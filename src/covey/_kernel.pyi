@@ -153,6 +153,7 @@ def grow_by_impurity(
     min_leaf_weight: float,
     min_gain: float,
     pruning_cost: float,
+    directions: list[int],
     seed: int,
 ) -> Tree: ...
 
@@ -192,6 +193,16 @@ def log_loss_derivatives(
     classes: np.ndarray, raw: np.ndarray, gradients: np.ndarray, hessians: np.ndarray, pool: Pool
 ) -> None: ...
 def logistic_pairs(raw: np.ndarray) -> np.ndarray: ...
+
+class RankedQueries:
+    def __init__(
+        self, rows: np.ndarray, sizes: np.ndarray, gains: np.ndarray, depth: int
+    ) -> None: ...
+    def ndcg(self, scores: np.ndarray) -> np.ndarray: ...
+    def derive(
+        self, scores: np.ndarray, gradients: np.ndarray, hessians: np.ndarray, pool: Pool
+    ) -> None: ...
+
 def sample_uniformly(rows: np.ndarray, share: float, seed: int) -> np.ndarray: ...
 def sample_one_side(
     rows: np.ndarray,
