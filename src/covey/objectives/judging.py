@@ -12,6 +12,7 @@ from covey.inference.metrics import METRICS, Metric, resolve_metric
 from covey.model.description import describe, members_of
 from covey.model.record import FitRecord
 from covey.objectives.offsets import offset_baseline
+from covey.objectives.ranking import LambdaRank
 
 
 def usual_metric(model: Any) -> str | None:
@@ -40,6 +41,12 @@ def unlearnt_columns(model: Any) -> tuple[int, ...]:
     """Return the positions of a model's exposure and offset, which are given and not learnt."""
     offsets = terms_of(model).offsets
     return () if offsets is None else offsets.positions
+
+
+def ranking_top(model: Any) -> int | None:
+    """Return the ``k`` of a fitted ranker, whose scores mean only an order; None for any other."""
+    loss = terms_of(model).loss
+    return loss.top if isinstance(loss, LambdaRank) else None
 
 
 def model_metric(
