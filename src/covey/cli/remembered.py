@@ -6,8 +6,8 @@ import polars as pl
 
 from covey.cli.models import feature_types
 from covey.data.columns import Column
+from covey.data.files.layout import RawRows
 from covey.data.files.names import quote, quote_all
-from covey.data.files.raw import RawRows
 from covey.data.files.reader import TableFile
 from covey.data.vectors import read_weights
 from covey.data.warnings import warn
