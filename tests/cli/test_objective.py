@@ -65,6 +65,18 @@ def test_constraints_and_thresholds_are_about_the_positive_class(call):
         assert ((added["prediction"] == "bad") == (added["probability_bad"] >= least)).all()
 
 
+def test_weights_decide_which_class_a_constraint_is_about(call):
+    is_bad = TABLE["claims"] > 1  # in fewer rows, but with most of the weight
+    labels = pl.Series(np.where(is_bad, "bad", "good"))
+    TABLE.with_columns(claims=labels, w=np.where(is_bad, 30, 1)).write_csv("a.csv")
+    out = call(*FIT, "claims", "--weight", "w", "--decreasing", "age")[1]
+    assert "The probability of 'good' never rises with 'age'" in out
+    model = covey.load("a.covey")
+    assert (model.pos_label, model.pos_label_) == (None, "good")
+    rows = pl.DataFrame({"age": [-2.0, 2.0], "years": 0.8})
+    assert np.diff(model.predict_proba(rows)[:, 1]) < -0.1
+
+
 @pytest.mark.parametrize(
     ("options", "message"),
     [

@@ -79,7 +79,8 @@ def run(
             classify = (guess.name if guess else task) == "classification"
             y = as_labels(y, cells) if classify else y
             parameters |= columns.parameters
-            model = estimator_for(y, classify, positive, roles.objective, parameters)
+            weights = extras.get("sample_weight")
+            model = estimator_for(y, classify, positive, roles.objective, parameters, weights)
             model.set_params(verbose=sys.stderr.isatty()).fit(X, y, **extras).set_params(verbose=0)
             training: dict[str, Any] = {**columns.notes(), "rows": len(y)}
         else:

@@ -2,7 +2,6 @@
 
 from typing import Any, NamedTuple
 
-import numpy as np
 import polars as pl
 
 import covey
@@ -12,8 +11,9 @@ from covey.data.columns import Column
 from covey.data.files.conversion import ColumnType
 from covey.data.files.names import quote
 from covey.data.files.reader import TableFile
+from covey.data.training import prepare
 from covey.inference.metrics import METRICS
-from covey.objectives.task import Task, infer_task
+from covey.objectives.task import Task, infer_task, positive_of
 
 
 class Columns(NamedTuple):
@@ -129,7 +129,12 @@ def _check_target(y: pl.Series, classify: bool) -> None:
 
 
 def estimator_for(
-    y: pl.Series, classify: bool, positive: str | None, objective: Objective, given: dict[str, Any]
+    y: pl.Series,
+    classify: bool,
+    positive: str | None,
+    objective: Objective,
+    given: dict[str, Any],
+    weights: pl.Series | None = None,
 ) -> Any:
     """Return the unfitted stack for a target, with those of the parameters that were given."""
     _check_target(y, classify)
@@ -153,13 +158,7 @@ def estimator_for(
         parameters["pos_label"] = find_label(positive, labels.to_numpy())
     if (directions := parameters.get("monotonic_cst")) and len(labels) == 2:
         # The options speak of the positive class, and the parameter of the second.
-        if positive is None:
-            parameters["pos_label"] = _rarer(y, labels)
-        sign = 1 if parameters["pos_label"] == labels[1] else -1
+        data = prepare(y.to_frame(), y, weights, classify=True)
+        sign = 1 if positive_of(data, parameters.get("pos_label")) == 1 else -1
         parameters["monotonic_cst"] = {name: sign * way for name, way in directions.items()}
     return covey.AutoClassifier(**parameters)
-
-
-def _rarer(y: pl.Series, labels: pl.Series) -> Any:
-    totals = np.array([(y == label).sum() for label in labels])
-    return labels[int(totals[1] <= totals[0])]

@@ -6,6 +6,7 @@ import numpy as np
 
 from covey.data.cells import read_cells
 from covey.data.containers import shape_of
+from covey.data.training import TrainingData
 from covey.data.vectors import read_vector
 from covey.data.warnings import listing
 
@@ -58,3 +59,10 @@ def positive_class(labels: list[Any], totals: np.ndarray, pos_label: Any) -> int
             f"has {listing(list(map(repr, labels)))}."
         )
     return labels.index(pos_label)
+
+
+def positive_of(data: TrainingData, pos_label: Any) -> int | None:
+    """Do as `positive_class` does, for the classes and weights of some rows."""
+    assert data.classes is not None
+    totals = np.bincount(data.y, data.weights, len(data.classes))
+    return positive_class(data.classes.tolist(), totals, pos_label)
