@@ -39,6 +39,8 @@ def sentences(model: Any, quote: Callable[[str], str], labels: Sequence[str]) ->
     if found["loss"] == "quantile":
         levels = ", ".join(f"{level:g}" for level in record.loss.levels)
         yield f"It predicts the quantile {levels}."
+    elif found["loss"] == "tweedie":
+        yield f"Its loss is tweedie, with power {record.loss.metric.power:g}."
     elif found["loss"] not in _PLAIN_LOSSES:
         yield f"Its loss is {found['loss']}."
     if found["exposure"]:

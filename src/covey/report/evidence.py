@@ -29,7 +29,7 @@ from covey.objectives.judging import (
     usual_metric,
 )
 from covey.objectives.offsets import Offsets
-from covey.objectives.task import positive_class
+from covey.objectives.task import positive_of
 from covey.report.cautions import (
     UNKNOWN_ROWS,
     Caution,
@@ -122,8 +122,7 @@ class Evidence:
         classes = self.table.classes
         if classes is None or len(classes) != 2:
             return None
-        totals = np.bincount(self.table.y, self.table.weights, 2)
-        return positive_class(classes.tolist(), totals, self.record.pos_label)
+        return positive_of(self.table, self.record.pos_label)
 
     @cached_property
     def metric(self) -> Metric:

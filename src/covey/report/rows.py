@@ -13,14 +13,12 @@ from covey.data.warnings import holding_out
 from covey.explain.arguments import read_labelled
 from covey.held_out.provenance import row_overlap
 from covey.inference.segmenting import on_the_clock, read_column
-from covey.model.estimator import require_fitted
 from covey.model.record import FitRecord
 from covey.model.steps import Align
 
 
 def read_rows(model: Any, X: Any, y: Any, **roles: Any) -> TrainingData:
     """Check a labelled table, and put it in the model's columns and classes."""
-    require_fitted(model)
     table = Align.of(model).apply(as_table(X))
     held_out = FitRecord.of(model).held_out
     own = held_out and held_out.data

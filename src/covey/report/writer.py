@@ -9,7 +9,7 @@ from covey.data.containers import as_table, column_names
 from covey.data.display import counted
 from covey.data.files.atomic import check_writable, replacing
 from covey.data.warnings import warn
-from covey.model.estimator import TableEstimator
+from covey.model.estimator import TableEstimator, require_fitted
 from covey.model.record import FitRecord
 from covey.objectives.judging import ranking_top
 from covey.report.evidence import Evidence, gather
@@ -80,6 +80,7 @@ def write_page(
             f"write_report takes a fitted covey estimator first, not {type(model).__name__}. Of a "
             "pipeline, pass the last step and the transformed table."
         )
+    require_fitted(model)
     if ranking_top(model):
         raise ValueError(
             "The report judges predictions row by row, and a ranker's scores are only an order. "

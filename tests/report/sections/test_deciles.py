@@ -25,12 +25,14 @@ def test_equal_predictions_share_a_band():
 
 
 def test_deciles_have_equal_exposure_and_show_rates():
-    risk = RNG.normal(size=(2, 3000))
-    years = np.where(risk > 0, 0.25, 1.0) * (RNG.random(risk.shape) > 0.02)
+    rng = np.random.default_rng(1)
+    risk = rng.normal(size=(2, 3000))
+    years = np.where(risk > 0, 0.25, 1.0) * (rng.random(risk.shape) > 0.02)
     train, X = np.stack([risk, years], axis=2)
-    counts = RNG.poisson(years * 4 * np.exp(risk / 2))
+    counts = rng.poisson(years * 4 * np.exp(risk / 2))
     model = booster(loss="poisson", exposure_column=1).fit(train, counts[0])
     evidence = judged(model, X, counts[1])
+    assert evidence.basis == "new"
     table = deciles_section(evidence, Outcomes.of(evidence)).blocks[1].items[1]
     order = np.argsort(model.predict(np.column_stack([risk[1], np.ones(3000)])))
     order = order[years[1, order] > 0]

@@ -3,7 +3,7 @@ import polars as pl
 import pytest
 
 from covey.report.sections.outcomes import Outcomes
-from covey.report.sections.segments import find_weak_spots
+from covey.report.sections.segments import find_weak_spots, segments_section
 from tests.report.pages import booster, judged
 
 # It predicts 0 for every row.
@@ -38,3 +38,20 @@ def test_the_worst_of_many_equal_segments_is_not_made_to_look_worse():
 def test_too_few_rows_have_no_segments():
     rng = np.random.default_rng(0)
     assert spots_of(rng.normal(size=(60, 12)), rng.normal(size=60)) is None
+
+
+def test_a_quantile_that_is_too_high_has_a_positive_bias():
+    rng = np.random.default_rng(0)
+    X = rng.integers(2, size=(1000, 1)).astype(float)
+    model = booster(loss="quantile", quantile=0.7).fit(X, np.zeros(1000))
+    evidence = judged(model, X, rng.uniform(-0.7, 0.3, 1000) - X[:, 0])
+    spots = find_weak_spots(evidence, Outcomes.of(evidence), None)
+    table = segments_section(evidence, spots).blocks[-1]
+    name, aim, _, bias = table.rows[0]
+    assert (table.header[1], name.text, aim.text, aim.note) == (
+        "Aim",
+        "x0: 1",
+        "70%",
+        "actual 100%",
+    )
+    assert float(bias.text) == 30

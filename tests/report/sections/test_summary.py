@@ -6,9 +6,12 @@ import numpy as np
 import polars as pl
 import pytest
 from sklearn import metrics
+from sklearn.dummy import DummyRegressor
 
 import covey
 from covey.report.sections.coverage import measure_coverage
+from covey.report.sections.effect_words import effect_in_words
+from covey.report.sections.effects import measure_effects
 from covey.report.sections.importance import rank_columns
 from tests.report.pages import booster, judged, report, table
 
@@ -40,8 +43,8 @@ def test_the_drivers_of_a_count_that_is_mostly_zero(tmp_path):
     assert sorted(page.drivers[:2]) == ["power", "speed"]
     assert "years" not in page.drivers
     assert "How much worse the Poisson deviance gets" in page["drivers"]
-    assert re.search(r"power The prediction rises.*?\.", page["summary"])
-    assert re.search(r"speed The prediction falls.*?\.", page["summary"])
+    assert re.search(r"power As it goes from \S+ to \S+, the prediction rises", page["summary"])
+    assert re.search(r"speed As it goes from \S+ to \S+, the prediction falls", page["summary"])
     assert "never falls with “power”" in page["summary"]
     assert "years The exposure" in page["columns"]
     assert not JARGON.findall(page["summary"])
@@ -88,7 +91,8 @@ def test_texts_bounds_constraints_and_warnings(tmp_path):
     notes = [f"<i>it</i> was {mood} on day {day} of the trip" for day, mood in enumerate(moods)]
     X = pl.DataFrame({"note": notes, "age": rng.normal(size=200), "guest_id": range(200)})
     model = covey.AutoRegressor(text_features=["note"], monotonic_cst={"age": -1}, **FAST)
-    with pytest.warns(covey.DataWarning, match="Likely ID"):
+    model.set_params(extra_estimators=[("mean", DummyRegressor())])
+    with pytest.warns(covey.DataWarning, match="Likely ID|is left out"):
         model.fit(X, stars)
     page = report(model, X, stars, tmp_path)
     assert page.drivers[0] == "note"
@@ -96,7 +100,7 @@ def test_texts_bounds_constraints_and_warnings(tmp_path):
     assert "“guest_id”, which seems only to name the rows" in page["summary"]
     assert not JARGON.findall(page["summary"])
     assert "Likely ID in 'guest_id'" in page["accuracy"]
-    assert f"cannot promise that: {model.params_['not_monotone'][0]}" in page["members"]
+    assert "cannot promise that: mean" in page["members"]
     assert "commonest" not in page["drivers"]
     shown = re.findall(r"<i>it</i> was (\w+)", page["drivers"])
     assert (shown[0], shown[-1]) == ("superb", "awful")
@@ -107,3 +111,33 @@ def test_measured_intervals_keep_to_the_bounds():
     X, y = rng.normal(size=(200, 2)), rng.integers(2, size=200).astype(float)
     model = covey.AutoRegressor(**FAST).fit(X, y)
     assert measure_coverage(judged(model, X, y)).sizes.max() == 1
+
+
+@pytest.mark.parametrize(
+    ("part", "title", "words"),
+    [
+        (pl.col("when").dt.hour() == 17, "by hour", r"highest \(\S+\) around 17:00"),
+        (pl.col("when").dt.weekday() == 6, "by weekday", r"highest \(\S+\) on Saturdays"),
+        (pl.col("when").rank() / 2000, "over time", r"2024-01-\d\d to 2024-03-\d\d, the \w+ rises"),
+    ],
+)
+def test_dates_are_shown_by_the_part_that_matters_on_their_own_clock(part, title, words):
+    hours = (np.datetime64("2024-01-01T00") + np.arange(2000)).astype("M8[us]")
+    X = pl.DataFrame({"when": hours}).select(pl.all().dt.replace_time_zone("Asia/Tokyo"))
+    y = X.select(10 * part).to_series().to_numpy()
+    evidence = judged(booster().fit(X[::5], y[::5]), X[1::5], y[1::5])
+    [effect] = measure_effects(evidence, rank_columns(evidence))
+    assert effect.title == f"when, {title}"
+    assert re.search(words, effect_in_words(evidence, effect))
+    assert np.ptp(effect.heights) > 6
+
+
+def test_a_tweedie_loss_is_judged_at_its_own_power(tmp_path):
+    X, counts = claims(3000, 0)
+    y = np.random.default_rng(0).gamma(counts, 100)
+    model = booster(loss="tweedie", tweedie_power=1.7, exposure_column="years")
+    page = report(model.fit(X[:2000], y[:2000]), X[2000:], y[2000:], tmp_path)
+    expected = metrics.mean_tweedie_deviance(y[2000:], model.predict(X[2000:]), power=1.7)
+    assert page.headline == pytest.approx(expected, rel=0.02)
+    assert "Its loss is tweedie, with power 1.7." in page["members"]
+    assert not JARGON.findall(page["summary"])

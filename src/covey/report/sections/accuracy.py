@@ -44,6 +44,8 @@ def accuracy_section(evidence: Evidence, scores: dict[str, Score], warnings: lis
     ]
     notes = " ".join(dict.fromkeys(note for s in scores.values() for note in s.notes))
     caption = f"{_against_baseline(evidence)} {notes}".strip()
+    if evidence.has_own_score and evidence.data.time is not None:
+        caption += " Only the first row's interval allows for how much whole periods differ."
     table = Table("", ["Measure", "Model, 95% interval", "Baseline"], rows, "<>>", caption, 0)
     blocks: list[Block] = [Text(method_of(evidence))]
     if warnings:

@@ -109,7 +109,7 @@ def _figure(outcomes: Outcomes, bands: list[_Band]) -> Figure:
         "Actual against predicted",
         draw(paint, "from the lowest predictions to the highest", outcomes.label, height=4.6),
         "Each dot has its 95% interval, through which the orange line should pass.",
-        ["Actual", "Predicted"],
+        ["Actual", outcomes.predicted_name],
     )
 
 
@@ -121,7 +121,8 @@ def _table(outcomes: Outcomes, bands: list[_Band], has_lift: bool) -> Table:
         name = Noted(str(number), counted(n_rows, "row"))
         rows.append([name, outcomes.spelt(predicted), Noted(outcomes.spelt(actual), ends)])
         rows[-1] += [f"{actual / overall:.2f}"] if has_lift else []
-    header = ["Decile" if len(bands) == 10 else "Band", "Predicted", "Actual", *["Lift"] * has_lift]
+    header = ["Decile" if len(bands) == 10 else "Band", outcomes.predicted_name, "Actual"]
+    header += ["Lift"] * has_lift
     caption = f"For all rows, the {outcomes.label} is {outcomes.spelt(overall)}{outcomes.unit}."
     caption += " Lift is the actual figure over that." * has_lift
     return Table("The same in figures", header, rows, "<".ljust(len(header), ">"), caption)

@@ -104,6 +104,8 @@ def _on_bias(evidence: Evidence, outcomes: Outcomes, spots: WeakSpots | None) ->
 
 def _bias(evidence: Evidence, outcomes: Outcomes, predicted: float, actual: float) -> str:
     said, was = map(outcomes.spelt, (predicted, actual))
+    if said == was:  # A large mean can hide a bias that is no trifle beside the errors.
+        said, was = (f"{x:.1%}" if outcomes.is_share else f"{x:,.8g}" for x in (predicted, actual))
     is_high = predicted > actual
     if evidence.quantile is not None:
         way = "low" if is_high else "high"

@@ -1,17 +1,20 @@
 """Which columns matter, and how the prediction follows the first few."""
 
+from dataclasses import replace
 from typing import Any, NamedTuple
 
 import numpy as np
 from matplotlib.axes import Axes
 
 from covey.data.cells import as_categories
+from covey.data.training import TrainingData
 from covey.data.warnings import holding_out
 from covey.explain.dependence import Dependence, partial_dependence
 from covey.explain.text import in_fitting_unit, value_texts
 from covey.report.blocks import Block, Cell, Dot, Figure, Grid, Section, Shaded, Table, Text
 from covey.report.drawing import COLOURS, GREY, date_ticks, draw, percent_tick
 from covey.report.evidence import Evidence
+from covey.report.sections.calendar import N_MOMENTS, Part, by_calendar
 from covey.report.sections.importance import Ranking, importance_table
 from covey.report.wording import amount, percent, quoted, short
 from covey.resampling.schemes import sample_of
@@ -22,19 +25,24 @@ _MOST_EFFECTS = 6
 _N_POINTS = 16
 _MOST_LEVELS = 8
 _COMMON_SHARE = 0.25  # of the rows, that so many texts must have to stand for their column
-_STEADY = 0.75  # of a curve's ups and downs, that its net change must be to count as a direction
 _FEWEST_ROWS = 30
 _MOST_ROWS = 500
 _GRID_ROWS = 20_000
 _GRID_CELLS = 1_000_000
+_LONGEST_TEXT = 90
+_PARTS = {None: "", "hour": ", by hour", "weekday": ", by weekday", "date": ", over time"}
 
 
 class Effect(NamedTuple):
-    """A partial dependence, the outputs that are shown, and whether its values are sample texts."""
+    """A partial dependence, and the outputs that are shown.
+
+    Its values may be sample texts, or one ``part`` of a column's dates.
+    """
 
     dependence: Dependence
     codes: list[int]
     is_of_texts: bool
+    part: Part | None
 
     @property
     def heights(self) -> np.ndarray:
@@ -43,6 +51,11 @@ class Effect(NamedTuple):
         average = effect.average.reshape(len(effect.values), -1)
         heights = average if effect.missing is None else np.vstack([average, effect.missing])
         return heights[:, self.codes]
+
+    @property
+    def title(self) -> str:
+        """The column's name, and for dates how they are told apart."""
+        return short(self.dependence.column) + _PARTS[self.part]
 
 
 def measure_effects(evidence: Evidence, ranking: Ranking | None) -> list[Effect]:
@@ -57,20 +70,32 @@ def measure_effects(evidence: Evidence, ranking: Ranking | None) -> list[Effect]
     most = int(np.clip(_GRID_CELLS // table.X.shape[1], _MOST_ROWS, _GRID_ROWS))
     rows = sample_of(table.n_rows, most, evidence.seed)
     data = table.take(rows)
+    allowed = evidence.work.predictions("effects") // max(1, len(names))
 
-    def measure(name: str) -> Effect:
-        n_rows = evidence.work.predictions("effects") // (len(names) * _N_POINTS)
-        texts = _sample_texts(evidence, name, rows)
-        effect = partial_dependence(
+    def dependence(name: str, data: TrainingData, grid: Any, n_points: int) -> Dependence:
+        return partial_dependence(
             evidence.model,
             data.X,
             name,
-            grid=texts or _N_POINTS,
-            max_rows=int(np.clip(n_rows, _FEWEST_ROWS, _MOST_ROWS)),
+            grid=grid,
+            max_rows=int(np.clip(allowed // n_points, _FEWEST_ROWS, _MOST_ROWS)),
             sample_weight=data.weights,
             random_state=evidence.seed,
         )
-        return Effect(effect, _moved_most(effect, evidence.positive), bool(texts))
+
+    def measure(name: str) -> Effect:
+        texts = _sample_texts(evidence, name, rows)
+        effect = dependence(name, data, texts or _N_POINTS, _N_POINTS)
+        part = None
+        if effect.kind == "datetime":
+            cells = evidence.column(evidence.names.index(name))
+            # At random, since evenly spaced moments could all fall on one hour or weekday.
+            dated = np.flatnonzero(~cells.missing())
+            some = dated[sample_of(len(dated), N_MOMENTS, evidence.seed)]
+            moments = dependence(name, table.take(some), N_MOMENTS, N_MOMENTS)
+            moments = replace(moments, missing=effect.missing, missing_share=effect.missing_share)
+            effect, part = by_calendar(moments, cells.zone)
+        return Effect(effect, _moved_most(effect, evidence.positive), bool(texts), part)
 
     with holding_out():
         return list(map(measure, names))
@@ -115,51 +140,6 @@ def drivers_section(evidence: Evidence, ranking: Ranking | None, effects: list[E
     return Section("drivers", _TITLE, [*blocks, Text(text), Grid(panels)])
 
 
-def effect_in_words(evidence: Evidence, effect: Effect) -> str:
-    """Say in one plain sentence how a column moves the prediction, or the class that moves most."""
-    dependence = effect.dependence
-    if effect.is_of_texts or dependence.kind == "text":
-        return "What the text says moves the prediction."
-    if dependence.kind == "datetime":  # Single moments would mix up a trend and a time of day.
-        return "The prediction changes with the date."
-    values = dependence.values
-    moved = int(np.ptp(effect.heights, axis=0).argmax())
-    heights = effect.heights[:, moved]
-    subject = "The prediction"
-    spelt = list(map(amount, heights))
-    if evidence.class_names:
-        noun = "chance" if evidence.has_probabilities else "share"
-        subject = f"The {noun} of {quoted(evidence.class_names[effect.codes[moved]])}"
-        spelt = list(map(percent, heights))
-    places = [f"when it is {text}" for text in (*_spelt(values), "blank")]
-    curve = heights[: len(values)]
-    rise = curve[-1] - curve[0]
-    is_steady = abs(rise) > _STEADY * max(np.abs(np.diff(curve)).sum(), np.ptp(heights))
-    if values.dtype.kind in "fim" and len(values) > 2 and is_steady:
-        last = len(values) - 1
-        return (
-            f"{subject} {'rises' if rise > 0 else 'falls'} with it, from {spelt[0]} {places[0]} to "
-            f"{spelt[last]} {places[last]}."
-        )
-    top = heights.argmax()
-    bottom = heights.argmin()
-    if spelt[top] == spelt[bottom]:
-        return "It matters only together with other columns."
-    return (
-        f"{subject} is lowest ({spelt[bottom]}) {places[bottom]}, and highest ({spelt[top]}) "
-        f"{places[top]}."
-    )
-
-
-def _spelt(values: np.ndarray) -> list[str]:
-    if values.dtype.kind == "m":
-        lengths, unit = in_fitting_unit(values)
-        return [f"{amount(length)} {unit}" for length in lengths]
-    if values.dtype.kind in "fi":  # A year has no comma.
-        return [f"{value:.0f}" if 1000 <= value < 10_000 else amount(value) for value in values]
-    return list(map(quoted, value_texts(values)))
-
-
 def _moved_most(effect: Dependence, positive: int | None) -> list[int]:
     if effect.classes is None or positive is not None:
         return [positive or 0]
@@ -167,7 +147,7 @@ def _moved_most(effect: Dependence, positive: int | None) -> list[int]:
 
 
 def _panel(shown: Effect, limits: tuple[float, float]) -> Figure | Table:
-    effect, codes, _ = shown
+    effect, codes, *_ = shown
     heights = shown.heights
     classes = effect.classes
     legend = [] if classes is None or len(codes) == 1 else [short(classes[c]) for c in codes]
@@ -185,12 +165,12 @@ def _panel(shown: Effect, limits: tuple[float, float]) -> Figure | Table:
         if effect.kind == "datetime":
             date_ticks(ax)
 
-    caption = "Each point is one moment, with its weekday and hour. " * (effect.kind == "datetime")
+    caption = ""
     if effect.missing is not None:
         blank = ", ".join(map(amount if classes is None else percent, heights[-1]))
-        caption += f"Left blank, as in {percent(effect.missing_share)} of the rows: {blank}."
+        caption = f"Left blank, as in {percent(effect.missing_share)} of the rows: {blank}."
     svg = draw(paint, unit, "mean prediction" if classes is None else "mean probability", 2.3)
-    return Figure(short(effect.column), svg, caption, legend)
+    return Figure(shown.title, svg, caption, legend)
 
 
 def _shown_levels(effect: Effect) -> tuple[list[int], str]:
@@ -211,7 +191,7 @@ def _shown_levels(effect: Effect) -> tuple[list[int], str]:
 def _levels(chosen: Effect, legend: list[str], limits: tuple[float, float]) -> Table:
     effect = chosen.dependence
     heights = chosen.heights
-    names = [*map(short, value_texts(effect.values)), "(blank)"]
+    names = [*map(_opening if chosen.is_of_texts else short, value_texts(effect.values)), "(blank)"]
     shown, caption = _shown_levels(chosen)
     shown += [len(effect.values)] * (effect.missing is not None)
     places = (heights - limits[0]) / (limits[1] - limits[0] or 1)
@@ -224,4 +204,8 @@ def _levels(chosen: Effect, legend: list[str], limits: tuple[float, float]) -> T
             rows.append([names[i], Dot(places[i, 0]), spelt(heights[i, 0])])
     header = legend or ["", "Prediction" if effect.classes is None else "Probability"]
     align = "<" + ">" * len(legend) if legend else "<=>"
-    return Table(short(effect.column), ["Value", *header], rows, align, caption)
+    return Table(chosen.title, ["Value", *header], rows, align, caption)
+
+
+def _opening(text: str) -> str:
+    return text if len(text) <= _LONGEST_TEXT else f"{text[:_LONGEST_TEXT].rstrip()}…"

@@ -53,6 +53,8 @@ def _of_misses(evidence: Evidence, miss: Score, rival: Rival | None) -> Headline
         detail = f"average miss, against the model's {amount(rival.gap.score_a)} on those rows"
         third = Tile(f"Repeating {rival.name}", amount(rival.gap.score_b), detail)
     likely = f"likely {amount(miss.low)} to {amount(miss.high)}"
+    if data.time is not None:  # The interval says too little of how other periods could differ.
+        likely = "over the tested time"
     tiles = [
         Tile("Average miss", amount(miss.estimate), likely),
         Tile(

@@ -62,6 +62,7 @@ class Outcomes:
     scorer: Scorer
     label: str
     unit: str = ""
+    predicted_name: str = "Predicted"
 
     @classmethod
     def of(cls, evidence: Evidence) -> Self:
@@ -85,7 +86,10 @@ class Outcomes:
         """Return whether each value is at or below its prediction, which is of a quantile."""
         is_below = self.actual <= self.predicted
         aim = np.full(len(is_below), level)
-        return replace(self, actual=is_below, predicted=aim, label="share at or below")
+        label = "share at or below"
+        return replace(
+            self, actual=is_below, predicted=aim, label=label, unit="", predicted_name="Aim"
+        )
 
     @property
     def is_share(self) -> bool:

@@ -179,7 +179,7 @@ def segments_section(evidence: Evidence, spots: WeakSpots | None) -> Section:
     )
     tables = [_errors(evidence, spots.errors)]
     if evidence.has_probabilities or not evidence.class_names:
-        tables.append(_biases(spots.outcomes, spots.biases))
+        tables.append(_biases(spots.outcomes, spots.biases, evidence.quantile is not None))
     return Section("segments", _TITLE, [Text(text), *tables])
 
 
@@ -194,34 +194,50 @@ def _figure(mean: Mean) -> Noted:
 
 def _errors(evidence: Evidence, errors: list[Error]) -> Table:
     bars = Bar.on_one_scale([line.loss for line in errors])
+    whole = errors[0].loss.estimate
+
+    def could_be_chance(loss: Mean) -> bool:
+        is_worse = loss.high < whole if evidence.loss.greater_is_better else loss.low > whole
+        return not is_worse
+
+    bars[1:] = [
+        replace(bar, is_faint=could_be_chance(line.loss))
+        for line, bar in zip(errors[1:], bars[1:], strict=True)
+    ]
     rows: list[list[Cell]] = [
         [_name(line), bar, _figure(line.loss), amount(line.baseline)]
         for line, bar in zip(errors, bars, strict=True)
     ]
     name = evidence.loss.name
     caption = (
-        f"The {in_sentence(name)} with its 95% interval. Where the baseline is poor too, the rows "
-        "are harder; where it is as good as the model, the model does not help."
+        f"The {in_sentence(name)} with its 95% interval. A grey bar is not clearly worse than all "
+        "rows. Where the baseline is poor too, the rows are harder; where it is as good as the "
+        "model, the model does not help."
     )
     header = ["Segment", "", metric_name(name), "Baseline"]
     return Table("The largest errors", header, rows, "<=>>", caption, bold_row=0)
 
 
-def _biases(outcomes: Outcomes, biases: list[Bias]) -> Table:
+def _biases(outcomes: Outcomes, biases: list[Bias], is_of_quantile: bool) -> Table:
     scale = 100 if outcomes.is_share else 1
-    bars = Bar.on_one_scale([line.excess for line in biases])
+    excesses = [Mean(*(scale * value for value in line.excess)) for line in biases]
+    what = f"predicted {outcomes.label} less the actual"
+    if is_of_quantile:  # A quantile that is too high has too many values below it.
+        excesses = [Mean(-estimate, -high, -low) for estimate, low, high in excesses]
+        what = "share of values at or below their prediction, less the aim"
     rows: list[list[Cell]] = [
         [
             _name(line),
             Noted(outcomes.spelt(line.predicted), f"actual {outcomes.spelt(line.actual)}"),
             replace(bar, is_faint=not line.is_confirmed),
-            _figure(Mean(*(scale * value for value in line.excess))),
+            _figure(excess),
         ]
-        for line, bar in zip(biases, bars, strict=True)
+        for line, excess, bar in zip(biases, excesses, Bar.on_one_scale(excesses), strict=True)
     ]
     unit = ", in percentage points" if outcomes.is_share else outcomes.unit
     caption = (
-        f"The predicted {outcomes.label} less the actual{unit}, with its 95% interval. Where a bar "
-        "is grey, the second half did not bear out the first."
+        f"The {what}{unit}, with its 95% interval. Where a bar is grey, the second half did not "
+        "bear out the first."
     )
-    return Table("Too high or too low", ["Segment", "Predicted", "", "Bias"], rows, "<>=>", caption)
+    header = ["Segment", outcomes.predicted_name, "", "Bias"]
+    return Table("Too high or too low", header, rows, "<>=>", caption)

@@ -5,7 +5,8 @@ from covey.objectives import terms
 from covey.report.blocks import Bar, Block, Cell, Noted, Section, Table, Text, Tiles, Warnings
 from covey.report.evidence import Evidence
 from covey.report.sections.doubts import is_in_doubt
-from covey.report.sections.effects import Effect, effect_in_words
+from covey.report.sections.effect_words import effect_in_words
+from covey.report.sections.effects import Effect
 from covey.report.sections.headline import Headline
 from covey.report.sections.importance import Ranking
 from covey.report.sections.method import baseline_words

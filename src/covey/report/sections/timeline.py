@@ -122,21 +122,24 @@ def _table(evidence: Evidence, timeline: Timeline) -> Table:
     caption = (
         f"The {in_sentence(metric.name)}, on the rows that have both, and the model's less the "
         "rival's with its 95% interval. An earlier value may be more recent than any that the "
-        "model learnt from. " + _matching(evidence, timeline.series)
+        "model learnt from." + _matching(evidence, timeline.series)
     )
     if evidence.quantile is not None:
         caption += " The earlier values are shifted to reach the same quantile."
     if timeline.times.dtype.kind != "M":
         caption += " The time is no date, so the season is the usual length that fits best."
-    header = ["Rival", "Model", "Rival", "Difference"]
+    header = ["Rival", "Model's error", "Rival's error", "Difference"]
     return Table("Against last season", header, rows, "<>>>", caption)
 
 
 def _matching(evidence: Evidence, series: Series) -> str:
     if series.columns:
-        return f"It is that of the same {joined(list(map(quoted, series.columns)))}."
-    among = " in the same group" * (evidence.table.groups is not None)
-    return f"Of several rows{among} at that time, it is the mean."
+        return f" It is that of the same {joined(list(map(quoted, series.columns)))}."
+    table = evidence.table
+    if len(np.unique(table.time)) == table.n_rows and table.groups is None:
+        return ""
+    among = " in the same group" * (table.groups is not None)
+    return f" Of several rows{among} at that time, it is the mean."
 
 
 def _line(name: str, n_rows: int, gap: Comparison) -> list[Cell]:
