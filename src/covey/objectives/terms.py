@@ -9,6 +9,7 @@ from covey.data.directions import read_directions
 from covey.data.warnings import listing
 from covey.model.record import FitRecord
 from covey.objectives.judging import terms_of
+from covey.objectives.offsets import Offsets
 
 _MOST_NAMED = 8
 _PLAIN_LOSSES = (None, "squared_error", "log_loss")
@@ -17,11 +18,12 @@ _PLAIN_LOSSES = (None, "squared_error", "log_loss")
 def as_dict(model: Any) -> dict[str, Any]:
     """Return the loss, the columns that have a role in it, the constraints and the bounds."""
     record = terms_of(model)
-    offsets = {"exposure": None, "offset": None} if record.offsets is None else vars(record.offsets)
+    offsets = record.offsets or Offsets()
     loss = record.params.get("loss", record.parameters.get("loss"))
     return {
         "loss": loss if isinstance(loss, str) and loss != "auto" else None,
-        **{role: column and column.name for role, column in offsets.items()},
+        "exposure": offsets.exposure and offsets.exposure.name,
+        "offset": offsets.offset and offsets.offset.name,
         **_directions(record),
         "not_monotone": record.params.get("not_monotone", []),
         "bounds": record.params.get("target_bounds"),

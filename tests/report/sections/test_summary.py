@@ -10,9 +10,11 @@ from sklearn.dummy import DummyRegressor
 
 import covey
 from covey.report.sections.coverage import measure_coverage
+from covey.report.sections.doubts import plain_doubts
 from covey.report.sections.effect_words import effect_in_words
 from covey.report.sections.effects import measure_effects
 from covey.report.sections.importance import rank_columns
+from covey.report.sections.outcomes import Outcomes
 from tests.report.pages import booster, judged, report, table
 
 JARGON = re.compile(
@@ -141,3 +143,32 @@ def test_a_tweedie_loss_is_judged_at_its_own_power(tmp_path):
     assert page.headline == pytest.approx(expected, rel=0.02)
     assert "Its loss is tweedie, with power 1.7." in page["members"]
     assert not JARGON.findall(page["summary"])
+
+
+def test_an_offset_to_the_log_odds_is_described(tmp_path):
+    X, y = table(300)
+    model = covey.GradientBoostingClassifier(n_estimators=5, offset_column="signal", random_state=0)
+    page = report(model.fit(X[:200], y[:200] > 1), X[200:], y[200:] > 1, tmp_path)
+    assert "better than going by “signal” alone" in page["summary"]
+    assert "It adds “signal” to the log odds of “True”." in page["members"]
+
+
+@pytest.mark.parametrize(
+    ("settings", "shift", "expected"),
+    [
+        ({"loss": "quantile", "quantile": 0.6}, 0, []),  # 0 is the true quantile
+        ({"loss": "quantile", "quantile": 0.6}, -1, ["On the whole its level is too high"]),
+        ({"loss": "quantile", "quantile": 0.9}, 0, ["On the whole its level is too low"]),
+        (
+            {"loss": "absolute_error"},
+            0,
+            ["It aims at a typical row, so for totals it predicts too low"],
+        ),
+    ],
+)
+def test_a_quantile_is_blamed_only_for_what_it_aims_at(settings, shift, expected):
+    X = np.random.default_rng(0).normal(size=(1000, 2))
+    model = booster(**settings).fit(X[:100], np.zeros(100))
+    evidence = judged(model, X[100:], np.resize([0, 0, 0, 0, 5], 900) + shift)
+    doubts = plain_doubts(evidence, Outcomes.of(evidence), None, None)
+    assert [doubt.split(":")[0] for doubt in doubts] == expected

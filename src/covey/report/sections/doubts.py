@@ -12,6 +12,7 @@ from covey.report.wording import in_sentence, percent, precise, quoted
 
 _FEW_ROWS = 100
 _FEW_CASES = 30
+_MANY_TIES = 0.01
 _LOW_COVERAGE = LEVEL - 0.05
 _FINDINGS = {
     "leak": "The answer can be read almost perfectly from {}. If that is not known in advance, the "
@@ -88,14 +89,24 @@ def _on_bias(evidence: Evidence, outcomes: Outcomes, spots: WeakSpots | None) ->
     """Name a clear bias in all the rows, and a segment's if that is not just the same."""
     if evidence.class_names and not evidence.has_probabilities:
         return
+    has_ties = False
     if evidence.quantile is not None:
+        has_ties = outcomes.average(outcomes.actual == outcomes.predicted) > _MANY_TIES
         outcomes = outcomes.below(evidence.quantile)
+
+    def matters(bias: float) -> bool:
+        # Where values equal a true quantile, as counts do, more than the aim are at or below it.
+        return outcomes.is_notable(bias) and not (has_ties and bias < 0)
+
     overall = outcomes.bias_of(outcomes.exposed)
-    is_biased = (overall.low > 0 or overall.high < 0) and outcomes.is_notable(overall.estimate)
+    is_biased = (overall.low > 0 or overall.high < 0) and matters(overall.estimate)
+    is_of_median = evidence.quantile is None and evidence.loss.quantile is not None
     if is_biased:
         means = map(outcomes.average, (outcomes.predicted, outcomes.actual))
-        yield f"On the whole {_bias(evidence, outcomes, *means)}."
-    if not (spots and (worst := spots.notable)):
+        start = "It aims at a typical row, so for totals" if is_of_median else "On the whole"
+        yield f"{start} {_bias(evidence, outcomes, *means)}."
+    worst = spots.notable if spots else None
+    if is_of_median or worst is None or not matters(worst.excess.estimate):
         return
     if not (is_biased and worst.excess.low <= overall.estimate <= worst.excess.high):
         where = f"Where {quoted(worst.column)} is {worst.label}"
