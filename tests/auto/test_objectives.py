@@ -58,6 +58,17 @@ def test_predictions_follow_the_exposure_and_add_up(claims):
     assert claims.predict_interval(NEW_X).min() == 0
 
 
+@pytest.mark.parametrize("factor", [1, 4, 12])
+def test_intervals_follow_the_exposure(claims, factor):
+    counts = np.random.default_rng(2).poisson(factor * NEW_MEANS)
+    low, high = claims.predict_interval(NEW_X.assign(years=factor * NEW_X["years"])).T
+    assert 0.8 < np.mean((low <= counts) & (counts <= high)) < 0.94
+
+
+def test_with_no_exposure_the_interval_is_zero(claims):
+    assert_array_equal(claims.predict_interval(NEW_X[:3].assign(years=0.0)), 0)
+
+
 def test_an_offset_of_the_logarithm_is_an_exposure(claims):
     logged = X.assign(years=np.log(X["years"]))
     model = auto(loss="poisson", offset_column="years").fit(logged, COUNTS)

@@ -165,7 +165,8 @@ class AutoRegressor(PredictsIntervals, RegressorMixin, Auto):
         validation = weighing.validation
         self.correction_ = cast(Affine, outcome.correction)
         n_threads = validation.runner.n_threads
-        self._calibrate(weighing.data, outcome.stack.held_out, validation.seed, n_threads)
+        growth = self.loss_.noise_growth
+        self._calibrate(weighing.data, outcome.stack.held_out, validation.seed, n_threads, growth)
         ranks = self.calibration_.calibration.narrowed(outcome.narrowing)
         ranks = replace(ranks, is_centred=not weighing.goal.is_for_quantile)
         self.calibration_ = replace(

@@ -79,5 +79,5 @@ def _score_and_calibration(
     if hard:
         return score, None
     if plan.classes is None:
-        return score, fit_intervals(data, held_out, plan.seed, 1)
+        return score, fit_intervals(data, held_out, plan.seed, 1, aim.loss.noise_growth)
     return score, fit_sets(data, held_out, rows)

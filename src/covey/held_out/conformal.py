@@ -43,12 +43,12 @@ class PredictsIntervals(_Calibrated):
     predict: Callable[[Any], np.ndarray]
 
     def _calibrate(
-        self, data: TrainingData, held_out: np.ndarray, seed: int, n_threads: int
+        self, data: TrainingData, held_out: np.ndarray, seed: int, n_threads: int, growth: float = 0
     ) -> None:
         warn_of_few_units(data)
         if held_out.ndim == 1:
             self.held_out_ = HeldOut.of(data, held_out)
-            self.calibration_ = fit_intervals(data, held_out, seed, n_threads)
+            self.calibration_ = fit_intervals(data, held_out, seed, n_threads, growth)
 
     def predict_interval(self, X: Any, confidence_level: float = 0.9) -> np.ndarray:
         """Return for each row an interval for its target, wider where errors tend to be larger.

@@ -33,12 +33,19 @@ _POWERS = (0.0, 0.25, 0.5, 0.75, 1.1)
 
 
 def fit_intervals(
-    data: TrainingData, held_out: np.ndarray, seed: int, n_threads: int
+    data: TrainingData, held_out: np.ndarray, seed: int, n_threads: int, growth: float = 0.0
 ) -> AdaptiveIntervals:
-    """Calibrate on the rows that have a held-out prediction."""
+    """Calibrate on the rows that have a held-out prediction.
+
+    Errors are measured in units of the prediction to the power ``growth``.
+    """
     rows = scored_rows(held_out)
+    if growth and held_out[rows].any():
+        rows = rows[held_out[rows] > 0]  # With no exposure there is no error, and no unit.
+    else:
+        growth = 0.0
     rows = rows[sample_of(len(rows), _MOST_ROWS, seed)]
-    residuals = (data.y - held_out)[rows]
+    residuals = (data.y - held_out)[rows] / held_out[rows] ** growth
     errors = np.abs(residuals)
     noise, scales = _fit_noise(data, rows, held_out[rows], errors, seed, n_threads)
     weights = take_optional(data.weights, rows)
@@ -47,7 +54,7 @@ def fit_intervals(
         emphasis = scales ** (2 / noise.power)  # the rows' shares of the expected squared error
     units = units_of(data, rows)
     calibration = IntervalCalibration.fit(residuals, scales, weights, units, emphasis)
-    return AdaptiveIntervals(calibration, noise)
+    return AdaptiveIntervals(calibration, noise, growth=growth)
 
 
 def _fit_noise(

@@ -46,11 +46,14 @@ class AdaptiveIntervals:
     """The ranks of the scaled held-out errors, and the model of the scales; None if all are 1.
 
     An end or a quantile is the prediction plus some multiple of the scale, kept within ``bounds``.
+    The scale is also multiplied by the prediction to the power ``growth``, so that it follows an
+    exposure beyond those that the trees saw.
     """
 
     calibration: IntervalCalibration
     noise: NoiseForest | None
     bounds: tuple[float, float] = UNBOUNDED
+    growth: float = 0.0
 
     def intervals(
         self, X: Any, predictions: np.ndarray, confidence_level: float, n_threads: int
@@ -70,6 +73,8 @@ class AdaptiveIntervals:
         scales = np.ones(len(predictions))
         if self.noise is not None:
             scales = self.noise.scales(X, predictions, n_threads)
+        if self.growth:
+            scales = scales * predictions**self.growth
         return (predictions[:, None] + np.outer(scales, multiples)).clip(*self.bounds)
 
 

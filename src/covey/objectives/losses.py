@@ -59,6 +59,11 @@ class Loss(ABC):
         """Whether the raw score is the logarithm of the prediction."""
         return isinstance(self.inverse_link, Exp)
 
+    @property
+    def noise_growth(self) -> float:
+        """The power of the mean to which the loss takes the noise to be in proportion."""
+        return 0.0
+
     @abstractmethod
     def start(self, y: np.ndarray, weights: np.ndarray | None) -> np.ndarray:
         """Return the constant raw scores of least loss."""
@@ -242,6 +247,10 @@ class Tweedie(Loss):
     @property
     def max_step(self) -> float:
         return 3.0
+
+    @property
+    def noise_growth(self) -> float:
+        return self.power / 2
 
     def start(self, y: np.ndarray, weights: np.ndarray | None) -> np.ndarray:
         return np.log([max(np.average(y, weights=weights), 1e-9 * self.unit)])

@@ -106,8 +106,13 @@ KINDS = [
     record(
         "AdaptiveIntervals",
         AdaptiveIntervals,
-        {"calibration": IntervalCalibration, "noise": NoiseForest | None, "bounds": tuple},
-        check=lambda intervals: are_bounds(intervals.bounds),
-        later=("bounds",),
+        {
+            "calibration": IntervalCalibration,
+            "noise": NoiseForest | None,
+            "bounds": tuple,
+            "growth": float,
+        },
+        check=lambda intervals: are_bounds(intervals.bounds) and 0 <= intervals.growth <= 1,
+        later=("bounds", "growth"),
     ),
 ]

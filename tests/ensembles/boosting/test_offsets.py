@@ -97,6 +97,7 @@ def spoilt(value):
         ({}, X, COUNTS.mask(COUNTS.index < 2, -1), "'claims' is not in 2 rows"),
         ({"loss": "squared_error"}, X, COUNTS, "'known' needs a loss for rates"),
         ({"offset_column": "known"}, X, COUNTS, "both the exposure and the offset"),
+        ({"monotonic_cst": {"known": -1}}, X, COUNTS, "rises with its exposure 'known'"),
         ({"offset_column": "unknown"}, X, COUNTS, "no column 'unknown'"),
     ],
 )
@@ -109,3 +110,13 @@ def test_what_makes_no_sense_is_named_and_counted(settings, table, y, message):
 def test_an_offset_cannot_serve_many_classes():
     with pytest.raises(ValueError, match="over two classes"):
         GradientBoostingClassifier(offset_column="known").fit(X, X["b"])
+
+
+@pytest.mark.parametrize("loss", ["poisson", "gamma", "tweedie"])
+def test_by_default_the_predictions_add_up_to_the_target(loss):
+    rng = np.random.default_rng(1)
+    amounts = X["known"] * np.exp(RAW + 1.5 * rng.normal(size=len(X)))
+    weights = rng.integers(0, 3, len(X))
+    model = GradientBoostingRegressor(loss=loss, exposure_column="known", random_state=0)
+    model.fit(X, amounts, sample_weight=weights)
+    assert weights @ model.predict(X) == pytest.approx(weights @ amounts)

@@ -13,6 +13,7 @@ from covey.data.features import Features
 from covey.data.limits import MAX_ROWS
 from covey.data.parameters import BOOLEAN, CALLABLE, NONE, Rule, instance_of, integer, one_of, real
 from covey.data.training import TrainingData, prepare
+from covey.data.warnings import counts_ignored
 from covey.ensembles.boosting.constraints import (
     for_derived_columns,
     read_interactions,
@@ -170,6 +171,8 @@ class GradientBoosting(ReadsDateParts):
         # A date's parts rise and fall as it goes on, which would undo its constraint.
         self._choose_dates(self.date_parts, () if directions is None else directions.nonzero()[0])
         self._find_offsets(self._make_loss(data))
+        self.offsets_.require_rising(directions)
+        table = data.X
         data = self._as_trees_read(data)
         validation = self._read_validation(*held_out)
         given = self._given_settings(earlier, validation is not None)
@@ -180,7 +183,21 @@ class GradientBoosting(ReadsDateParts):
             given, scoring, validation, earlier, n_threads, self.verbose, self.callback
         )
         self._keep(trainer.train(problem), problem.loss)
+        if (
+            self.loss_.has_log_link
+            and problem.settings.early_stopping
+            and "n_estimators" not in given
+        ):
+            self._balance(table, data)
         return self
+
+    def _balance(self, table: Any, data: TrainingData) -> None:
+        """Move the start of a rate, so that the rows' predictions add up to their targets."""
+        if data.y.any():
+            with counts_ignored():
+                predicted = self._description.predict(table)
+            weights = data.row_weights
+            self.start_ = self.start_ + np.log((weights @ data.y) / (weights @ predicted))
 
     def _find_offsets(self, loss: Loss) -> None:
         self.offsets_ = Offsets.find(self.schema_, self._exposure_column, self.offset_column, loss)

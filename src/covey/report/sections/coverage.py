@@ -86,7 +86,9 @@ def _intervals(evidence: Evidence, data: TrainingData, predictions: np.ndarray) 
 
     def calibrate_without(fold: Fold) -> tuple[None, np.ndarray]:
         train, test = fold
-        unaware = fit_intervals(data.take(train), predictions[train], evidence.seed, n_threads)
+        seen = data.take(train), predictions[train]
+        growth = evidence.record.calibration.growth
+        unaware = fit_intervals(*seen, evidence.seed, n_threads, growth)
         return None, unaware.intervals(data.take(test).X, predictions[test], LEVEL, n_threads)
 
     folds = second_folds(data, np.arange(data.n_rows), evidence.seed, 3)
