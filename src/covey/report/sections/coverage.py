@@ -87,7 +87,8 @@ def _intervals(evidence: Evidence, data: TrainingData, predictions: np.ndarray) 
 
     def calibrate_without(fold: Fold) -> tuple[None, np.ndarray]:
         train, test = fold
-        unaware = fit_intervals(data.take(train), predictions[train], evidence.seed, n_threads)
+        seen = data.take(train), predictions[train]
+        unaware = fit_intervals(*seen, evidence.seed, n_threads, own.growth)
         ranks = replace(unaware.calibration, is_centred=own.calibration.is_centred)
         unaware = replace(unaware, calibration=ranks, bounds=own.bounds)
         return None, unaware.intervals(data.take(test).X, predictions[test], LEVEL, n_threads)
