@@ -89,4 +89,6 @@ def test_segments_have_a_score_a_bias_and_a_coverage(call, model):
     assert segment["estimate"] == pytest.approx(deviance(model, south, south["w"]))
     assert segment["coverage"] == pytest.approx(np.average(held, weights=south["w"]))
     assert segment["bias_low"] < segment["bias"] < segment["bias_high"]
-    assert "[red]n" in call("--by region")[1]
+    rows = [line for line in call("--by region")[1].splitlines() if line.startswith("  [red]n")]
+    assert [row.count(" to ") for row in rows] == [1, 2]
+    assert max(map(len, rows)) <= 80

@@ -13,6 +13,8 @@ from covey.data.files.options import ReadOptions
 from covey.inference.scores import figures, interval_name, number_format
 from covey.inference.segment_scores import SegmentScores
 
+_MOST_COLUMNS = 6  # that fit a terminal
+
 
 def evaluate(
     path: str,
@@ -56,8 +58,12 @@ def evaluate(
 
 def _show_segments(score: SegmentScores, has_intervals: bool, classify: bool) -> None:
     cells = score.cells()
-    say()
-    show_table(cells, "<".ljust(len(cells[0]), ">"), bold_row=0)
+    tables = [cells]
+    if len(cells[0]) > _MOST_COLUMNS:  # The score, and then the bias and the coverage.
+        tables = [[row[:4] for row in cells], [[row[0], *row[4:]] for row in cells]]
+    for table in tables:
+        say()
+        show_table(table, "<".ljust(len(table[0]), ">"), bold_row=0)
     say()
     kind = "sets" if classify else "intervals"
     coverage = f"The model gives no prediction {kind}, so there is no coverage."

@@ -72,7 +72,7 @@ def mondays(dates: np.ndarray) -> np.ndarray:
 
 def _values(cells: Cells) -> Segmentation:
     """Keep the commonest values, in their own order, and pool the rest."""
-    used = np.flatnonzero(np.bincount(cells.values))
+    used = np.flatnonzero(np.bincount(cells.values)).tolist()
     levels = sorted({cells.levels[at] for at in used}, key=lambda one: (isinstance(one, str), one))
     place = {level: at for at, level in enumerate(levels)}
     codes = np.array([place.get(level, 0) for level in cells.levels])[cells.values]
@@ -111,7 +111,7 @@ def _spelt(lows: np.ndarray, highs: np.ndarray) -> list[str]:
 def _rounded(end: Any, digits: int) -> str:
     if not isinstance(end, np.floating):
         return str(end)
-    return f"{end:z.{max(digits, _whole_digits(end))}g}"
+    return f"{end:z.{max(digits, _whole_digits(float(end)))}g}"
 
 
 def _whole_digits(number: float) -> int:

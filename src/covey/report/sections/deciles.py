@@ -70,8 +70,10 @@ def deciles_section(evidence: Evidence, outcomes: Outcomes) -> Section:
         for own in (rows[codes == code] for code in range(codes.max() + 1))
     ]
     has_lift = judged is outcomes and own_gains(evidence, outcomes) is not None
-    figures = [_figure(judged, bands), _table(judged, bands, has_lift), *_gains(evidence, outcomes)]
-    blocks: list[Block] = [Text(_introduction(evidence, len(bands))), Grid(figures)]
+    grid = Grid(
+        [_figure(judged, bands), _table(judged, bands, has_lift), *_gains(evidence, outcomes)]
+    )
+    blocks: list[Block] = [Text(_introduction(evidence, len(bands))), grid]
     return Section("deciles", _TITLE, blocks)
 
 

@@ -116,6 +116,7 @@ def find_rivals(evidence: Evidence, moments: np.ndarray, series: Series) -> list
     """Compare the model with each season that the rows reach back to, the hardest to beat first."""
     if evidence.class_names and (evidence.positive is None or not evidence.has_probabilities):
         return []
+    assert evidence.table.time is not None
     is_dated = moments.dtype.kind == "M"
     for seasons in (_of_dates if is_dated else _of_ranks)(moments, evidence.table.time):
         rivals: dict[str, Rival] = {}

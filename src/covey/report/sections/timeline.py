@@ -136,6 +136,7 @@ def _matching(evidence: Evidence, series: Series) -> str:
     if series.columns:
         return f" It is that of the same {joined(list(map(quoted, series.columns)))}."
     table = evidence.table
+    assert table.time is not None
     if len(np.unique(table.time)) == table.n_rows and table.groups is None:
         return ""
     among = " in the same group" * (table.groups is not None)
