@@ -85,7 +85,7 @@ plugins:
             extensions: [docs/api/docstrings.py]
             docstring_style: numpy
             # The last are the methods with which covey itself builds and lays out results.
-            filters: ["!^_", "!^set_.+_request$", "!^(of|cells|caution)$"]
+            filters: ["!^_", "!^set_.+_request$", "!^(of|cells|footnotes|caution)$"]
             inherited_members: true
             merge_init_into_class: true
             separate_signature: true

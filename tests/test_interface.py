@@ -14,7 +14,7 @@ from covey.cli.app import app
 RECORD = Path(__file__).with_name("interface.txt")
 RESULTS = Path(__file__).parents[1] / "docs/api/results.md"
 # As in mkdocs.yml: private names, scikit-learn's routing, and what builds or lays out a result.
-UNLISTED = re.compile(r"_.*|set_.+_request|of|cells|caution")
+UNLISTED = re.compile(r"_.*|set_.+_request|of|cells|footnotes|caution")
 
 
 def parameters(name, function):

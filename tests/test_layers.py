@@ -35,7 +35,7 @@ SUB_FOLDERS = {
     "ensembles.bagging": set(),
     "ensembles.boosting": set(),
     "ensembles.stacking": {"named"},
-    "report.sections": {"blocks", "drawing", "evidence", "refit_budget", "wording"},
+    "report.sections": {"blocks", "cautions", "drawing", "evidence", "refit_budget", "wording"},
 }
 # These know a model only by its nodes, its members and its record.
 READERS = ("explain", "report", "plot", "dask", "model.card")

@@ -32,7 +32,7 @@ from covey.objectives.names import (
     loss_name,
 )
 from covey.objectives.offsets import EXPOSURE_DOCS, OFFSET_DOCS, Offsets, without_offset
-from covey.objectives.task import positive_class
+from covey.objectives.task import positive_of
 from covey.resampling.schemes import permutation
 
 _LEAST_RATE = 1e-6  # of the mean rate: a forest may predict 0, whose deviance is infinite
@@ -272,8 +272,7 @@ class AutoClassifier(PredictsSets, Classifier, Auto):
 
     def _goal(self, data: TrainingData) -> Goal:
         labels = self.classes_.tolist()
-        totals = np.bincount(data.y, data.weights, len(labels))
-        positive = positive_class(labels, totals, self.pos_label)
+        positive = positive_of(data, self.pos_label)
         self.pos_label_ = None if positive is None else labels[positive]
         metric = resolve_metric(self.metric, self.classes_, positive)
         self.loss_ = LogLoss(len(labels))

@@ -197,7 +197,8 @@ class GradientBoosting(ReadsDateParts):
             with counts_ignored():
                 predicted = self._description.predict(table)
             weights = data.row_weights
-            self.start_ = self.start_ + np.log((weights @ data.y) / (weights @ predicted))
+            shortfall = (weights @ data.y) / (weights @ predicted)
+            self.start_: np.ndarray = self.start_ + np.log(shortfall)
 
     def _find_offsets(self, loss: Loss) -> None:
         self.offsets_ = Offsets.find(self.schema_, self._exposure_column, self.offset_column, loss)
