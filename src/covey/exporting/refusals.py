@@ -1,0 +1,84 @@
+"""Saying what in a model a format cannot express, and what to do about it."""
+
+from collections.abc import Iterable, Iterator
+from typing import Any, NamedTuple
+
+import numpy as np
+from sklearn.dummy import DummyClassifier
+
+from covey.data.warnings import listing, repr_listing
+from covey.exporting.values import Value, make
+from covey.features.step import Step
+from covey.model.description import describe, members_of
+from covey.model.leaves import Opaque, Smooth
+from covey.model.nodes import Input
+
+DISTILL = (
+    "Fit one booster to this model's answers with covey.distill, or the command covey distill, "
+    "and export that."
+)
+
+
+class Obstacle(NamedTuple):
+    """What cannot be expressed, the ``part`` of a member that it is, and any further remedy."""
+
+    what: str
+    part: Any = None
+    remedy: str = ""
+
+
+def inexpressible(obstacle: Obstacle) -> Value:
+    """Return a value that stops an export, but only if the answers depend on it."""
+    return make("inexpressible", (), data=obstacle)
+
+
+def words_obstacle(name: str, step: Step | None = None) -> Obstacle:
+    """Name a column that is read as text."""
+    remedy = " Or fit with text_features=None, which reads text as categories."
+    return Obstacle(f"the text in column {name!r}", step, remedy)
+
+
+def foreign_parts(model: Any) -> Iterator[Obstacle]:
+    """Name the estimators in a model that covey cannot see into."""
+    for node in describe(model).output.nodes():
+        if isinstance(node, Opaque) and not _is_constant(node.estimator):
+            name = type(node.estimator).__name__
+            yield Obstacle(f"the foreign estimator {name}", node.estimator)
+
+
+def constant_outputs(node: Opaque) -> list[float]:
+    """Return the outputs of what stands for a member that drew a single class."""
+    return node.outputs(np.empty((1, 0)))[0].astype(float).tolist()
+
+
+def refuse(model: Any, form: str, obstacles: Iterable[Obstacle]) -> None:
+    """Raise a ValueError that names the obstacles and their members, if there are any."""
+    parts: dict[str, set[int]] = {}
+    remedies = {DISTILL: None}
+    for what, part, remedy in obstacles:
+        parts.setdefault(what, set()).add(id(part))
+        remedies[remedy] = None
+    if parts:
+        named = [what + _whereabouts(model, own) for what, own in parts.items()]
+        raise ValueError(f"{form} cannot express {listing(named, limit=8)}. {''.join(remedies)}")
+
+
+def _is_constant(estimator: Any) -> bool:
+    return type(estimator) is DummyClassifier and len(estimator.classes_) == 1
+
+
+def _whereabouts(model: Any, parts: set[int]) -> str:
+    members = (one for one in members_of(model) if parts & set(map(id, _parts_of(one.model))))
+    names = list(dict.fromkeys(member.name for member in members if member.name))
+    return f" (in {repr_listing(names)})" if names else ""
+
+
+def _parts_of(model: Any) -> Iterator[Any]:
+    for node in describe(model).output.nodes():
+        match node:
+            case Opaque():
+                yield node.estimator
+            case Smooth(head=head) if head is not None:
+                yield head
+            case Input():
+                yield from node.steps

@@ -1,0 +1,76 @@
+"""How categories, labels and the names of columns are written outside Python."""
+
+from collections.abc import Callable, Iterable, Sequence
+
+import numpy as np
+import polars as pl
+
+from covey.data.cells import Level
+from covey.data.warnings import warn
+
+_EXACT_IN_FLOAT64 = 2**53
+
+
+def level_texts(levels: Sequence[Level]) -> dict[str, int]:
+    """Return a category's code for each way of writing it as text."""
+    texts = {text: code for code, level in enumerate(levels) for text in _spellings(level)}
+    return texts | {level: code for code, level in enumerate(levels) if isinstance(level, str)}
+
+
+def are_numbers(levels: Sequence[Level]) -> bool:
+    """Tell whether some categories can be told apart as floats."""
+    return all(
+        type(level) is float or (type(level) is int and abs(level) <= _EXACT_IN_FLOAT64)
+        for level in levels
+    )
+
+
+def label_texts(classes: np.ndarray) -> list[str]:
+    """Return labels as ``covey predict`` writes them."""
+    labels = pl.Series(classes.tolist(), strict=False)
+    if labels.dtype in (pl.Object, pl.Duration):
+        return list(map(str, classes.tolist()))
+    return labels.cast(pl.String).to_list()
+
+
+def plain_labels(classes: np.ndarray) -> list[Level]:
+    """Return labels as they were given if they are all of one plain type, and else as text."""
+    labels = classes.tolist()
+    is_plain = set(map(type, labels)) in ({str}, {bool}, {int}, {float})
+    return labels if is_plain and classes.dtype.kind not in "mM" else label_texts(classes)
+
+
+def make_room(
+    inputs: Sequence[str], added: Iterable[str], key: Callable[[str], str] = str
+) -> dict[str, str]:
+    """Return new names for the inputs that have ours, and warn. Equal names have equal keys."""
+    ours = set(map(key, added))
+    taken = ours | set(map(key, inputs))
+    renamed = {}
+    for name in inputs:
+        if key(name) in ours:
+            renamed[name] = free_name(f"input_{name}", taken, key)
+    if renamed:
+        warn(f"The input's own {', '.join(renamed)} became {', '.join(renamed.values())}.")
+    return renamed
+
+
+def free_name(name: str, taken: set[str], key: Callable[[str], str] = str) -> str:
+    """Return the name, numbered if its key is ``taken``, to which that is then added."""
+    free = name
+    number = 1
+    while key(free) in taken:
+        number += 1
+        ending = f"_{number}"
+        stem = name
+        while not key(stem + ending).endswith(ending):  # the key of a long name is cut short
+            stem = stem[:-1]
+        free = stem + ending
+    taken.add(key(free))
+    return free
+
+
+def _spellings(level: Level) -> list[str]:
+    if isinstance(level, bool):
+        return [str(level), str(level).lower(), str(int(level))]
+    return [str(level), f"{level}.0"] if isinstance(level, int) else [str(level)]
