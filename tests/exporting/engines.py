@@ -140,7 +140,7 @@ def run_duckdb(query, X, table):
     with duckdb.connect(config={"threads": 1}) as database:
         database.from_arrow(X.to_arrow()).create("given")
         database.execute(f"ALTER TABLE given RENAME TO {quoted(table)}")
-        result = database.execute(query).to_arrow_table()
+        result = database.sql(query).to_arrow_table()
     return result.column_names, list(zip(*(one.to_pylist() for one in result.columns), strict=True))
 
 
