@@ -53,10 +53,10 @@ class Dump:
         prediction = self.outputs(content["prediction"], row)
         if (interval := content.get("interval")) is None:
             return {"prediction": prediction}
-        scale = 1
+        scale = prediction ** interval["growth"]
         if "scale" in interval:
             row = self.follow(interval["steps"], row).adding([interval["adds"]], prediction)
-            scale = self.outputs(interval["scale"], row)
+            scale *= self.outputs(interval["scale"], row)
         ends = (prediction + scale * floats(interval["multiples"])).clip(*floats(interval["bounds"]))
         return {"prediction": prediction, "lower": ends[0], "upper": ends[1]}
 

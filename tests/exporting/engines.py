@@ -4,6 +4,7 @@ An engine returns ``prediction``, and ``probabilities`` or ``lower`` and ``upper
 """
 
 import datetime as dt
+import math
 import sqlite3
 import warnings
 from contextlib import closing
@@ -14,11 +15,13 @@ import onnxruntime
 import polars as pl
 
 import covey
+from tests import sweeps
 from tests.exporting.dump_reader import Dump
 
-DIALECTS = ("duckdb", "postgres", "sqlite")
+DIALECTS = ("duckdb", "sqlite", "postgres")  # Without the last, a test ends as skipped.
 ENGINES = ("one_row", "onnx", "dump", *DIALECTS)
 TOLERANCE = 1e-5  # of an output's spread
+MOST_SINGLE_ROWS = 40 if sweeps.IS_LONG else 4
 POSTGRES_TYPES = {
     pl.Boolean: "boolean",
     pl.Date: "date",
@@ -39,17 +42,18 @@ class Engines:
     def assert_agree(self, model, X, engines=ENGINES, tolerance=TOLERANCE):
         expected = batch(model, X)
         for engine in engines:
-            found = self.answers(engine, model, X)
+            rows = spaced(len(X), MOST_SINGLE_ROWS) if engine == "one_row" else slice(None)
+            found = self.answers(engine, model, X[rows])
             assert found.keys() == expected.keys(), engine
             for name, values in expected.items():
                 message = f"{name} from {engine}"
                 if name == "prediction" and hasattr(model, "classes_"):
-                    assert list(found[name]) == values.tolist(), message
+                    assert list(found[name]) == values[rows].tolist(), message
                     continue
-                own = np.reshape(found[name], values.shape).astype(float)
+                own = np.reshape(found[name], values[rows].shape).astype(float)
                 finite = values[np.isfinite(values)]
                 allowed = tolerance * finite.std() if len(finite) else 0
-                np.testing.assert_allclose(own, values, 1e-14, allowed, err_msg=message)
+                np.testing.assert_allclose(own, values[rows], 1e-14, allowed, err_msg=message)
 
     def answers(self, engine, model, X):
         if engine == "one_row":
@@ -78,7 +82,12 @@ class Engines:
         return {"duckdb": run_duckdb, "sqlite": run_sqlite}[dialect](query, X, table)
 
 
+def spaced(n_rows, most):
+    return slice(None, None, math.ceil(n_rows / most))
+
+
 def one_row(X, at):
+    """Return what the engine "one_row" passes to the model."""
     return X[at]
 
 

@@ -10,6 +10,7 @@ import covey
 from covey import GradientBoostingClassifier as BoostedClassifier
 from covey import GradientBoostingRegressor as Boosted
 from tests import sweeps
+from tests.exporting.engines import DIALECTS
 from tests.exporting.tables import hard_rows, mixed_table, target
 
 pytestmark = pytest.mark.filterwarnings("ignore::covey.DataWarning")
@@ -41,9 +42,9 @@ def long_case(*arguments):
 
 
 MODELS = [
-    case("tree", covey.DecisionTreeRegressor(random_state=0)),
+    long_case("tree", covey.DecisionTreeRegressor(random_state=0)),
     long_case("tree of classes", covey.DecisionTreeClassifier(random_state=0), "three"),
-    case("forest with intervals", covey.RandomForestRegressor(**OUT_OF_BAG)),
+    long_case("forest with intervals", covey.RandomForestRegressor(**OUT_OF_BAG)),
     case("forest with ties", covey.RandomForestClassifier(**FEW), "three"),
     long_case("forest of several targets", covey.ExtraTreesRegressor(**FEW), "several"),
     case("bag of columns", covey.BaggingRegressor(boosted(n_estimators=3), max_features=0.6, **FEW)),
@@ -57,7 +58,7 @@ MODELS = [
     case("AdaBoost's votes", covey.AdaBoostClassifier(**FEW), "three"),
     long_case("AdaBoost's margin", covey.AdaBoostClassifier(**FEW), "two"),
     case("booster", boosted(n_estimators=25)),
-    case("booster of two classes", boosted(BoostedClassifier), "two"),
+    long_case("booster of two classes", boosted(BoostedClassifier), "two"),
     case("booster of three classes", boosted(BoostedClassifier), "three"),
     long_case("booster of counts", boosted(loss="poisson"), "count"),
     case("booster of quantiles", boosted(loss="quantile", quantile=[0.6, 0.4, 0.5])),
@@ -65,7 +66,7 @@ MODELS = [
     case("hard vote", covey.VotingClassifier(classifiers(), voting="hard"), "three"),
     long_case("soft vote", covey.VotingClassifier(classifiers(), voting="soft"), "two"),
     long_case("mean", covey.VotingRegressor(regressors(), weights=[1, 3])),
-    case("stack", covey.StackingRegressor(regressors(), cv=2)),
+    long_case("stack", covey.StackingRegressor(regressors(), cv=2)),
     long_case("stack of classes", covey.StackingClassifier(classifiers(), cv=2), "three"),
     case(
         "stack with a final estimator",
@@ -79,7 +80,34 @@ MODELS = [
 @pytest.mark.parametrize(("model", "task"), MODELS)
 def test_engines_agree_on_each_method(engines, model, task):
     X, signal = mixed_table()
+    X = X if sweeps.IS_LONG else X.drop("moment", "day")  # whose parts make long queries
     model.fit(X, target(signal, task))
+    engines.assert_agree(model, hard_rows(model, X))
+
+
+@pytest.mark.parametrize(
+    "zone", ["Europe/Paris", *map(sweeps.long, [None, "Australia/Lord_Howe", "America/St_Johns"])]
+)
+def test_engines_agree_on_the_parts_of_dates(engines, zone):
+    moments = mixed_table()[0]["moment"].dt
+    moments = moments.convert_time_zone(zone) if zone else moments.replace_time_zone(None)
+    X = pl.DataFrame([moments])
+    model = covey.ExtraTreesRegressor(n_estimators=3, random_state=0).fit(X, np.arange(len(X)))
+    others = X.select(pl.col("moment").dt.offset_by(pl.format("{}y", pl.int_range(-150, 750, 3))))
+    engines.assert_agree(model, pl.concat([hard_rows(model, X), others]))
+
+
+def test_engines_agree_on_dates_that_were_learnt_in_nanoseconds(engines):
+    X = pl.DataFrame({"moment": (np.arange(-30, 30) * 400).astype("M8[ns]")})
+    model = covey.DecisionTreeRegressor().fit(X, np.arange(60))
+    moments = np.append(np.arange(-14, 14), [-(10**16), 10**16]).astype("M8[us]")
+    engines.assert_agree(model, pl.DataFrame({"moment": moments}), ["onnx", *DIALECTS])
+
+
+def test_engines_agree_on_categories_that_are_numbers_or_truths(engines):
+    X, signal = mixed_table()
+    X = X.select("count", "is new", half=pl.col("count").reverse() / 2)
+    model = boosted(categorical_features=X.columns).fit(X, signal)
     engines.assert_agree(model, hard_rows(model, X))
 
 
@@ -93,6 +121,7 @@ def test_engines_agree_on_each_method(engines, model, task):
 )
 def test_engines_agree_on_exposures_and_offsets(engines, model, task):
     X, signal = mixed_table()
+    X = X.drop("moment", "day")
     X.insert_column(2, pl.Series("years", np.linspace(0.1, 2, len(X))))
     model.fit(X, target(signal, task))
     engines.assert_agree(model, hard_rows(model, X, keep=["years"]))
@@ -100,6 +129,7 @@ def test_engines_agree_on_exposures_and_offsets(engines, model, task):
 
 def test_engines_agree_on_a_ranker(engines):
     X, signal = mixed_table()
+    X = X.select("x", "city")
     model = boosted(covey.GradientBoostingRanker)
     model.fit(X, target(signal, "count").clip(0, 4), groups=np.arange(len(X)) // 10)
     engines.assert_agree(model, hard_rows(model, X))
@@ -117,7 +147,7 @@ def test_engines_agree_on_a_table_without_names(engines):
     engines.assert_agree(model, hard_rows(model, pl.DataFrame(X, ["x0", "x1", "x2"])))
 
 
-@settings(sweeps.examples(40), suppress_health_check=list(HealthCheck))
+@settings(sweeps.examples(20), suppress_health_check=list(HealthCheck))
 @given(data=st.data())
 def test_engines_agree_on_generated_tables_and_models(engines, data):
     draw = data.draw

@@ -88,6 +88,7 @@ class _Nodes:
         content: Json = {
             "confidence_level": level,
             "multiples": intervals.calibration.ends(level),
+            "growth": intervals.growth,
             "bounds": intervals.bounds,
         }
         if (noise := intervals.noise) is None:

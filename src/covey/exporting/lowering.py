@@ -96,6 +96,8 @@ class _Lowering:
         if (noise := intervals.noise) is not None:
             table = Table(()) if noise.schema is None else table.encoded(noise.schema, self._encode)
             [scale] = self.outputs(noise.node(1), table.widened([prediction]))
+        if intervals.growth:
+            scale *= prediction**intervals.growth
         ends = intervals.calibration.ends(level)
         return [(prediction + scale * end).clipped(*intervals.bounds) for end in ends]
 

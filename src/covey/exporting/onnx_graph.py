@@ -70,10 +70,9 @@ class Graph:
 
         The ends may be given for each column. Below the first entry, the result is ``low``.
         """
-        table = self.constant(ascending)
         found = self.op("Expand", low, self.op("Shape", values))
         for bit in reversed(range(int(np.max(high - low)).bit_length())):
             probe = self.op("Min", self.op("Add", found, 1 << bit), high)
-            is_reached = self.op("LessOrEqual", self.op("Gather", table, probe), values)
+            is_reached = self.op("LessOrEqual", self.op("Gather", ascending, probe), values)
             found = self.op("Where", is_reached, probe, found)
         return found

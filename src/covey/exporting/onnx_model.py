@@ -31,8 +31,6 @@ _TYPES = {
 
 def onnx_bytes(program: Program, name: str, confidence_level: float) -> bytes:
     """Return the file of a program that has no obstacles."""
-    if "" in program.inputs:
-        raise ValueError("An input of ONNX needs a name. Name the column '', and fit again.")
     ends = ["lower", "upper"] if program.interval else []
     output_names = ["prediction", *["probabilities"] * bool(program.probabilities), *ends]
     renamed = make_room(list(program.inputs), output_names)

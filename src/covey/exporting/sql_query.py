@@ -41,7 +41,7 @@ def sql_text(program: Program, dialect: Dialect, table: str) -> str:
 
 
 def _table(table: str) -> Sql:
-    parts = table.split(".")
+    parts = table.split(".") if isinstance(table, str) else [""]
     if len(parts) > 3 or not all(parts):
         raise ValueError(f"table must be a name, such as 'input' or 'sales.new', not {table!r}.")
     places = dict(zip(["this", "db", "catalog"], map(name, reversed(parts)), strict=False))

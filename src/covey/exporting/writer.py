@@ -11,8 +11,10 @@ from covey.exporting.dump import dump_text
 from covey.exporting.lowering import lower
 from covey.exporting.refusals import DISTILL, foreign_parts, refuse
 from covey.model.estimator import TableEstimator, require_fitted
+from covey.model.record import FitRecord
 
 _FORMATS = {".onnx": "ONNX", ".sql": "SQL", ".json": "JSON"}
+_USUAL_LEVEL = 0.9
 
 
 def export(
@@ -21,7 +23,7 @@ def export(
     *,
     dialect: str = "duckdb",
     table: str = "input",
-    confidence_level: float = 0.9,
+    confidence_level: float = _USUAL_LEVEL,
 ) -> None:
     """Write a fitted model in a form that predicts without covey: ONNX, SQL or JSON.
 
@@ -59,6 +61,11 @@ def export(
     require_fitted(model)
     refuse(model, form, foreign_parts(model))
     level = float(confidence_level)
+    record = FitRecord.of(model)
+    if level != _USUAL_LEVEL and (record.classes is not None or record.calibration is None):
+        raise ValueError(f"This {type(model).__name__} has no intervals. Leave the level out.")
+    if form != "JSON" and "" in record.names:
+        raise ValueError(f"In {form} a column needs a name. Name the column '', and fit again.")
     if form == "ONNX":
         content = _onnx(model, level)
     elif form == "SQL":
