@@ -57,7 +57,9 @@ class Dump:
         if "scale" in interval:
             row = self.follow(interval["steps"], row).adding([interval["adds"]], prediction)
             scale *= self.outputs(interval["scale"], row)
-        ends = (prediction + scale * floats(interval["multiples"])).clip(*floats(interval["bounds"]))
+        ends = (prediction + scale * floats(interval["multiples"])).clip(
+            *floats(interval["bounds"])
+        )
         return {"prediction": prediction, "lower": ends[0], "upper": ends[1]}
 
     def outputs(self, number, row):
@@ -124,7 +126,9 @@ class Dump:
             return np.array(value)
 
         if id(part) not in self._arrays:
-            self._arrays[id(part)] = SimpleNamespace(**{k: converted(k, v) for k, v in part.items()})
+            self._arrays[id(part)] = SimpleNamespace(
+                **{k: converted(k, v) for k, v in part.items()}
+            )
         return self._arrays[id(part)]
 
 
@@ -152,8 +156,12 @@ def encoded(cell, column):
 def derived(step, row):
     match step.step:
         case "TargetStatistics":
-            levels = [-1 if row.numbers[name] is None else row.numbers[name] for name in step.columns]
-            return np.concatenate([means[:, at] for means, at in zip(step.means, levels, strict=True)])
+            levels = [
+                -1 if row.numbers[name] is None else row.numbers[name] for name in step.columns
+            ]
+            return np.concatenate(
+                [means[:, at] for means, at in zip(step.means, levels, strict=True)]
+            )
         case "DateParts":
             values = [part for name in step.columns for part in date_parts(name, row)]
         case "Pairs":

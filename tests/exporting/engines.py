@@ -107,7 +107,9 @@ def joined(rows, join):
 
 def by_kind(columns):
     """Join the columns of a query that one array holds elsewhere."""
-    found = {name: columns.pop(name) for name in ("prediction", "lower", "upper") if name in columns}
+    found = {
+        name: columns.pop(name) for name in ("prediction", "lower", "upper") if name in columns
+    }
     if columns:
         name = "probabilities" if "prediction" in found else "prediction"
         found[name] = np.array(list(columns.values()), float).T
@@ -157,6 +159,8 @@ def run_sqlite(query, X, table):
     def stored(cell):
         if isinstance(cell, dt.timedelta):
             return cell.total_seconds()
+        if isinstance(cell, dt.datetime) and cell.tzinfo and cell.utcoffset().seconds % 60:
+            cell = cell.astimezone(dt.UTC)  # SQLite reads no seconds in an offset
         return cell.isoformat() if isinstance(cell, dt.date) else cell
 
     with closing(sqlite3.connect(":memory:")) as database:

@@ -47,7 +47,9 @@ MODELS = [
     long_case("forest with intervals", covey.RandomForestRegressor(**OUT_OF_BAG)),
     case("forest with ties", covey.RandomForestClassifier(**FEW), "three"),
     long_case("forest of several targets", covey.ExtraTreesRegressor(**FEW), "several"),
-    case("bag of columns", covey.BaggingRegressor(boosted(n_estimators=3), max_features=0.6, **FEW)),
+    case(
+        "bag of columns", covey.BaggingRegressor(boosted(n_estimators=3), max_features=0.6, **FEW)
+    ),
     long_case("bag of trees", covey.BaggingClassifier(bootstrap_features=True, **FEW), "two"),
     case(
         "bag whose members miss classes",

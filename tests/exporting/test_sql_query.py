@@ -91,7 +91,7 @@ def test_a_booster_of_a_thousand_trees_runs(engines, n_leaves):
 
 
 def test_postgres_does_not_compile_the_trees(engines):
-    """It does so for a query that it takes for costly, which then needs minutes."""
+    """It does so for a query that it takes for costly, and is slow on so many branches."""
     X = pl.DataFrame({"x": np.arange(250.0)})
     query = engines.query(tree(X, X["x"]), "postgres", table="many")
     many = "WITH many AS (SELECT generate_series(1, 200000) AS x)"

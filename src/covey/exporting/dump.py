@@ -1,8 +1,6 @@
 """A model's nodes as JSON, with the user's names and real thresholds: see docs/json-export.md."""
 
-import json
 import math
-from collections.abc import Iterator
 from dataclasses import fields, is_dataclass
 from itertools import pairwise
 from typing import Any, NamedTuple
@@ -13,6 +11,7 @@ import covey
 from covey.data.cells import LARGEST
 from covey.data.columns import Column
 from covey.exporting.added_names import added_names
+from covey.exporting.json_text import json_text
 from covey.exporting.refusals import constant_outputs
 from covey.exporting.spelling import free_name, plain_labels
 from covey.exporting.tables import Table, input_names
@@ -64,7 +63,7 @@ def dump_text(model: Any, confidence_level: float) -> str:
         content["prediction"] = output
         if (calibration := FitRecord.of(model).calibration) is not None:
             content["interval"] = nodes.interval(calibration, confidence_level, table)
-    return "".join(_lines(_plain(content | {"nodes": nodes.listed}), "")) + "\n"
+    return json_text(content | {"nodes": nodes.listed}) + "\n"
 
 
 class _Nodes:
@@ -206,7 +205,9 @@ def _tree(tree: PlainTree, table: Table[_Named]) -> list[Json]:
     """List the splits, and then the leaves."""
     places = np.where(tree.children < 0, len(tree.tests) + ~tree.children, tree.children).tolist()
     listed = []
-    each = zip(tree.columns, tree.tests, tree.missing_goes_left, places, strict=True)
+    each = zip(
+        tree.columns.tolist(), tree.tests, tree.missing_goes_left.tolist(), places, strict=True
+    )
     for position, test, missing_goes_left, (left, right) in each:
         name, column = table.columns[position]
         missing = "left" if missing_goes_left else "right"
@@ -256,39 +257,3 @@ def _fields(part: Any, names: np.ndarray | None = None) -> Json:
         elif field.name != "schema":
             content[field.name] = _fields(value, names) if is_dataclass(value) else value
     return content
-
-
-def _plain(value: Any) -> Any:
-    """Return JSON's own types, with text for the numbers that it lacks."""
-    if isinstance(value, np.ndarray | np.generic):
-        is_plain = value.dtype.kind in "iub" or (value.dtype.kind == "f" and np.isfinite(value).all())
-        return value.tolist() if is_plain else _plain(value.tolist())
-    if isinstance(value, dict):
-        return {key: _plain(item) for key, item in value.items()}
-    if isinstance(value, list | tuple):
-        return list(map(_plain, value))
-    return str(value) if isinstance(value, float) and not math.isfinite(value) else value
-
-
-def _lines(value: Any, indent: str) -> Iterator[str]:
-    """Write JSON in which each innermost object, such as a split, has one line."""
-    items = list(value.values()) if isinstance(value, dict) else value
-    if not _holds_objects(items):
-        yield json.dumps(value, ensure_ascii=False, allow_nan=False)
-        return
-    keys = [f'"{key}": ' for key in value] if isinstance(value, dict) else [""] * len(items)
-    opening, closing = "{}" if isinstance(value, dict) else "[]"
-    for position, (key, item) in enumerate(zip(keys, items, strict=True)):
-        yield f"{',' if position else opening}\n{indent} {key}"
-        yield from _lines(item, indent + " ")
-    yield f"\n{indent}{closing}"
-
-
-def _holds_objects(items: Any) -> bool:
-    if not isinstance(items, list):
-        return False
-    return any(isinstance(item, dict) or _holds_objects(_first_of(item)) for item in items)
-
-
-def _first_of(item: Any) -> Any:
-    return item[:1] if isinstance(item, list) else None

@@ -79,7 +79,9 @@ def _input_type(name: str, readings: list[Column]) -> int:
     return types.pop()
 
 
-def _outputs(program: Program, graph: Graph, inputs: Mapping[str, GraphInput]) -> list[ValueInfoProto]:
+def _outputs(
+    program: Program, graph: Graph, inputs: Mapping[str, GraphInput]
+) -> list[ValueInfoProto]:
     tensors = Tensors(graph, inputs)
     tensors.add(program.answers)
     outputs = []

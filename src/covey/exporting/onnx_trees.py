@@ -55,7 +55,9 @@ def _ensemble(
     first_leaves = np.cumsum([0, *(len(tree.values) for tree in trees[:-1])])
     children = np.concatenate([tree.children for tree in trees]).T
     is_leaf = children < 0
-    children = np.where(is_leaf, ~children + first_leaves.repeat(sizes), children + roots.repeat(sizes))
+    children = np.where(
+        is_leaf, ~children + first_leaves.repeat(sizes), children + roots.repeat(sizes)
+    )
     tests = [test for tree in trees for test in tree.tests]
     is_member = np.array([type(test) is tuple for test in tests])
     members = [code for test in tests if type(test) is tuple for code in (*test, math.nan)]

@@ -11,7 +11,7 @@ from covey.exporting.values import Value, make
 from covey.features.step import Step
 from covey.model.description import describe, members_of
 from covey.model.leaves import Opaque, Smooth
-from covey.model.nodes import Input
+from covey.model.nodes import Input, Node, Sum
 
 DISTILL = (
     "Fit one booster to this model's answers with covey.distill, or the command covey distill, "
@@ -40,7 +40,7 @@ def words_obstacle(name: str, step: Step | None = None) -> Obstacle:
 
 def foreign_parts(model: Any) -> Iterator[Obstacle]:
     """Name the estimators in a model that covey cannot see into."""
-    for node in describe(model).output.nodes():
+    for node in _asked(describe(model).output, np.empty(0, np.intp)):
         if isinstance(node, Opaque) and not _is_constant(node.estimator):
             name = type(node.estimator).__name__
             yield Obstacle(f"the foreign estimator {name}", node.estimator)
@@ -61,6 +61,15 @@ def refuse(model: Any, form: str, obstacles: Iterable[Obstacle]) -> None:
     if parts:
         named = [what + _whereabouts(model, own) for what, own in parts.items()]
         raise ValueError(f"{form} cannot express {listing(named, limit=8)}. {''.join(remedies)}")
+
+
+def _asked(node: Node, sources: np.ndarray) -> Iterator[Node]:
+    """Yield a node and all below it, but for the members of no weight."""
+    yield node
+    weights = dict(node.weighted()) if isinstance(node, Sum) else {}
+    for child, own in node.branches(sources):
+        if not weights or child in weights:
+            yield from _asked(child, own)
 
 
 def _is_constant(estimator: Any) -> bool:

@@ -73,4 +73,6 @@ def free_name(name: str, taken: set[str], key: Callable[[str], str] = str) -> st
 def _spellings(level: Level) -> list[str]:
     if isinstance(level, bool):
         return [str(level), str(level).lower(), str(int(level))]
+    if level == 0:
+        return ["0", "0.0", "-0.0"]
     return [str(level), f"{level}.0"] if isinstance(level, int) else [str(level)]

@@ -147,12 +147,6 @@ class Postgres(Dialect):
             return cast(infix(exp.Mul, seconds, 10**6), "BIGINT")
         return super().read(cast(column, "INT") if kind == "boolean" else column, kind)
 
-    def first_step(self, columns: list[Sql], table: Sql) -> Sql:
-        # The planner takes one row of these many for cheap. Otherwise it would start its JIT
-        # compiler for even a small table, which needs minutes for so many branches.
-        repeats = call("generate_series", 1, 10**9)
-        return exp.Select(expressions=[*columns, repeats])
-
     def fenced(self, step: Sql) -> Sql:
         return step.offset(0, copy=False)
 
@@ -160,7 +154,12 @@ class Postgres(Dialect):
         return exp.column(column.name, SCORED)
 
     def query(self, result: Sql, table: Sql, steps: Steps, last: Sql, answers: list[Sql]) -> Sql:
-        one_row = exp.Select(expressions=[exp.Star()]).from_(last).limit(1)
+        # The planner takes the first of so many rows for cheap; the others are never made. Else it
+        # would start its JIT compiler for even a small table, and that is slow on many branches.
+        many = exp.Table(this=call("generate_series", 1, 10**9))
+        names = dict.fromkeys(answer.name for answer in answers)
+        padding = exp.Select(expressions=[exp.Null() for _ in names]).from_(many)
+        one_row = exp.select(*names).from_(last).union(padding, distinct=False).limit(1)
         scored = exp.Lateral(this=exp.Subquery(this=steps(one_row)), alias=_alias(SCORED))
         return result.from_(table, copy=False).join(scored, join_type="CROSS", copy=False)
 

@@ -72,7 +72,9 @@ def _answer_names(program: Program, dialect: Dialect) -> list[str]:
     taken: set[str] = set()
     free = [free_name(wanted, taken, dialect.key) for wanted in names]
     if numbered := [new for old, new in zip(names, free, strict=True) if new != old]:
-        warn(f"{dialect.title} would merge the names of some classes: see {repr_listing(numbered)}.")
+        warn(
+            f"{dialect.title} would merge the names of some classes: see {repr_listing(numbered)}."
+        )
     return free
 
 
@@ -85,7 +87,9 @@ def _own_columns(inputs: Sequence[str], added: Sequence[str], dialect: Dialect) 
         "Add any others that you need to its first line."
     )
     source = exp.to_identifier(SOURCE)
-    return [named(exp.Column(this=name(one), table=source), renamed.get(one, one)) for one in inputs]
+    return [
+        named(exp.Column(this=name(one), table=source), renamed.get(one, one)) for one in inputs
+    ]
 
 
 def _definitions(lists: list[list[Sql]], source: Sql, dialect: Dialect) -> dict[str, Sql]:

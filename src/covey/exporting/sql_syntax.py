@@ -41,7 +41,9 @@ def call(function: str, *arguments: Any) -> Sql:
 
 def cast(expression: Any, type_name: str) -> Sql:
     """Convert to one of sqlglot's types."""
-    return exp.Cast(this=_expression(expression), to=exp.DataType(this=exp.DataType.Type[type_name]))
+    return exp.Cast(
+        this=_expression(expression), to=exp.DataType(this=exp.DataType.Type[type_name])
+    )
 
 
 def infix(operator: Any, *operands: Any) -> Sql:

@@ -76,7 +76,9 @@ class Expressions:
         dialect, operands = self._dialect, value.operands
         match value.operator:
             case "constant":
-                return literal(value.data) if value.kind == "integer" else dialect.double(value.data)
+                return (
+                    literal(value.data) if value.kind == "integer" else dialect.double(value.data)
+                )
             case "read":
                 return self._read(operands[0].data, value.data)
             case "part":

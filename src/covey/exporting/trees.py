@@ -55,7 +55,9 @@ class Forest(NamedTuple):
 
     def adding_to(self, output: int) -> tuple[list[PlainTree], int]:
         """Return the trees that add to an output, and which of their values they add."""
-        return (self.trees[output :: self.n_outputs], 0) if self.take_turns else (self.trees, output)
+        return (
+            (self.trees[output :: self.n_outputs], 0) if self.take_turns else (self.trees, output)
+        )
 
 
 def plain_trees(trees: TreeSet) -> list[PlainTree]:
