@@ -8,7 +8,7 @@ import numpy as np
 from sqlglot import exp
 
 from covey.exporting.sql_dialects import Dialect
-from covey.exporting.sql_syntax import Sql, case, infix, is_null, literal
+from covey.exporting.sql_syntax import Sql, case, infix, is_null
 from covey.exporting.trees import PlainTree
 from covey.model.additive import AdditiveModel
 

@@ -11,7 +11,7 @@ from typing import Any
 
 from sqlglot import exp
 
-from covey.exporting.sql_syntax import Sql, call, case, cast, infix, literal, name
+from covey.exporting.sql_syntax import Sql, call, cast, infix, literal, name
 
 SOURCE = "source"
 SCORED = "scored"

@@ -149,10 +149,13 @@ class Expressions:
             return lookup_case(dialect, columns[0], keys, values[:, output])
         if block.operator == "trees":
             trees, own = block.data.adding_to(output)
-            return self._total(tree_case(dialect, tree, own, columns) for tree in trees)
+            terms = (tree_case(dialect, tree, own, columns) for tree in trees)
+            # Each is a column, since DuckDB would read a term again for each later one of a sum.
+            return self._total(map(self._steps.column, terms))
         curves = block.data
         heights = [curve_case(dialect, one, curves, at, output) for at, one in enumerate(columns)]
-        return self._total([*heights, dialect.double(float(curves.intercept[output]))])
+        intercept = dialect.double(float(curves.intercept[output]))
+        return self._total([*map(self._steps.column, heights), intercept])
 
     def _total(self, terms: Iterable[Sql]) -> Sql:
         """Add from left to right, with a running total in each step."""
