@@ -4,6 +4,7 @@ import pytest
 import sqlglot
 
 import covey
+from covey.exporting.sql_dialects import SQLite
 from tests import sweeps
 from tests.exporting.engines import DIALECTS
 from tests.exporting.tables import CITIES
@@ -88,6 +89,28 @@ def test_a_booster_of_a_thousand_trees_runs(engines, n_leaves):
     )
     assert model.fit(X, rng.normal(size=1000)).n_iter_ == 1000
     engines.assert_agree(model, X[:20], ["onnx", *DIALECTS])
+
+
+@pytest.mark.long
+def test_a_booster_with_more_trees_than_a_step_has_columns_runs(engines):
+    rng = np.random.default_rng(0)
+    X = pl.DataFrame(rng.normal(size=(300, 4)))
+    model = covey.GradientBoostingClassifier(n_estimators=1000, max_leaf_nodes=2, random_state=0)
+    engines.assert_agree(model.fit(X, rng.integers(3, size=300)), X[:20], DIALECTS)
+
+
+def test_steps_keep_within_a_limit_on_columns_or_the_model_is_refused(engines, monkeypatch):
+    rng = np.random.default_rng(0)
+    X = pl.DataFrame(rng.normal(size=(50, 6)))
+    model = covey.RandomForestRegressor(n_estimators=40, max_depth=2).fit(X, rng.normal(size=50))
+    monkeypatch.setattr(SQLite, "most_columns", 5)
+    with pytest.raises(ValueError, match="more than SQLite's 5 columns"):
+        engines.query(model, "sqlite")
+    monkeypatch.setattr(SQLite, "most_columns", 20)
+    monkeypatch.setattr("covey.exporting.sql_values._MOST_TERMS", 5)
+    steps = sqlglot.parse_one(engines.query(model, "sqlite"), "sqlite").find_all(sqlglot.exp.Select)
+    assert max(len(step.expressions) for step in steps) <= 20
+    engines.assert_agree(model, X, ["sqlite"])
 
 
 def test_postgres_does_not_compile_the_trees(engines):
