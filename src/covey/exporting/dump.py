@@ -249,7 +249,7 @@ def _smooth(node: Smooth, table: Table[_Named]) -> Json:
 
 def _fields(part: Any, names: np.ndarray | None = None) -> Json:
     """Return a part's fields. Given the table's ``names``, they stand for any positions."""
-    content = {}
+    content: Json = {}
     for field in fields(part) if is_dataclass(part) else ():
         value = getattr(part, field.name)
         if names is not None and field.name in _POSITIONS:

@@ -48,6 +48,11 @@ class Graph:
         name = self.constants[key].name
         return self.op("Cast", name, to=DOUBLE) if array.dtype == np.float32 else name
 
+    def n_bytes(self) -> int:
+        """Return the size of the operators and the constants in a file."""
+        sizes = [node.ByteSize() for node in self.nodes]
+        return sum(sizes) + sum(tensor.ByteSize() for tensor in self.constants.values())
+
     def row_by_row(self, matrices: Sequence[str], work: Callable[..., str], width: int) -> str:
         """Apply ``work`` to one row of each matrix at a time, which bounds its memory.
 

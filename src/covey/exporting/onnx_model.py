@@ -43,7 +43,7 @@ def onnx_bytes(program: Program, name: str, confidence_level: float) -> bytes:
         prefix += "_"
     graph = Graph(prefix)
     outputs = _outputs(program, graph, inputs)
-    if sum(one.ByteSize() for one in [*graph.nodes, *graph.constants.values()]) > _MOST_BYTES:
+    if graph.n_bytes() > _MOST_BYTES:
         raise ValueError(f"The model needs more than the 2 GB that ONNX allows. {DISTILL}")
     declared = [helper.make_tensor_value_info(*one, ["rows", 1]) for one in inputs.values()]
     model = helper.make_model(

@@ -122,7 +122,7 @@ class Tensors:
             case "is_missing":
                 return op("IsNaN", *tensors)
             case "to_float":
-                return self._floats(*tensors, op("Equal", *tensors, MISSING))
+                return self._floats(tensors[0], op("Equal", *tensors, MISSING))
             case "to_integer":
                 return op("Cast", *tensors, to=TensorProto.INT64)
             case "round_to_single":

@@ -33,7 +33,7 @@ def label_texts(classes: np.ndarray) -> list[str]:
     return labels.cast(pl.String).to_list()
 
 
-def plain_labels(classes: np.ndarray) -> list[Level]:
+def plain_labels(classes: np.ndarray) -> Sequence[Level]:
     """Return labels as they were given if they are all of one plain type, and else as text."""
     labels = classes.tolist()
     is_plain = set(map(type, labels)) in ({str}, {bool}, {int}, {float})

@@ -93,5 +93,5 @@ class Table(Generic[T]):
 def input_names(model: Any) -> tuple[str, ...]:
     """Return the names of a model's columns: ``x0``, ``x1``, ... if it knows none."""
     record = FitRecord.of(model)
-    names = tuple(record.names) or (record.schema and record.schema.names)
+    names = tuple(record.names) or (record.schema.names if record.schema else None)
     return tuple(column_name(names, index) for index in range(record.n_features_in or 0))
