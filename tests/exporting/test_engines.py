@@ -129,6 +129,15 @@ def test_engines_agree_on_exposures_and_offsets(engines, model, task):
     engines.assert_agree(model, hard_rows(model, X, keep=["years"]))
 
 
+@pytest.mark.parametrize("engine", ["onnx", *DIALECTS])
+def test_an_exposure_that_predict_refuses_gives_no_number(engines, engine):
+    X = pl.DataFrame({"x": np.arange(30.0), "years": np.linspace(0.1, 2, 30)})
+    model = boosted(loss="poisson", exposure_column="years").fit(X, np.arange(30))
+    X = X[:4].with_columns(years=pl.Series([None, np.inf, -1, 0], dtype=pl.Float64))
+    found = np.array(engines.answers(engine, model, X)["prediction"], float)
+    np.testing.assert_array_equal(found, [np.nan, np.nan, np.nan, 0])
+
+
 def test_engines_agree_on_a_ranker(engines):
     X, signal = mixed_table()
     X = X.select("x", "city")
