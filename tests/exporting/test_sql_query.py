@@ -113,6 +113,13 @@ def test_steps_keep_within_a_limit_on_columns_or_the_model_is_refused(engines, m
     engines.assert_agree(model, X, ["sqlite"])
 
 
+def test_a_large_query_is_warned_of(engines, monkeypatch):
+    monkeypatch.setattr("covey.exporting.sql_query._MANY_SPLITS", 5)
+    model = covey.DecisionTreeClassifier().fit(pl.DataFrame({"x": [1, 2, 3, 4]}), [0, 1, 0, 1])
+    with pytest.warns(covey.DataWarning, match="6 splits .* covey.distill"):
+        engines.query(model, "sqlite")
+
+
 def test_postgres_does_not_compile_the_trees(engines):
     """It does so for a query that it takes for costly, and is slow on so many branches."""
     X = pl.DataFrame({"x": np.arange(250.0)})

@@ -6,17 +6,22 @@ from sqlglot import exp
 
 from covey.data.warnings import repr_listing, warn
 from covey.exporting.lowering import Program
+from covey.exporting.refusals import DISTILL
 from covey.exporting.spelling import free_name, label_texts, make_room, plain_labels
 from covey.exporting.sql_dialects import SOURCE, Dialect
 from covey.exporting.sql_steps import Steps
 from covey.exporting.sql_syntax import Sql, case, literal, name, named
 from covey.exporting.sql_values import Expressions
+from covey.exporting.values import in_order
+
+_MANY_SPLITS = 100_000  # about 6 MB of text
 
 
 def sql_text(program: Program, dialect: Dialect, table: str) -> str:
     """Return the query of a program that has no obstacles. Dots part a table from its schema."""
     _check_names(list(program.inputs), dialect)
     source = _table(table)
+    _warn_if_large(program)
     steps = Steps(dialect)
     answers = Expressions(dialect, steps).columns(program.answers)
     names = _answer_names(program, dialect)
@@ -58,6 +63,14 @@ def _check_names(inputs: Sequence[str], dialect: Dialect) -> None:
                 f"{dialect.title} takes the columns {repr_listing(columns)} for one. Rename them "
                 "and fit again, or export the model as ONNX."
             )
+
+
+def _warn_if_large(program: Program) -> None:
+    forests = [value.data for value in in_order(program.answers) if value.operator == "trees"]
+    # A tree is written once for each output that it adds to.
+    n_splits = sum(len(t.tests) * t.values.shape[1] for forest in forests for t in forest.trees)
+    if n_splits > _MANY_SPLITS:
+        warn(f"A query of {n_splits:,} splits is slow to write, and slow to plan. {DISTILL}")
 
 
 def _answer_names(program: Program, dialect: Dialect) -> list[str]:
