@@ -28,11 +28,13 @@ nav:
       - The bootstrap: bootstrap.md
       - Scores and comparisons: scores.md
       - Conformal intervals and sets: prediction-intervals.md
+  - Deployment: deployment.md
   - Dask: dask.md
   - Reference:
       - Benchmarks: benchmarks.md
       - Limits: limits.md
       - Model format: model-format.md
+      - The JSON export: json-export.md
       - Architecture: architecture.md
   - API:
       - Overview: api/index.md

@@ -11,7 +11,7 @@ PACKAGE = ROOT / "src" / "covey"
 LAYERS = [
     ["cli"],
     ["report", "dask"],
-    ["plot", "store"],
+    ["plot", "store", "exporting"],
     ["auto"],
     ["explain", "checks"],
     ["ensembles"],
@@ -38,7 +38,7 @@ SUB_FOLDERS = {
     "report.sections": {"blocks", "cautions", "drawing", "evidence", "refit_budget", "wording"},
 }
 # These know a model only by its nodes, its members and its record.
-READERS = ("explain", "report", "plot", "dask", "model.card")
+READERS = ("explain", "report", "plot", "dask", "exporting", "model.card")
 # Documented by their libraries, despite the underscore.
 FOREIGN_NAMES = {"_asdict", "_fields", "_replace", "_getframe", "_meta"}
 

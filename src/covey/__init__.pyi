@@ -22,6 +22,7 @@ from .ensembles.voting import VotingRegressor as VotingRegressor
 from .explain.contributions import contributions as contributions
 from .explain.dependence import partial_dependence as partial_dependence
 from .explain.importance import permutation_importance as permutation_importance
+from .exporting.writer import export as export
 from .inference.bootstrap import bootstrap as bootstrap
 from .inference.evaluate import compare as compare
 from .inference.evaluate import evaluate as evaluate

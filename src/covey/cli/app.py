@@ -284,6 +284,36 @@ def compare(
 
 
 @app.command()
+def export(
+    model: Model,
+    *,
+    output: Annotated[
+        str,
+        typer.Option(
+            "--output",
+            "-o",
+            metavar="FILE",
+            help="A .onnx, .sql or .json file.",
+            callback=shared.at_home,
+        ),
+    ],
+    dialect: Annotated[
+        str, typer.Option(metavar="NAME", help="For SQL: duckdb, postgres or sqlite.")
+    ] = "duckdb",
+    table: Annotated[
+        str, typer.Option(metavar="NAME", help="For SQL: the table that the query reads.")
+    ] = "input",
+    level: Annotated[float, shared.level("The intervals' coverage.")] = 0.9,
+    threshold: Threshold = None,
+    trust: shared.Trust = None,
+) -> None:
+    """Write a model as ONNX, SQL or JSON, to predict without covey."""
+    from covey.cli.export import run
+
+    run(model, output, dialect=dialect, table=table, level=level, threshold=threshold, trust=trust)
+
+
+@app.command()
 def info(model: Model, trust: shared.Trust = None, as_json: shared.AsJson = False) -> None:
     """Describe a model: its target, score, members and columns."""
     from covey.cli.info import run
