@@ -7,6 +7,7 @@ void bind_trees(nanobind::module_& module);
 void bind_growers(nanobind::module_& module);
 void bind_boosting(nanobind::module_& module);
 void bind_resampling(nanobind::module_& module);
+void bind_rows(nanobind::module_& module);
 void bind_explain(nanobind::module_& module);
 void bind_fingerprint(nanobind::module_& module);
 }  // namespace covey
@@ -21,6 +22,7 @@ NB_MODULE(_kernel, module) {
   covey::bind_growers(module);
   covey::bind_boosting(module);
   covey::bind_resampling(module);
+  covey::bind_rows(module);
   covey::bind_explain(module);
   covey::bind_fingerprint(module);
 }

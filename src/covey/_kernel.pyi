@@ -239,3 +239,76 @@ def shapley_values(
 # cpp/python/fingerprint.cpp
 
 def row_sums(matrix: np.ndarray, factors: np.ndarray, /) -> np.ndarray: ...
+
+# cpp/python/rows.cpp
+
+class Layer:
+    n_inputs: int
+    n_outputs: int
+    def apply(self, inputs: np.ndarray, /) -> np.ndarray: ...
+    @staticmethod
+    def curves(
+        intercept: np.ndarray, starts: np.ndarray, knots: np.ndarray, heights: np.ndarray, /
+    ) -> Layer: ...
+    @staticmethod
+    def dense(matrix: np.ndarray, bias: np.ndarray, /) -> Layer: ...
+    @staticmethod
+    def similarities(landmarks: np.ndarray, /) -> Layer: ...
+    @staticmethod
+    def gates(n_units: int, steepness: float, /) -> Layer: ...
+    @staticmethod
+    def chain(layers: Sequence[Layer], /) -> Layer: ...
+    @staticmethod
+    def side_by_side(layers: Sequence[Layer], /) -> Layer: ...
+    @staticmethod
+    def logistic() -> Layer: ...
+    @staticmethod
+    def neighbours(
+        landmarks: np.ndarray,
+        targets: np.ndarray,
+        weights: np.ndarray,
+        counts: Sequence[int],
+        softening: float,
+        slack: float,
+        /,
+    ) -> Layer: ...
+    @staticmethod
+    def trees(trees: TreeSet, start: np.ndarray, /) -> Layer: ...
+    @staticmethod
+    def table(rows: np.ndarray, /) -> Layer: ...
+    @staticmethod
+    def key_tables(
+        levels: Sequence[np.ndarray],
+        crosses: Sequence[np.ndarray],
+        keys: Sequence[np.ndarray],
+        statistics: Sequence[np.ndarray],
+        /,
+    ) -> Layer: ...
+    @staticmethod
+    def calendar(ticks_a_second: int, /) -> Layer: ...
+
+class Op(enum.IntEnum):
+    ADD = 0
+    SUBTRACT = 1
+    MULTIPLY = 2
+    DIVIDE = 3
+    AT_LEAST = 4
+    AT_MOST = 5
+    OR_ELSE = 6
+    FINITE = 7
+    FLOAT32 = 8
+    FROM_INT64 = 9
+    REQUIRE = 10
+    LAYER = 11
+
+class Program:
+    def __init__(
+        self,
+        n_registers: int,
+        constants: np.ndarray,
+        code: np.ndarray,
+        layers: Sequence[Layer],
+        lists: np.ndarray,
+        /,
+    ) -> None: ...
+    def run(self, registers: np.ndarray) -> bool: ...

@@ -11,6 +11,7 @@ from covey.data.features import Features, NewRows
 from covey.data.warnings import warn_of_counts
 from covey.features.step import Step
 from covey.model.steps import Align, Encode
+from covey.rows.row import Row
 
 _FAR = "Values are far outside the training range, where predictions cannot be trusted"
 _BLOCK_VALUES = 1 << 20
@@ -72,6 +73,16 @@ class CheckRows(Step):
         if self.ranges is not None:
             self.ranges.warn_of_outliers(features)
         return NewRows(features, self.align and self.align.apply(table))
+
+    def compile(self, row: Row) -> Row:
+        """Encode the row, which must then be within the ranges."""
+        if self.ranges is None:
+            return self.encode.compile(row)
+        if row.is_encoded:  # by a step that knows nothing of the ranges
+            return super().compile(row)
+        row = self.encode.compile(row)
+        row.source.limit(self.ranges.low, self.ranges.high)
+        return row
 
     def sources(self, given: np.ndarray) -> np.ndarray:
         """Keep the sources."""

@@ -1,11 +1,11 @@
 """What a model knows of one column, and how new cells are put in that column's terms."""
 
 import zlib
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from contextlib import suppress
 from dataclasses import dataclass, field
-from functools import cached_property
-from typing import get_args
+from functools import cached_property, partial
+from typing import Any, get_args
 
 import numpy as np
 
@@ -18,6 +18,7 @@ from covey.data.cells import (
     as_categories,
     without_categories,
 )
+from covey.data.iso_text import parse_duration, parse_instant
 from covey.data.zones import find_zone
 
 FLOAT_KINDS = ("number", "boolean", "duration", "text")
@@ -81,14 +82,14 @@ class Column:
         """Return the cells as this column's floats or int64. An unseen category is missing."""
         if self.kind == "category":
             cells = as_categories(cells)
-            codes = [self._codes.get(level, MISSING) for level in cells.levels]
+            codes = [self.codes.get(level, MISSING) for level in cells.levels]
             return np.array([*codes, MISSING], np.int64)[cells.values]
         if self.kind == "text":
             cells = as_categories(cells)
             return np.array([*map(_measure, cells.levels), np.nan])[cells.values]
         cells = without_categories(cells)
         if cells.kind == "category":
-            cells = parse_text(cells, self.kind)
+            cells = parse_text(cells, self.kind, self.unit or "ns")
         if _family(cells.kind) != _family(self.kind):
             if not cells.missing().all():
                 raise ValueError(f"it held {self.kind}s in training, and now holds {cells.kind}s")
@@ -100,7 +101,8 @@ class Column:
         return to_floats(cells.values)
 
     @cached_property
-    def _codes(self) -> dict[Level, int]:
+    def codes(self) -> dict[Level, int]:
+        """Each level's code."""
         return {level: code for code, level in enumerate(self.categories)}
 
 
@@ -114,14 +116,20 @@ def to_floats(values: np.ndarray) -> np.ndarray:
     return values if values.dtype.kind == "f" else np.where(values == MISSING, np.nan, values)
 
 
-def parse_text(cells: Cells, kind: Kind) -> Cells:
-    """Read text as plain numbers, or as ISO 8601 dates if ``kind`` is "datetime"."""
-    parse = {"datetime": np.datetime64, "integer": int}.get(kind, float)
+def parse_text(cells: Cells, kind: Kind, unit: str = "ns") -> Cells:
+    """Read text as plain numbers, or as ISO 8601 durations, or dates no finer than ``unit``."""
+    parsers: dict[Kind, Callable[[str], Any]] = {
+        "datetime": partial(parse_instant, unit=unit),
+        "duration": parse_duration,
+        "integer": int,
+    }
+    parse = parsers.get(kind, float)
+    unused = "P0D" if kind == "duration" else "1970"
     levels = list(cells.levels)
     used = np.bincount(cells.values + 1, minlength=len(levels) + 1)[1:] > 0
     for position, level in enumerate(levels):
         try:
-            levels[position] = parse(str(level) if used[position] else "1970")
+            levels[position] = parse(str(level) if used[position] else unused)
         except ValueError:
             raise ValueError(f"{kind}s are needed, but it holds {level!r}") from None
     return without_categories(cells._replace(levels=levels))

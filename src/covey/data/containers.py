@@ -168,15 +168,20 @@ def align_columns(table: Any, names: Sequence[str] | None, n_columns: int, owner
         return table
     wanted = set(names)
     require_distinct([name for name in given if name in wanted])
+    require_columns(given, names, "The table", "add what is missing.")
     position = {name: index for index, name in enumerate(given)}
-    if absent := [name for name in names if name not in position]:
-        others = [name for name in given if name not in wanted]
-        near = difflib.get_close_matches(absent[0], others, n=1)
-        hint = f"is {near[0]!r} meant to be {absent[0]!r}?" if near else "add what is missing."
-        raise ValueError(
-            f"The table lacks {len(absent)} of the training columns: {repr_listing(absent)}; {hint}"
-        )
     return take_columns(table, [position[name] for name in names])
+
+
+def require_columns(given: Sequence[str], names: Sequence[str], subject: str, remedy: str) -> None:
+    """Raise unless all the training ``names`` are given, and point out a likely misspelling."""
+    present = set(given)
+    if absent := [name for name in names if name not in present]:
+        near = difflib.get_close_matches(absent[0], present.difference(names), n=1)
+        hint = f"is {near[0]!r} meant to be {absent[0]!r}?" if near else remedy
+        raise ValueError(
+            f"{subject} lacks {len(absent)} of the training columns: {repr_listing(absent)}; {hint}"
+        )
 
 
 def _is_pandas(container: Any) -> bool:

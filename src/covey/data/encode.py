@@ -21,6 +21,7 @@ from covey.data.labels import column_labels, find_columns, numbered_columns
 from covey.data.limits import MAX_COLUMNS, MAX_LEVELS
 from covey.data.lookalikes import warn_of_lookalike
 from covey.data.matrices import as_matrix, count_nan, has_nan
+from covey.data.records import Record, as_records, records_array
 from covey.data.schema import Schema, column_name
 from covey.data.warnings import warn, warn_of_counts
 
@@ -130,6 +131,8 @@ def encode_features(schema: Schema, X: Any, owner: str = "the model") -> Feature
         if X.schema is not schema and X.schema != schema:
             raise ValueError(f"These features were encoded for other columns than {owner}'s.")
         return X
+    if (records := as_records(X)) is not None:
+        return _encode_records(schema, records)
     table = align_columns(as_table(X), schema.names, schema.n_columns, owner)
     if schema.takes_matrix and (matrix := as_matrix(table)) is not None:
         if has_nan(matrix.data if sparse.issparse(matrix) else matrix):
@@ -138,6 +141,13 @@ def encode_features(schema: Schema, X: Any, owner: str = "the model") -> Feature
     if sparse.issparse(table):
         raise ValueError(f"Training had categories or dates. {_NO_SPARSE_CATEGORIES}")
     return _encode_columns(schema, table)
+
+
+def _encode_records(schema: Schema, records: Sequence[Record]) -> Features:
+    if len(records) == 1 and (row := schema.record_reader.read(records[0])) is not None:
+        dtypes = (np.float64 if one.kind in FLOAT_KINDS else np.int64 for one in schema.columns)
+        return Features(schema, tuple(map(np.array, zip(row), dtypes)))
+    return _encode_columns(schema, records_array(records, schema.names, schema.n_columns))
 
 
 def _encode_columns(schema: Schema, table: Any) -> Features:

@@ -100,6 +100,14 @@ def float_columns(features: Features, columns: np.ndarray) -> Iterator[np.ndarra
         yield values
 
 
+def float_rows(features: Features, columns: np.ndarray) -> np.ndarray:
+    """Return the same side by side, as (rows, columns)."""
+    rows = np.empty((features.n_rows, len(columns)))
+    for place, values in enumerate(float_columns(features, columns)):
+        rows[:, place] = values
+    return rows
+
+
 class NewRows(Features):
     """Rows that were encoded and warned of, and the ``table`` for what is not encoded."""
 

@@ -10,6 +10,7 @@ import numpy as np
 
 from covey.data.columns import Column
 from covey.data.limits import MAX_COLUMNS
+from covey.data.record_reader import RecordReader
 
 
 @dataclass(frozen=True, repr=False)
@@ -45,6 +46,9 @@ class Schema:
         described = ", ".join(f"{column.name}: {column.kind}" for column in shown)
         return f"Schema({described}{', ...' if self.n_columns > 8 else ''})"
 
+    def __getstate__(self) -> dict[str, Any]:
+        return {name: value for name, value in vars(self).items() if name != "record_reader"}
+
     def column(self, index: int) -> Column:
         """Return the column at a position."""
         return self.typed.get(index) or Column(column_name(self.names, index))
@@ -53,6 +57,11 @@ class Schema:
     def columns(self) -> tuple[Column, ...]:
         """Every column. For very wide tables, prefer `typed` and `n_categories`."""
         return tuple(map(self.column, range(self.n_columns)))
+
+    @cached_property
+    def record_reader(self) -> RecordReader:
+        """What encodes a dict."""
+        return RecordReader(self.columns, self.incomplete, self.empty)
 
     @property
     def labels(self) -> Sequence[str | float]:

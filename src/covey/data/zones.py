@@ -11,7 +11,8 @@ import numpy as np
 _SECONDS_A_DAY = 86_400
 _EPOCH = dt.datetime(1970, 1, 1, tzinfo=dt.UTC)
 # Python's dates span the years 1 to 9999. An instant beyond them takes the nearest one's offset.
-_DAYS_WITH_RULES = (-719_000, 2_932_000)
+_SECONDS_WITH_RULES = (-719_000 * _SECONDS_A_DAY, 2_932_000 * _SECONDS_A_DAY)
+_FEW_INSTANTS = 16
 _DATEUTIL_FILE = re.compile(r"tzfile\('(?:.*zoneinfo/)?(.+)'\)")
 
 
@@ -53,8 +54,8 @@ def shared_zone(dates: Iterable[Any]) -> str | None:
 def utc_offsets(seconds: np.ndarray, name: str) -> np.ndarray:
     """Return by how many seconds a zone's clocks are ahead, at these seconds since 1970 UTC."""
     zone = find_zone(name)
-    first_day, last_day = _DAYS_WITH_RULES
-    seconds = seconds.clip(first_day * _SECONDS_A_DAY, last_day * _SECONDS_A_DAY)
+    if len(seconds) <= _FEW_INSTANTS:
+        return _ask(zone, seconds)
     # The zone is asked about each day, and about single instants only when its clocks change.
     days, day_of_row = np.unique(seconds // _SECONDS_A_DAY, return_inverse=True)
     at_start = _ask(zone, days * _SECONDS_A_DAY)
@@ -66,6 +67,8 @@ def utc_offsets(seconds: np.ndarray, name: str) -> np.ndarray:
 
 
 def _ask(zone: dt.tzinfo | None, seconds: np.ndarray) -> np.ndarray:
-    instants = (_EPOCH + dt.timedelta(seconds=count) for count in seconds.tolist())
+    first, last = _SECONDS_WITH_RULES
+    counts = (min(max(count, first), last) for count in seconds.tolist())
+    instants = (_EPOCH + dt.timedelta(seconds=count) for count in counts)
     offsets = (instant.astimezone(zone).utcoffset() or dt.timedelta() for instant in instants)
     return np.array([offset.total_seconds() for offset in offsets], np.int64)

@@ -1,5 +1,6 @@
 """Sums, differences, products and ratios of two and of three columns."""
 
+import operator
 from dataclasses import dataclass
 from itertools import combinations
 from typing import Any
@@ -12,8 +13,11 @@ from covey.data.features import Features
 from covey.features.screen import best_first, split_gains
 from covey.features.step import Appending, Learnt
 from covey.features.study import Study, as_float32, float_matrix, robust_ranges
+from covey.rows.row import Row
+from covey.rows.values import Value
 
 OPERATIONS = (np.divide, np.multiply, np.subtract, np.add)
+_OPERATORS = (operator.truediv, operator.mul, operator.sub, operator.add)  # the same, of any type
 
 _MOST_COLUMNS = 64
 _PAIRS_A_COLUMN = 6
@@ -56,6 +60,11 @@ class Arithmetic(Appending):
         with np.errstate(all="ignore"):
             values = float_matrix(table, self.positions) / self.units[:, None]
             return [as_float32(_work_out(formula, values)) for formula in self.formulas]
+
+    def compile_columns(self, row: Row) -> list[Value]:
+        """Record each formula."""
+        values = list(map(operator.truediv, row.amounts(self.positions), self.units))
+        return [_work_out(formula.tolist(), values).float32() for formula in self.formulas]
 
 
 def learn_arithmetic(study: Study, n_pairs: int, n_triples: int) -> list[Learnt]:
@@ -111,8 +120,8 @@ def _ranked(
     return [candidates[at] for at in best_first(gains, most)]
 
 
-def _work_out(formula: Any, values: np.ndarray) -> np.ndarray:
+def _work_out(formula: Any, values: Any) -> Any:
     result = values[formula[0]]
     for operation, column in zip(formula[1::2], formula[2::2], strict=True):
-        result = OPERATIONS[operation](result, values[column])
+        result = _OPERATORS[operation](result, values[column])
     return result

@@ -1,15 +1,18 @@
 """The parts of a date that come round again, which no cut of the time axis can find."""
 
 from dataclasses import dataclass
+from functools import partial
 
 import numpy as np
 
-from covey.data.cells import MISSING
+from covey._kernel import Layer
 from covey.data.columns import Column, to_floats
 from covey.data.features import Features
 from covey.data.schema import Schema
 from covey.data.zones import utc_offsets
 from covey.features.step import Step
+from covey.rows.row import Row
+from covey.rows.values import Value
 
 _N_PARTS = 4
 _SECONDS_A_DAY = 86_400
@@ -26,6 +29,12 @@ class DateParts(Step):
     def apply(self, table: Features) -> Features:
         """Return the table with its dates' parts."""
         return with_date_parts(table, self.columns)
+
+    def compile(self, row: Row) -> Row:
+        """Record the parts."""
+        dates = date_columns(row.schema) if self.columns is None else self.columns
+        each = (_compile_parts(row.values[at], row.schema.column(at)) for at in dates)
+        return row.with_columns([part for parts in each for part in parts])
 
     def sources(self, given: np.ndarray) -> np.ndarray:
         """Credit each part to its date."""
@@ -79,24 +88,26 @@ def unrepeated_days(features: Features) -> tuple[int, ...]:
 
 
 def _parts(instants: np.ndarray, column: Column) -> np.ndarray:
-    assert column.unit is not None
-    ticks_a_second = _TICKS_A_SECOND[column.unit]
-    ticks_a_day = _SECONDS_A_DAY * ticks_a_second
-    days, ticks = np.divmod(instants, ticks_a_day)
+    bits = instants.view(np.float64)[:, None]
+    inputs = np.hstack([bits, _zone_offsets(column, bits)])
+    return _calendar(column).apply(inputs).T.astype(np.float32, order="C")
+
+
+def _compile_parts(instant: Value, column: Column) -> list[Value]:
+    recorder = instant.recorder
+    offset = recorder.value_of(0.0)
     if column.zone is not None:
-        # The time of day is moved, and not the instant, which could overflow.
-        ticks += utc_offsets(instants // ticks_a_second, column.zone) * ticks_a_second
-        carried, ticks = np.divmod(ticks, ticks_a_day)
-        days += carried
-    dates = days.astype("datetime64[D]")
-    parts = np.array(
-        [
-            (dates - dates.astype("datetime64[Y]")).astype(np.int64),
-            (dates - dates.astype("datetime64[M]")).astype(np.int64),
-            (days + 3) % 7,  # 1970 began on a Thursday
-            ticks / ticks_a_day * 24,
-        ],
-        np.float32,
-    )
-    parts[:, instants == MISSING] = np.nan
-    return parts
+        [offset] = recorder.call(partial(_zone_offsets, column), [instant], column)
+    return recorder.layer(_calendar(column), [instant, offset])
+
+
+def _calendar(column: Column) -> Layer:
+    return Layer.calendar(_TICKS_A_SECOND[str(column.unit)])
+
+
+def _zone_offsets(column: Column, bits: np.ndarray) -> np.ndarray:
+    """Return the seconds by which a zone is ahead. Instants come as the kernel's layers take them."""
+    if column.zone is None:
+        return np.zeros(bits.shape)
+    seconds = bits.view(np.int64)[:, 0] // _TICKS_A_SECOND[str(column.unit)]
+    return utc_offsets(seconds, column.zone).astype(np.float64)[:, None]

@@ -11,6 +11,8 @@ from covey.features.key_means import means_by_key
 from covey.features.screen import best_first, split_gains
 from covey.features.step import Appending, Learnt
 from covey.features.study import Study, as_float32, float_matrix, robust_ranges
+from covey.rows.row import Row
+from covey.rows.values import Value
 
 _N_BLOCKS = 10
 _PRIOR_ROWS = 2.0
@@ -52,6 +54,14 @@ class GroupOffsets(Appending):
         return [
             as_float32((values - means[_levels(table, category)]) / unit)
             for category, values, unit, means in each
+        ]
+
+    def compile_columns(self, row: Row) -> list[Value]:
+        """Record each pair's offset."""
+        each = zip(self.categories, row.amounts(self.numbers), self.units, self.means, strict=True)
+        return [
+            ((value - row.look_up(category, means[:, None])[0]) / unit).float32()
+            for category, value, unit, means in each
         ]
 
 

@@ -8,12 +8,15 @@ from typing import NamedTuple
 import numpy as np
 
 from covey._deadline import is_overdue
+from covey._kernel import Layer
 from covey._parallel import raise_if_stopped
 from covey.data.features import Features, float_columns
 from covey.features.screen import agreement, best_first
 from covey.features.step import Appending, Learnt
 from covey.features.study import Study, as_float32
 from covey.resampling.splits import Blocks
+from covey.rows.row import Row
+from covey.rows.values import Value
 
 _N_BLOCKS = 10
 _PRIOR_ROWS = 5.0
@@ -78,6 +81,11 @@ class KeyMeans(Appending):
             places = np.minimum(np.searchsorted(known, keys), len(known) - 1)
             columns += list(np.where(known[places] == keys, statistics[places].T, np.float32(0)))
         return columns
+
+    def compile_columns(self, row: Row) -> list[Value]:
+        """Record the look-up in each table."""
+        layer = Layer.key_tables(self.levels, self.crosses, self.keys, self.statistics)
+        return row.recorder.layer(layer, row.numbers(self.positions))
 
 
 def learn_key_means(

@@ -9,12 +9,15 @@ import numpy as np
 from scipy.spatial import KDTree
 
 from covey._deadline import is_overdue
+from covey._kernel import Layer
 from covey._parallel import raise_if_stopped
 from covey.data.features import Features
 from covey.features.rotation import Rotation, plain_space, principal_axes
 from covey.features.screen import agreement, best_first
 from covey.features.step import Appending, Learnt
 from covey.features.study import Study, as_float32
+from covey.rows.row import Row
+from covey.rows.values import Value
 
 _N_BLOCKS = 5
 _MOST_COLUMNS = 10
@@ -65,27 +68,24 @@ class Neighbours(Appending):
 
     def columns(self, table: Features) -> list[np.ndarray]:
         """Return each count's mean of each target, and then the distance."""
-        return list(self.around(self.space.points(table)).T.copy())
+        return list(as_float32(self._index.apply(self.space.points(table)).T).copy())
 
-    def around(self, points: np.ndarray, slack: float = 0.0) -> np.ndarray:
-        """Return those columns for some points. With ``slack``, the search is approximate."""
-        distances, found = self._index.query(points, FEWEST_LANDMARKS, eps=slack)
-        # Of equals the earlier comes first, whichever the tree met first.
-        found = np.take_along_axis(found, np.lexsort((found, distances)), axis=1)
-        # Weights fall to nothing at the first landmark left out, so ties there are harmless.
-        reach = distances[:, -1:] + 1e-6
-        closeness = (distances / reach + _SOFTENING) ** -2.0 - (1 + _SOFTENING) ** -2.0
-        weights = (closeness + 1e-9) * self.weights[found]
-        means = [
-            (self.targets[found[:, :count]] * weights[:, :count, None]).sum(axis=1)
-            / weights[:, :count].sum(axis=1, keepdims=True)
-            for count in _COUNTS
-        ]
-        return as_float32(np.hstack([*means, distances[:, :1]]))
+    def compile_columns(self, row: Row) -> list[Value]:
+        """Record the search."""
+        return row.recorder.layer(self._index, self.space.compile_columns(row))
+
+    def layer(self, slack: float = 0.0) -> Layer:
+        """Return what gives the columns of some points. With ``slack``, it searches roughly.
+
+        A landmark at a share s of the distance to the first one left out has its own weight times
+        ``(s + softening) ** -2 - (1 + softening) ** -2``.
+        """
+        arrays = self.landmarks, self.targets, self.weights
+        return Layer.neighbours(*arrays, _COUNTS, _SOFTENING, slack)
 
     @cached_property
-    def _index(self) -> KDTree:
-        return _tree(self.landmarks)
+    def _index(self) -> Layer:
+        return self.layer()
 
 
 def learn_neighbours(study: Study) -> list[Learnt]:
@@ -145,7 +145,7 @@ def _learn(space: Rotation, study: Study) -> Learnt | None:
         unaware = among(blocks.seen_by(block))
         if len(unaware.weights) >= FEWEST_LANDMARKS:
             own_rows = blocks.of_row == block
-            columns[own_rows] = unaware.around(points[own_rows], _ROUGHLY)
+            columns[own_rows] = unaware.layer(_ROUGHLY).apply(points[own_rows])
     return Learnt(step, list(columns.T.copy()))
 
 

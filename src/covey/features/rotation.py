@@ -5,9 +5,12 @@ from typing import Any, Self
 
 import numpy as np
 
+from covey._kernel import Layer, Op
 from covey.data.features import Features
 from covey.features.step import Appending, Learnt
 from covey.features.study import Study, as_float32, float_matrix, robust_ranges
+from covey.rows.row import Row
+from covey.rows.values import Value
 
 _MOST_COLUMNS = 12
 _FEWEST_VALUES = 9
@@ -43,22 +46,31 @@ class Rotation(Appending):
         """Return the coordinates, as (rows, axes) of float32."""
         with np.errstate(over="ignore"):
             scaled = (float_matrix(table, self.positions).T - self.centres) / self.units
-        scaled = np.nan_to_num(scaled.clip(-_FARTHEST, _FARTHEST))
-        points = np.zeros((table.n_rows, self.n_columns))
-        # Column by column, since a matrix product would round by the batch.
-        for values, direction in zip(scaled.T, self.matrix, strict=True):
-            points += values[:, None] * direction
-        return as_float32(points)
+        return as_float32(self._mixing().apply(np.nan_to_num(scaled.clip(-_FARTHEST, _FARTHEST))))
 
     def columns(self, table: Features) -> list[np.ndarray]:
         """Return each coordinate."""
         return list(self.points(table).T.copy())
+
+    def compile_columns(self, row: Row) -> list[Value]:
+        """Record each coordinate."""
+        each = zip(row.amounts(self.positions), self.centres, self.units, strict=True)
+        scaled = [_clipped((value - centre) / unit) for value, centre, unit in each]
+        return [value.float32() for value in row.recorder.layer(self._mixing(), scaled)]
+
+    def _mixing(self) -> Layer:
+        return Layer.dense(self.matrix, np.zeros(self.n_columns))  # BLAS would round by the batch
 
     def keeping(self, places: Any) -> Self:
         """Return the plain space of just some of its columns."""
         places = np.array(places)
         kept = self.positions[places], self.centres[places], self.units[places]
         return type(self)(*kept, np.eye(len(places)))
+
+
+def _clipped(value: Value) -> Value:
+    within = value.combine(Op.AT_LEAST, -_FARTHEST).combine(Op.AT_MOST, _FARTHEST)
+    return within.combine(Op.OR_ELSE, 0.0)
 
 
 def plain_space(study: Study, most: int) -> Rotation | None:

@@ -6,6 +6,8 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from covey.data.features import Features
+from covey.rows.row import Row
+from covey.rows.values import NotCompiledError, Value
 
 NO_SOURCE = -1
 """Marks a column that is made of several of the user's, or of none."""
@@ -20,6 +22,10 @@ class Step:
         """Return the new table. The given one is not changed."""
         raise NotImplementedError
 
+    def compile(self, row: Row) -> Row:
+        """Record for one row what `apply` does, to the last bit, or raise `NotCompiledError`."""
+        raise NotCompiledError
+
     def sources(self, given: np.ndarray) -> np.ndarray:
         """Return the user's column behind each new column, from those behind the ``given`` ones."""
         return given
@@ -30,6 +36,13 @@ def read_through(steps: Iterable[Step], table: Any) -> Any:
     for step in steps:
         table = step.apply(table)
     return table
+
+
+def compile_steps(steps: Iterable[Step], row: Row) -> Row:
+    """Record the same for one row."""
+    for step in steps:
+        row = step.compile(row)
+    return row
 
 
 class Appending(Step):
@@ -47,6 +60,14 @@ class Appending(Step):
     def apply(self, table: Features) -> Features:
         """Return the table with the derived columns after its last."""
         return table.with_columns(self.columns(table))
+
+    def compile_columns(self, row: Row) -> list[Value]:
+        """Record for one row what `columns` does."""
+        raise NotCompiledError
+
+    def compile(self, row: Row) -> Row:
+        """Return the row with the derived columns after its last."""
+        return row.with_columns(self.compile_columns(row))
 
     def reads(self) -> np.ndarray:
         """Return the positions of the columns that it reads."""

@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass
 from functools import cached_property
+from typing import Any
 
 import numpy as np
 
@@ -10,6 +11,7 @@ from covey.data.schema import Schema
 from covey.data.training import TrainingData
 from covey.features.step import Step
 from covey.resampling.schemes import permutation
+from covey.rows.row import Row
 
 FEWEST_LEVELS = 5  # A tree searches the subsets of fewer levels well enough by itself.
 _MOST_CLASSES = 8
@@ -48,14 +50,24 @@ class TargetStatistics(Step):
         pairs = zip(self.columns, self.means, strict=True)
         return self._replace(table, [means[:, _levels(table, c)] for c, means in pairs])
 
+    def compile(self, row: Row) -> Row:
+        """Record the look-ups."""
+        pairs = zip(self.columns, self.means, strict=True)
+        statistics = [row.look_up(column, means.T) for column, means in pairs]
+        return Row(row.source, *self._placed(row.schema, list(row.values), statistics))
+
     def _replace(self, features: Features, statistics: list[np.ndarray]) -> Features:
-        schema = features.schema
-        values = [features.column(index) for index in range(schema.n_columns)]
+        values = [features.column(index) for index in range(features.schema.n_columns)]
+        return Features(*self._placed(features.schema, values, statistics))
+
+    def _placed(
+        self, schema: Schema, values: list[Any], statistics: list[Any]
+    ) -> tuple[Schema, tuple[Any, ...]]:
         for column, of_column in zip(self.columns, statistics, strict=True):
             values[column] = of_column[0]
             values.extend(of_column[1:])
         typed = {index: kind for index, kind in schema.typed.items() if index not in self.columns}
-        return Features(Schema(len(values), None, typed, frozenset(), frozenset()), tuple(values))
+        return Schema(len(values), None, typed, frozenset(), frozenset()), tuple(values)
 
 
 def learn_statistics(

@@ -13,6 +13,7 @@ from covey.data.cells import as_categories, read_cells
 from covey.data.containers import iter_columns, take_columns
 from covey.data.features import Features, NewRows
 from covey.features.step import Step
+from covey.rows.row import Row
 
 N_HASHES = 1 << 20
 
@@ -119,6 +120,10 @@ class Tokenize(Step):
             raise ValueError("This model reads words, and so needs the table as it was given.")
         columns = iter_columns(take_columns(table.table, self.positions))
         return TokenRows(table, dict(zip(self.positions, map(Tokens.of, columns), strict=True)))
+
+    def compile(self, row: Row) -> Row:
+        """Pass the row on, if no text is read."""
+        return super().compile(row) if self.positions else row
 
 
 def _folded(text: Any) -> str:

@@ -3,9 +3,9 @@
 from dataclasses import dataclass
 
 import numpy as np
-from scipy.sparse import csr_array
 
-from covey.data.features import Features, float_columns
+from covey._kernel import Layer
+from covey.data.features import Features, float_rows
 
 
 @dataclass(frozen=True, eq=False)
@@ -58,26 +58,18 @@ class AdditiveModel:
         """The number of sums."""
         return len(self.intercept)
 
+    def layer(self) -> Layer:
+        """Return what turns the values of its ``columns`` into the sums.
+
+        Between heights a and b it takes ``a + share * (b - a)``, kept between them, so that a
+        monotone curve stays monotone when it is rounded.
+        """
+        heights = np.vstack([self.effects, self.missing_effects])
+        return Layer.curves(self.intercept, self.starts, self.knots, heights)
+
     def raw(self, features: Features) -> np.ndarray:
         """Return the sums, as (rows, outputs)."""
-        # A value lies between two knots, so each row is a sparse mixture of the rows of effects.
-        shape = features.n_rows, len(self.columns), 2
-        places = np.empty(shape, np.intp)
-        shares = np.empty(shape)
-        for curve, values in enumerate(float_columns(features, self.columns)):
-            first, end = self.starts[curve : curve + 2]
-            position = np.interp(values, self.knots[first:end], np.arange(first, end))
-            position[np.isnan(values) | np.isnan(position)] = len(self.knots) + curve
-            places[:, curve, 0] = position
-            places[:, curve, 1] = np.ceil(position)
-            shares[:, curve, 1] = position - places[:, curve, 0]
-        shares[..., 0] = 1 - shares[..., 1]
-        effects = np.vstack([self.effects, self.missing_effects])
-        row_starts = np.arange(features.n_rows + 1) * 2 * len(self.columns)
-        mixtures = csr_array(
-            (shares.ravel(), places.ravel(), row_starts), shape=(features.n_rows, len(effects))
-        )
-        return mixtures @ effects + self.intercept
+        return self.layer().apply(float_rows(features, self.columns))
 
 
 def interpolate(

@@ -76,6 +76,12 @@ class Description:
         margins = self.margin.outputs(X)
         return margins[:, 0] if len(self.classes) == 2 else margins
 
+    def add_shortcuts(self) -> None:
+        """Let each root answer a few rows by a program."""
+        for root in (self.output, self.label, self.margin):
+            if root is not None:
+                root.add_shortcut()
+
     def outputs_for(self, classes: np.ndarray | None, hard: bool = False) -> Node:
         """Return the node of the predictions, or of the probability of each of ``classes``.
 
@@ -199,6 +205,11 @@ def shared_schema(model: Any) -> Schema | None:
 def members_of(model: Any) -> Sequence[Member]:
     """Return the members of a fitted covey ensemble; none for any other model."""
     return model._members() if isinstance(model, Described) else ()
+
+
+def is_all_own(model: Described) -> bool:
+    """Tell whether covey can see into every member of a model, at any depth."""
+    return all(_is_transparent(one.model) and is_all_own(one.model) for one in model._members())
 
 
 def given_members(model: Described) -> Sequence[Member]:

@@ -27,7 +27,8 @@ from covey.data.training import TrainingData, prepare
 from covey.data.warnings import holding_out
 from covey.features.step import Step, read_through
 from covey.model.card import card_html
-from covey.model.description import Described, Description, Method, members_of
+from covey.model.description import Description, Method, members_of
+from covey.model.kept import KeepsDescription
 from covey.model.nodes import Input, Node, Output
 from covey.model.operations import Argmax
 from covey.model.steps import Align, Encode
@@ -71,33 +72,6 @@ def atomic_fit(fit: Fit) -> Fit:
             raise
 
     return cast(Fit, guarded)
-
-
-class KeepsDescription(Described):
-    """Keeps the nodes of a model that is all its own trees, until any attribute is set.
-
-    An ensemble of estimators makes its nodes anew each time, since a member may change unseen.
-    They are kept in a slot, out of ``vars`` and of pickles.
-    """
-
-    __slots__ = ("_kept",)
-
-    def __setattr__(self, name: str, value: Any) -> None:
-        object.__setattr__(self, "_kept", None)
-        object.__setattr__(self, name, value)
-
-    def __getstate__(self) -> dict[str, Any]:
-        return vars(self).copy()
-
-    @property
-    def _description(self) -> Description:
-        if (kept := getattr(self, "_kept", None)) is not None:
-            return kept
-        require_fitted(self)
-        description = self._describe()
-        if "trees_" in vars(self):
-            object.__setattr__(self, "_kept", description)
-        return description
 
 
 class TableEstimator(KeepsDescription, BaseEstimator):
@@ -201,6 +175,9 @@ class TableEstimator(KeepsDescription, BaseEstimator):
     def _classes(self) -> np.ndarray | None:
         """A fitted classifier's labels; None for a regressor."""
         return vars(self).get("classes_")
+
+    def _require_fit(self) -> None:
+        require_fitted(self)
 
     def _reader(self) -> Step:
         """Return the step that checks new rows. It encodes them, unless the members do that."""

@@ -6,6 +6,8 @@ from itertools import pairwise
 import numpy as np
 from scipy.spatial.distance import cdist
 
+from covey._kernel import Layer
+
 
 @dataclass(frozen=True, eq=False)
 class KernelHead:
@@ -32,9 +34,10 @@ class KernelHead:
         """The numbers of inputs and of outputs."""
         return self.landmarks.shape[1], len(self.intercept)
 
-    def raw(self, points: np.ndarray) -> np.ndarray:
-        """Return the raw scores, as (rows, outputs)."""
-        return similarities(points, self.landmarks) @ self.coefficients + self.intercept
+    def layer(self) -> Layer:
+        """Return what turns points into raw scores."""
+        scores = Layer.dense(self.coefficients, self.intercept)
+        return Layer.chain([Layer.similarities(self.landmarks.T), scores])
 
 
 def similarities(points: np.ndarray, landmarks: np.ndarray) -> np.ndarray:
@@ -73,17 +76,16 @@ class NetworkHead:
         """The numbers of inputs and of outputs."""
         return self.hidden_bias.size, self.output.shape[1]
 
-    def layers(self, sums: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
-        """Turn (inputs, rows) into each layer's values, as (networks, units, rows)."""
-        first = np.maximum(sums, 0).reshape(*self.hidden.shape[:2], sums.shape[1])
-        second = self.hidden @ first
-        second += self.hidden_bias
-        np.maximum(second, 0, out=second)
-        return first, second, self.output @ second + self.output_bias
-
-    def raw(self, sums: np.ndarray) -> np.ndarray:
-        """Return the raw scores, as (rows, outputs)."""
-        return self.layers(sums.T)[-1].mean(axis=0).T
+    def layer(self) -> Layer:
+        """Return what turns sums into raw scores. Each unit passes on its sum's positive part."""
+        n_networks, n_outputs, width = self.output.shape
+        gate = Layer.gates(width, np.inf)
+        hidden = map(Layer.dense, self.hidden.transpose(0, 2, 1), self.hidden_bias[..., 0])
+        output = map(Layer.dense, self.output.transpose(0, 2, 1), self.output_bias[..., 0])
+        pairs = zip(hidden, output, strict=True)
+        networks = [Layer.chain([gate, first, gate, second]) for first, second in pairs]
+        shares = np.tile(np.eye(n_outputs), (n_networks, 1)) / n_networks
+        return Layer.chain([Layer.side_by_side(networks), Layer.dense(shares, np.zeros(n_outputs))])
 
 
 @dataclass(frozen=True, eq=False)
@@ -111,8 +113,15 @@ class DeepHead:
         """The numbers of inputs and of outputs."""
         return len(self.matrices[0]), len(self.biases[-1])
 
+    def layer(self) -> Layer:
+        """Return what turns sums into raw scores."""
+        layers = []
+        for matrix, bias in zip(self.matrices, self.biases, strict=True):
+            layers += [Layer.gates(len(matrix), STEEPNESS), Layer.dense(matrix, bias)]
+        return Layer.chain(layers)
+
     def raw(self, sums: np.ndarray) -> np.ndarray:
-        """Return the raw scores, as (rows, outputs)."""
+        """Return the raw scores for a fit: quickly, in the sums' precision, rounded by the batch."""
         for matrix, bias in zip(self.matrices, self.biases, strict=True):
             sums = (sums * gates(sums)) @ matrix + bias
         return sums

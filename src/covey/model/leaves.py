@@ -5,15 +5,18 @@ from typing import Any, Literal
 
 import numpy as np
 
+from covey._kernel import Layer, Op
 from covey._parallel import resolve_jobs
 from covey.data.columns import to_floats
 from covey.data.display import counted
-from covey.data.features import Features
+from covey.data.features import Features, float_rows
 from covey.data.vectors import class_positions
 from covey.model.additive import AdditiveModel
 from covey.model.heads import Head
 from covey.model.nodes import Node
 from covey.model.tree_set import Tree, TreeSet
+from covey.rows.row import Row
+from covey.rows.values import Value
 
 _ROWS_A_BLOCK = 4096
 
@@ -47,6 +50,12 @@ class Trees(Node):
         self.trees.add_to(sums, table, n_threads)
         return sums
 
+    def compile(self, row: Row) -> list[Value]:
+        return row.recorder.layer(self.trees.layer(self.start), row.values)
+
+    def compile_terms(self, row: Row) -> list[list[Value]]:
+        return [Trees(self.trees[at : at + 1]).compile(row) for at in range(len(self.trees))]
+
     def leaves(self, table: Features) -> np.ndarray:
         """Return each row's leaf in each tree, as (rows, trees)."""
         return self.trees.apply(table, resolve_jobs(self.n_jobs))
@@ -73,12 +82,19 @@ class Smooth(Node):
         return self.curves.n_outputs if self.head is None else self.head.shape[1]
 
     def outputs(self, table: Features) -> np.ndarray:
+        layer = self._layer()
         raw = np.empty((table.n_rows, self.n_outputs))
         for start in range(0, table.n_rows, _ROWS_A_BLOCK):
             block = slice(start, start + _ROWS_A_BLOCK)
-            sums = self.curves.raw(table.take(block))
-            raw[block] = sums if self.head is None else self.head.raw(sums)
+            raw[block] = layer.apply(float_rows(table.take(block), self.curves.columns))
         return raw
+
+    def compile(self, row: Row) -> list[Value]:
+        return row.recorder.layer(self._layer(), row.numbers(self.curves.columns))
+
+    def _layer(self) -> Layer:
+        curves = self.curves.layer()
+        return curves if self.head is None else Layer.chain([curves, self.head.layer()])
 
 
 @dataclass(frozen=True, slots=True)
@@ -108,6 +124,9 @@ class ColumnValues(Node):
                     "Correct or remove those rows."
                 )
         return values[:, None].repeat(self.width, axis=1)
+
+    def compile(self, row: Row) -> list[Value]:
+        return [row.number(self.position).combine(Op.REQUIRE, self.least)] * self.width
 
 
 @dataclass(frozen=True, eq=False, slots=True)

@@ -3,7 +3,8 @@
 A node's order of operations is part of its meaning: it decides the last bits of a prediction.
 """
 
-from collections.abc import Iterable, Iterator, Sequence
+import operator
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from functools import partial, reduce
 from typing import Any
@@ -12,10 +13,13 @@ import numpy as np
 
 from covey.data.containers import shape_of, take_rows
 from covey.data.warnings import counts_ignored
-from covey.features.step import Step, read_through
+from covey.features.step import Step, compile_steps, read_through
 from covey.model.asking import ask_members
 from covey.model.layout import Layout
 from covey.model.operations import Operation
+from covey.model.shortcut import Shortcut
+from covey.rows.row import Row
+from covey.rows.values import NotCompiledError, Value
 
 _VALUES_AT_ONCE = 1 << 22
 
@@ -23,7 +27,7 @@ _VALUES_AT_ONCE = 1 << 22
 class Node:
     """A frozen function from a table to some values for each of its rows."""
 
-    __slots__ = ()
+    __slots__ = ("_shortcut",)
 
     def outputs(self, table: Any) -> np.ndarray:
         """Return a new array of shape (rows, outputs), which the caller may change."""
@@ -32,6 +36,17 @@ class Node:
     def terms(self, table: Any) -> np.ndarray:
         """Return (rows, outputs, members): a set of trees is many members, and all else is one."""
         return self.outputs(table)[..., None]
+
+    def compile(self, row: Row) -> list[Value]:
+        """Record for one row what `outputs` does, to the last bit, or raise `NotCompiledError`."""
+        raise NotCompiledError
+
+    def compile_terms(self, row: Row) -> list[list[Value]]:
+        """Record each member's outputs, as `terms` counts the members."""
+        return [self.compile(row)]
+
+    def add_shortcut(self) -> None:
+        """Let this root answer a few rows by a program, which pays if it is asked many times."""
 
     def branches(self, sources: np.ndarray) -> Iterable[tuple["Node", np.ndarray]]:
         """Return the nodes directly below, each with the `Step.sources` of its columns."""
@@ -60,10 +75,19 @@ class Input(Node):
     quiet: bool = False
 
     def outputs(self, table: Any) -> np.ndarray:
+        if (shortcut := getattr(self, "_shortcut", None)) is not None:
+            return shortcut.outputs(table)
         if not self.quiet:  # which spares a single row the cost of a context
             return self.child.outputs(read_through(self.steps, table))
         with counts_ignored():
             return self.child.outputs(read_through(self.steps, table))
+
+    def compile(self, row: Row) -> list[Value]:
+        return self.child.compile(compile_steps(self.steps, row))
+
+    def add_shortcut(self) -> None:
+        if self.steps and not self.quiet:
+            object.__setattr__(self, "_shortcut", Shortcut(self.steps, self.child))
 
     def branches(self, sources: np.ndarray) -> Iterable[tuple[Node, np.ndarray]]:
         for step in self.steps:
@@ -80,6 +104,9 @@ class Output(Node):
 
     def outputs(self, table: Any) -> np.ndarray:
         return self.operation.apply(self.child.outputs(table))
+
+    def compile(self, row: Row) -> list[Value]:
+        return self.operation.compile(self.child.compile(row))
 
     def branches(self, sources: np.ndarray) -> Iterable[tuple[Node, np.ndarray]]:
         return [(self.child, sources)]
@@ -133,16 +160,20 @@ class Sum(_Combination):
             total += self.constant
         return total
 
+    def compile(self, row: Row) -> list[Value]:
+        terms = [[one * weight for one in child.compile(row)] for child, weight in self.weighted()]
+        totals = [total / self.divisor for total in _fold(operator.add, terms)]
+        return [total + self.constant for total in totals] if self.constant else totals
+
 
 class Blend(Sum):
-    """A `Sum` that is taken as one matrix product, as a stack's weights were fitted."""
+    """A `Sum` whose weights were fitted. All may be zero, so every child is asked."""
 
     __slots__ = ()
 
-    def outputs(self, table: Any) -> np.ndarray:
-        each = stacked_outputs(self.children, table, self.n_jobs)
-        total = blend(each[..., 0] if each.shape[2] == 1 else each, self.weights)
-        return (total[:, None] if total.ndim == 1 else total) / self.divisor + self.constant
+    def weighted(self) -> list[tuple[Node, float]]:
+        """Return every child with its weight."""
+        return list(zip(self.children, self.weights, strict=True))
 
 
 @dataclass(frozen=True, eq=False, slots=True)
@@ -151,6 +182,9 @@ class Product(_Combination):
 
     def outputs(self, table: Any) -> np.ndarray:
         return reduce(np.multiply, ask_nodes(self.children, table, 1))
+
+    def compile(self, row: Row) -> list[Value]:
+        return _fold(operator.mul, [child.compile(row) for child in self.children])
 
 
 @dataclass(frozen=True, eq=False, slots=True)
@@ -161,9 +195,14 @@ class Median(_Combination):
 
     def outputs(self, table: Any) -> np.ndarray:
         blocks = (take_rows(table, rows) for rows in row_blocks(table, len(self.weights)))
-        each = (self.member_outputs(block)[:, 0] for block in blocks)
-        medians = [weighted_median(values, self.weights) for values in each]
-        return np.concatenate(medians)[:, None]
+        return np.concatenate([self._median(self.member_outputs(block)[:, 0]) for block in blocks])
+
+    def compile(self, row: Row) -> list[Value]:
+        values = [term[0] for child in self.children for term in child.compile_terms(row)]
+        return row.recorder.call(self._median, values)
+
+    def _median(self, values: np.ndarray) -> np.ndarray:
+        return weighted_median(values, self.weights)[:, None]
 
 
 @dataclass(frozen=True, eq=False, slots=True)
@@ -178,6 +217,12 @@ class Feed(Node):
     def outputs(self, table: Any) -> np.ndarray:
         fed = self.layout.table(stacked_outputs(self.feeders, table, self.n_jobs), table)
         return self.child.outputs(fed)
+
+    def compile(self, row: Row) -> list[Value]:
+        if self.layout != Layout("after"):
+            raise NotCompiledError
+        columns = [value for feeder in self.feeders for value in feeder.compile(row)]
+        return self.child.compile(row.with_columns(columns))
 
     def branches(self, sources: np.ndarray) -> Iterable[tuple[Node, np.ndarray]]:
         leading = sources if self.layout.place == "after" else sources[:0]
@@ -214,6 +259,12 @@ def weighted_median(values: np.ndarray, weights: np.ndarray) -> np.ndarray:
     middle = (below >= below[:, -1:] / 2).argmax(axis=1)
     rows = np.arange(len(values))
     return values[rows, order[rows, middle]]
+
+
+def _fold(combine: Callable[[Value, Value], Value], terms: list[list[Value]]) -> list[Value]:
+    if len(set(map(len, terms))) != 1:
+        raise NotCompiledError
+    return [reduce(combine, values) for values in zip(*terms, strict=True)]
 
 
 def _term(table: Any, weighted: tuple[Node, float]) -> np.ndarray:

@@ -3,9 +3,9 @@
 from dataclasses import dataclass
 
 import numpy as np
-from scipy.special import softmax
 
 from covey import _kernel
+from covey.rows.values import Value
 
 _EPSILON = float(np.finfo(float).eps)
 
@@ -18,6 +18,10 @@ class Operation:
     def apply(self, values: np.ndarray) -> np.ndarray:
         """Return the results, as (rows, outputs). The given array is not changed."""
         raise NotImplementedError
+
+    def compile(self, values: list[Value]) -> list[Value]:
+        """Record it for one row. By default the program calls `apply`, at a few microseconds."""
+        return values[0].recorder.call(self.apply, values, self)
 
     def pull_back(self, readout: np.ndarray) -> tuple[np.ndarray, np.ndarray | float] | None:
         """Return M and c with ``apply(x) @ readout == x @ M + c``; None unless it is affine."""
@@ -33,6 +37,9 @@ class Affine(Operation):
 
     def apply(self, values: np.ndarray) -> np.ndarray:
         return values * self.scale + self.shift
+
+    def compile(self, values: list[Value]) -> list[Value]:
+        return [value * self.scale + self.shift for value in values]
 
     def pull_back(self, readout: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         return self.scale * readout, self.shift * readout.sum(axis=0)
@@ -115,6 +122,11 @@ class Exp(Operation):
     def apply(self, values: np.ndarray) -> np.ndarray:
         return np.exp(values if self.ceiling is None else np.minimum(values, self.ceiling))
 
+    def compile(self, values: list[Value]) -> list[Value]:
+        if self.ceiling is not None:  # which would keep the members from sharing one call
+            values = [value.combine(_kernel.Op.AT_MOST, self.ceiling) for value in values]
+        return Operation.compile(Exp(), values)
+
 
 @dataclass(frozen=True, slots=True)
 class Logistic(Operation):
@@ -125,6 +137,10 @@ class Logistic(Operation):
     def apply(self, values: np.ndarray) -> np.ndarray:
         return _kernel.logistic_pairs(values if self.scale == 1 else self.scale * values)
 
+    def compile(self, values: list[Value]) -> list[Value]:
+        scaled = [value * self.scale for value in values]
+        return values[0].recorder.layer(_kernel.Layer.logistic(), scaled)
+
 
 @dataclass(frozen=True, slots=True)
 class Softmax(Operation):
@@ -133,7 +149,10 @@ class Softmax(Operation):
     divisor: float = 1.0
 
     def apply(self, values: np.ndarray) -> np.ndarray:
-        return softmax(values if self.divisor == 1 else values / self.divisor, axis=1)
+        scores = values if self.divisor == 1 else values / self.divisor
+        # SciPy's function does the same, and takes three times as long over one row.
+        odds = np.exp(scores - scores.max(axis=1, keepdims=True))
+        return odds / odds.sum(axis=1, keepdims=True)
 
 
 @dataclass(frozen=True, slots=True)
@@ -175,6 +194,7 @@ class SortQuantiles(Operation):
         return np.sort(values, axis=1)[:, np.argsort(np.argsort(self.levels))]
 
 
+@dataclass(frozen=True, slots=True)
 class Float32(Operation):
     """Rounds to single precision."""
 

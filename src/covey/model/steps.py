@@ -9,8 +9,11 @@ from narwhals.dependencies import is_pandas_dataframe
 from covey.data.containers import align_columns, as_container, as_table, column_names, take_columns
 from covey.data.encode import encode_features
 from covey.data.features import Features
+from covey.data.records import as_records, records_table
 from covey.data.schema import Schema
 from covey.features.step import NO_SOURCE, Step
+from covey.rows.row import Row
+from covey.rows.values import NotCompiledError
 
 
 @dataclass(frozen=True, eq=False, slots=True)
@@ -23,6 +26,12 @@ class Encode(Step):
     def apply(self, table: Any) -> Features:
         """Return the encoded table, and warn of values that training never showed."""
         return encode_features(self.schema, table, self.owner)
+
+    def compile(self, row: Row) -> Row:
+        """Return the encoded row."""
+        if row.is_encoded and row.schema != self.schema:
+            raise NotCompiledError
+        return row if row.is_encoded else row.source.encoded(self.schema)
 
     def sources(self, given: np.ndarray) -> np.ndarray:
         """Keep the sources."""
@@ -48,9 +57,19 @@ class Align(Step):
 
     def apply(self, table: Any) -> Any:
         """Return the model's columns: by name if both have names."""
+        if (records := as_records(table)) is not None:
+            if self.n_columns is None:  # the members were fitted on dicts
+                return list(records)
+            return records_table(records, self.names, self.n_columns)
         if isinstance(table, Features) or self.n_columns is None:
             return as_container(table)
         return align_columns(as_table(table), self.names, self.n_columns, self.owner)
+
+    def compile(self, row: Row) -> Row:
+        """Pass the row on, if the members read all these columns."""
+        if not row.is_encoded:
+            row.source.expect(self.names, self.n_columns)
+        return row
 
     def sources(self, given: np.ndarray) -> np.ndarray:
         """Keep the sources."""
@@ -73,6 +92,10 @@ class TakeColumns(Step):
         names = [f"{name}.{n}" if n else str(name) for name, n in zip(own, repeats, strict=True)]
         return own.set_axis(names, axis=1)
 
+    def compile(self, row: Row) -> Row:
+        """Return the columns of an encoded row."""
+        return row.take_columns(self.columns)
+
     def sources(self, given: np.ndarray) -> np.ndarray:
         """Take the sources alike."""
         return given[self.columns]
@@ -91,6 +114,10 @@ class TakeNamed(Step):
             return table
         names = self.member.names
         return align_columns(table, names, len(names), self.member.owner)
+
+    def compile(self, row: Row) -> Row:
+        """Pass the row on, if the member reads all of it."""
+        return self.member.compile(row) if not row.is_encoded else Step.compile(self, row)
 
     def sources(self, given: np.ndarray) -> np.ndarray:
         """Take the sources alike."""

@@ -24,6 +24,7 @@ class TreeSet:
         self.trees = tuple(trees)
         self.n_outputs = n_outputs
         self._compiled = _kernel.TreeSet(binning, self.trees, n_outputs)
+        self._layers: dict[bytes, _kernel.Layer] = {}
 
     def __len__(self) -> int:
         return len(self.trees)
@@ -57,6 +58,14 @@ class TreeSet:
     def add_to(self, sums: np.ndarray, features: Features, n_threads: int) -> None:
         """Add the trees' values to ``sums``, one tree after another."""
         self._compiled.predict(raw_table(features), sums, n_threads)
+
+    def layer(self, start: np.ndarray | None) -> _kernel.Layer:
+        """Return what does the same for one row, from ``start`` or from zeros."""
+        start = np.zeros(self.n_outputs) if start is None else start
+        # Each root of a model asks, and the layer may be as large as the trees.
+        if (key := start.tobytes()) not in self._layers:
+            self._layers[key] = _kernel.Layer.trees(self._compiled, start)
+        return self._layers[key]
 
     def add_row_to(self, sums: np.ndarray, row: np.ndarray) -> bool:
         """Add the values for one complete row of floats. For any other array, return False."""

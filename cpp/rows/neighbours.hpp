@@ -1,0 +1,15 @@
+// The mean targets of a point's nearest landmarks.
+#pragma once
+
+#include "rows/layers.hpp"
+
+namespace covey {
+
+// For each of the ascending `counts`, the weighted mean of each target over so many landmarks, and
+// then the distance to the nearest. Of landmarks that are equally far, the earlier is the nearer.
+// With `slack`, one may be taken that is 1 + slack times as far as the right one.
+SharedLayer make_neighbours(std::vector<float> landmarks, std::vector<double> targets,
+                            std::vector<double> weights, std::vector<size_t> counts,
+                            double softening, double slack);
+
+}  // namespace covey
