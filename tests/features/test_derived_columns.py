@@ -7,7 +7,6 @@ import numpy as np
 import pandas as pd
 import pytest
 from numpy.testing import assert_allclose, assert_array_equal
-from scipy.spatial import KDTree
 
 from covey.features.arithmetic import learn_arithmetic
 from covey.features.group_offsets import learn_group_offsets
@@ -127,5 +126,8 @@ def test_on_a_grid_the_order_of_the_search_does_not_matter():
     [learnt] = learn_neighbours(of)
     assert len(np.unique(learnt.step.landmarks, axis=0)) == len(learnt.step.landmarks)
     expected = for_new_rows(learnt, of, grid)
-    vars(learnt.step)["_index"] = KDTree(learnt.step.landmarks, leafsize=2)
-    assert_allclose(for_new_rows(learnt, of, grid), expected, atol=1e-6)
+    step = learnt.step
+    # With its axes swapped, the tree is cut otherwise, and meets equally near landmarks otherwise.
+    swapped = replace(step, landmarks=step.landmarks[:, ::-1]).layer()
+    found = swapped.apply(step.space.points(of.features)[:, ::-1])
+    assert_allclose(found.T, expected, atol=1e-6)

@@ -20,7 +20,7 @@ def smoothed(weights, keys):
 def test_new_rows_get_the_weighted_and_smoothed_mean_of_their_level():
     of = study(X[["a"]], Y, sample_weight=WEIGHTS)
     [learnt] = learn_key_means(of)
-    expected = smoothed(of.weights, X["a"])[X["a"].to_numpy()]
+    expected = smoothed(of.data.row_weights, X["a"])[X["a"].to_numpy()]
     assert_allclose(for_new_rows(learnt, of, X[["a"]])[0], expected, rtol=1e-5)
 
 
@@ -29,7 +29,7 @@ def test_training_rows_get_the_mean_of_the_other_blocks():
     [learnt] = learn_key_means(of)
     blocks = of.blocks(10).of_row
     for block in range(10):
-        expected = smoothed(of.weights * (blocks != block), X["a"])[X["a"].to_numpy()]
+        expected = smoothed(of.data.row_weights * (blocks != block), X["a"])[X["a"].to_numpy()]
         assert_allclose(learnt.columns[0][blocks == block], expected[blocks == block], rtol=1e-5)
 
 

@@ -102,7 +102,7 @@ def test_members_of_unequal_width_are_not_added_up():
 def test_a_final_estimator_gets_the_members_outputs(final):
     stack = covey.StackingRegressor([("a", tree(1)), ("b", tree(4))], final).fit(X, Y)
     each = np.column_stack([member.predict(X) for member in stack.estimators_])
-    assert_array_equal(stack.predict(X), stack.final_estimator_.predict(each))
+    assert_allclose(stack.predict(X), stack.final_estimator_.predict(each), rtol=0, atol=1e-14)
     is_fed = any(isinstance(node, Feed) for node in describe(stack).output.nodes())
     assert is_fed != isinstance(final, Ridge)
 

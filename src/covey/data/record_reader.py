@@ -18,7 +18,8 @@ _EPOCH_IN_UTC = _EPOCH.replace(tzinfo=dt.UTC)
 _MICROSECOND = dt.timedelta(microseconds=1)
 # The spellings that Python and NumPy read alike.
 _PLAIN_DATE = re.compile(
-    r"\d{4}-\d\d-\d\d(?:[T ](?:[01]\d|2[0-3]):\d\d(?::\d\d(?:\.\d{1,9})?)?(?:Z|[-+]\d\d:[0-5]\d)?)?",
+    r"\d{4}-\d\d-\d\d"
+    r"(?:[T ](?:[01]\d|2[0-3]):\d\d(?::\d\d(?:\.\d{1,9})?)?(?:Z|[-+]\d\d:[0-5]\d)?)?",
     re.ASCII,
 )
 

@@ -33,6 +33,11 @@ def records_array(
     for number, record in enumerate(records):
         subject = "The row" if len(records) == 1 else f"Row {number}"
         cells += _cells(record, names, subject)
+    if len(records) == 1 and all(isinstance(cell, list | np.ndarray) for cell in cells):
+        raise TypeError(
+            "A dict is one row, with a single value for each column. For many rows, pass a list "
+            "of dicts or a data frame."
+        )
     return np.fromiter(cells, object, len(cells)).reshape(len(records), n_columns)
 
 

@@ -106,7 +106,7 @@ def _calendar(column: Column) -> Layer:
 
 
 def _zone_offsets(column: Column, bits: np.ndarray) -> np.ndarray:
-    """Return the seconds by which a zone is ahead. Instants come as the kernel's layers take them."""
+    """Return the seconds by which a zone is ahead. Instants come as layers take them."""
     if column.zone is None:
         return np.zeros(bits.shape)
     seconds = bits.view(np.int64)[:, 0] // _TICKS_A_SECOND[str(column.unit)]

@@ -121,7 +121,7 @@ class DeepHead:
         return Layer.chain(layers)
 
     def raw(self, sums: np.ndarray) -> np.ndarray:
-        """Return the raw scores for a fit: quickly, in the sums' precision, rounded by the batch."""
+        """Return the raw scores for a fit: in the sums' precision, and rounded by the batch."""
         for matrix, bias in zip(self.matrices, self.biases, strict=True):
             sums = (sums * gates(sums)) @ matrix + bias
         return sums

@@ -21,6 +21,7 @@ class KeepsDescription(Described):
     """
 
     __slots__ = ("_kept",)
+    _kept: "tuple[Description, _Watch | None] | None"
 
     def __setattr__(self, name: str, value: Any) -> None:
         object.__setattr__(self, "_kept", None)

@@ -29,6 +29,11 @@ class Node:
 
     __slots__ = ("_shortcut",)
 
+    def __init_subclass__(cls) -> None:
+        # A node with outputs of its own must not be taken for the one that it inherits from.
+        if "outputs" in vars(cls) and "compile" not in vars(cls):
+            cls.compile = Node.compile  # type: ignore[method-assign]
+
     def outputs(self, table: Any) -> np.ndarray:
         """Return a new array of shape (rows, outputs), which the caller may change."""
         raise NotImplementedError

@@ -21,7 +21,7 @@ class Operation:
 
     def compile(self, values: list[Value]) -> list[Value]:
         """Record it for one row. By default the program calls `apply`, at a few microseconds."""
-        return values[0].recorder.call(self.apply, values, self)
+        return values[0].recorder.call(self.apply, values)
 
     def pull_back(self, readout: np.ndarray) -> tuple[np.ndarray, np.ndarray | float] | None:
         """Return M and c with ``apply(x) @ readout == x @ M + c``; None unless it is affine."""
@@ -125,7 +125,7 @@ class Exp(Operation):
     def compile(self, values: list[Value]) -> list[Value]:
         if self.ceiling is not None:  # which would keep the members from sharing one call
             values = [value.combine(_kernel.Op.AT_MOST, self.ceiling) for value in values]
-        return Operation.compile(Exp(), values)
+        return values[0].recorder.call(np.exp, values)
 
 
 @dataclass(frozen=True, slots=True)
@@ -153,6 +153,9 @@ class Softmax(Operation):
         # SciPy's function does the same, and takes three times as long over one row.
         odds = np.exp(scores - scores.max(axis=1, keepdims=True))
         return odds / odds.sum(axis=1, keepdims=True)
+
+    def compile(self, values: list[Value]) -> list[Value]:
+        return values[0].recorder.call(self.apply, values, key=self)
 
 
 @dataclass(frozen=True, slots=True)
