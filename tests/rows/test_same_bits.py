@@ -16,7 +16,7 @@ import covey
 from covey.model.leaves import Smooth, Trees
 from covey.model.shortcut import FEW_ROWS
 from tests import sweeps
-from tests.store.models import answers, rich_table
+from tests.store.models import answers, members_of, rich_table
 
 FIXTURES = Path(__file__).parents[1] / "store" / "fixtures"
 NEWEST = max(FIXTURES.glob("version_*"))
@@ -59,9 +59,8 @@ def test_every_stored_model(path, monkeypatch):
     model = covey.load(path)
     X = rich_table(N_ROWS, seed=3)[0]
     assert_same_bits(model, X)
-    if "derived" not in path.stem:  # they read free text
-        forbid_batches(monkeypatch)
-        model.predict(as_json(X)[0])
+    forbid_batches(monkeypatch)
+    model.predict(as_json(X)[0])
 
 
 def table(n_rows, seed):
@@ -128,6 +127,22 @@ def test_every_kind_of_column(case, monkeypatch):
     assert_array_equal(pickle.loads(pickle.dumps(model)).predict(NEW), expected)
     forbid_batches(monkeypatch)
     assert_array_equal(model.predict(as_json(NEW)[:FEW_ROWS]), expected[:FEW_ROWS])
+
+
+@pytest.mark.parametrize("most_levels", [5000, 0], ids=["looked up", "too many levels"])
+def test_a_category_whose_words_are_read(most_levels, monkeypatch):
+    monkeypatch.setattr("covey.rows.texts._MOST_LEVELS", most_levels)
+    rng = np.random.default_rng(0)
+    titles = [f"{rank} {job}" for rank in ("chief", "junior") for job in ("cook", "clerk", "judge")]
+    jobs = pd.DataFrame({"title": rng.choice([*titles, None], 300), "age": rng.random(300)})
+    pay = jobs["age"] + jobs["title"].str.contains("chief", na=False)
+    monkeypatch.setattr("covey.auto.base.recipe", lambda *_: members_of("AutoRegressor", "derived"))
+    model = covey.AutoRegressor(text_features=["title"], cv=2, random_state=0).fit(jobs, pay)
+    new = pd.DataFrame({"title": [*titles, None, "chief pilot", "junior pilot", ""] * 2, "age": 0.5})
+    assert_same_bits(model, new)
+    forbid_batches(monkeypatch)
+    missing, chief, junior = (model.predict(row) for row in as_json(new)[6:9])
+    assert chief > junior != missing
 
 
 def test_a_ranker():

@@ -1,7 +1,7 @@
 """The columns that a model was trained on."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field, fields, replace
 from functools import cached_property
 from itertools import chain
 from typing import Any
@@ -47,7 +47,7 @@ class Schema:
         return f"Schema({described}{', ...' if self.n_columns > 8 else ''})"
 
     def __getstate__(self) -> dict[str, Any]:
-        return {name: value for name, value in vars(self).items() if name != "record_reader"}
+        return {one.name: getattr(self, one.name) for one in fields(self)}
 
     def column(self, index: int) -> Column:
         """Return the column at a position."""
@@ -105,10 +105,13 @@ class Schema:
 
     def widened(self, n_more: int) -> "Schema":
         """Return the schema with further columns of numbers, and so without names."""
-        unnamed = {
-            i: replace(column, name=column_name(None, i)) for i, column in self.typed.items()
-        }
-        return replace(self, n_columns=self.n_columns + n_more, names=None, typed=unnamed)
+        typed = self._unnamed if self.names else self.typed
+        return replace(self, n_columns=self.n_columns + n_more, names=None, typed=typed)
+
+    @cached_property
+    def _unnamed(self) -> dict[int, Column]:
+        # Kept, since making a column checks each of its levels.
+        return {i: replace(column, name=column_name(None, i)) for i, column in self.typed.items()}
 
     def to_dict(self) -> dict[str, Any]:
         """Return the schema as plain JSON values."""

@@ -11,6 +11,8 @@ from covey.data.features import Features
 from covey.features.step import Appending, Learnt
 from covey.features.study import Study
 from covey.features.tokens import N_HASHES, TokenRows, Tokens
+from covey.rows.row import Row
+from covey.rows.values import Value
 
 _N_BLOCKS = 5
 _MOST_HASHES = 40_000
@@ -50,8 +52,14 @@ class TextScores(Appending):
     def columns(self, table: Features) -> list[np.ndarray]:
         """Return each score."""
         assert isinstance(table, TokenRows)
-        tokens = table.tokens[self.position].keeping(self.hashes)
-        return list(tokens.times(self.coefficients).T.copy())
+        return list(self._scores(table.tokens[self.position]).T.copy())
+
+    def compile_columns(self, row: Row) -> list[Value]:
+        """Record each score."""
+        return row.source.score_text(self.position, self._scores, self.n_columns)
+
+    def _scores(self, tokens: Tokens) -> np.ndarray:
+        return tokens.keeping(self.hashes).times(self.coefficients)
 
 
 def learn_text_scores(study: Study) -> list[Learnt]:

@@ -14,6 +14,7 @@ from covey.data.containers import iter_columns, take_columns
 from covey.data.features import Features, NewRows
 from covey.features.step import Step
 from covey.rows.row import Row
+from covey.rows.texts import TextReading
 
 N_HASHES = 1 << 20
 
@@ -122,8 +123,12 @@ class Tokenize(Step):
         return TokenRows(table, dict(zip(self.positions, map(Tokens.of, columns), strict=True)))
 
     def compile(self, row: Row) -> Row:
-        """Pass the row on, if no text is read."""
-        return super().compile(row) if self.positions else row
+        """Have the texts read, if the row's columns are still the user's own."""
+        if self.positions and row.schema is not row.source.schema:
+            return super().compile(row)
+        for position in self.positions:
+            row.source.texts.setdefault(position, TextReading(Tokens.of))
+        return row
 
 
 def _folded(text: Any) -> str:

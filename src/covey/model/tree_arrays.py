@@ -5,6 +5,7 @@ narrowest type that holds it exactly.
 """
 
 from collections.abc import Iterator, Mapping, Sequence
+from itertools import pairwise
 from typing import Any
 
 import numpy as np
@@ -98,7 +99,7 @@ def _pieces(
         raise ValueError(f"The trees' array {name!r} is not as long as 'lengths' says.")
     ends = np.cumsum(lengths, dtype=np.int64)
     if not is_sparse:
-        return iter(np.split(joined, ends[:-1]))
+        return (joined[start:end] for start, end in pairwise([0, *ends.tolist()]))
     outputs = _read(flat, "nonzero_outputs", np.uint32)
     values = _read(flat, "nonzero_values", np.float64)
     return dense_blocks(joined, outputs, values, ends, n_outputs)

@@ -8,9 +8,11 @@ import numpy as np
 
 from covey import _kernel
 from covey.data.columns import FLOAT_KINDS
-from covey.data.features import Features
+from covey.data.containers import iter_columns, take_columns
+from covey.data.features import Features, NewRows
 from covey.data.record_reader import RecordReader
 from covey.rows.row import Source
+from covey.rows.texts import TextInput
 from covey.rows.values import Call, Function, NotCompiledError, Recorder, Stage, Value
 
 
@@ -37,6 +39,12 @@ class Program:
         self._reader = RecordReader(schema.columns, schema.incomplete, schema.empty, source.limits)
         formats = ("d" if column.kind in FLOAT_KINDS else "q" for column in schema.columns)
         self._packing = Struct("".join(formats))
+        self._needs_cells = bool(source.texts)
+        self._texts = [
+            TextInput(position, schema.column(position), reading)
+            for position, reading in source.texts.items()
+            if reading.scorers
+        ]
 
     def of_records(self, records: Sequence[Any]) -> np.ndarray | None:
         """Return the outputs for some dicts."""
@@ -45,10 +53,16 @@ class Program:
             if (values := self._reader.read(record)) is None:
                 return None
             self._packing.pack_into(registers.data, number * self._size * 8, *values)
+        for text in self._texts:
+            if not text.look_up(registers, may_be_unseen=False):
+                text.read(registers, np.array([record[text.name] for record in records], object))
         return self._run(registers)
 
     def of_features(self, features: Features) -> np.ndarray | None:
         """Return the outputs for some dense rows under the program's schema."""
+        given = features.table if isinstance(features, NewRows) else features
+        if self._needs_cells and isinstance(given, Features):
+            return None
         registers = np.empty((features.n_rows, self._size))
         if isinstance(features.values, tuple):
             as_kind = {"f": registers.T, "i": registers.T.view(np.int64)}
@@ -56,6 +70,9 @@ class Program:
                 as_kind[column.dtype.kind][position] = column
         else:
             registers[:, : features.schema.n_columns] = features.values
+        for text in self._texts:
+            if not text.look_up(registers, may_be_unseen=True):
+                text.read(registers, *iter_columns(take_columns(given, [text.position])))
         return self._run(registers)
 
     def _run(self, registers: np.ndarray) -> np.ndarray | None:

@@ -1,13 +1,15 @@
 """A stand-in for a row of a table, on which steps and nodes record what they would do."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, replace
+from typing import Any
 
 import numpy as np
 
 from covey._kernel import Layer, Op
 from covey.data.columns import FLOAT_KINDS
 from covey.data.schema import Schema
+from covey.rows.texts import TextReading
 from covey.rows.values import NotCompiledError, Recorder, Value
 
 _MOST_COLUMNS = 5000  # beyond, compiling takes long and a batch's overhead matters little
@@ -22,12 +24,15 @@ class Source:
         None until a step encodes the row.
     limits : ndarray of shape (2, columns)
         Beyond these, a step would warn of a column's value.
+    texts : dict
+        What is read from the texts of some columns, by their positions.
     """
 
     def __init__(self) -> None:
         self.recorder = Recorder()
         self.schema: Schema | None = None
         self.limits = np.empty((2, 0))
+        self.texts: dict[int, TextReading] = {}
         self._values: list[Value] = []
         self._expected: set[tuple[tuple[str, ...] | None, int | None]] = set()
 
@@ -44,6 +49,16 @@ class Source:
         if schema != self.schema or self._expected - {(schema.names, schema.n_columns)}:
             raise NotCompiledError
         return Row(self, schema, self._values)
+
+    def score_text(
+        self, position: int, score: Callable[[Any], np.ndarray], n_scores: int
+    ) -> list[Value]:
+        """Return some scores of a text, which an earlier step has put among the ``texts``."""
+        reading = self.texts[position]
+        scores = self.recorder.new_values(n_scores)
+        reading.scorers.append(score)
+        reading.targets += [value.register for value in scores]
+        return scores
 
     def limit(self, low: np.ndarray, high: np.ndarray) -> None:
         """Leave the rows with a value beyond these to the step that warns of them."""
