@@ -35,8 +35,9 @@ Array<double> apply(const Layer& layer, const Input<double, 2>& inputs) {
   return to_numpy(std::move(outputs), {n_rows, layer.n_outputs});
 }
 
+template <class Stored>
 SharedLayer curves(const Input<double>& intercept, const Input<int64_t>& starts,
-                   const Input<double>& knots, const Input<double, 2>& heights) {
+                   const Input<double>& knots, const Input<Stored, 2>& heights) {
   return make_curves(to_vector(intercept), to_vector(starts), to_vector(knots), flat(heights));
 }
 
@@ -107,7 +108,8 @@ void bind_rows(nb::module_& module) {
       .def_ro("n_inputs", &Layer::n_inputs)
       .def_ro("n_outputs", &Layer::n_outputs)
       .def("apply", &apply)
-      .def_static("curves", &curves)
+      .def_static("curves", &curves<float>, nb::arg(), nb::arg(), nb::arg(), nb::arg().noconvert())
+      .def_static("curves", &curves<double>)
       .def_static("dense", &dense)
       .def_static("similarities", &similarities)
       .def_static("gates", &make_gates)

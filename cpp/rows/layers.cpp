@@ -14,10 +14,11 @@
 namespace covey {
 namespace {
 
+template <class Stored>
 class Curves : public Layer {
  public:
   Curves(std::vector<double> intercept, std::vector<int64_t> starts, std::vector<double> knots,
-         std::vector<double> heights)
+         std::vector<Stored> heights)
       : Layer(starts.size() - 1, intercept.size()),
         intercept_(std::move(intercept)),
         knots_(std::move(knots)),
@@ -25,42 +26,63 @@ class Curves : public Layer {
         starts_(std::move(starts)) {}
 
   void apply(const double* inputs, size_t n_rows, double* outputs) const override {
+    std::vector<Place> places(n_inputs);
     vectorized([&] {
-      std::fill_n(outputs, n_rows * n_outputs, 0.0);
-      for (size_t curve = 0; curve < n_inputs; ++curve) {
-        for (size_t row = 0; row < n_rows; ++row) {
-          add(curve, inputs[row * n_inputs + curve], outputs + row * n_outputs);
+      for (size_t row = 0; row < n_rows; ++row, inputs += n_inputs, outputs += n_outputs) {
+        // A network's heights outgrow the cache, so all are asked for before any is read.
+        for (size_t curve = 0; curve < n_inputs; ++curve) {
+          places[curve] = locate(curve, inputs[curve]);
+          fetch(places[curve]);
         }
-      }
-      for (size_t row = 0; row < n_rows; ++row) {
-        for (size_t k = 0; k < n_outputs; ++k) outputs[row * n_outputs + k] += intercept_[k];
+        std::fill_n(outputs, n_outputs, 0.0);
+        for (const Place& place : places) add(place, outputs);
+        for (size_t k = 0; k < n_outputs; ++k) outputs[k] += intercept_[k];
       }
     });
   }
 
  private:
-  void add(size_t curve, double value, double* __restrict sums) const {
-    const size_t first = starts_[curve], n = starts_[curve + 1] - first, width = n_outputs;
+  // A value lies this `share` of the way from one row of heights to the next.
+  struct Place {
+    const Stored* heights;
+    double share;
+  };
+
+  Place locate(size_t curve, double value) const {
+    if (std::isnan(value)) return {&heights_[(knots_.size() + curve) * n_outputs], 0};
+    const size_t first = starts_[curve], n = starts_[curve + 1] - first;
     const size_t n_passed =
         count_leading(&knots_[first], n, [value](double knot) { return knot <= value; });
     const size_t left = first + n_passed - (n_passed > 0);
-    const double* a = &heights_[(std::isnan(value) ? knots_.size() + curve : left) * width];
-    if (n_passed == 0 || n_passed == n || value == knots_[left]) {
-      for (size_t k = 0; k < width; ++k) sums[k] += a[k];
+    const Stored* heights = &heights_[left * n_outputs];
+    if (n_passed == 0 || n_passed == n) return {heights, 0};
+    const double low = knots_[left], high = knots_[left + 1];
+    return {heights, std::isinf(high - low) ? (value / 2 - low / 2) / (high / 2 - low / 2)
+                                            : (value - low) / (high - low)};
+  }
+
+  void fetch(const Place& place) const {
+    constexpr size_t kInALine = 64 / sizeof(Stored);
+    const size_t n = place.share == 0 ? n_outputs : 2 * n_outputs;
+    for (size_t k = 0; k < n; k += kInALine) prefetch(place.heights + k);
+  }
+
+  void add(const Place& place, double* __restrict sums) const {
+    const size_t width = n_outputs;
+    const auto [heights, share] = place;
+    if (share == 0) {
+      for (size_t k = 0; k < width; ++k) sums[k] += heights[k];
       return;
     }
-    const double low = knots_[left], high = knots_[left + 1];
-    const double share = std::isinf(high - low) ? (value / 2 - low / 2) / (high / 2 - low / 2)
-                                                : (value - low) / (high - low);
-    const double* b = a + width;
     // In this form, and kept from rounding past its end, a monotone piece is exactly monotone.
     for (size_t k = 0; k < width; ++k) {
-      const double height = a[k] + share * (b[k] - a[k]);
-      sums[k] += std::min(std::max(height, std::min(a[k], b[k])), std::max(a[k], b[k]));
+      const double a = heights[k], b = heights[width + k];
+      sums[k] += std::min(std::max(a + share * (b - a), std::min(a, b)), std::max(a, b));
     }
   }
 
-  std::vector<double> intercept_, knots_, heights_;
+  std::vector<double> intercept_, knots_;
+  std::vector<Stored> heights_;
   std::vector<int64_t> starts_;
 };
 
@@ -190,8 +212,9 @@ bool fits_float(const double* values, size_t n) {
 
 }  // namespace
 
+template <class Stored>
 SharedLayer make_curves(std::vector<double> intercept, std::vector<int64_t> starts,
-                        std::vector<double> knots, std::vector<double> heights) {
+                        std::vector<double> knots, std::vector<Stored> heights) {
   require(
       !starts.empty() && starts[0] == 0 && static_cast<size_t>(starts.back()) == knots.size() &&
           std::adjacent_find(starts.begin(), starts.end(), std::greater_equal<>()) == starts.end(),
@@ -199,9 +222,14 @@ SharedLayer make_curves(std::vector<double> intercept, std::vector<int64_t> star
   require(
       !intercept.empty() && heights.size() == (knots.size() + starts.size() - 1) * intercept.size(),
       "Each knot needs a height.");
-  return std::make_shared<Curves>(std::move(intercept), std::move(starts), std::move(knots),
-                                  std::move(heights));
+  return std::make_shared<Curves<Stored>>(std::move(intercept), std::move(starts), std::move(knots),
+                                          std::move(heights));
 }
+
+template SharedLayer make_curves(std::vector<double>, std::vector<int64_t>, std::vector<double>,
+                                 std::vector<float>);
+template SharedLayer make_curves(std::vector<double>, std::vector<int64_t>, std::vector<double>,
+                                 std::vector<double>);
 
 SharedLayer make_dense(const double* matrix, size_t n_inputs, std::vector<double> bias) {
   if (fits_float(matrix, n_inputs * bias.size())) {

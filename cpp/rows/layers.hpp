@@ -1,6 +1,5 @@
 // Functions of a row, and those of smooth models. A batch and a single row run the same loops, and
-// every sum is taken in the order of its terms, so a row's bits do not depend on the rows beside
-// it.
+// every sum is taken in the order of its terms, so a row's bits are its own.
 #pragma once
 
 #include <cstddef>
@@ -32,9 +31,10 @@ inline float to_float32(double value) {
 }
 
 // An intercept plus a broken line of each input. `heights` has a row for each knot, and then one
-// for each input that is missing.
+// for each input that is missing. They are floats or doubles; the sums are doubles.
+template <class Stored>
 SharedLayer make_curves(std::vector<double> intercept, std::vector<int64_t> starts,
-                        std::vector<double> knots, std::vector<double> heights);
+                        std::vector<double> knots, std::vector<Stored> heights);
 
 // The product with a matrix of shape (inputs, outputs), plus a bias.
 SharedLayer make_dense(const double* matrix, size_t n_inputs, std::vector<double> bias);

@@ -24,8 +24,7 @@ class LeafMasks {
 
   explicit LeafMasks(const TreeSet& set);
 
-  // Adds the trees' values in their order, as TreeSet::predict does. The row is as a layer takes
-  // it.
+  // Adds the trees' values in their order, as TreeSet::predict does. The row is a layer's.
   void add_values(const double* row, double* sums) const;
 
  private:

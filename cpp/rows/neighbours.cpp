@@ -67,7 +67,10 @@ class LandmarkTree {
   void search(const float* point, double slack, Nearest& nearest) const {
     double gaps[kMostAxes];
     std::fill_n(gaps, n_axes_, 0.0);
-    visit({point, gaps, (1 + slack) * (1 + slack) * (1 - 1e-9), nearest}, 0, cuts_.size(), 0);
+    // In many dimensions the last cuts of an exact search rule out less than they cost.
+    const size_t n_together = n_axes_ > 5 && slack == 0 ? 8 : 1;
+    const double stretch = (1 + slack) * (1 + slack) * (1 - 1e-9);
+    visit({point, gaps, stretch, n_together, nearest}, 0, cuts_.size(), 0);
   }
 
  private:
@@ -81,6 +84,7 @@ class LandmarkTree {
     const float* point;
     double* gaps;  // Along each axis, the squared distance to the current cell.
     double stretch;
+    size_t n_together;  // So many leaves are scanned without a look at their cuts.
     Nearest& nearest;
   };
 
@@ -113,7 +117,11 @@ class LandmarkTree {
   }
 
   void visit(const Search& search, size_t first, size_t end, double square) const {
-    if (end - first == 1) return vectorized([&] { scan(search, first); });
+    if (end - first <= search.n_together) {
+      return vectorized([&] {
+        for (size_t leaf = first; leaf < end; ++leaf) scan(search, leaf);
+      });
+    }
     const size_t middle = (first + end) / 2;
     const Cut cut = cuts_[middle];
     const double offset = static_cast<double>(search.point[cut.axis]) - cut.value;
@@ -129,12 +137,14 @@ class LandmarkTree {
 
   void scan(const Search& search, size_t leaf) const {
     const float* block = &blocks_[leaf * n_axes_ * kLeaf];
-    float squares[kLeaf] = {};
-    for (size_t axis = 0; axis < n_axes_; ++axis) {
-      for (size_t i = 0; i < kLeaf; ++i) {
-        const float offset = block[axis * kLeaf + i] - search.point[axis];
-        squares[i] += offset * offset;
-      }
+    const auto square_at = [&](size_t axis, size_t i) {
+      const float offset = block[axis * kLeaf + i] - search.point[axis];
+      return offset * offset;
+    };
+    float squares[kLeaf];
+    for (size_t i = 0; i < kLeaf; ++i) squares[i] = square_at(0, i);
+    for (size_t axis = 1; axis < n_axes_; ++axis) {
+      for (size_t i = 0; i < kLeaf; ++i) squares[i] += square_at(axis, i);
     }
     // The margin is more than single precision can lose, so the screen keeps all that count.
     const double reach = search.nearest.worst() * (1 + 1e-4) + 1e-30;

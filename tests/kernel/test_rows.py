@@ -37,11 +37,19 @@ def test_layers_in_a_chain_and_side_by_side():
     assert_allclose(applied(chain, rows), gated @ matrix, atol=1e-12)
 
 
-@pytest.mark.parametrize(("n_landmarks", "n_axes"), [(13, 1), (33, 2), (700, 2), (700, 10)])
-def test_neighbours_are_those_of_a_full_search(n_landmarks, n_axes):
-    # On a grid, many are equally near.
-    landmarks = RNG.integers(-9, 9, (n_landmarks, n_axes)).astype(np.float32)
-    points = RNG.integers(-24, 24, (50, n_axes)) / 2
+SCATTERS = {
+    "a grid, where many are equally near": lambda shape: RNG.integers(-9, 9, shape),
+    "a cloud": lambda shape: RNG.normal(size=shape),
+    "long tails": lambda shape: RNG.standard_cauchy(shape) ** 3 / 100,
+    "one spot": np.ones,
+}
+
+
+@pytest.mark.parametrize("scatter", SCATTERS.values(), ids=SCATTERS)
+@pytest.mark.parametrize(("n_landmarks", "n_axes"), [(13, 1), (33, 2), (900, 2), (900, 10)])
+def test_neighbours_are_those_of_a_full_search(n_landmarks, n_axes, scatter):
+    landmarks = scatter((n_landmarks, n_axes)).astype(np.float32)
+    points = (1.5 * scatter((200, n_axes))).astype(np.float32)
     targets, weights = RNG.normal(size=(n_landmarks, 2)), RNG.random(n_landmarks) + 0.1
     distances = cdist(points, landmarks)
     near = distances.argsort(axis=1, kind="stable")[:, :13]

@@ -70,7 +70,14 @@ def test_another_librarys_member_gets_a_frame_of_the_training_columns():
     assert_allclose(vote.predict(row), vote.predict(X)[:1])
 
 
-def test_a_missing_exposure_is_refused_as_in_a_batch():
+def test_so_does_an_extra_estimator_of_auto():
+    auto = covey.AutoRegressor(effort="fast", cv=2, extra_estimators=[("ridge", Ridge())])
+    auto.fit(X, X["a"] - X["b"])
+    assert "ridge" in auto.members_
+    assert_allclose(auto.predict_interval(ROW), auto.predict_interval(X)[:1])
+
+
+def test_a_negative_exposure_is_refused_as_in_a_batch():
     model = covey.GradientBoostingRegressor(n_estimators=2, loss="poisson", exposure_column="b")
     model.fit(X.abs(), Y.abs())
     with pytest.raises(ValueError, match="exposure 'b' is negative in 1 row"):

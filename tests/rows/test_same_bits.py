@@ -138,7 +138,9 @@ def test_a_category_whose_words_are_read(most_levels, monkeypatch):
     pay = jobs["age"] + jobs["title"].str.contains("chief", na=False)
     monkeypatch.setattr("covey.auto.base.recipe", lambda *_: members_of("AutoRegressor", "derived"))
     model = covey.AutoRegressor(text_features=["title"], cv=2, random_state=0).fit(jobs, pay)
-    new = pd.DataFrame({"title": [*titles, None, "chief pilot", "junior pilot", ""] * 2, "age": 0.5})
+    new = pd.DataFrame(
+        {"title": [*titles, None, "chief pilot", "junior pilot", ""] * 2, "age": 0.5}
+    )
     assert_same_bits(model, new)
     forbid_batches(monkeypatch)
     missing, chief, junior = (model.predict(row) for row in as_json(new)[6:9])

@@ -8,6 +8,7 @@ import numpy as np
 from covey.checks.strays import find_strays
 from covey.data.columns import to_floats
 from covey.data.features import Features, NewRows
+from covey.data.records import as_records, records_table
 from covey.data.warnings import warn_of_counts
 from covey.features.step import Step
 from covey.model.steps import Align, Encode
@@ -72,6 +73,8 @@ class CheckRows(Step):
         features = self.encode.apply(table)
         if self.ranges is not None:
             self.ranges.warn_of_outliers(features)
+        if (records := as_records(table)) is not None:  # a frame of them takes milliseconds
+            return NewRows(features, records)
         return NewRows(features, self.align and self.align.apply(table))
 
     def compile(self, row: Row) -> Row:
@@ -93,7 +96,9 @@ class AsGiven(Step):
     """Goes back from the rows of `CheckRows` to the user's own container."""
 
     def apply(self, table: NewRows) -> Any:
-        """Return the table that was kept."""
+        """Return the table that was kept. Dicts become a frame."""
+        if (records := as_records(table.table)) is not None:
+            return records_table(records, table.schema.names, table.schema.n_columns)
         return table.table
 
 

@@ -1,13 +1,14 @@
 """Rows that come as dicts, one or a list of them, as tables."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from importlib.util import find_spec
 from typing import Any
 
 import numpy as np
 from scipy import sparse
 
-from covey.data.containers import require_columns
+from covey.data.containers import iter_columns, require_columns, take_columns
+from covey.data.features import NewRows
 from covey.data.schema import column_name
 
 Record = Mapping[Any, Any]
@@ -54,6 +55,14 @@ def records_table(records: Sequence[Record], names: Sequence[str] | None, n_colu
     import pandas as pd
 
     return pd.DataFrame(cells, columns=list(names)).infer_objects()
+
+
+def given_columns(rows: NewRows, positions: Sequence[int]) -> Iterator[Any]:
+    """Yield some columns of the table or of the dicts that were encoded."""
+    table = rows.table
+    if (records := as_records(table)) is not None:
+        table = records_array(records, rows.schema.names, rows.schema.n_columns)
+    return iter_columns(take_columns(table, positions))
 
 
 def _is_record(item: Any) -> bool:

@@ -10,8 +10,8 @@ from scipy import sparse
 from sklearn.feature_extraction.text import CountVectorizer, HashingVectorizer
 
 from covey.data.cells import as_categories, read_cells
-from covey.data.containers import iter_columns, take_columns
 from covey.data.features import Features, NewRows
+from covey.data.records import given_columns
 from covey.features.step import Step
 from covey.rows.row import Row
 from covey.rows.texts import TextReading
@@ -119,7 +119,7 @@ class Tokenize(Step):
             return table
         if isinstance(table.table, Features):
             raise ValueError("This model reads words, and so needs the table as it was given.")
-        columns = iter_columns(take_columns(table.table, self.positions))
+        columns = given_columns(table, self.positions)
         return TokenRows(table, dict(zip(self.positions, map(Tokens.of, columns), strict=True)))
 
     def compile(self, row: Row) -> Row:

@@ -4,7 +4,6 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 from sklearn.base import ClassifierMixin
-from sklearn.metrics import accuracy_score
 
 from covey.data.vectors import are_plain_labels, encode_labels, read_vector
 
@@ -24,6 +23,8 @@ class Classifier(ClassifierMixin):
 
 def accuracy(y: Any, predicted: np.ndarray, sample_weight: Any = None) -> float:
     """Return the weighted share of the labels that were predicted rightly."""
+    from sklearn.metrics import accuracy_score
+
     if not are_plain_labels(predicted):
         both = np.concatenate([read_vector(y, "y", len(predicted)), predicted])
         y, predicted = encode_labels(both, "y")[1].reshape(2, -1)

@@ -8,9 +8,9 @@ import numpy as np
 
 from covey import _kernel
 from covey.data.columns import FLOAT_KINDS
-from covey.data.containers import iter_columns, take_columns
 from covey.data.features import Features, NewRows
 from covey.data.record_reader import RecordReader
+from covey.data.records import given_columns
 from covey.rows.row import Source
 from covey.rows.texts import TextInput
 from covey.rows.values import Call, Function, NotCompiledError, Recorder, Stage, Value
@@ -60,9 +60,6 @@ class Program:
 
     def of_features(self, features: Features) -> np.ndarray | None:
         """Return the outputs for some dense rows under the program's schema."""
-        given = features.table if isinstance(features, NewRows) else features
-        if self._needs_cells and isinstance(given, Features):
-            return None
         registers = np.empty((features.n_rows, self._size))
         if isinstance(features.values, tuple):
             as_kind = {"f": registers.T, "i": registers.T.view(np.int64)}
@@ -70,9 +67,12 @@ class Program:
                 as_kind[column.dtype.kind][position] = column
         else:
             registers[:, : features.schema.n_columns] = features.values
-        for text in self._texts:
-            if not text.look_up(registers, may_be_unseen=True):
-                text.read(registers, *iter_columns(take_columns(given, [text.position])))
+        if self._needs_cells:
+            if not isinstance(features, NewRows) or isinstance(features.table, Features):
+                return None
+            for text in self._texts:
+                if not text.look_up(registers, may_be_unseen=True):
+                    text.read(registers, *given_columns(features, [text.position]))
         return self._run(registers)
 
     def _run(self, registers: np.ndarray) -> np.ndarray | None:
