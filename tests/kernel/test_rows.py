@@ -6,14 +6,19 @@ from numpy.testing import assert_allclose, assert_array_equal
 from scipy.spatial.distance import cdist
 from scipy.special import expit
 
-from covey._kernel import Layer, Op, Program
+from covey._kernel import Layer, Op, Program, use_avx2
 
 RNG = np.random.default_rng(0)
 
 
 def applied(layer, inputs):
-    """Return a batch's outputs, which must be those of its rows one by one."""
-    outputs = layer.apply(inputs)
+    """Return a batch's outputs, which its rows must also get one by one, and without AVX2."""
+    try:
+        use_avx2(False)
+        outputs = layer.apply(inputs)
+    finally:
+        use_avx2(True)
+    assert_array_equal(layer.apply(inputs), outputs)
     assert_array_equal(np.vstack([layer.apply(row[None]) for row in inputs]), outputs)
     return outputs
 
@@ -27,6 +32,15 @@ def test_products_and_similarities(shape, dtype):
     distances = cdist(rows, matrix.T)
     expected = (1 + distances) * np.exp(-distances)
     assert_allclose(applied(Layer.similarities(matrix), rows), expected, rtol=1e-13)
+
+
+@pytest.mark.parametrize("dtype", [np.float32, np.float64])
+def test_curves_of_many_outputs(dtype):
+    knots, heights = np.array([-1.0, 0.2, 1.5, 0.0]), RNG.normal(size=(6, 21)).astype(dtype)
+    layer = Layer.curves(np.ones(21), np.array([0, 3, 4]), knots, heights)
+    rows = np.c_[RNG.normal(size=30), np.tile([5, np.nan], 15)]
+    first = np.transpose([np.interp(rows[:, 0], knots[:3], own) for own in heights[:3].T])
+    assert_allclose(applied(layer, rows), 1 + first + heights[[3, 5] * 15], atol=1e-14)
 
 
 def test_layers_in_a_chain_and_side_by_side():

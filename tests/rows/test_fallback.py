@@ -7,6 +7,8 @@ import pandas as pd
 import pytest
 from numpy.testing import assert_allclose, assert_array_equal
 from sklearn.linear_model import Ridge
+from sklearn.pipeline import make_pipeline
+from sklearn.preprocessing import PolynomialFeatures
 
 import covey
 from covey.features.step import Step
@@ -64,15 +66,18 @@ def test_a_part_that_no_program_knows_still_answers(around):
     assert_array_equal(root.outputs(ROW), expected)
 
 
-def test_another_librarys_member_gets_a_frame_of_the_training_columns():
+@pytest.mark.parametrize("has_pandas", [True, None])
+def test_another_librarys_member_gets_a_frame_of_the_training_columns(has_pandas, monkeypatch):
+    monkeypatch.setattr("covey.data.records.find_spec", lambda _: has_pandas)
     vote = covey.VotingRegressor([("tree", tree(2)), ("ridge", Ridge())]).fit(X, Y)
     row = {"id": "x", "b": ROW["b"], "a": ROW["a"]}
     assert_allclose(vote.predict(row), vote.predict(X)[:1])
 
 
 def test_so_does_an_extra_estimator_of_auto():
-    auto = covey.AutoRegressor(effort="fast", cv=2, extra_estimators=[("ridge", Ridge())])
-    auto.fit(X, X["a"] - X["b"])
+    ridge = make_pipeline(PolynomialFeatures(), Ridge())
+    auto = covey.AutoRegressor(effort="fast", cv=2, extra_estimators=[("ridge", ridge)])
+    auto.fit(X, X["a"] * X["b"])
     assert "ridge" in auto.members_
     assert_allclose(auto.predict_interval(ROW), auto.predict_interval(X)[:1])
 

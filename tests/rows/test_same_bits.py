@@ -33,7 +33,6 @@ def as_json(X):
 
 def assert_same_bits(model, X):
     batch = answers(model, X)
-    batch.pop("predict_variance", None)  # whose matrix products round by the batch
     rows = as_json(X)
     parts = [answers(model, row) for row in rows[:-5]] + [answers(model, rows[-5:])]
     as_list = answers(model, rows)
