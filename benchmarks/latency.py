@@ -31,6 +31,7 @@ METHODS = {
 FAMILIES = ["GradientBoosting", "Auto"]
 COLD_START = "import covey; covey.load({path!r}).predict({row!r})"
 YARDSTICK = "import sklearn.ensemble"
+LEAST_START = "import sklearn.base"  # which every scikit-learn estimator needs
 
 
 def table(n_rows: int) -> tuple[pd.DataFrame, np.ndarray]:
@@ -104,16 +105,15 @@ def process_seconds(code: str) -> float:
 
 
 def cold_start(row: dict, folder: Path, n_runs: int) -> None:
-    paths = {name: folder / f"{name}.covey" for name in (one + "Regressor" for one in FAMILIES)}
-    programs = {name: COLD_START.format(path=str(path), row=row) for name, path in paths.items()}
-    programs[YARDSTICK] = YARDSTICK
-    runs = [[process_seconds(code) for code in programs.values()] for _ in range(n_runs + 1)]
-    *ours, theirs = np.median(runs[1:], axis=0)
-    for (name, path), seconds in zip(paths.items(), ours, strict=True):
-        size = f"{path.stat().st_size / 1e6:.1f} MB"
-        print_row(
-            f"`{name}`", size, f"{seconds:.2f} s", f"{theirs:.2f} s", f"{seconds / theirs:.2f}"
-        )
+    programs = {f"`{code}`": code for code in (YARDSTICK, LEAST_START)}
+    for family in FAMILIES:
+        path = folder / f"{family}Regressor.covey"
+        name = f"`{path.stem}`, {path.stat().st_size / 1e6:.1f} MB"
+        programs[name] = COLD_START.format(path=str(path), row=row)
+    runs = np.array([list(map(process_seconds, programs.values())) for _ in range(n_runs)])
+    ratios = np.median(runs / runs[:, :1], axis=0)  # within each turn, as a machine's speed drifts
+    for name, seconds, ratio in zip(programs, np.median(runs, axis=0), ratios, strict=True):
+        print_row(name, f"{seconds:.2f} s", f"{ratio:.2f}")
 
 
 def main() -> None:
@@ -130,7 +130,7 @@ def main() -> None:
         print_row("One row", "covey", "LightGBM", "Ratio")
         one_row("Regressor", X, y, rows, folder, options.runs)
         one_row("Classifier", X, y > 0, rows, folder, options.runs)
-        print_row("Cold start", "File", "covey", f"`{YARDSTICK}`", "Ratio")
+        print_row("Cold start", "CPU time", "Ratio")
         cold_start(rows[0], folder, options.runs)
 
 

@@ -140,21 +140,25 @@ def encode_features(schema: Schema, X: Any, owner: str = "the model") -> Feature
         return Features(schema, matrix)
     if sparse.issparse(table):
         raise ValueError(f"Training had categories or dates. {_NO_SPARSE_CATEGORIES}")
-    return _encode_columns(schema, table)
+    return _encode_columns(schema, table, {})
 
 
 def _encode_records(schema: Schema, records: Sequence[Record]) -> Features:
-    if len(records) == 1 and (row := schema.record_reader.read(records[0])) is not None:
-        dtypes = (np.float64 if one.kind in FLOAT_KINDS else np.int64 for one in schema.columns)
-        return Features(schema, tuple(map(np.array, zip(row), dtypes)))
-    return _encode_columns(schema, records_array(records, schema.names, schema.n_columns))
+    cells = records_array(records, schema.names, schema.n_columns)
+    usual = schema.record_reader.read_usual(cells[0].tolist()) if len(records) == 1 else {}
+    return _encode_columns(schema, cells, usual)
 
 
-def _encode_columns(schema: Schema, table: Any) -> Features:
+def _encode_columns(schema: Schema, table: Any, usual: Mapping[int, float]) -> Features:
+    """Encode each column, but for those of a single row whose ``usual`` values are known."""
     values = []
     unseen = {}
     gaps = {}
     for index, (column, raw) in enumerate(zip(schema.columns, iter_columns(table), strict=True)):
+        if index in usual:
+            dtype = np.float64 if column.kind in FLOAT_KINDS else np.int64
+            values.append(np.array([usual[index]], dtype))
+            continue
         with _blaming(column.name):
             cells = read_cells(raw)
             if index in schema.empty and cells.kind != "number":

@@ -3,6 +3,7 @@
 import datetime as dt
 import re
 from collections.abc import Callable, Collection, Sequence
+from contextlib import suppress
 from typing import Any
 
 import numpy as np
@@ -12,6 +13,7 @@ from covey.data.columns import FLOAT_KINDS, Column, to_floats
 
 CellReader = Callable[[Any], float]
 
+_ODD = (KeyError, TypeError, ValueError, OverflowError)
 _EXACT_IN_FLOAT64 = 2**53
 _EPOCH = dt.datetime(1970, 1, 1)
 _EPOCH_IN_UTC = _EPOCH.replace(tzinfo=dt.UTC)
@@ -49,8 +51,16 @@ class RecordReader:
             return None
         try:
             return [read(record[name]) for name, read in self._readers]
-        except (KeyError, TypeError, ValueError, OverflowError):
+        except _ODD:
             return None
+
+    def read_usual(self, cells: Sequence[Any]) -> dict[int, float]:
+        """Return the values of those of a row's cells that are not odd, by their positions."""
+        values = {}
+        for position, ((_, read), cell) in enumerate(zip(self._readers, cells, strict=True)):
+            with suppress(*_ODD):
+                values[position] = read(cell)
+        return values
 
 
 def _any_cell(
