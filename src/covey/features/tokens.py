@@ -7,7 +7,6 @@ from typing import Any, NamedTuple, Self
 
 import numpy as np
 from scipy import sparse
-from sklearn.feature_extraction.text import CountVectorizer, HashingVectorizer
 
 from covey.data.cells import as_categories, read_cells
 from covey.data.features import Features, NewRows
@@ -28,8 +27,8 @@ _HASHING: dict[str, Any] = {
     "lowercase": False,
     "dtype": np.float32,
 }
-_WORDS = HashingVectorizer(token_pattern=_WORD, ngram_range=(1, 2), **_HASHING)
-_RUNS = HashingVectorizer(analyzer="char_wb", ngram_range=(1, 4), **_HASHING)
+_WORDS = {"token_pattern": _WORD, "ngram_range": (1, 2), **_HASHING}
+_RUNS = {"analyzer": "char_wb", "ngram_range": (1, 4), **_HASHING}
 _WORTH_OF_A_RUN = 0.3  # beside a word, which has a dozen or more
 
 
@@ -55,6 +54,8 @@ class Tokens(NamedTuple):
     @classmethod
     def of(cls, column: Any) -> Self:
         """Read a column of any container. A missing text has no tokens."""
+        from sklearn.feature_extraction.text import CountVectorizer, HashingVectorizer
+
         cells = as_categories(read_cells(column))
         used, rows = np.unique(cells.values, return_inverse=True)
         texts = ["" if code < 0 else _folded(cells.levels[code]) for code in used.tolist()]
@@ -64,8 +65,9 @@ class Tokens(NamedTuple):
             token_pattern=_WORD, lowercase=False, binary=True, dtype=np.float32
         )
         spellings = sparse.csr_array(counter.fit_transform(texts)).sorted_indices()
-        runs = _WORTH_OF_A_RUN * sparse.csr_array(_RUNS.transform(counter.get_feature_names_out()))
-        words = sparse.csr_array(_WORDS.transform(texts))
+        runs = HashingVectorizer(**_RUNS).transform(counter.get_feature_names_out())
+        runs = _WORTH_OF_A_RUN * sparse.csr_array(runs)
+        words = sparse.csr_array(HashingVectorizer(**_WORDS).transform(texts))
         sizes = np.diff(words.indptr) + spellings @ (_WORTH_OF_A_RUN**2 * np.diff(runs.indptr))
         for matrix in (words, spellings):
             matrix.data /= np.repeat(np.sqrt(sizes), np.diff(matrix.indptr))
