@@ -8,9 +8,11 @@ import numpy as np
 from covey.checks.strays import find_strays
 from covey.data.columns import to_floats
 from covey.data.features import Features, NewRows
+from covey.data.records import as_records, records_table
 from covey.data.warnings import warn_of_counts
 from covey.features.step import Step
 from covey.model.steps import Align, Encode
+from covey.rows.row import Row
 
 _FAR = "Values are far outside the training range, where predictions cannot be trusted"
 _BLOCK_VALUES = 1 << 20
@@ -71,7 +73,19 @@ class CheckRows(Step):
         features = self.encode.apply(table)
         if self.ranges is not None:
             self.ranges.warn_of_outliers(features)
+        if (records := as_records(table)) is not None:  # a frame of them takes milliseconds
+            return NewRows(features, records)
         return NewRows(features, self.align and self.align.apply(table))
+
+    def compile(self, row: Row) -> Row:
+        """Encode the row, which must then be within the ranges."""
+        if self.ranges is None:
+            return self.encode.compile(row)
+        if row.is_encoded:  # by a step that knows nothing of the ranges
+            return super().compile(row)
+        row = self.encode.compile(row)
+        row.source.limit(self.ranges.low, self.ranges.high)
+        return row
 
     def sources(self, given: np.ndarray) -> np.ndarray:
         """Keep the sources."""
@@ -82,7 +96,9 @@ class AsGiven(Step):
     """Goes back from the rows of `CheckRows` to the user's own container."""
 
     def apply(self, table: NewRows) -> Any:
-        """Return the table that was kept."""
+        """Return the table that was kept. Dicts become a frame."""
+        if (records := as_records(table.table)) is not None:
+            return records_table(records, table.schema.names, table.schema.n_columns)
         return table.table
 
 

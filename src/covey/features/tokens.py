@@ -7,12 +7,13 @@ from typing import Any, NamedTuple, Self
 
 import numpy as np
 from scipy import sparse
-from sklearn.feature_extraction.text import CountVectorizer, HashingVectorizer
 
 from covey.data.cells import as_categories, read_cells
-from covey.data.containers import iter_columns, take_columns
 from covey.data.features import Features, NewRows
+from covey.data.records import given_columns
 from covey.features.step import Step
+from covey.rows.row import Row
+from covey.rows.texts import TextReading
 
 N_HASHES = 1 << 20
 
@@ -26,8 +27,8 @@ _HASHING: dict[str, Any] = {
     "lowercase": False,
     "dtype": np.float32,
 }
-_WORDS = HashingVectorizer(token_pattern=_WORD, ngram_range=(1, 2), **_HASHING)
-_RUNS = HashingVectorizer(analyzer="char_wb", ngram_range=(1, 4), **_HASHING)
+_WORDS = {"token_pattern": _WORD, "ngram_range": (1, 2), **_HASHING}
+_RUNS = {"analyzer": "char_wb", "ngram_range": (1, 4), **_HASHING}
 _WORTH_OF_A_RUN = 0.3  # beside a word, which has a dozen or more
 
 
@@ -53,6 +54,8 @@ class Tokens(NamedTuple):
     @classmethod
     def of(cls, column: Any) -> Self:
         """Read a column of any container. A missing text has no tokens."""
+        from sklearn.feature_extraction.text import CountVectorizer, HashingVectorizer
+
         cells = as_categories(read_cells(column))
         used, rows = np.unique(cells.values, return_inverse=True)
         texts = ["" if code < 0 else _folded(cells.levels[code]) for code in used.tolist()]
@@ -62,8 +65,9 @@ class Tokens(NamedTuple):
             token_pattern=_WORD, lowercase=False, binary=True, dtype=np.float32
         )
         spellings = sparse.csr_array(counter.fit_transform(texts)).sorted_indices()
-        runs = _WORTH_OF_A_RUN * sparse.csr_array(_RUNS.transform(counter.get_feature_names_out()))
-        words = sparse.csr_array(_WORDS.transform(texts))
+        runs = HashingVectorizer(**_RUNS).transform(counter.get_feature_names_out())
+        runs = _WORTH_OF_A_RUN * sparse.csr_array(runs)
+        words = sparse.csr_array(HashingVectorizer(**_WORDS).transform(texts))
         sizes = np.diff(words.indptr) + spellings @ (_WORTH_OF_A_RUN**2 * np.diff(runs.indptr))
         for matrix in (words, spellings):
             matrix.data /= np.repeat(np.sqrt(sizes), np.diff(matrix.indptr))
@@ -117,8 +121,16 @@ class Tokenize(Step):
             return table
         if isinstance(table.table, Features):
             raise ValueError("This model reads words, and so needs the table as it was given.")
-        columns = iter_columns(take_columns(table.table, self.positions))
+        columns = given_columns(table, self.positions)
         return TokenRows(table, dict(zip(self.positions, map(Tokens.of, columns), strict=True)))
+
+    def compile(self, row: Row) -> Row:
+        """Have the texts read, if the row's columns are still the user's own."""
+        if self.positions and row.schema is not row.source.schema:
+            return super().compile(row)
+        for position in self.positions:
+            row.source.texts.setdefault(position, TextReading(Tokens.of))
+        return row
 
 
 def _folded(text: Any) -> str:
