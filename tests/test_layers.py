@@ -20,7 +20,7 @@ LAYERS = [
     ["trees", "objectives"],
     ["model"],
     ["features"],
-    ["inference", "theory"],
+    ["inference", "theory", "rows"],
     ["resampling"],
     ["data"],
     ["_"],  # the kernel, and the private modules beside it

@@ -8,7 +8,6 @@ from typing import Any, ClassVar, Self
 import numpy as np
 from scipy.special import log_softmax, softmax
 from sklearn.base import RegressorMixin
-from sklearn.metrics import r2_score
 
 from covey.data.containers import shape_of
 from covey.data.parameters import NONE, Rule, integer, one_of, real
@@ -276,6 +275,8 @@ class AdaBoostRegressor(RegressorMixin, AdaBoost):
 
     def staged_score(self, X: Any, y: Any, sample_weight: Any = None) -> Iterator[float]:
         """Yield R² after each member."""
+        from sklearn.metrics import r2_score
+
         return (r2_score(y, p, sample_weight=sample_weight) for p in self.staged_predict(X))
 
 

@@ -46,7 +46,7 @@ def head_scores(graph: Graph, head: Head, sums: str) -> str:
 
 
 def neighbour_columns(graph: Graph, step: Neighbours, points: str) -> str:
-    """Compare each point with every landmark, and return what `Neighbours.around` does."""
+    """Compare each point with every landmark, and return what `Neighbours.layer` computes."""
     op = graph.op
     landmarks = graph.constant(step.landmarks.T)
     targets, weights = graph.constant(step.targets), graph.constant(step.weights)

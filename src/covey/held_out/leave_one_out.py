@@ -8,8 +8,6 @@ from typing import Any
 
 import numpy as np
 from scipy import sparse
-from sklearn.compose import ColumnTransformer
-from sklearn.linear_model import LinearRegression, Ridge
 from sklearn.pipeline import Pipeline
 from sklearn.preprocessing import FunctionTransformer, PolynomialFeatures, StandardScaler
 
@@ -25,6 +23,8 @@ _SOLVER_TOLERANCE = 0.01
 
 def has_shortcut(member: Any) -> bool:
     """Tell whether a member is least squares or ridge, after steps that learn nothing from rows."""
+    from sklearn.linear_model import LinearRegression, Ridge
+
     *steps, model = _steps(member)
     if not isinstance(model, LinearRegression | Ridge) or model.positive:
         return False
@@ -60,6 +60,8 @@ def _steps(member: Any) -> list[Any]:
 
 
 def _is_fixed(step: Any) -> bool:
+    from sklearn.compose import ColumnTransformer
+
     if type(step) is ColumnTransformer:
         parts = [(part, columns) for _, part, columns in step.transformers]
         return _is_fixed(step.remainder) and all(_is_fixed(p) and not callable(c) for p, c in parts)

@@ -10,23 +10,13 @@ from typing import Any, NamedTuple
 import numpy as np
 from sklearn import config_context, get_config
 from sklearn.base import clone
-from sklearn.compose import TransformedTargetRegressor
-from sklearn.ensemble import (
-    StackingClassifier,
-    StackingRegressor,
-    VotingClassifier,
-    VotingRegressor,
-)
 from sklearn.frozen import FrozenEstimator
-from sklearn.metrics import get_scorer
-from sklearn.pipeline import Pipeline
 from sklearn.utils.metadata_routing import get_routing_for_object
 from sklearn.utils.validation import has_fit_parameter
 
 from covey.model.description import Described, given_members
 
 _WEIGHTS = "sample_weight"
-_COMMITTEES = (VotingClassifier, VotingRegressor, StackingClassifier, StackingRegressor)
 
 
 class Call(NamedTuple):
@@ -94,16 +84,35 @@ def require_weights(estimator: Any) -> None:
 
 def _learners(estimator: Any) -> list[Any]:
     """Return the estimators that a wrapper fits in order to predict."""
-    if isinstance(estimator, Pipeline):
+    if _is_pipeline(estimator):
         inner = [estimator.steps[-1][1]]
     elif isinstance(estimator, Described):  # Its bags turn weights into rows themselves.
         inner = [member.model for member in given_members(estimator) if not member.is_prefit]
     else:
         own = estimator.get_params(deep=False)
         inner = [own.get(name) for name in ("estimator", "regressor", "final_estimator")]
-        if isinstance(estimator, _COMMITTEES):
+        if _is_committee(estimator):
             inner += [member for _, member in estimator.estimators]
     return [one for one in inner if _is_fitted_anew(one)]
+
+
+def _is_pipeline(estimator: Any) -> bool:
+    from sklearn.pipeline import Pipeline
+
+    return isinstance(estimator, Pipeline)
+
+
+def _is_committee(estimator: Any) -> bool:
+    from sklearn import ensemble
+
+    votes = ensemble.VotingClassifier, ensemble.VotingRegressor
+    return isinstance(estimator, (*votes, ensemble.StackingClassifier, ensemble.StackingRegressor))
+
+
+def _transforms_target(estimator: Any) -> bool:
+    from sklearn.compose import TransformedTargetRegressor
+
+    return isinstance(estimator, TransformedTargetRegressor)
 
 
 def _is_fitted_anew(part: Any) -> bool:
@@ -112,7 +121,7 @@ def _is_fitted_anew(part: Any) -> bool:
 
 
 def _passes_keywords(estimator: Any, learners: list[Any]) -> bool:
-    has_learners = bool(learners) or isinstance(estimator, TransformedTargetRegressor)
+    has_learners = bool(learners) or _transforms_target(estimator)
     return has_learners and any(
         has_fit_parameter(estimator, one) for one in ("params", "fit_params")
     )
@@ -124,17 +133,17 @@ def _weight_keyword(estimator: Any) -> str | None:
         return _WEIGHTS if heeds_weights(estimator) else None
     learners = _learners(estimator)
     keywords = set(map(_weight_keyword, learners)) or {_WEIGHTS}
-    if has_fit_parameter(estimator, _WEIGHTS) or isinstance(estimator, _COMMITTEES):
+    if has_fit_parameter(estimator, _WEIGHTS) or _is_committee(estimator):
         return _WEIGHTS if keywords == {_WEIGHTS} else None
     if len(keywords) > 1 or not _passes_keywords(estimator, learners):
         return None
     [keyword] = keywords
-    if isinstance(estimator, Pipeline):
+    if _is_pipeline(estimator):
         return keyword and f"{estimator.steps[-1][0]}__{keyword}"
     # Of scikit-learn's other wrappers, only searches and target transformers pass keywords on.
     is_foreign = not type(estimator).__module__.startswith("sklearn.")
     is_search = "refit" in estimator.get_params(deep=False)
-    passes_on = is_foreign or is_search or isinstance(estimator, TransformedTargetRegressor)
+    passes_on = is_foreign or is_search or _transforms_target(estimator)
     return keyword if passes_on else None
 
 
@@ -146,7 +155,7 @@ def _partial_keyword(estimator: Any) -> str | None:
     if len(learners) != 1 or not _passes_keywords(estimator, learners):
         return None
     keyword = _partial_keyword(learners[0])
-    if isinstance(estimator, Pipeline):
+    if _is_pipeline(estimator):
         return keyword and f"{estimator.steps[-1][0]}__{keyword}"
     return keyword
 
@@ -192,6 +201,8 @@ def _request(part: Any, offered: Mapping[str, np.ndarray]) -> None:
         part.set_score_request(sample_weight=True)
     scoring = part.get_params(deep=False).get("scoring")
     if isinstance(scoring, str) and "cv" in part.get_params(deep=False):
+        from sklearn.metrics import get_scorer
+
         part.set_params(scoring=get_scorer(scoring).set_score_request(sample_weight=True))
 
 

@@ -6,7 +6,6 @@ from collections.abc import Sequence
 from typing import Any, Literal, NamedTuple
 
 import numpy as np
-from sklearn.model_selection import KFold, LeaveOneOut, PredefinedSplit, StratifiedKFold
 
 from covey.data.containers import take_optional
 from covey.data.training import TrainingData
@@ -29,6 +28,8 @@ def folds_for(cv: Any, data: TrainingData, shuffle_seed: int | None = None) -> l
         return make_folds(
             cv, data.n_rows, seed=shuffle_seed, classes=codes, groups=data.groups, time=data.time
         )
+    from sklearn.model_selection import KFold, LeaveOneOut, StratifiedKFold
+
     if isinstance(cv, LeaveOneOut):
         cv = "loo"
     elif is_number and int(cv) > 1 and data.groups is None:
@@ -94,6 +95,8 @@ def runs_forward(folds: Sequence[Fold]) -> bool:
 
 def _without_dropped_rows(cv: Any, kept: np.ndarray, n_given: int) -> Any:
     """Renumber folds that name the caller's rows, some of which had no weight."""
+    from sklearn.model_selection import PredefinedSplit
+
     if hasattr(cv, "split") and not isinstance(cv, PredefinedSplit):
         return cv
     folds = make_folds(cv, n_given, seed=0)

@@ -3,6 +3,7 @@
 import hashlib
 import json
 import zipfile
+import zlib
 from collections.abc import Sequence
 from pathlib import Path
 from typing import IO, Any
@@ -40,7 +41,8 @@ def write_archive(file: IO[bytes], content: dict[str, Any], parts: Sequence[byte
                 entry = zipfile.ZipInfo(name)
                 entry.create_system = 3
                 entry.external_attr = 0o644 << 16
-                archive.writestr(entry, data, compression, compresslevel=1)
+                method = compression if _packs_well(data) else zipfile.ZIP_STORED
+                archive.writestr(entry, data, method, compresslevel=1)
         # A model so regular that it would be refused as a zip bomb is written again unpacked.
         if not _is_bomb(archive, file.tell()):
             break
@@ -81,6 +83,12 @@ def check_size(archive: zipfile.ZipFile, packed: int) -> None:
         e.compress_type not in (zipfile.ZIP_STORED, zipfile.ZIP_DEFLATED) for e in archive.filelist
     ):
         raise DamagedError("it was packed by another method")
+
+
+def _packs_well(data: bytes) -> bool:
+    """Fitted floats hardly shrink, and unpacking them would take a third of a load."""
+    sample = data[: 1 << 16]
+    return len(zlib.compress(sample, 1)) < 0.8 * len(sample)
 
 
 def _is_bomb(archive: zipfile.ZipFile, packed: int) -> bool:

@@ -6,7 +6,6 @@ from typing import Any, ClassVar
 
 import numpy as np
 from sklearn.base import RegressorMixin
-from sklearn.metrics import d2_pinball_score
 
 from covey.data.parameters import CALLABLE, NONE, Rule, one_of, real
 from covey.data.training import TrainingData
@@ -180,6 +179,8 @@ class GradientBoostingRegressor(RegressorMixin, GradientBoosting):
         require_fitted(self)
         if not (isinstance(self.loss_, losses.Pinball) and self.loss_.as_columns):
             return super().score(X, y, sample_weight)
+        from sklearn.metrics import d2_pinball_score
+
         shares = [
             d2_pinball_score(y, column, sample_weight=sample_weight, alpha=level)
             for level, column in zip(self.loss_.levels, self.predict(X).T, strict=True)

@@ -9,15 +9,6 @@ from typing import TYPE_CHECKING, Any, ClassVar, Self
 
 import numpy as np
 from sklearn.base import clone
-from sklearn.linear_model import (
-    ElasticNet,
-    ElasticNetCV,
-    Lasso,
-    LassoCV,
-    LinearRegression,
-    Ridge,
-    RidgeCV,
-)
 
 from covey._parallel import resolve_jobs
 from covey.data.parameters import BOOLEAN, NONE, Rule, one_of
@@ -44,9 +35,6 @@ from covey.resampling.splits import folds_for, runs_forward, second_folds
 
 # A stack has no random_state, since its members and folds decide all that it predicts.
 _SEED = 0
-
-# As final estimators, these are just further weights.
-_LINEAR = (LinearRegression, Ridge, RidgeCV, Lasso, LassoCV, ElasticNet, ElasticNetCV)
 
 InputOf = Callable[[Description, Any], Node]
 """Given a member and the stack's classes, returns the node of the outputs that are combined."""
@@ -240,7 +228,7 @@ class Stack(NamedEnsemble):
             blended = Blend(self._inputs(), self._member_weights(), n_jobs=self.n_jobs)
             return self._described_by("stack", blended)
         feeders = self._inputs()
-        if type(final) in _LINEAR and not self.passthrough and final.coef_.shape == (len(feeders),):
+        if _is_linear(final) and not self.passthrough and final.coef_.shape == (len(feeders),):
             linear = Blend(feeders, final.coef_, 1, float(final.intercept_), self.n_jobs)
             return self._described_by("stack", linear)
         fed = partial(Feed, feeders, layout=self._layout(), n_jobs=self.n_jobs)
@@ -280,3 +268,11 @@ def _read_both(input_of: InputOf, member: Any, X: Any, classes: np.ndarray) -> n
     own = describe(member)
     nodes = own.outputs_for(classes), input_of(own, classes)
     return np.stack([node.outputs(X) for node in nodes], axis=-1)
+
+
+def _is_linear(final: Any) -> bool:
+    """Tell whether a final estimator is just further weights."""
+    from sklearn import linear_model as linear
+
+    plain = linear.LinearRegression, linear.Ridge, linear.Lasso, linear.ElasticNet
+    return type(final) in (*plain, linear.RidgeCV, linear.LassoCV, linear.ElasticNetCV)
