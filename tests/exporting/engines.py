@@ -21,7 +21,7 @@ from tests.exporting.dump_reader import Dump
 DIALECTS = ("duckdb", "sqlite", "postgres")  # Without the last, a test ends as skipped.
 ENGINES = ("one_row", "onnx", "dump", *DIALECTS)
 TOLERANCE = 1e-5  # of an output's spread
-MOST_SINGLE_ROWS = 40 if sweeps.IS_LONG else 4
+MOST_SINGLE_ROWS = 200 if sweeps.IS_LONG else 12
 POSTGRES_TYPES = {
     pl.Boolean: "boolean",
     pl.Date: "date",
@@ -51,13 +51,15 @@ class Engines:
                     assert list(found[name]) == values[rows].tolist(), message
                     continue
                 own = np.reshape(found[name], values[rows].shape).astype(float)
+                if engine == "one_row":
+                    np.testing.assert_array_equal(own, values[rows], err_msg=message)
                 finite = values[np.isfinite(values)]
                 allowed = tolerance * finite.std() if len(finite) else 0
                 np.testing.assert_allclose(own, values[rows], 1e-14, allowed, err_msg=message)
 
     def answers(self, engine, model, X):
         if engine == "one_row":
-            return joined([batch(model, one_row(X, at)) for at in range(len(X))], np.concatenate)
+            return joined([batch(model, row) for row in X.to_dicts()], np.concatenate)
         if engine == "dump":
             dump = Dump(self.exported(model, "json"))
             return joined(list(map(dump.answers, X.to_dicts())), list)
@@ -84,11 +86,6 @@ class Engines:
 
 def spaced(n_rows, most):
     return slice(None, None, math.ceil(n_rows / most))
-
-
-def one_row(X, at):
-    """Return what the engine "one_row" passes to the model."""
-    return X[at]
 
 
 def batch(model, X):
