@@ -12,6 +12,7 @@ from covey.data.fingerprint import Fingerprint
 from covey.data.schema import Schema
 from covey.inference.scores import Score
 from covey.model.description import Described, classes_of, members_of
+from covey.model.population import Population
 
 
 @dataclass(frozen=True, eq=False)
@@ -31,6 +32,7 @@ class FitRecord:
     params: Mapping[str, Any] = field(default_factory=dict)
     seed: int | None = None
     fingerprint: Fingerprint | None = None
+    population: Population | None = None
     draws: Any = None
     checksum: int | None = None
     held_out: Any = None
@@ -58,7 +60,7 @@ class FitRecord:
         found["classes"] = classes_of(model)
         is_ours = isinstance(model, Described) and isinstance(model, BaseEstimator)
         if not is_ours:  # Other libraries mean other things by these names.
-            found |= dict.fromkeys(("loss", "offsets", "threshold"))
+            found |= dict.fromkeys(("loss", "offsets", "threshold", "population"))
         declared = fields(model) if is_ours and is_dataclass(model) else ()
         found["parameters"] = {one.name: getattr(model, one.name) for one in declared}
         return cls(**{name: value for name, value in found.items() if value is not None})

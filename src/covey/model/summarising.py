@@ -1,0 +1,125 @@
+"""The last step of a fit: from a sample of its rows to their `Population`."""
+
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+from scipy import sparse
+
+from covey import _kernel
+from covey.data.containers import iter_columns, take_columns, take_rows
+from covey.data.encode import encode_features, infer_features
+from covey.data.features import Features, float_columns
+from covey.data.schema import Schema
+from covey.data.training import TrainingData
+from covey.data.warnings import collecting, holding_out
+from covey.model.description import describe, shared_schema
+from covey.model.population import (
+    FEWEST_ROWS,
+    Histograms,
+    Moments,
+    Population,
+    Tally,
+    count_levels,
+    count_words,
+)
+from covey.model.record import FitRecord
+from covey.resampling.schemes import sample_of
+
+MOST_SPARSE_COLUMNS = 1000
+"""A sparse matrix with more is not summarised, since that would cost more than its fit."""
+
+_SAMPLE_SIZES = (2048, 16_384)
+_ROWS_FOR_EACH_SAMPLED = 32  # between those sizes, so that the cost stays a small share of a fit's
+_PREDICTED_ROWS = 512
+_N_BINS = 32
+_COLUMNS_AT_ONCE = 256
+
+
+def summarise(model: Any, data: TrainingData) -> Population | None:
+    """Summarise the rows that a model has just been fitted on, unless they are beyond that."""
+    record = FitRecord.of(model)
+    if record.fingerprint is None:  # its members learnt from other rows
+        return None
+    if sparse.issparse(data.X) and data.X.shape[1] > MOST_SPARSE_COLUMNS:
+        return None
+    size = int(np.clip(data.n_rows // _ROWS_FOR_EACH_SAMPLED, *_SAMPLE_SIZES))
+    rows = sample_of(data.n_rows, size, seed=0)
+    table = data.X if len(rows) == data.n_rows else take_rows(data.X, rows)
+    with holding_out(), collecting():  # the fit has warned of these rows
+        if record.schema is not None:
+            features = encode_features(record.schema, table)
+        elif (inferred := _infer(table)) is None:
+            return None
+        else:
+            features = inferred
+        readable = table if shared_schema(model) is None else features
+        outputs = _held_out_outputs(record) or _outputs(model, readable)
+    tallies = _tallies(features, table)
+    schema = record.schema or _without_rare_levels(features.schema, tallies)
+    return Population(schema, len(rows), _histograms(features), tallies, outputs)
+
+
+def _infer(table: Any) -> Features | None:
+    """Encode a table for a model that has no schema. A column of mostly rare levels is text."""
+    try:
+        features = infer_features(table)
+    except (TypeError, ValueError):  # its members read cells that covey cannot
+        return None
+    tallies = _tallies(features, table).items()
+    texts = [position for position, tally in tallies if 2 * tally.counts.sum() < tally.n_rows]
+    return infer_features(table, free_text=texts) if texts else features
+
+
+def _without_rare_levels(schema: Schema, tallies: dict[int, Tally]) -> Schema:
+    common = {
+        position: replace(column, categories=tallies[position].levels)
+        for position, column in schema.typed.items()
+        if column.kind == "category"
+    }
+    return replace(schema, typed=schema.typed | common)
+
+
+def _histograms(features: Features) -> Histograms:
+    least = max(FEWEST_ROWS, features.n_rows // _N_BINS)
+    positions = np.arange(features.shape[1])
+    pieces = []
+    for start in range(0, len(positions), _COLUMNS_AT_ONCE):
+        columns = positions[start : start + _COLUMNS_AT_ONCE]
+        values = np.array(list(float_columns(features, columns)))
+        values[features.schema.n_categories[columns] > 0] = np.nan
+        values.sort()
+        starts, *arrays = _kernel.histograms(values, least)
+        pieces.append((np.diff(starts), *arrays))
+    sizes, edges, points, counts = map(np.concatenate, zip(*pieces, strict=True))
+    return Histograms(np.append(0, np.cumsum(sizes)), edges.reshape(-1, 2), points, counts)
+
+
+def _tallies(features: Features, table: Any) -> dict[int, Tally]:
+    tallies = {}
+    for position, column in sorted(features.schema.typed.items()):
+        if column.kind == "category":
+            tallies[position] = Tally.of(count_levels(column, features.column(position)))
+        elif column.kind == "text" and not isinstance(table, Features):
+            [texts] = iter_columns(take_columns(table, [position]))
+            tallies[position] = Tally.of(count_words(texts))
+    return tallies
+
+
+def _held_out_outputs(record: FitRecord) -> Moments | None:
+    """Measure the held-out predictions. In time, only the later rows have any, so they are left."""
+    if record.held_out is None or "time" in record.roles:
+        return None
+    predictions = record.held_out.predictions
+    outputs = predictions.reshape(len(predictions), -1)
+    outputs = outputs[np.isfinite(outputs).all(axis=1)]
+    return Moments.of(outputs, is_held_out=True) if len(outputs) else None
+
+
+def _outputs(model: Any, table: Any) -> Moments | None:
+    rows = sample_of(table.shape[0], _PREDICTED_ROWS, seed=1)
+    try:
+        outputs = describe(model).output.outputs(take_rows(table, rows))
+    except Exception:  # Another library's member may raise anything, and the fit is still good.
+        return None
+    return Moments.of(outputs) if np.isfinite(outputs).all() else None
