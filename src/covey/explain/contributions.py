@@ -12,11 +12,14 @@ from covey.data.features import Features
 from covey.data.parameters import integer, one_of
 from covey.data.warnings import holding_out
 from covey.explain.parts import Part
+from covey.explain.population import Explainer
 from covey.explain.probe import Probe
 from covey.explain.sampling import sampled_values
+from covey.explain.shares import Explained, Shares
 from covey.explain.text import Tabular, cell_text, output_names
 from covey.model.description import Description, describe
-from covey.model.leaves import Trees
+from covey.model.leaves import ColumnValues, Trees
+from covey.model.nodes import Node
 from covey.model.tree_set import TreeSet
 from covey.resampling.seeds import RandomState, resolve_seed
 
@@ -24,8 +27,9 @@ _FEWEST_AS_BACKGROUND = 20
 _MOST_PRINTED = 30
 _METHODS = {
     "tree": "Exact Shapley values (TreeSHAP)",
+    "propagation": "Shapley values of the trees and curves against {}, passed on to the output",
     "sampling": "Shapley values, estimated by sampling against {}",
-    "mixed": "Shapley values: exact for the trees, and for the other members sampled against {}",
+    "mixed": "Shapley values: sampled against {} for the members that cannot be seen into",
 }
 
 
@@ -157,46 +161,66 @@ def contributions(
     n_threads = resolve_jobs(n_jobs)
     seed = resolve_seed(random_state)
     classes = probe.classes
-    n_columns = probe.features.shape[1]
     description = describe(model)
-    root = description.raw or description.output
-    output = root.outputs(probe.table)
-    readout = np.eye(output.shape[1])
+    root = _explained_node(description)
+    with holding_out():
+        readout = np.eye(root.outputs(probe.take(np.arange(1)).table).shape[1])
     if classes is not None and len(classes) == 2:  # the first class adds nothing
         readout = readout[:, -1:]
-        output = output[:, -1:]
-    whole = Part(root, readout, np.arange(n_columns))
+        classes = classes[1:]
+    whole = Part(root, readout, np.arange(probe.features.shape[1]))
+    population = probe.record.population
+    if background is None and population is not None and _plan(whole)[1]:
+        explainer = Explainer(probe, population, root, readout, n_samples, n_threads, seed)
+        found = explainer.explain()
+    else:
+        found = _against_rows(probe, whole, background, n_samples, n_threads, seed)
+    output, base, values = found.shares
+    only = 0 if readout.shape[1] == 1 else slice(None)
+    return Contributions(
+        np.ascontiguousarray(values.swapaxes(0, 1)[..., only]),
+        float(base[0]) if only == 0 else base,
+        output[:, only],
+        _scale(description),
+        tuple(probe.names),
+        classes,
+        found.method,
+        None if found.errors is None else found.errors.swapaxes(0, 1)[..., only],
+        probe.features.take(np.arange(probe.n_rows)),  # a copy, as the caller's may change
+        found.against,
+    )
+
+
+def _explained_node(description: Description) -> Node:
+    """Return the raw scores if there are any, unless an exposure multiplies what they lead to."""
+    nodes = description.output.nodes()
+    is_exposed = any(isinstance(one, ColumnValues) and one.role == "exposure" for one in nodes)
+    return description.output if is_exposed or description.raw is None else description.raw
+
+
+def _against_rows(
+    probe: Probe, whole: Part, background: Any, n_samples: int | str, n_threads: int, seed: int
+) -> Explained:
+    """Explain sums of trees exactly, unless there is a background, and sample the rest."""
+    n_rows, n_columns = probe.features.shape
+    output = whole.outputs(probe.table)
     base: Any
     exact, others, base = _plan(whole) if background is None else ([], [whole], 0.0)
     reference, against = _read_background(probe, background) if others else (probe, "")
-    values = np.zeros((probe.n_rows, n_columns, output.shape[1]))
+    values = np.zeros((n_rows, n_columns, output.shape[1]))
     errors = None
     with holding_out():
         if others:
             rest = partial(_sum_of, others)
             start, values, errors = sampled_values(rest, probe, reference, n_samples, seed)
             base = base + start
+            errors = errors.swapaxes(0, 1)
         for part in exact:
             start, added = _tree_values(part, probe.table, n_columns, n_threads)
             base = base + start
             values += added
-    if output.shape[1] == 1:
-        values = values[..., 0]
-        base = float(base[0])
-        output = output[:, 0]
-        errors = None if errors is None else errors[..., 0]
-    return Contributions(
-        values,
-        base,
-        output,
-        _scale(description),
-        tuple(probe.names),
-        classes[1:] if classes is not None and len(classes) == 2 else classes,
-        "tree" if not others else "mixed" if exact else "sampling",
-        errors,
-        probe.features.take(np.arange(probe.n_rows)),  # a copy, as the caller's may change
-        against,
-    )
+    method = "tree" if not others else "mixed" if exact else "sampling"
+    return Explained(Shares(output, base, values.swapaxes(0, 1)), errors, method, against)
 
 
 def _plan(whole: Part) -> tuple[list[Part], list[Part], Any]:
@@ -250,7 +274,7 @@ def _tree_values(
 
 
 def _scale(description: Description) -> str:
-    if description.raw is not None:
+    if _explained_node(description) is description.raw:
         return "raw score"
     if description.classes is None:
         return "prediction"

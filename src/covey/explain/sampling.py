@@ -37,7 +37,7 @@ def sampled_values(
     dear, and they take turns. A start's own values are then added to the credits that lead from it,
     so that they still add up from the common base, and are still exact for an additive function.
     """
-    n_starts = _usual_starts(probe) if isinstance(n_samples, str) else n_samples
+    n_starts = usual_starts(probe) if isinstance(n_samples, str) else n_samples
     starts = background.take(_representatives(function, background, n_starts, seed))
     both = probe.followed_by(starts.table)
     at_start = function(starts.table)
@@ -64,7 +64,7 @@ def sampled_values(
     return at_start.mean(axis=0), mean, unit * np.sqrt(squares / (n * (n - 1)))
 
 
-def _usual_starts(probe: Probe) -> int:
+def usual_starts(probe: Probe) -> int:
     """Take fewer of a wide table, where both the predictions and the cost of each grow."""
     if probe.features.is_sparse:
         return _N_STARTS
@@ -78,7 +78,7 @@ def _n_turns(probe: Probe) -> int:
     n_rows, n_columns = probe.features.shape
     if n_rows <= 4 * _N_STARTS:  # too few to be worth explaining the starts as well
         return 1
-    n_starts = _usual_starts(probe)
+    n_starts = usual_starts(probe)
     n_predictions = 2 * n_starts * n_rows * n_columns
     return min(-(-n_predictions // _MOST_PREDICTIONS), n_starts // _FEWEST_A_ROW)
 

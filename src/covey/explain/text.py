@@ -47,6 +47,17 @@ def decoded(about: Column, points: np.ndarray) -> np.ndarray:
     return points.astype({"boolean": bool, "number": np.float64}.get(about.kind, np.int64))
 
 
+def cell_values(about: Column, values: np.ndarray) -> np.ndarray:
+    """Undo the encoding of any values. The missing become NaN, NaT or None."""
+    missing = is_missing(values)
+    cells = decoded(about, np.where(missing, 0, values))
+    if not missing.any():
+        return cells
+    cells = cells if cells.dtype.kind in "fmM" else cells.astype(object)
+    cells[missing] = None
+    return cells
+
+
 def in_fitting_unit(durations: np.ndarray) -> tuple[np.ndarray, str]:
     """Return durations as numbers, in the largest unit of which the longest has two."""
     seconds = durations / np.timedelta64(1, "s")
