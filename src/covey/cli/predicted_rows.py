@@ -13,6 +13,8 @@ from covey.data.display import counted
 from covey.data.files.names import unused_name
 from covey.data.files.reader import TableFile
 from covey.data.warnings import counts_ignored, warn
+from covey.explain.contributions import contributions, is_sum_of_trees
+from covey.explain.reference import required_population
 from covey.model.description import describe
 from covey.model.record import FitRecord
 
@@ -21,10 +23,11 @@ _PROBABILITIES_AT_ONCE = 1 << 20
 
 
 class Added(NamedTuple):
-    """What to give beside the predictions: the ``level`` of intervals or sets, and quantiles."""
+    """What to give beside the predictions: the ``level`` of intervals or sets, and more."""
 
     level: float | None = None
     quantiles: tuple[float, ...] = ()
+    n_reasons: int | None = None
 
 
 class PredictedRows:
@@ -49,7 +52,10 @@ class PredictedRows:
             n_classes = len(self._model.classes_) if is_classifier(self._model) else 1
             step = _PROBABILITIES_AT_ONCE // n_classes
             for first in range(0, len(X), step):
-                added = _predictions(self._model, X.slice(first, step), self._added)
+                some = X.slice(first, step)
+                added = _predictions(self._model, some, self._added)
+                if self._added.n_reasons:
+                    added = added.hstack(_reasons(self._model, some, self._added.n_reasons))
                 self.n_rows += len(added)
                 if self._status:
                     self._status.update(f"Predicting: {counted(self.n_rows, 'row')} so far")
@@ -93,6 +99,16 @@ def _classes(model: Any, X: pl.DataFrame, level: float | None) -> dict[str, Any]
         texts = pl.Series([" | ".join(np.array(labels)[members]) for members in distinct])
         columns["prediction_set"] = texts.gather(positions.ravel())
     return columns
+
+
+def _reasons(model: Any, X: pl.DataFrame, n_reasons: int) -> pl.DataFrame:
+    with counts_ignored():
+        if FitRecord.of(model).population is None and not is_sum_of_trees(model, X[:1]):
+            required_population(model, "for --reasons")
+        result = contributions(model, X)
+    if result.classes is None and result.values.ndim == 3:
+        raise ValueError("--reasons explains one output, and this model has several. Drop it.")
+    return pl.DataFrame(result.top(n_reasons).to_dict())
 
 
 def _make_room(cells: pl.DataFrame, added: list[str]) -> pl.DataFrame:

@@ -15,7 +15,9 @@ from covey.data.warnings import CountWarning, collecting, warn
 from covey.ensembles.voting import fitted_vote, keep_held_out
 from covey.members.fitting import fit_member, parameters_named, seeded
 from covey.model.estimator import forget_rows, set_columns, set_schema
+from covey.model.population import Population
 from covey.model.record import FitRecord
+from covey.model.summarising import summarise
 
 _FIGURE = re.compile(r"(?<![\w'])\d[\d,.]*")
 
@@ -27,6 +29,7 @@ class PartModel(NamedTuple):
     model: Any
     weight: float
     warnings: list[Warning]
+    population: Population | None
 
 
 class PartFit(NamedTuple):
@@ -57,9 +60,12 @@ def fit_part(
                 raise
             where = f"part {part + 1} of {plan.n_parts}, which has {data.n_rows:,} rows"
             raise ValueError(f"In {where}: {error}") from error
+        population = FitRecord.of(model).population or summarise(model, data)
     forget_rows(model)
+    vars(model).pop("population_", None)  # The vote keeps one for all.
     of_table = [warning for warning in warnings if not isinstance(warning, CountWarning)]
-    return PartFit(PartModel(part, model, float(rows.about["weight"].sum()), of_table), sample)
+    weight = float(rows.about["weight"].sum())
+    return PartFit(PartModel(part, model, weight, of_table, population), sample)
 
 
 def class_weights_of(estimator: Any) -> dict[str, dict[Any, float]]:
@@ -78,6 +84,7 @@ def vote_of(members: list[PartModel], plan: Plan, is_hard: bool) -> Any:
     if plan.is_encoded:
         for model in (vote, *(one for one in named.values() if FitRecord.of(one).schema)):
             set_schema(model, plan.schema)  # in a member, in place of an equal copy
+    vote.population_ = members[0].population  # A part is a random sample of the table.
     _join_ranges([model for model in named.values() if FitRecord.of(model).ranges])
     if len(members) == 1:  # No other part can score it, but it may have scored itself.
         own = FitRecord.of(members[0].model)

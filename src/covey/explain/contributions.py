@@ -1,35 +1,30 @@
 """Shapley values: each column's share in how far a row's prediction is from the usual one."""
 
 from dataclasses import dataclass
-from functools import partial
 from typing import Any
 
 import numpy as np
 
 from covey._parallel import resolve_jobs
 from covey.data.display import counted
-from covey.data.features import Features
+from covey.data.features import Features, float_columns
 from covey.data.parameters import integer, one_of
-from covey.data.warnings import holding_out
+from covey.data.warnings import holding_out, repr_listing
+from covey.explain.background import against_rows, plan
 from covey.explain.parts import Part
 from covey.explain.population import Explainer
 from covey.explain.probe import Probe
-from covey.explain.sampling import sampled_values
-from covey.explain.shares import Explained, Shares
-from covey.explain.text import Tabular, cell_text, output_names
+from covey.explain.reasons import Reasons, largest
+from covey.explain.text import Tabular, cell_text, cell_values, output_names
 from covey.model.description import Description, describe
-from covey.model.leaves import ColumnValues, Trees
-from covey.model.nodes import Node
-from covey.model.tree_set import TreeSet
 from covey.resampling.seeds import RandomState, resolve_seed
 
-_FEWEST_AS_BACKGROUND = 20
 _MOST_PRINTED = 30
 _METHODS = {
     "tree": "Exact Shapley values (TreeSHAP)",
-    "propagation": "Shapley values of the trees and curves against {}, passed on to the output",
+    "propagation": "Found in the trees and curves, against {}, and passed on to the output",
     "sampling": "Shapley values, estimated by sampling against {}",
-    "mixed": "Shapley values: sampled against {} for the members that cannot be seen into",
+    "mixed": "Found in the trees and curves, and for the other members sampled against {}",
 }
 
 
@@ -54,10 +49,11 @@ class Contributions(Tabular):
         The columns' names, in the model's order.
     classes : ndarray or None
         The classes that the outputs are for; of two, just the second.
-    method : {"tree", "sampling", "mixed"}
-        Exact TreeSHAP; an estimate against background rows; or the sum of both, member by member.
+    method : {"tree", "propagation", "sampling", "mixed"}
+        Exact TreeSHAP; the shares of trees and curves, passed through what follows them with no
+        sampling; an estimate from samples; or sampling for only some members.
     standard_error : ndarray or None
-        The noise that sampling left in each of ``values``, on the large side; None if exact.
+        The noise that sampling left in each of ``values``, on the large side; None without any.
     """
 
     values: np.ndarray
@@ -70,6 +66,7 @@ class Contributions(Tabular):
     standard_error: np.ndarray | None
     _features: Features
     _background: str
+    _labels: np.ndarray | None = None
 
     def to_dict(self) -> dict[str, list[Any]]:
         """Return the values by column, ready for a data frame; for several outputs, as name_key."""
@@ -81,6 +78,57 @@ class Contributions(Tabular):
                 names = output_names(name, self.classes, values.shape[1])
                 table.update(zip(names, values.T.tolist(), strict=True))
         return table
+
+    def top(self, k: int = 3, *, label: Any = None) -> Reasons:
+        """Return each row's ``k`` largest contributions, whether up or down.
+
+        Parameters
+        ----------
+        k : int, default=3
+            How many columns to name, if the model has so many.
+        label : optional
+            The class, or the number of the output, that they move. By default the second of two
+            classes, or the likeliest of more.
+
+        Returns
+        -------
+        Reasons
+        """
+        integer(1).check("k", k)
+        values = self.values.reshape(len(self.values), len(self.columns), -1)
+        keys = list(range(values.shape[2])) if self._labels is None else self._labels.tolist()
+        if label is not None and label not in keys:
+            raise ValueError(f"label={label!r} is not among {repr_listing(keys, 10)}.")
+        if self._labels is not None and len(keys) == 2:
+            values = np.dstack([-values, values])
+        elif label is None and len(keys) > 1:
+            if self._labels is None:
+                raise ValueError(f"The model has {len(keys)} outputs. Give one's number as label.")
+            likeliest = values[np.arange(len(values)), :, self.output.argmax(axis=1)]
+            return largest(likeliest, self.columns, k, f"{self.scale} of the likeliest class")
+        at = len(keys) - 1 if label is None else keys.index(label)
+        subject = self.scale if len(keys) == 1 else f"{self.scale} of {keys[at]!r}"
+        return largest(values[..., at], self.columns, k, subject)
+
+    def to_shap(self) -> Any:
+        """Return a ``shap.Explanation``, for the plots of that package, which must be installed."""
+        import shap
+
+        features = self._features
+        positions = np.arange(len(self.columns))
+        shown = np.empty(features.shape, object)
+        for at, column in enumerate(features.schema.columns):
+            cells = cell_values(column, features.column(at))
+            shown[:, at] = cells.astype(str) if cells.dtype.kind in "bmM" else cells
+        has_classes = self.classes is not None and self.values.ndim == 3
+        return shap.Explanation(
+            self.values,
+            base_values=np.broadcast_to(self.base, self.output.shape).copy(),
+            data=np.column_stack(list(float_columns(features, positions))),
+            display_data=shown,
+            feature_names=list(self.columns),
+            output_names=list(map(str, np.ravel(self._labels))) if has_classes else None,
+        )
 
     def cells(self) -> list[list[str]]:
         """Return the largest columns as rows of text, after a header."""
@@ -128,9 +176,10 @@ def contributions(
 ) -> Contributions:
     """Share out each row's prediction among its columns, by their Shapley values.
 
-    Sums of covey's trees are explained exactly, against their training rows. Any other model, or
-    member of a weighted mean, is explained by sampling against the rows of ``X``. The result's
-    ``method`` tells which was done.
+    A covey model is explained against its training population, of which it keeps a summary, so a
+    row's values are the same in any batch. Sums of trees are exact, and only what cannot be seen
+    into is sampled. A model with no summary, such as another library's, is sampled against the
+    rows of ``X``. The result's ``method`` tells what was done.
 
     Parameters
     ----------
@@ -140,12 +189,13 @@ def contributions(
         The rows to explain.
     background : table, optional
         The rows to compare with. If given, the whole model is explained by sampling against them,
-        trees too. Sampling needs it if ``X`` has fewer than 20 rows, except for an Auto model or a
-        stack that was fitted in this process.
+        trees too. A model with no summary needs it if ``X`` has fewer than 20 rows.
     n_samples : int or "auto", default="auto"
         How many background rows sampling starts from. Each costs two predictions for each cell of
         ``X``, and four times as many halve the noise. "auto" is 64, or beyond 150 columns down
-        to 8. Each row of a long table gets only a share of those, of 4 at least.
+        to 8. Against other rows, each row of a long table gets only a share of those, of 4 at
+        least. Against the training population, "auto" goes on until a row's three largest values
+        are in a clear order.
     n_jobs : int, optional
         The threads that explain trees; by default every core. The result does not depend on it.
     random_state : int, Generator or None, default=0
@@ -160,121 +210,49 @@ def contributions(
     probe = Probe.of(model, X)
     n_threads = resolve_jobs(n_jobs)
     seed = resolve_seed(random_state)
-    classes = probe.classes
-    description = describe(model)
-    root = _explained_node(description)
-    with holding_out():
-        readout = np.eye(root.outputs(probe.take(np.arange(1)).table).shape[1])
-    if classes is not None and len(classes) == 2:  # the first class adds nothing
-        readout = readout[:, -1:]
-        classes = classes[1:]
-    whole = Part(root, readout, np.arange(probe.features.shape[1]))
+    whole = _whole(probe)
     population = probe.record.population
-    if background is None and population is not None and _plan(whole)[1]:
-        explainer = Explainer(probe, population, root, readout, n_samples, n_threads, seed)
+    explainer = population and Explainer(probe, population, whole, n_samples, n_threads, seed)
+    if background is None and plan(whole)[1] and explainer and explainer.is_possible():
         found = explainer.explain()
     else:
-        found = _against_rows(probe, whole, background, n_samples, n_threads, seed)
+        found = against_rows(probe, whole, background, n_samples, n_threads, seed)
     output, base, values = found.shares
-    only = 0 if readout.shape[1] == 1 else slice(None)
+    only = 0 if len(base) == 1 else slice(None)
+    classes = probe.classes
     return Contributions(
         np.ascontiguousarray(values.swapaxes(0, 1)[..., only]),
         float(base[0]) if only == 0 else base,
         output[:, only],
-        _scale(description),
+        _scale(describe(model)),
         tuple(probe.names),
-        classes,
+        classes[1:] if classes is not None and len(classes) == 2 else classes,
         found.method,
         None if found.errors is None else found.errors.swapaxes(0, 1)[..., only],
         probe.features.take(np.arange(probe.n_rows)),  # a copy, as the caller's may change
         found.against,
+        classes,
     )
 
 
-def _explained_node(description: Description) -> Node:
-    """Return the raw scores if there are any, unless an exposure multiplies what they lead to."""
-    nodes = description.output.nodes()
-    is_exposed = any(isinstance(one, ColumnValues) and one.role == "exposure" for one in nodes)
-    return description.output if is_exposed or description.raw is None else description.raw
+def is_sum_of_trees(model: Any, X: Any) -> bool:
+    """Tell whether a model is explained with no other rows, and no summary of any."""
+    return not plan(_whole(Probe.of(model, X)))[1]
 
 
-def _against_rows(
-    probe: Probe, whole: Part, background: Any, n_samples: int | str, n_threads: int, seed: int
-) -> Explained:
-    """Explain sums of trees exactly, unless there is a background, and sample the rest."""
-    n_rows, n_columns = probe.features.shape
-    output = whole.outputs(probe.table)
-    base: Any
-    exact, others, base = _plan(whole) if background is None else ([], [whole], 0.0)
-    reference, against = _read_background(probe, background) if others else (probe, "")
-    values = np.zeros((n_rows, n_columns, output.shape[1]))
-    errors = None
+def _whole(probe: Probe) -> Part:
+    """Return what is explained: the raw scores if there are any, and of two classes the second."""
+    description = describe(probe.model)
+    root = description.raw or description.output
     with holding_out():
-        if others:
-            rest = partial(_sum_of, others)
-            start, values, errors = sampled_values(rest, probe, reference, n_samples, seed)
-            base = base + start
-            errors = errors.swapaxes(0, 1)
-        for part in exact:
-            start, added = _tree_values(part, probe.table, n_columns, n_threads)
-            base = base + start
-            values += added
-    method = "tree" if not others else "mixed" if exact else "sampling"
-    return Explained(Shares(output, base, values.swapaxes(0, 1)), errors, method, against)
-
-
-def _plan(whole: Part) -> tuple[list[Part], list[Part], Any]:
-    """Return the parts that are sums of trees, the others, and the constant beside them."""
-    parts, constant = whole.split()
-    if exact := [part for part in parts if part.is_exact]:
-        return exact, [part for part in parts if not part.is_exact], constant
-    return [], [whole], 0.0
-
-
-def _sum_of(parts: list[Part], table: Any) -> np.ndarray:
-    return np.asarray(sum(part.outputs(table) for part in parts))
-
-
-def _read_background(probe: Probe, background: Any) -> tuple[Probe, str]:
-    """Return the rows that sampling compares with, and what to call them."""
-    if background is not None:
-        try:
-            return Probe.of(probe.model, background), "the given background"
-        except ValueError as error:
-            raise ValueError(f"In background: {error}") from None
-    if probe.n_rows >= _FEWEST_AS_BACKGROUND:
-        return probe, "the explained rows"
-    examples = probe.record.held_out and probe.record.held_out.examples
-    if examples is None:
-        raise ValueError(
-            f"This {type(probe.model).__name__} is not just a sum of trees, so its predictions are "
-            f"compared with those of other rows, and X has only {probe.n_rows}. Pass typical rows, "
-            "such as the training table, as background=."
-        )
-    with holding_out():
-        return Probe.of(probe.model, examples), "training rows"
-
-
-def _tree_values(
-    part: Part, table: Any, n_columns: int, n_threads: int
-) -> tuple[np.ndarray, np.ndarray]:
-    """Return the base and the values of a sum of trees."""
-    assert isinstance(part.node, Trees)
-    trees = part.node.trees
-    readout = part.readout
-    start = 0.0 if part.node.start is None else part.node.start @ readout
-    if readout.shape == (2, 1):  # which halves the work for two classes
-        narrow = (
-            tree.with_distinct_values(tree.distinct_values() @ readout) for tree in trees.trees
-        )
-        trees = TreeSet(trees.binning, narrow, 1)
-        readout = np.eye(1)
-    base, values = trees.shapley_values(part.table(table), part.sources, n_columns, n_threads)
-    return start + base @ readout, values @ readout
+        readout = np.eye(root.outputs(probe.take(np.arange(1)).table).shape[1])
+    if probe.classes is not None and len(probe.classes) == 2:
+        readout = readout[:, -1:]
+    return Part(root, readout, np.arange(probe.features.shape[1]))
 
 
 def _scale(description: Description) -> str:
-    if _explained_node(description) is description.raw:
+    if description.raw is not None:
         return "raw score"
     if description.classes is None:
         return "prediction"

@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 
 from covey.features.step import NO_SOURCE, Step, read_through
-from covey.model.leaves import Trees
+from covey.model.leaves import ColumnValues, Trees
 from covey.model.nodes import Input, Node, Output, Sum
 
 
@@ -36,6 +36,12 @@ class Part:
         if not isinstance(self.node, Trees):
             return False
         return np.count_nonzero(self.sources != NO_SOURCE) == self.node.trees.binning.n_columns
+
+    @property
+    def is_offset(self) -> bool:
+        """Whether it is an offset, or a function of an exposure, and so one column's alone."""
+        node = self.node.child if isinstance(self.node, Output) else self.node
+        return isinstance(node, ColumnValues)
 
     def table(self, whole: Any) -> Any:
         """Return the table that the node reads."""

@@ -7,13 +7,24 @@ from typing import Any
 
 import numpy as np
 
+from covey.data.warnings import holding_out
+from covey.explain.parts import Part
 from covey.explain.probe import Probe
-from covey.explain.propagation import View, children_of, combine, is_clear, passes_on
-from covey.explain.reference import reference_rows
+from covey.explain.propagation import (
+    View,
+    children_of,
+    combine,
+    is_clear,
+    is_curved,
+    n_leaves,
+    passes_on,
+)
+from covey.explain.reference import are_accepted, reference_rows
 from covey.explain.sampling import sampled_values, usual_starts
-from covey.explain.shares import Explained, Shares
+from covey.explain.shares import Explained, Shares, proportions
 from covey.features.step import Step
 from covey.model.description import describe, members_of
+from covey.model.leaves import Trees
 from covey.model.nodes import Input, Node
 from covey.model.population import Population
 from covey.resampling.seeds import derive_seed
@@ -25,6 +36,7 @@ _AGAINST = "the training population"
 _N_REFERENCE = 256
 _VALUES_A_BLOCK = 1 << 22
 _ROWS_A_BLOCK = 10_000
+_LEAVES_FOR_TREE_SHAP = 50_000  # which cost a row about 0.6 ms
 _ROUNDS = (2, 4, 8, 16, 32)
 _N_REASONS = 3
 _CLEAR_GAP = 4.0  # in standard errors of a value
@@ -32,7 +44,7 @@ _CLEAR_GAP = 4.0  # in standard errors of a value
 
 @dataclass(frozen=True, eq=False)
 class Explainer:
-    """Explains ``root``'s outputs times a ``readout``, for the rows of a ``probe``.
+    """Explains the outputs of a ``whole`` model, for the rows of a ``probe``.
 
     What cannot be seen into is sampled from ``n_samples`` made-up rows, in rounds. If that is
     "auto", a row gets more rounds until the order of its three largest values is beyond doubt.
@@ -40,24 +52,43 @@ class Explainer:
 
     probe: Probe
     population: Population
-    root: Node
-    readout: np.ndarray
+    whole: Part
     n_samples: int | str
     n_threads: int
     seed: int
 
+    def is_possible(self) -> bool:
+        """Tell whether every member can be asked about the population."""
+        return is_clear(self.whole.node) or are_accepted(self._starts)
+
     def explain(self) -> Explained:
         """Return the shares of all the rows."""
+        root = self.whole.node
         n_rows, n_columns = self.probe.features.shape
-        size = int(np.clip(_VALUES_A_BLOCK // (n_columns * len(self.readout)), 1, _ROWS_A_BLOCK))
+        size = np.clip(_VALUES_A_BLOCK // (n_columns * len(self.whole.readout)), 1, _ROWS_A_BLOCK)
         blocks = np.array_split(np.arange(n_rows), -(-n_rows // size))
-        shares, errors = zip(*(self._block(self.probe.take(rows)) for rows in blocks), strict=True)
+        if self.probe.table is not self.probe.features:
+            self.whole.outputs(self.probe.table)  # to warn of odd values once, as predict does
+        with holding_out():
+            shares, errors = zip(*map(self._block, map(self.probe.take, blocks)), strict=True)
         outputs, bases, values = zip(*shares, strict=True)
-        whole = Shares(np.concatenate(outputs), bases[0], np.concatenate(values, axis=1))
-        if is_clear(self.root):
-            return Explained(whole, None, "propagation", _AGAINST)
-        method = "mixed" if _has_clear_part(self.root) else "sampling"
-        return Explained(whole, np.concatenate(errors, axis=1), method, _AGAINST)
+        joined = Shares(np.concatenate(outputs), bases[0], np.concatenate(values, axis=1))
+        if is_clear(root):
+            is_exact = all(part.is_exact or part.is_offset for part in self.whole.split()[0])
+            is_exact &= self._most_leaves == np.inf
+            return Explained(joined, None, "tree" if is_exact else "propagation", _AGAINST)
+        method = "mixed" if _has_clear_part(root) else "sampling"
+        return Explained(joined, np.concatenate(errors, axis=1), method, _AGAINST)
+
+    @cached_property
+    def _most_leaves(self) -> float:
+        """The size up to which an Auto model's sets of trees get TreeSHAP, the smallest first."""
+        if not _has_auto(self.probe.model):
+            return np.inf
+        nodes = self.whole.node.nodes()
+        sizes = np.sort([n_leaves(node) for node in nodes if isinstance(node, Trees)])
+        too_large = sizes[np.cumsum(sizes) > _LEAVES_FOR_TREE_SHAP]
+        return too_large[0] - 1 if len(too_large) else np.inf
 
     @cached_property
     def _reference(self) -> Probe:
@@ -69,22 +100,27 @@ class Explainer:
         return reference_rows(self.probe, self.population, n)
 
     def _block(self, block: Probe) -> tuple[Shares, np.ndarray | None]:
-        n_columns = block.features.shape[1]
         table = self._reference.followed_by(block.table).table
-        follows_paths = _has_auto(block.model)
-        view = View(
-            table, np.arange(n_columns), n_columns, _N_REFERENCE, self.n_threads, follows_paths
-        )
-        if is_clear(self.root):
-            return self._centred(view.shares(self.root)).times(self.readout), None
-        return self._in_rounds(self._estimate(self.root, view, block, ()), block.n_rows)
+        sources = self.whole.sources
+        view = View(table, sources, len(sources), _N_REFERENCE, self.n_threads, self._most_leaves)
+        if is_clear(self.whole.node):
+            return self._centred(view.shares(self.whole.node)).times(self.whole.readout), None
+        return self._in_rounds(self._estimate(self.whole.node, view, block, ()), block.n_rows)
 
     def _centred(self, shares: Shares) -> Shares:
-        """Move the base to the mean output of training, which a curve or a link has left."""
+        """Drop the reference rows, and move the base to the mean output of training.
+
+        A curve leaves it at the output of the mean score. To second order, the gap between the two
+        is due to each column in proportion to the square of its values' size.
+        """
         rows = shares.take(slice(_N_REFERENCE, None))
-        if self.population.outputs is None or describe(self.probe.model).output is not self.root:
+        root = self.whole.node
+        usual = self.population.outputs
+        if usual is None or describe(self.probe.model).raw is not None or not is_curved(root):
             return rows
-        return rows
+        sizes = np.abs(shares.values[:, :_N_REFERENCE]).mean(axis=(1, 2))
+        parts = proportions(np.square(sizes / (sizes.max() or 1)))[:, None, None]
+        return Shares(rows.outputs, usual.mean, rows.values + parts * (rows.base - usual.mean))
 
     def _estimate(self, node: Node, view: View, block: Probe, steps: tuple[Step, ...]) -> Estimate:
         """Work out once what needs no sampling, and leave the rest to each round."""
@@ -113,13 +149,13 @@ class Explainer:
 
     def _in_rounds(self, estimate: Estimate, n_rows: int) -> tuple[Shares, np.ndarray]:
         rows = np.arange(n_rows)
-        shares = estimate(rows, 0).times(self.readout)
+        shares = estimate(rows, 0).times(self.whole.readout)
         mean = shares.values
         spread = np.zeros_like(mean)  # the root of the sum of squared deviations
         errors = np.zeros_like(mean)
         for turn in range(1, _ROUNDS[-1] if self.n_samples == "auto" else _ROUNDS[0]):
             n = turn + 1
-            deviation = estimate(rows, turn).values @ self.readout - mean[:, rows]
+            deviation = estimate(rows, turn).values @ self.whole.readout - mean[:, rows]
             mean[:, rows] += deviation / n
             spread[:, rows] = np.hypot(spread[:, rows], deviation * np.sqrt(turn / n))
             errors[:, rows] = spread[:, rows] / np.sqrt(n * turn)

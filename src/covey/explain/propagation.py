@@ -16,18 +16,21 @@ from covey.model.heads import NetworkHead
 from covey.model.leaves import ColumnValues, Smooth, Trees
 from covey.model.nodes import Feed, Input, Node, Output, Product, Sum
 
-_CONTINUOUS = (
+_STRAIGHT = (  # for all but a few rows
     operations.Affine,
     operations.AlignProbabilities,
-    operations.CentredLog,
     operations.Clip,
-    operations.Exp,
     operations.Float32,
     operations.Lead,
+    operations.SortQuantiles,
+)
+_CURVED = (
+    operations.CentredLog,
+    operations.Exp,
+    operations.Log,
     operations.Logistic,
     operations.Power,
     operations.Softmax,
-    operations.SortQuantiles,
     operations.Temperature,
 )
 
@@ -35,7 +38,7 @@ _CONTINUOUS = (
 def passes_on(node: Node) -> bool:
     """Tell whether a node's shares follow from its children's, which read the same rows."""
     if isinstance(node, Output):
-        return isinstance(node.operation, _CONTINUOUS)
+        return isinstance(node.operation, _STRAIGHT + _CURVED)
     return isinstance(node, Input | Sum | Product)
 
 
@@ -48,6 +51,21 @@ def is_clear(root: Node) -> bool:
         or (isinstance(node, Feed) and node.layout.place == "after")
         for node in root.nodes()
     )
+
+
+def is_curved(root: Node) -> bool:
+    """Tell whether the mean of a node's outputs is not its output for the mean scores."""
+    return any(
+        isinstance(node, Product)
+        or (isinstance(node, Smooth) and node.head is not None)
+        or (isinstance(node, Output) and isinstance(node.operation, _CURVED))
+        for node in root.nodes()
+    )
+
+
+def n_leaves(node: Trees) -> int:
+    """Return the number of leaves, which the cost of TreeSHAP follows."""
+    return sum(tree.n_leaves for tree in node.trees.trees)
 
 
 def children_of(node: Node) -> Sequence[Node]:
@@ -92,8 +110,8 @@ class View:
         For each column, the user's that it is from; or ``n_columns`` plus a place in ``mixed``.
     n_columns : int
         The number of the user's columns.
-    follows_paths : bool
-        Whether forests are explained along each row's path, for which TreeSHAP would be too slow.
+    most_leaves : float
+        A larger set of trees is explained along each row's paths, as TreeSHAP would be too slow.
     mixed : tuple of Origin
         Those of the columns that are made of several, whose positions are sources in turn.
     """
@@ -103,7 +121,7 @@ class View:
     n_columns: int
     n_reference: int
     n_threads: int
-    follows_paths: bool
+    most_leaves: float
     mixed: tuple[Origin, ...] = ()
 
     def after(self, steps: Sequence[Step]) -> "View":
@@ -161,7 +179,7 @@ class View:
 
     def _of_trees(self, node: Trees) -> Shares:
         used, sources = np.unique(self.sources, return_inverse=True)
-        is_quick = self.follows_paths and node.start is None
+        is_quick = n_leaves(node) > self.most_leaves
         share_out = node.trees.path_values if is_quick else node.trees.shapley_values
         base, values = share_out(self.table, sources, len(used), self.n_threads)
         base = base if node.start is None else base + node.start

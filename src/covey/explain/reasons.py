@@ -53,3 +53,10 @@ class Reasons(Tabular):
     def _footnotes(self) -> tuple[str, ...]:
         n_more = len(self.columns) - _MOST_PRINTED
         return (f"and {counted(n_more, 'more row')}",) if n_more > 0 else ()
+
+
+def largest(values: np.ndarray, names: tuple[str, ...], k: int, subject: str) -> Reasons:
+    """Pick from values of shape (rows, columns). Of equal ones, the earlier column comes first."""
+    order = np.argsort(-np.abs(values), axis=1, kind="stable")[:, :k]
+    effects = np.take_along_axis(values, order, axis=1) + 0.0  # which leaves no -0.0
+    return Reasons(np.array(names, object)[order], effects, subject)

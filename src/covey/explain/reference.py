@@ -8,11 +8,14 @@ from narwhals.dependencies import is_pandas_dataframe
 from scipy import sparse
 
 from covey.data.cells import MISSING
-from covey.data.columns import FLOAT_KINDS, Column, is_missing
+from covey.data.columns import FLOAT_KINDS, is_missing
 from covey.data.features import Features
+from covey.data.warnings import holding_out
 from covey.explain.probe import Probe
 from covey.explain.text import cell_values
-from covey.model.population import Population
+from covey.model.population import Population, Tally
+from covey.model.record import FitRecord
+from covey.model.summarising import MOST_SPARSE_COLUMNS
 from covey.resampling.schemes import permutation
 
 _SEED = 0
@@ -31,7 +34,34 @@ def reference_rows(probe: Probe, population: Population, n_rows: int) -> Probe:
             return probe.with_table(Features(probe.features.schema, tuple(columns)))
         matrix = sparse.csr_array(np.column_stack(columns))
         return probe.with_table(Features(probe.features.schema, matrix))
-    return probe.with_table(_like(probe.table, list(map(_decoded, schema.columns, columns))))
+    cells = [
+        _texts(values, population.tallies.get(at), at)
+        if column.kind == "text"
+        else cell_values(column, values)
+        for at, (column, values) in enumerate(zip(schema.columns, columns, strict=True))
+    ]
+    return probe.with_table(_like(probe.table, cells))
+
+
+def are_accepted(reference: Probe) -> bool:
+    """Tell whether the model predicts made-up rows. A strict encoder refuses made-up texts."""
+    try:
+        with holding_out():
+            reference.outputs(reference.table)
+    except ValueError:
+        return False
+    return True
+
+
+def required_population(model: Any, purpose: str) -> Population:
+    """Return a model's summary of its training rows, or say why it has none."""
+    if (population := FitRecord.of(model).population) is not None:
+        return population
+    raise ValueError(
+        f"This {type(model).__name__} keeps no summary of its training rows, so it must be "
+        f"refitted {purpose}. covey's models have kept one since release 0.2, except with prefit "
+        f"members or over {MOST_SPARSE_COLUMNS:,} sparse columns."
+    )
 
 
 def _spread(population: Population, position: int, n_rows: int) -> np.ndarray:
@@ -54,13 +84,17 @@ def _spread(population: Population, position: int, n_rows: int) -> np.ndarray:
     return np.append(points.clip(-largest, largest).astype(np.int64), MISSING)[places]
 
 
-def _decoded(column: Column, values: np.ndarray) -> np.ndarray:
-    """Return cells as a user would give them. A text has the right length, and no words."""
-    if column.kind != "text":
-        return cell_values(column, values)
-    lengths = np.nan_to_num(values).clip(1, _LONGEST_TEXT).astype(int)
-    texts = np.array([" " * length for length in lengths.tolist()], object)
-    texts[is_missing(values)] = None
+def _texts(lengths: np.ndarray, words: Tally | None, position: int) -> np.ndarray:
+    """Make up texts of the given lengths, from words that are drawn as often as they were seen."""
+    sizes = np.nan_to_num(lengths).clip(1, _LONGEST_TEXT).astype(int).tolist()
+    pool = np.repeat(words.levels, words.counts) if words and words.levels else np.array([" "])
+    stream = " ".join(pool[permutation(len(pool), _SEED, position)].tolist()) + " "
+    stream *= 2 + _LONGEST_TEXT // len(stream)
+    starts = np.cumsum([0, *sizes[:-1]]) % (len(stream) - _LONGEST_TEXT)
+    texts = np.array(
+        [stream[at : at + size] for at, size in zip(starts, sizes, strict=True)], object
+    )
+    texts[is_missing(lengths)] = None
     return texts
 
 

@@ -1,0 +1,89 @@
+"""Compare new rows with the summary that a model keeps of its training rows."""
+
+from typing import Any
+
+import numpy as np
+
+from covey.data.containers import align_columns, as_table, iter_columns
+from covey.data.warnings import holding_out
+from covey.explain.probe import Probe, require_model
+from covey.explain.reference import required_population
+from covey.model.population import Moments
+from covey.monitoring.events import column_events
+from covey.monitoring.reliance import reliance
+from covey.monitoring.result import Drift, PredictionDrift
+from covey.monitoring.shifts import Shift, column_shift, output_shift
+from covey.resampling.schemes import sample_of
+
+_FALSE_ALARMS = 0.05
+_MOST_PREDICTED = 20_000
+
+
+def drift(model: Any, X: Any) -> Drift:
+    """Tell which columns of new rows differ from training, and whether the predictions do.
+
+    It needs no labels and no training rows. If the rows are independent draws from the training
+    population, then at most 5% of tables raise any alarm, whatever their size.
+
+    Parameters
+    ----------
+    model : fitted estimator
+        A covey model, from release 0.2 or later.
+    X : table
+        The new rows.
+
+    Returns
+    -------
+    Drift
+        With each column's ``distance``, and the names of those that have ``drifted``.
+    """
+    require_model(model)
+    population = required_population(model, "to measure drift")
+    schema = population.schema
+    table = align_columns(as_table(X), schema.names, schema.n_columns, type(model).__name__)
+    if table.shape[0] == 0:
+        raise ValueError("The table has no rows, so there is nothing to compare.")
+    with holding_out():  # Odd values are what the result is about.
+        probe = Probe.of(model, table)
+        moved = population.outputs and _prediction_shift(probe, population.outputs)
+        relied = reliance(probe, population)
+    given = iter_columns(table)
+    if probe.features.is_sparse:
+        given = map(probe.features.column, range(schema.n_columns))
+    shifts = [column_shift(column_events(population, *pair)) for pair in enumerate(given)]
+    order = np.argsort(-relied, kind="stable")
+    distances, p_values, changes = zip(*(shifts[at] for at in order), strict=True)
+    n_tests = schema.n_columns + 1
+    adjusted = np.minimum(n_tests * np.array(p_values), 1)
+    names = tuple(probe.names[at] for at in order)
+    drifted = [names[at] for at in np.flatnonzero(adjusted < _FALSE_ALARMS)]
+    prediction = None
+    if moved is not None:
+        p_value = min(n_tests * moved.p_value, 1.0)
+        prediction = PredictionDrift(moved.distance, p_value, p_value < _FALSE_ALARMS, moved.change)
+    return Drift(
+        names,
+        np.array(distances),
+        drifted,
+        adjusted,
+        relied[order],
+        changes,
+        prediction,
+        probe.n_rows,
+    )
+
+
+def _prediction_shift(probe: Probe, usual: Moments) -> Shift:
+    some = probe.take(sample_of(probe.n_rows, _MOST_PREDICTED, seed=0))
+    outputs = some.outputs(some.table)
+    width = outputs.shape[1]
+    if probe.classes is None:
+        names = ["prediction"] if width == 1 else [f"prediction {k + 1}" for k in range(width)]
+        return output_shift(usual, outputs, names)
+    labels = probe.classes.tolist()
+    names = [f"probability of {label!r}" for label in labels]
+    if width == 2:  # Each says all, and the positive one is of interest.
+        at = 1 if probe.record.pos_label is None else labels.index(probe.record.pos_label)
+        usual = Moments(usual.mean[[at]], usual.deviation[[at]], usual.n_rows)
+        return output_shift(usual, outputs[:, [at]], [names[at]])
+    return output_shift(usual, outputs, names)
