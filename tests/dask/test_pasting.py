@@ -293,3 +293,13 @@ def test_parts_keep_the_zone_of_dates():
     model = paste(booster, rows, n_parts=2, random_state=0)
     assert model.schema_.column(0).zone == "Europe/Paris"
     np.testing.assert_allclose(model.predict(rows), rows["y"], atol=0.05)
+
+
+def test_a_pasted_model_keeps_one_summary_for_reasons_and_drift():
+    rows = labelled(table(2000).sort_values("y"))
+    booster = covey.GradientBoostingClassifier(n_estimators=10, random_state=0)
+    model = paste(booster, rows, n_parts=2)
+    assert covey.contributions(model, NEW[:1]).method == "propagation"
+    assert covey.drift(model, NEW).drifted == []
+    name = NEW.select_dtypes(float).columns[0]
+    assert covey.drift(model, NEW.assign(**{name: NEW[name] + NEW[name].std()})).drifted == [name]

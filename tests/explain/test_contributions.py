@@ -74,7 +74,7 @@ def test_a_regressors_values_add_up_to_its_prediction(model, method):
         (covey.StackingClassifier(forests(), cv=2), "tree", "predict_proba"),
         (
             covey.VotingClassifier([*forests(), ("c", BoostedClasses(**FEW))], voting="soft"),
-            "mixed",
+            "propagation",
             "predict_proba",
         ),
         (of_towns(LogisticRegression()), "sampling", "predict_proba"),
@@ -194,7 +194,7 @@ def test_a_subclass_that_predicts_its_own_way_is_sampled():
 
 
 def test_sampling_never_compares_a_row_with_itself_alone():
-    model = covey.AdaBoostRegressor(**FEW).fit(X, Y)
+    model = of_towns(Ridge()).fit(X, Y)
     with pytest.raises(ValueError, match=r"only 1\. Pass typical rows"):
         covey.contributions(model, X[:1])
     with pytest.raises(ValueError, match=r"In background: .* lacks 1 of the training columns"):

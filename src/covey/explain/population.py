@@ -110,8 +110,8 @@ class Explainer:
     def _centred(self, shares: Shares) -> Shares:
         """Drop the reference rows, and move the base to the mean output of training.
 
-        A curve leaves it at the output of the mean score. To second order, the gap between the two
-        is due to each column in proportion to the square of its values' size.
+        The two differ where the model is curved. To second order, the gap is due to each column
+        in proportion to the square of its values' size.
         """
         rows = shares.take(slice(_N_REFERENCE, None))
         root = self.whole.node

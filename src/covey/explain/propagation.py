@@ -7,6 +7,7 @@ from typing import Any
 import numpy as np
 
 from covey.explain.derived import Origin, origins
+from covey.explain.links import Link, through_link
 from covey.explain.shares import Shares, side_by_side, through
 from covey.explain.smooth import curve_shares
 from covey.features.pairs import Pairs
@@ -154,6 +155,8 @@ class View:
                 return self._gathered(found, self.sources[[node.position]])
             case Feed():
                 return self._fed(node).shares(node.child)
+            case Output() if isinstance(node.operation, Link):
+                return through_link(node.operation, self.shares(node.child), self.n_reference)
         children = children_of(node)
         return combine(node, lambda number: self.shares(children[number]))
 

@@ -40,16 +40,18 @@ def drift(model: Any, X: Any) -> Drift:
     require_model(model)
     population = required_population(model, "to measure drift")
     schema = population.schema
+    usual = population.outputs
     table = align_columns(as_table(X), schema.names, schema.n_columns, type(model).__name__)
     if table.shape[0] == 0:
         raise ValueError("The table has no rows, so there is nothing to compare.")
     with holding_out():  # Odd values are what the result is about.
         probe = Probe.of(model, table)
-        moved = population.outputs and _prediction_shift(probe, population.outputs)
+        moved = usual and _prediction_shift(probe, usual)
         relied = reliance(probe, population)
-    given = iter_columns(table)
-    if probe.features.is_sparse:
-        given = map(probe.features.column, range(schema.n_columns))
+    is_sparse = probe.features.is_sparse
+    given = (
+        map(probe.features.column, range(schema.n_columns)) if is_sparse else iter_columns(table)
+    )
     shifts = [column_shift(column_events(population, *pair)) for pair in enumerate(given)]
     order = np.argsort(-relied, kind="stable")
     distances, p_values, changes = zip(*(shifts[at] for at in order), strict=True)
@@ -58,8 +60,10 @@ def drift(model: Any, X: Any) -> Drift:
     names = tuple(probe.names[at] for at in order)
     drifted = [names[at] for at in np.flatnonzero(adjusted < _FALSE_ALARMS)]
     prediction = None
-    if moved is not None:
+    if usual is not None and moved is not None:
         p_value = min(n_tests * moved.p_value, 1.0)
+        if not usual.is_held_out:  # Overfitting alone can move the mean, so a column must agree.
+            p_value = max(p_value, float(adjusted.min()))
         prediction = PredictionDrift(moved.distance, p_value, p_value < _FALSE_ALARMS, moved.change)
     return Drift(
         names,
