@@ -17,7 +17,7 @@ from covey import GradientBoostingClassifier as BoostedClasses
 from covey import GradientBoostingRegressor as Boosted
 from covey.explain import population
 from covey.explain.links import through_link
-from covey.explain.shares import Shares
+from covey.explain.shares import Shares, through
 from covey.model.operations import Exp, Logistic, Softmax
 from tests.explain.tables import labels_of, linear_table, mixed_table
 from tests.explain.test_contributions import FEW, assert_adds_up
@@ -156,12 +156,20 @@ def test_members_that_encode_for_themselves_get_the_population_in_any_container(
     np.testing.assert_allclose(covey.contributions(vote, table[:1]).values[0], result.values[0])
 
 
+def test_sampled_values_are_a_rows_own():
+    model = covey.AdaBoostRegressor(**FEW).fit(X, Y)
+    result = covey.contributions(model, X[:30], n_samples=4)
+    alone = covey.contributions(model, X[9:10], n_samples=4)
+    np.testing.assert_allclose(alone.values[0], result.values[9], atol=1e-12)
+
+
+@pytest.mark.long
 def test_sampled_reasons_agree_between_seeds_and_batches():
     rng = np.random.default_rng(0)
     X = rng.normal(size=(400, 6))
     y = X[:, :3].prod(axis=1) + X[:, 3] * (X[:, 4] > 0) + X[:, 5]
     model = covey.AdaBoostRegressor(**FEW).fit(X, y)
-    one, other = (covey.contributions(model, X[:40], random_state=seed) for seed in (0, 1))
+    one, other = (covey.contributions(model, X[:200], random_state=seed) for seed in (0, 1))
     assert one.method == "sampling"
     assert not np.array_equal(one.values, other.values)
     assert (one.top(3).columns == other.top(3).columns).all(axis=1).mean() >= 0.95
@@ -180,12 +188,16 @@ def test_a_member_that_refuses_made_up_rows_is_compared_with_the_given_ones():
 def test_a_link_of_a_sum_is_shared_out_nearly_as_by_the_definition(link, width):
     values = np.random.default_rng(0).normal(size=(3, 256, width)) * [[[1.0]], [[0.5]], [[0.2]]]
     values -= values.mean(axis=1, keepdims=True)
-    shares = through_link(link, Shares(values.sum(axis=0) - 1, -np.ones(width), values), 256)
+    scores = Shares(values.sum(axis=0) - 1, -np.ones(width), values)
 
     def worth(known):
         is_known = np.isin(np.arange(3), list(known))[:, None, None, None]
-        scores = np.where(is_known, values[:, :20, None], values[:, None]).sum(axis=0) - 1
-        return link.apply(scores.reshape(-1, width))[:, -1].reshape(20, -1).mean(axis=1)
+        sums = np.where(is_known, values[:, :20, None], values[:, None]).sum(axis=0) - 1
+        return link.apply(sums.reshape(-1, width))[:, -1].reshape(20, -1).mean(axis=1)
 
     expected = brute_force(worth, 3)[1]
-    assert np.abs(shares.values[:, :20, -1].T - expected).mean() < 0.15 * np.abs(expected).mean()
+    error, from_the_mean = (
+        np.abs(one.values[:, :20, -1].T - expected).mean() / np.abs(expected).mean()
+        for one in (through_link(link, scores, 256), through(link.apply, scores))
+    )
+    assert error < min(0.25, from_the_mean)

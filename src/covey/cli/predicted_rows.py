@@ -15,7 +15,9 @@ from covey.data.files.reader import TableFile
 from covey.data.warnings import counts_ignored, warn
 from covey.explain.contributions import contributions, is_sum_of_trees
 from covey.explain.reference import required_population
+from covey.held_out.conformal import intervals_around
 from covey.model.description import describe
+from covey.model.nodes import Input, Output
 from covey.model.record import FitRecord
 
 _DEFAULT_LEVEL = 0.9
@@ -44,6 +46,7 @@ class PredictedRows:
         self.n_rows = 0
 
     def __iter__(self) -> Iterator[pl.DataFrame]:
+        predict = _classes if is_classifier(self._model) else _numbers
         for rows in self._table.batches():
             if rows.cells.is_empty():
                 raise ValueError(f"{self._table.name} has a header and no rows to predict.")
@@ -53,7 +56,7 @@ class PredictedRows:
             step = _PROBABILITIES_AT_ONCE // n_classes
             for first in range(0, len(X), step):
                 some = X.slice(first, step)
-                added = _predictions(self._model, some, self._added)
+                added = pl.DataFrame(predict(self._model, some, self._added))
                 if self._added.n_reasons:
                     added = added.hstack(_reasons(self._model, some, self._added.n_reasons))
                 self.n_rows += len(added)
@@ -67,38 +70,45 @@ def is_calibrated(model: Any) -> bool:
     return FitRecord.of(model).calibration is not None
 
 
-def _predictions(model: Any, X: pl.DataFrame, added: Added) -> pl.DataFrame:
+def _numbers(model: Any, X: pl.DataFrame, added: Added) -> dict[str, Any]:
     predicted = np.asarray(model.predict(X))
-    # Any warning about these rows has now been given.
-    with counts_ignored():
-        if is_classifier(model):
-            return pl.DataFrame(
-                {"prediction": label_values(predicted), **_classes(model, X, added.level)}
-            )
-        if predicted.ndim == 2:
-            return pl.DataFrame({f"prediction_{k}": one for k, one in enumerate(predicted.T, 1)})
-        if not is_calibrated(model):
-            return pl.DataFrame({"prediction": predicted})
-        lower, upper = model.predict_interval(X, confidence_level=added.level or _DEFAULT_LEVEL).T
+    if predicted.ndim == 2:
+        return {f"prediction_{k}": one for k, one in enumerate(predicted.T, 1)}
+    if not is_calibrated(model):
+        return {"prediction": predicted}
+    with counts_ignored():  # Any warning about these rows has now been given.
+        lower, upper = intervals_around(model, X, predicted, added.level or _DEFAULT_LEVEL).T
         columns = {"prediction": predicted, "lower": lower, "upper": upper}
         if levels := added.quantiles:
             each = zip(levels, model.predict_quantiles(X, levels).T, strict=True)
             columns |= {f"quantile_{level}": values for level, values in each}
-        return pl.DataFrame(columns)
-
-
-def _classes(model: Any, X: pl.DataFrame, level: float | None) -> dict[str, Any]:
-    labels = label_texts(model.classes_)
-    columns = {}
-    if describe(model).has_probabilities:
-        each = zip(labels, model.predict_proba(X).T, strict=True)
-        columns = {f"probability_{label}": probabilities for label, probabilities in each}
-    if level is not None:
-        sets = model.predict_set(X, confidence_level=level)
-        distinct, positions = np.unique(sets, axis=0, return_inverse=True)
-        texts = pl.Series([" | ".join(np.array(labels)[members]) for members in distinct])
-        columns["prediction_set"] = texts.gather(positions.ravel())
     return columns
+
+
+def _classes(model: Any, X: pl.DataFrame, added: Added) -> dict[str, Any]:
+    if not describe(model).has_probabilities:
+        return {"prediction": label_values(np.asarray(model.predict(X)))}
+    labels = label_texts(model.classes_)
+    probabilities = model.predict_proba(X)
+    with counts_ignored():
+        columns: dict[str, Any] = {"prediction": label_values(_labels(model, X, probabilities))}
+        each = zip(labels, probabilities.T, strict=True)
+        columns |= {f"probability_{label}": values for label, values in each}
+        if added.level is not None:
+            sets = model.predict_set(X, confidence_level=added.level)
+            distinct, positions = np.unique(sets, axis=0, return_inverse=True)
+            texts = pl.Series([" | ".join(np.array(labels)[members]) for members in distinct])
+            columns["prediction_set"] = texts.gather(positions.ravel())
+    return columns
+
+
+def _labels(model: Any, X: pl.DataFrame, probabilities: np.ndarray) -> np.ndarray:
+    """Predict, with no second pass over the members if the labels follow from the probabilities."""
+    description = describe(model)
+    match description.label, description.output:
+        case Input(child=Output() as rule), Input(child=output) if rule.child is output:
+            return model.classes_.take(rule.operation.apply(probabilities)[:, 0])
+    return np.asarray(model.predict(X))
 
 
 def _reasons(model: Any, X: pl.DataFrame, n_reasons: int) -> pl.DataFrame:

@@ -21,6 +21,9 @@ def through_link(link: Link, shares: Shares, n_reference: int) -> Shares:
     starts = _starts(shares, n_reference)
     outputs = link.apply(shares.outputs)
     at_starts = link.apply(starts.outputs)
+    if isinstance(link, Logistic):
+        second = _of_one_score(shares, outputs[:, 1:], starts, at_starts[:, 1:])
+        return Shares(outputs, at_starts.mean(axis=0), np.dstack([-second, second])).settled()
     n_columns, n_rows, n_scores = shares.values.shape
     values = np.empty((n_columns, *outputs.shape))
     theirs = starts.values.reshape(n_columns, -1) / _N_STARTS
@@ -45,7 +48,17 @@ def _starts(shares: Shares, n_reference: int) -> Shares:
     return Shares(shares.base + values.sum(axis=0), shares.base, values)
 
 
-def _secants(link: Link, outputs: np.ndarray, at_starts: np.ndarray) -> np.ndarray:
+def _of_one_score(
+    shares: Shares, outputs: np.ndarray, starts: Shares, at_starts: np.ndarray
+) -> np.ndarray:
+    """Do the same several times quicker. From a start with the row's own score, nothing moves."""
+    runs = shares.outputs - starts.outputs.T
+    slopes = (outputs - at_starts.T) * runs / (runs * runs + _LEAST_RUN**2)
+    theirs = starts.values[..., 0] @ slopes.T / _N_STARTS
+    return shares.values[..., 0] * slopes.mean(axis=1) - theirs
+
+
+def _secants(link: Exp | Softmax, outputs: np.ndarray, at_starts: np.ndarray) -> np.ndarray:
     """Return the slopes from each start to each row, as (rows, starts, scores, outputs).
 
     An output moves by its logarithmic mean L times the move of its logarithm. For a softmax that
@@ -54,10 +67,6 @@ def _secants(link: Link, outputs: np.ndarray, at_starts: np.ndarray) -> np.ndarr
     means = _logarithmic_means(outputs, at_starts)
     if isinstance(link, Exp):
         return means[..., None] * np.eye(outputs.shape[1])
-    if isinstance(link, Logistic):
-        first, second = np.moveaxis(means, 2, 0)
-        slopes = link.scale * first * second / (first + second)
-        return np.stack([-slopes, slopes], axis=-1)[:, :, None]
     parts = means / means.sum(axis=2, keepdims=True)
     return means[:, :, None] / link.divisor * (np.eye(outputs.shape[1]) - parts[..., None])
 

@@ -36,8 +36,8 @@ _AGAINST = "the training population"
 _N_REFERENCE = 256
 _VALUES_A_BLOCK = 1 << 22
 _ROWS_A_BLOCK = 10_000
-_LEAVES_FOR_TREE_SHAP = 50_000  # which cost a row about 0.6 ms
-_ROUNDS = (2, 4, 8, 16, 32)
+_LEAVES_FOR_TREE_SHAP = 30_000  # which cost a row about 0.4 ms
+_ROUNDS = (3, 6, 12, 24, 48, 96)
 _N_REASONS = 3
 _CLEAR_GAP = 4.0  # in standard errors of a value
 
