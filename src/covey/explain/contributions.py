@@ -120,14 +120,14 @@ class Contributions(Tabular):
         for at, column in enumerate(features.schema.columns):
             cells = cell_values(column, features.column(at))
             shown[:, at] = cells.astype(str) if cells.dtype.kind in "bmM" else cells
-        has_classes = self.classes is not None and self.values.ndim == 3
+        classes = self.classes if self.values.ndim == 3 else None
         return shap.Explanation(
             self.values,
             base_values=np.broadcast_to(self.base, self.output.shape).copy(),
             data=np.column_stack(list(float_columns(features, positions))),
             display_data=shown,
             feature_names=list(self.columns),
-            output_names=list(map(str, np.ravel(self._labels))) if has_classes else None,
+            output_names=None if classes is None else list(map(str, classes)),
         )
 
     def cells(self) -> list[list[str]]:

@@ -82,8 +82,8 @@ def _pieces(step: Step) -> Iterator[tuple[np.ndarray, Step]]:
         case GroupOffsets():
             first, second = np.arange(2)[:, None]
             for at, means in enumerate(step.means):
-                pair = np.array([step.categories[at], step.numbers[at]])
-                yield pair, GroupOffsets(first, second, step.units[[at]], (means,))
+                both = np.array([step.categories[at], step.numbers[at]])
+                yield both, GroupOffsets(first, second, step.units[[at]], (means,))
         case Rotation():
             yield step.positions, replace(step, positions=np.arange(len(step.positions)))
         case _:
@@ -156,7 +156,7 @@ def _of_neighbours(
     points = space.keeping(range(n_columns)).points(table).T
     cuts = np.quantile(marks, np.arange(1, _N_INTERVALS) / _N_INTERVALS, axis=1).T
     digits = np.array(list(map(np.searchsorted, cuts, marks)))
-    codes = list(map(np.searchsorted, cuts, points))
+    codes = [np.searchsorted(own, values) for own, values in zip(cuts, points, strict=True)]
     targets = step.targets[some].T
     for number in range(step.n_columns - 1):
         target = targets[number % len(targets)]

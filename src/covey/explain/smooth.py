@@ -50,8 +50,8 @@ def curve_shares(node: Smooth, table: Features, n_reference: int) -> Shares:
         else:
             assert isinstance(head, DeepHead)
             outputs[rows], slopes = _network_slopes(head, sums[rows], usual)
-        for own, (column, *line) in zip(values, centred, strict=True):
-            own[rows] = _along(slopes, column[rows], *line).T
+        for own, line in zip(values, centred, strict=True):
+            own[rows] = _along(slopes, line[0][rows], *line[1:]).T
     return Shares(outputs, head.raw(usual[None])[0], values).settled()
 
 

@@ -46,7 +46,7 @@ def drift(model: Any, X: Any) -> Drift:
         raise ValueError("The table has no rows, so there is nothing to compare.")
     with holding_out():  # Odd values are what the result is about.
         probe = Probe.of(model, table)
-        moved = usual and _prediction_shift(probe, usual)
+        moved = None if usual is None else _prediction_shift(probe, usual)
         relied = reliance(probe, population)
     is_sparse = probe.features.is_sparse
     given = (

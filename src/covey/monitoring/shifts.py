@@ -12,7 +12,7 @@ from covey.monitoring.events import Events
 
 # Training rows are not predicted quite as new ones are: the model has seen them, or copies of it
 # predicted them. So much of a standard deviation is put down to that.
-_TOLERANCE = 0.1
+_TOLERANCE = 0.05
 
 
 class Shift(NamedTuple):
