@@ -201,3 +201,17 @@ def test_a_link_of_a_sum_is_shared_out_nearly_as_by_the_definition(link, width):
         for one in (through_link(link, scores, 256), through(link.apply, scores))
     )
     assert error < min(0.25, from_the_mean)
+
+
+def test_autos_exposure_gets_its_share_of_the_prediction():
+    rng = np.random.default_rng(0)
+    table = X[["size", "town"]].assign(years=rng.choice([0.5, 1.0, 1.5], len(X)))
+    model = covey.AutoRegressor(loss="poisson", exposure_column="years", **QUICK)
+    model.fit(table, rng.poisson(table["years"] * np.exp(Y / 4)))
+    rows = table.iloc[[0] * 3].assign(years=[0.0, 1.0, 2.0])
+    result = covey.contributions(model, rows)
+    assert_adds_up(result, model.predict(rows))
+    # The Shapley value of a factor is its move times the mean of the other factor's two values.
+    usual = table["years"].mean()
+    expected = (rows["years"] - usual) * (result.base / usual + result.output[1]) / 2
+    np.testing.assert_allclose(result.values[:, 2], expected, rtol=0.1, atol=0.05)

@@ -93,7 +93,7 @@ def _pieces(step: Step) -> Iterator[tuple[np.ndarray, Step]]:
 def _switching(step: Step, table: Features, n_reference: int) -> np.ndarray:
     """Switch each column from its median to its value, first and last, and average the two moves.
 
-    Return (derived columns, columns, rows). A formula is moved in rank, since ratios have no bounds.
+    Return (derived columns, columns, rows). A formula is moved in rank, as ratios have no bounds.
     """
     n_columns = table.shape[1]
     own = [table.column(at) for at in range(n_columns)]

@@ -36,7 +36,7 @@ class Shares(NamedTuple):
 
 
 class Explained(NamedTuple):
-    """Some shares, their values' standard errors if sampled, how they were found and against what."""
+    """Some shares, their standard errors if sampled, how they were found and against what."""
 
     shares: Shares
     errors: np.ndarray | None
