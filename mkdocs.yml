@@ -28,11 +28,13 @@ nav:
       - The bootstrap: bootstrap.md
       - Scores and comparisons: scores.md
       - Conformal intervals and sets: prediction-intervals.md
+  - Deployment: deployment.md
   - Dask: dask.md
   - Reference:
       - Benchmarks: benchmarks.md
       - Limits: limits.md
       - Model format: model-format.md
+      - The JSON export: json-export.md
       - Architecture: architecture.md
   - API:
       - Overview: api/index.md
@@ -85,7 +87,7 @@ plugins:
             extensions: [docs/api/docstrings.py]
             docstring_style: numpy
             # The last are the methods with which covey itself builds and lays out results.
-            filters: ["!^_", "!^set_.+_request$", "!^(of|cells|caution)$"]
+            filters: ["!^_", "!^set_.+_request$", "!^(of|cells|footnotes|caution)$"]
             inherited_members: true
             merge_init_into_class: true
             separate_signature: true

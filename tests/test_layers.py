@@ -11,7 +11,7 @@ PACKAGE = ROOT / "src" / "covey"
 LAYERS = [
     ["cli"],
     ["report", "dask"],
-    ["plot", "store"],
+    ["plot", "store", "exporting"],
     ["auto"],
     ["explain", "checks"],
     ["ensembles"],
@@ -20,7 +20,7 @@ LAYERS = [
     ["trees", "objectives"],
     ["model"],
     ["features"],
-    ["inference", "theory"],
+    ["inference", "theory", "rows"],
     ["resampling"],
     ["data"],
     ["_"],  # the kernel, and the private modules beside it
@@ -35,10 +35,10 @@ SUB_FOLDERS = {
     "ensembles.bagging": set(),
     "ensembles.boosting": set(),
     "ensembles.stacking": {"named"},
-    "report.sections": {"blocks", "drawing", "evidence", "refit_budget", "wording"},
+    "report.sections": {"blocks", "cautions", "drawing", "evidence", "refit_budget", "wording"},
 }
 # These know a model only by its nodes, its members and its record.
-READERS = ("explain", "report", "plot", "dask", "model.card")
+READERS = ("explain", "report", "plot", "dask", "exporting", "model.card")
 # Documented by their libraries, despite the underscore.
 FOREIGN_NAMES = {"_asdict", "_fields", "_replace", "_getframe", "_meta"}
 

@@ -1,7 +1,7 @@
 """The columns that a model was trained on."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field, fields, replace
 from functools import cached_property
 from itertools import chain
 from typing import Any
@@ -10,6 +10,7 @@ import numpy as np
 
 from covey.data.columns import Column
 from covey.data.limits import MAX_COLUMNS
+from covey.data.record_reader import RecordReader
 
 
 @dataclass(frozen=True, repr=False)
@@ -45,6 +46,9 @@ class Schema:
         described = ", ".join(f"{column.name}: {column.kind}" for column in shown)
         return f"Schema({described}{', ...' if self.n_columns > 8 else ''})"
 
+    def __getstate__(self) -> dict[str, Any]:
+        return {one.name: getattr(self, one.name) for one in fields(self)}
+
     def column(self, index: int) -> Column:
         """Return the column at a position."""
         return self.typed.get(index) or Column(column_name(self.names, index))
@@ -53,6 +57,11 @@ class Schema:
     def columns(self) -> tuple[Column, ...]:
         """Every column. For very wide tables, prefer `typed` and `n_categories`."""
         return tuple(map(self.column, range(self.n_columns)))
+
+    @cached_property
+    def record_reader(self) -> RecordReader:
+        """What encodes a dict."""
+        return RecordReader(self.columns, self.incomplete, self.empty)
 
     @property
     def labels(self) -> Sequence[str | float]:
@@ -96,10 +105,13 @@ class Schema:
 
     def widened(self, n_more: int) -> "Schema":
         """Return the schema with further columns of numbers, and so without names."""
-        unnamed = {
-            i: replace(column, name=column_name(None, i)) for i, column in self.typed.items()
-        }
-        return replace(self, n_columns=self.n_columns + n_more, names=None, typed=unnamed)
+        typed = self._unnamed if self.names else self.typed
+        return replace(self, n_columns=self.n_columns + n_more, names=None, typed=typed)
+
+    @cached_property
+    def _unnamed(self) -> dict[int, Column]:
+        # Kept, since making a column checks each of its levels.
+        return {i: replace(column, name=column_name(None, i)) for i, column in self.typed.items()}
 
     def to_dict(self) -> dict[str, Any]:
         """Return the schema as plain JSON values."""
