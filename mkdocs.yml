@@ -16,6 +16,7 @@ nav:
       - Tables and files: data.md
       - The report: report.md
       - Explanations: explanations.md
+      - Drift: drift.md
   - Methods:
       - Automatic ensembles: auto.md
       - Objectives and decisions: objectives.md

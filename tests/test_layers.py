@@ -12,7 +12,7 @@ LAYERS = [
     ["cli"],
     ["report", "dask"],
     ["plot", "store", "exporting"],
-    ["auto"],
+    ["auto", "monitoring"],
     ["explain", "checks"],
     ["ensembles"],
     ["held_out"],
@@ -38,7 +38,7 @@ SUB_FOLDERS = {
     "report.sections": {"blocks", "cautions", "drawing", "evidence", "refit_budget", "wording"},
 }
 # These know a model only by its nodes, its members and its record.
-READERS = ("explain", "report", "plot", "dask", "exporting", "model.card")
+READERS = ("explain", "monitoring", "report", "plot", "dask", "exporting", "model.card")
 # Documented by their libraries, despite the underscore.
 FOREIGN_NAMES = {"_asdict", "_fields", "_replace", "_getframe", "_meta"}
 

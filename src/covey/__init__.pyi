@@ -27,6 +27,7 @@ from .inference.bootstrap import bootstrap as bootstrap
 from .inference.evaluate import compare as compare
 from .inference.evaluate import evaluate as evaluate
 from .inference.named import quantile as quantile
+from .monitoring.drift import drift as drift
 from .report.writer import write_report as write_report
 from .store.model_file import load as load
 from .store.model_file import save as save

@@ -227,6 +227,17 @@ def restore_monotonicity(tree: Tree, directions: Sequence[int]) -> Tree: ...
 
 # cpp/python/explain.cpp
 
+def histograms(
+    sorted: np.ndarray, least: int
+) -> tuple[np.ndarray, np.ndarray, np.ndarray, np.ndarray]: ...
+def path_values(
+    trees: TreeSet,
+    table: RawTable,
+    sources: np.ndarray,
+    base: np.ndarray,
+    values: np.ndarray,
+    n_threads: int,
+) -> None: ...
 def shapley_values(
     trees: TreeSet,
     table: RawTable,

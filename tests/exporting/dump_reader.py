@@ -256,6 +256,8 @@ def operate(node, x):
             return softmax(x / node.divisor)
         case "Temperature":
             return x**node.power / sum(x**node.power)
+        case "Log":
+            return np.log(x.clip(2.0**-1022))
         case "CentredLog":
             logs = np.log(x.clip(2.0**-52))
             return logs - logs.mean()

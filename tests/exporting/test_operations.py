@@ -14,6 +14,7 @@ POSITIONS = np.array([0, 2, 3])
 CHAINS = [
     [op.Affine(-2.0, 1.5), op.Clip(-0.2, 1.0), op.Exp(0.5), op.Power(0.75), op.Float32()],
     [op.Temperature(1.7), op.CentredLog(), op.SortQuantiles((0.5, 0.9, 0.1)), op.Softmax(2.0)],
+    [op.Log()],
     [op.Second(), op.Lead(), op.Logistic(2.0), op.AlignProbabilities(POSITIONS[:2], 3)],
     [op.Second(), op.Lead(), op.AlignMargins(POSITIONS[:2], 3), op.AlignMargins(POSITIONS, 4)],
     [op.Argmax(0.1), op.AlignLabels(POSITIONS), op.OneHot(4, 2.0, -1.0)],

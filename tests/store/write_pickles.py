@@ -77,6 +77,9 @@ def results():
     yield "Dependence", covey.partial_dependence(model, X, "colour", max_rows=5)
     yield "Importances", covey.permutation_importance(model, X, y, rows="training", random_state=0)
     yield "Contributions", covey.contributions(model, X[:1])
+    yield "Reasons", covey.contributions(model, X[:2]).top(2)
+    yield "Drift", covey.drift(model, X)
+    yield "PredictionDrift", covey.drift(model, X).prediction
 
 
 def public_names():

@@ -175,6 +175,10 @@ def predict(
         typer.Option(metavar="SHARE", help="Also give this quantile of the target. Repeatable."),
     ] = None,
     threshold: Threshold = None,
+    reasons: Annotated[
+        int | None,
+        typer.Option(metavar="K", min=1, help="Name the K columns that move each row most."),
+    ] = None,
     escape: Annotated[
         bool, typer.Option(help="In CSV, put ' before text that a spreadsheet would run.")
     ] = True,
@@ -191,7 +195,7 @@ def predict(
         data,
         reading,
         output=output,
-        added=Added(level, tuple(quantile or ())),
+        added=Added(level, tuple(quantile or ()), reasons),
         threshold=threshold,
         escape=escape,
         trust=trust,
@@ -281,6 +285,28 @@ def compare(
         no_group,
     )
     scoring.compare(model_a, model_b, data, reading, setup, metric, as_json)
+
+
+@app.command()
+@shared.reads_table
+def drift(
+    model: Model,
+    data: shared.Data,
+    *,
+    figure: Annotated[
+        str | None,
+        typer.Option(
+            metavar="FILE", help="Also draw it, as .png, .svg or .pdf.", callback=shared.at_home
+        ),
+    ] = None,
+    trust: shared.Trust = None,
+    as_json: shared.AsJson = False,
+    reading: ReadOptions,
+) -> None:
+    """Say whether new rows differ from those of the fit. It needs no labels."""
+    from covey.cli.drift import run
+
+    run(model, data, reading, figure, trust, as_json)
 
 
 @app.command()

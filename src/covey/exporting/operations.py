@@ -29,6 +29,8 @@ def operate(operation: op.Operation, values: list[Value]) -> list[Value]:
             return [value.clipped(low, high) for value in values]
         case op.Exp(ceiling):
             return [exp(one if ceiling is None else one.clipped(high=ceiling)) for one in values]
+        case op.Log():
+            return [log(value.clipped(float(np.finfo(float).tiny))) for value in values]
         case op.Power(power):
             return [value**power for value in values]
         case op.Float32():

@@ -102,6 +102,12 @@ class PredictsIntervals(_Calibrated):
         return calibration.quantiles(table, self.predict(table), levels.astype(float), n_threads)
 
 
+def intervals_around(model: Any, X: Any, predictions: np.ndarray, level: float) -> np.ndarray:
+    """Do as ``predict_interval`` does, for a caller that has the predictions already."""
+    n_threads = resolve_jobs(model.n_jobs)
+    return require_calibration(model).intervals(model._read(X), predictions, level, n_threads)
+
+
 class PredictsSets(_Calibrated):
     """Gives a classifier prediction sets."""
 

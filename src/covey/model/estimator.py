@@ -19,6 +19,7 @@ from covey.data.containers import (
     require_distinct,
     shape_of,
 )
+from covey.data.features import Features
 from covey.data.fingerprint import Fingerprint, row_hashes
 from covey.data.limits import MAX_COLUMNS
 from covey.data.parameters import CLASS_WEIGHT, N_JOBS, RANDOM_STATE, VERBOSE, Rule
@@ -32,6 +33,7 @@ from covey.model.kept import KeepsDescription
 from covey.model.nodes import Input, Node, Output
 from covey.model.operations import Argmax
 from covey.model.steps import Align, Encode
+from covey.model.summarising import summarise
 from covey.resampling.folds import Fold
 
 Fit = TypeVar("Fit", bound=Callable[..., Any])
@@ -66,7 +68,10 @@ def atomic_fit(fit: Fit) -> Fit:
             self.__dict__ = {
                 name: value for name, value in before.items() if is_warm or not name.endswith("_")
             }
-            return fit(self, *args, **kwargs)
+            result = fit(self, *args, **kwargs)
+            if (data := self.__dict__.pop("_to_summarise", None)) is not None:
+                self.population_ = summarise(self, data)
+            return result
         except BaseException:
             self.__dict__ = before
             raise
@@ -93,6 +98,8 @@ class TableEstimator(KeepsDescription, BaseEstimator):
         A classifier's labels, in order.
     fingerprint_ : Fingerprint
         By which the training rows are recognised, if ``X`` was a table.
+    population_ : Population or None
+        A summary of them, for `covey.contributions` and `covey.drift` to compare new rows with.
     """
 
     __slots__ = ()  # scikit-learn refuses to pickle a class that shows any
@@ -170,6 +177,9 @@ class TableEstimator(KeepsDescription, BaseEstimator):
         if not is_too_wide and (hashes := row_hashes(data)) is not None:
             roles = tuple(name for name, values in arguments.items() if values is not None)
             self.fingerprint_ = Fingerprint.of(hashes, roles, vars(self).get("fingerprint_"))
+            # Encoded rows come from an ensemble, which keeps the summary, or from a warm start.
+            if not isinstance(data.X, Features) or "population_" in vars(self):
+                self._to_summarise = data  # once the model can predict
 
     @property
     def _classes(self) -> np.ndarray | None:
@@ -277,7 +287,7 @@ def refit_without(
     """
     with holding_out():
         twin = model._refit_without(data, fold, seed, anew)
-    for name in ("fingerprint_", "held_out_"):
+    for name in ("fingerprint_", "population_", "held_out_"):
         twin.__dict__.pop(name, None)
     return twin
 

@@ -128,6 +128,13 @@ class Exp(Operation):
         return values[0].recorder.call(np.exp, values)
 
 
+class Log(Operation):
+    """The logarithm. Zero counts as the least normal number, so that sums stay finite."""
+
+    def apply(self, values: np.ndarray) -> np.ndarray:
+        return np.log(np.maximum(values, np.finfo(float).tiny))
+
+
 @dataclass(frozen=True, slots=True)
 class Logistic(Operation):
     """Two classes' probabilities, where ``scale`` times the value is the second's log odds."""

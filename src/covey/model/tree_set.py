@@ -84,11 +84,22 @@ class TreeSet:
 
         ``sources`` gives for each column the one that it was made from.
         """
+        return self._share_out(_kernel.shapley_values, features, sources, n_sources, n_threads)
+
+    def path_values(
+        self, features: Features, sources: np.ndarray, n_sources: int, n_threads: int
+    ) -> tuple[np.ndarray, np.ndarray]:
+        """Estimate `shapley_values` from each row's own path through each tree."""
+        return self._share_out(_kernel.path_values, features, sources, n_sources, n_threads)
+
+    def _share_out(
+        self, method: Any, features: Features, sources: np.ndarray, n_sources: int, n_threads: int
+    ) -> tuple[np.ndarray, np.ndarray]:
         base = np.zeros(self.n_outputs)
         values = np.empty((features.n_rows, n_sources, self.n_outputs))
         table = raw_table(features)
         sources = sources.astype(np.uint32)
-        _kernel.shapley_values(self._compiled, table, sources, base, values, n_threads)
+        method(self._compiled, table, sources, base, values, n_threads)
         return base, values
 
     def importances(self, tree_weights: np.ndarray | None = None) -> np.ndarray:

@@ -13,7 +13,7 @@ from covey.data.training import TrainingData
 from covey.data.vectors import relative_weights
 from covey.model.leaves import ColumnValues
 from covey.model.nodes import Node, Output, Product, Sum
-from covey.model.operations import CentredLog, Exp, Lead, Logistic
+from covey.model.operations import CentredLog, Exp, Lead, Log, Logistic
 from covey.objectives.losses import Loss
 
 EXPOSURE_DOCS = """exposure_column : str or int, optional
@@ -106,6 +106,10 @@ class Offsets:
     def exposed(self, rate: Node) -> Node:
         """Return the node of a rate times the exposure."""
         return Product([rate, self.exposure]) if self.exposure else rate
+
+    def log_exposed(self, raw: Node) -> Node:
+        """Return the node of the logarithm of that, from the logarithm of the rate."""
+        return Sum([raw, Output(self.exposure, Log())]) if self.exposure else raw
 
     def shifting(self, predictions: Node, loss: Loss) -> Node:
         """Return the node that does to some ``predictions`` what `Loss.shifted` does."""

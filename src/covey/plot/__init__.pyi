@@ -5,3 +5,4 @@ from .importance import importances as importances
 from .predictions import decision_boundary as decision_boundary
 from .predictions import fitted_curve as fitted_curve
 from .shapley import contributions as contributions
+from .shifts import drift as drift

@@ -62,7 +62,7 @@ def contributions(
     what = result.scale
     if result.classes is not None or len(keys) > 1:
         what += f" of {'output ' * (result.classes is None)}{short(str(keys[output]))}"
-    what += "" if result.method == "tree" else " (estimated by sampling)"
+    what += "" if result.standard_error is None else " (estimated by sampling)"
     if row is None:
         return _draw_dots(ax, result, values[..., output], max_columns, f"contribution to {what}")
     base = np.ravel(result.base)[output]

@@ -14,6 +14,7 @@ from covey.model.estimator import TableEstimator, is_fitted, set_columns, set_sc
 from covey.model.record import FitRecord
 from covey.store.errors import NewerError
 from covey.store.kind import Fields, Kind, require, typed
+from covey.store.population import restore_population
 from covey.store.settings import restore_settings, settings_of
 
 SCHEMA = Kind("Schema", Schema, Schema.to_dict, Schema.from_dict)
@@ -30,7 +31,7 @@ def estimator_kinds(
         fields = {"parameters": _parameters(model), **settings_of(model)}
         if is_fitted(model):
             fields |= {"columns": _columns(model), "classes": classes_of(model)}
-            fields |= fields_of(model) | optional(model, "fingerprint")
+            fields |= fields_of(model) | optional(model, "fingerprint", "population")
         return fields
 
     def kind(cls: type[TableEstimator]) -> Kind:
@@ -44,6 +45,7 @@ def estimator_kinds(
                 _restore_table(model, fields)
                 restore(model, fields)
                 restore_optional(model, fields, fingerprint=Fingerprint)
+                restore_population(model, fields)
             return model
 
         return Kind(cls.__name__, cls, all_fields, build)

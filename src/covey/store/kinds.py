@@ -8,6 +8,7 @@ from covey.store import (
     homogeneous_ensembles,
     mixed_ensembles,
     parameters,
+    population,
     summaries,
     tree_models,
 )
@@ -17,6 +18,7 @@ _KINDS = [
     SCHEMA,
     *parameters.KINDS,
     *summaries.KINDS,
+    *population.KINDS,
     *tree_models.KINDS,
     *boosters.KINDS,
     *homogeneous_ensembles.KINDS,

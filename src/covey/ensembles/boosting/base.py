@@ -339,6 +339,7 @@ class GradientBoosting(ReadsDateParts):
             return self._described_by("boosting", raw, keeps_axis=self.loss_.keeps_axis)
         output = Output(raw, link)
         if self._classes is None:
+            raw = self.offsets_.log_exposed(raw)
             return self._described_by("boosting", self.offsets_.exposed(output), raw=raw)
         label = Output(raw, LABEL_RULES[len(self.start_) > 1])
         return self._described_by("boosting", output, label=label, margin=raw, raw=raw)
