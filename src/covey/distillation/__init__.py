@@ -1,0 +1,1 @@
+"""One small booster that imitates a larger model."""
