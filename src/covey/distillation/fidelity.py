@@ -11,10 +11,11 @@ from covey.data.warnings import repr_listing
 
 @dataclass(frozen=True)
 class Fidelity:
-    """How closely a distilled booster follows its teacher, on given rows that were held out.
+    """How closely a distilled booster follows its teacher, on rows that it has not seen.
 
-    ``str()`` puts it in words. A teacher partly remembers the noise in its training rows, which no
-    student can know without them. On those rows the figures are thus worse than on new ones.
+    The figures are those of a copy that was fitted without some of the given rows. A teacher partly
+    remembers the noise in its training rows, so on those they are worse than on new ones.
+    ``str()`` puts them in words.
 
     Attributes
     ----------

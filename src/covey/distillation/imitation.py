@@ -28,6 +28,11 @@ def imitation_of(loss: Loss) -> Loss:
 
 def targets_of(outputs: np.ndarray, loss: Loss) -> np.ndarray:
     """Return a teacher's outputs, of shape (rows, outputs), as that imitation takes them."""
+    if not isinstance(loss, LogLoss) and outputs.shape[1] != loss.n_scores:
+        raise ValueError(
+            f"The model predicts {outputs.shape[1]} targets, and a booster only one. Fit and "
+            "distill a model for each."
+        )
     if loss.n_scores > 1:
         return outputs
     return np.maximum(outputs[:, -1], 0 if loss.has_log_link else -np.inf)
@@ -59,7 +64,7 @@ class SquaredGaps(Loss):
 
 
 class SoftLogLoss(LogLoss):
-    """The log loss that the teacher's probabilities expect. Of two classes, ``y`` is the second's."""
+    """The log loss that the teacher's probabilities expect. Of two, ``y`` is the second's."""
 
     def start(self, y: np.ndarray, weights: np.ndarray | None) -> np.ndarray:
         shares = _inside(np.average(y, axis=0, weights=weights))

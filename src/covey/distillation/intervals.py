@@ -11,13 +11,43 @@ import numpy as np
 
 from covey.data.features import Features
 from covey.inference.conformal import Ranks
-from covey.model.intervals import AdaptiveIntervals
-from covey.resampling.schemes import sample_of
+from covey.model.intervals import AdaptiveIntervals, NoiseForest
 
 _MOST_GAPS = 500
 
 
 def inherited_intervals(
-    own: AdaptiveIntervals, scales: np.ndarray, gaps: np.ndarray, features: Features
+    intervals: AdaptiveIntervals,
+    table: object,
+    features: Features,
+    taught: np.ndarray,
+    learnt: np.ndarray,
 ) -> AdaptiveIntervals:
-    pass
+    """Widen a teacher's intervals by the gaps between the two predictions of some shuffled rows.
+
+    The teacher reads those rows as ``table``, and the student as ``features``.
+    """
+    noise = intervals.noise
+    # The model of the noise is taken over, unless it reads a column that the student does not.
+    kept = noise if noise and noise.schema in (None, features.schema) else None
+    scales = _scales(kept, features, learnt)
+    stretches = (_scales(noise, table, taught) / scales)[:_MOST_GAPS, None]
+    gaps = ((taught - learnt) / scales)[:_MOST_GAPS, None]
+    own = intervals.calibration
+    errors = stretches * own.ranks.scores
+    ranks = _ranked_like(own.ranks, np.abs(np.vstack([errors + gaps, errors - gaps])))
+    signed = own.signed and _ranked_like(own.signed, stretches * own.signed.scores + gaps)
+    return replace(intervals, calibration=replace(own, ranks=ranks, signed=signed), noise=kept)
+
+
+def _scales(noise: NoiseForest | None, table: object, predictions: np.ndarray) -> np.ndarray:
+    return np.ones(len(predictions)) if noise is None else noise.scales(table, predictions, 1)
+
+
+def _ranked_like(ranks: Ranks, scores: np.ndarray) -> Ranks:
+    """Rank what each of some ranks' scores may become, a column for each, at the same levels."""
+    shares = np.diff(ranks.levels, prepend=0)
+    weights = np.broadcast_to(shares, scores.shape)
+    middles = (ranks.levels - shares / 2) / ranks.levels[-1]
+    found = np.quantile(scores.ravel(), middles, weights=weights.ravel(), method="inverted_cdf")
+    return replace(ranks, scores=found)

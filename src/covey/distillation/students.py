@@ -9,11 +9,11 @@ from sklearn.utils.metaestimators import available_if
 
 from covey._parallel import resolve_jobs
 from covey.data.directions import read_directions
-from covey.data.features import Features
 from covey.data.parameters import real
 from covey.data.training import TrainingData
 from covey.distillation.fidelity import Fidelity
 from covey.distillation.imitation import imitation_of, targets_of
+from covey.distillation.teacher import Lesson
 from covey.ensembles.boosting.base import GradientBoosting
 from covey.ensembles.boosting.estimators import (
     GradientBoostingClassifier,
@@ -28,9 +28,8 @@ from covey.model.estimator import set_schema
 from covey.model.nodes import Input, Node, Output
 from covey.model.operations import Clip, Operation, Threshold
 from covey.objectives.losses import Loss
+from covey.objectives.offsets import without_offset
 from covey.resampling.seeds import resolve_seed
-
-Lesson = tuple[Features, np.ndarray]  # some rows, and a teacher's outputs for them
 
 _if_calibrated = available_if(lambda student: "calibration_" in vars(student))
 
@@ -40,27 +39,28 @@ class Student(GradientBoosting):
 
     fidelity_: Fidelity
 
-    def _imitate(self, lesson: Lesson, held_out: Lesson, settings: dict[str, Any]) -> Self:
-        """Do as ``fit`` does, with ``settings`` for the parameters that were left to us."""
-        set_schema(self, lesson[0].schema)
+    def _imitate(self, lesson: Lesson, check: Lesson | None, settings: dict[str, Any]) -> Self:
+        """Do as ``fit`` does, with ``settings`` in place of its own, and a lesson to stop on."""
+        set_schema(self, lesson.features.schema)
         self.seed_ = resolve_seed(self.random_state)
         directions = read_directions(self.monotonic_cst, self.schema_, self._classes)
         self._choose_dates(self.date_parts, () if directions is None else directions.nonzero()[0])
-        self._find_offsets(self._make_loss())
-        data = self._read_lesson(*lesson)
-        given = settings | self._given_settings(None, has_validation=True)
-        problem = self._pose(data, given, directions)
+        named = self._make_loss()
+        self._find_offsets(named)
+        data = self._read_lesson(lesson)
+        validation = None if check is None else self._read_lesson(check)
+        given = self._given_settings(None, check is not None) | settings
+        problem = self._pose(without_offset(data, imitation_of(named)), given, directions)
         imitation = imitation_of(problem.loss)
         scoring = Scoring(data, imitation, None)
-        validation = self._read_lesson(*held_out)
         n_threads = resolve_jobs(self.n_jobs)
         trainer = Trainer(given, scoring, validation, None, n_threads, self.verbose)
-        self._keep(trainer.train(replace(problem, loss=imitation)), problem.loss)
+        self._keep(trainer.train(replace(problem, data=data, loss=imitation)), problem.loss)
         return self
 
-    def _read_lesson(self, features: Features, outputs: np.ndarray) -> TrainingData:
-        y = targets_of(outputs, self._make_loss())
-        data = TrainingData(features, y, None, None, None, None, None, len(y))
+    def _read_lesson(self, lesson: Lesson) -> TrainingData:
+        y = targets_of(lesson.outputs, self._make_loss())
+        data = TrainingData(lesson.features, y, None, None, None, None, None, len(y))
         return self._as_trees_read(data)
 
     def _keep(self, boosted: Boosted, loss: Loss) -> None:
@@ -120,6 +120,9 @@ class DistilledClassifier(Student, GradientBoostingClassifier):
         if (threshold := self._threshold()) is None:
             return super()._labels(raw)
         return self.classes_.take(threshold.apply(self.loss_.predict(raw))[:, 0])
+
+
+AnyStudent = DistilledRegressor | DistilledClassifier
 
 
 def _then(root: Node, operation: Operation) -> Node:

@@ -1,49 +1,54 @@
-"""What a distilled booster has beside its trees: its fidelity, and its teacher's terms."""
+"""Distilled boosters: a booster's fields, with its fidelity and its teacher's terms."""
 
 from typing import Any
 
 from covey.distillation.fidelity import Fidelity
-from covey.inference.conformal import SetCalibration
+from covey.distillation.students import DistilledClassifier, DistilledRegressor
 from covey.model.intervals import AdaptiveIntervals
-from covey.store.estimator import optional, restore_optional
+from covey.store.boosters import booster_fields, restore_booster
+from covey.store.estimator import estimator_kinds, optional, restore_optional
 from covey.store.kind import NUMBER, Fields, record, require
 from covey.store.summaries import are_bounds
-from covey.store.tree_models import n_classes
+
+_FIDELITY = {
+    "r2": float,
+    "mean_gap": float,
+    "largest_gap": float,
+    "agreement": float | None,
+    "n_held_out": int,
+    "n_given": int,
+    "n_synthetic": int,
+    "unread": tuple,
+}
 
 
-def student_fields(booster: Any) -> Fields:
-    """Return the fields that only a distilled booster has."""
-    return optional(booster, "fidelity", "calibration", "target_bounds", "threshold", "pos_label")
+def _fields(student: Any) -> Fields:
+    own = ("fidelity", "calibration", "target_bounds", "threshold", "pos_label")
+    return booster_fields(student) | optional(student, *own)
 
 
-def restore_student(booster: Any, fields: Fields) -> None:
-    """Undo `student_fields`."""
-    restore_optional(booster, fields, fidelity=Fidelity)
-    if n_classes(booster):
-        restore_optional(
-            booster, fields, calibration=SetCalibration, threshold=NUMBER | None, pos_label=object
-        )
-        labels = [None, *booster.classes_.tolist()]
-        require(fields.get("pos_label") in labels, "the positive label is not a class")
-        return
-    restore_optional(booster, fields, calibration=AdaptiveIntervals, target_bounds=tuple | None)
-    bounds = fields.get("target_bounds")
+def _restore_regressor(student: Any, fields: Fields) -> None:
+    restore_booster(student, fields)
+    restore_optional(
+        student,
+        fields,
+        fidelity=Fidelity,
+        calibration=AdaptiveIntervals,
+        target_bounds=tuple | None,
+    )
+    bounds = student.target_bounds_
     require(bounds is None or are_bounds(bounds), "the bounds are no pair of numbers")
 
 
+def _restore_classifier(student: Any, fields: Fields) -> None:
+    restore_booster(student, fields)
+    restore_optional(student, fields, fidelity=Fidelity, threshold=NUMBER | None, pos_label=object)
+    labels = [None, *student.classes_.tolist()]
+    require(student.pos_label_ in labels, "the positive label is not a class")
+
+
 KINDS = [
-    record(
-        "Fidelity",
-        Fidelity,
-        {
-            "r2": float,
-            "mean_gap": float,
-            "largest_gap": float,
-            "agreement": float | None,
-            "n_held_out": int,
-            "n_given": int,
-            "n_synthetic": int,
-            "unread": tuple,
-        },
-    )
+    record("Fidelity", Fidelity, _FIDELITY),
+    *estimator_kinds((DistilledRegressor,), _fields, _restore_regressor),
+    *estimator_kinds((DistilledClassifier,), _fields, _restore_classifier),
 ]
