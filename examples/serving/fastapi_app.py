@@ -3,13 +3,14 @@
 covey fit examples/penguins.csv --target body_mass_g
 COVEY_MODEL=penguins.covey uvicorn --app-dir examples/serving fastapi_app:app
 
-POST /predict takes a list of rows, each an object with the model's columns.
+POST /predict takes a list of rows, each an object with the model's columns. For a regressor
+without intervals, such as a plain booster, remove the call of predict_interval.
 """
 
 import os
-from typing import Any
+from typing import Annotated, Any
 
-from fastapi import FastAPI, HTTPException
+from fastapi import Body, FastAPI, HTTPException
 from sklearn.base import is_classifier
 
 import covey
@@ -22,13 +23,13 @@ app = FastAPI()
 
 
 @app.post("/predict")
-def predict(rows: list[Row]) -> dict[str, list[Any]]:
+def predict(rows: Annotated[list[Row], Body(min_length=1)]) -> dict[str, list[Any]]:
     try:
         answer = {"prediction": model.predict(rows)}
     except (TypeError, ValueError) as error:  # The message names the column at fault.
         raise HTTPException(422, str(error)) from error
     if is_classifier(model):
         answer |= {"classes": model.classes_, "probabilities": model.predict_proba(rows)}
-    elif hasattr(model, "calibration_"):
+    else:
         answer["lower"], answer["upper"] = model.predict_interval(rows).T
     return {name: values.tolist() for name, values in answer.items()}

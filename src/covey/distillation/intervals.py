@@ -11,7 +11,7 @@ import numpy as np
 
 from covey.data.features import Features
 from covey.inference.conformal import Ranks
-from covey.model.intervals import AdaptiveIntervals, NoiseForest
+from covey.model.intervals import AdaptiveIntervals
 
 _MOST_GAPS = 500
 
@@ -27,21 +27,25 @@ def inherited_intervals(
 
     The teacher reads those rows as ``table``, and the student as ``features``.
     """
-    noise = intervals.noise
-    # The model of the noise is taken over, unless it reads a column that the student does not.
-    kept = noise if noise and noise.schema in (None, features.schema) else None
-    scales = _scales(kept, features, learnt)
-    stretches = (_scales(noise, table, taught) / scales)[:_MOST_GAPS, None]
-    gaps = ((taught - learnt) / scales)[:_MOST_GAPS, None]
+    heir = intervals
+    if intervals.noise and intervals.noise.schema not in (None, features.schema):
+        heir = replace(intervals, noise=None)  # It would read a column that the student does not.
+    scales = _scales(heir, features, learnt)
+    rows = np.flatnonzero(scales)[:_MOST_GAPS, None]  # With no exposure, there is no error.
+    if not len(rows):
+        return heir
+    stretches = _scales(intervals, table, taught)[rows] / scales[rows]
+    gaps = (taught - learnt)[rows] / scales[rows]
     own = intervals.calibration
     errors = stretches * own.ranks.scores
     ranks = _ranked_like(own.ranks, np.abs(np.vstack([errors + gaps, errors - gaps])))
     signed = own.signed and _ranked_like(own.signed, stretches * own.signed.scores + gaps)
-    return replace(intervals, calibration=replace(own, ranks=ranks, signed=signed), noise=kept)
+    return replace(heir, calibration=replace(own, ranks=ranks, signed=signed))
 
 
-def _scales(noise: NoiseForest | None, table: object, predictions: np.ndarray) -> np.ndarray:
-    return np.ones(len(predictions)) if noise is None else noise.scales(table, predictions, 1)
+def _scales(intervals: AdaptiveIntervals, table: object, predictions: np.ndarray) -> np.ndarray:
+    noise = 1.0 if intervals.noise is None else intervals.noise.scales(table, predictions, 1)
+    return noise * predictions**intervals.growth
 
 
 def _ranked_like(ranks: Ranks, scores: np.ndarray) -> Ranks:

@@ -29,6 +29,7 @@ from covey.model.nodes import Input, Node, Output
 from covey.model.operations import Clip, Operation, Threshold
 from covey.objectives.losses import Loss
 from covey.objectives.offsets import without_offset
+from covey.resampling.folds import Fold
 from covey.resampling.seeds import resolve_seed
 
 _if_calibrated = available_if(lambda student: "calibration_" in vars(student))
@@ -67,6 +68,14 @@ class Student(GradientBoosting):
         super()._keep(boosted, loss)
         for name in ("fidelity_", "calibration_"):  # Neither holds after a warm start.
             vars(self).pop(name, None)
+
+    def _refit_without(self, data: TrainingData, fold: Fold, seed: int, anew: bool) -> Self:
+        if "fidelity_" in vars(self) and not anew:  # A copy would be an ordinary booster.
+            raise ValueError(
+                "This model was distilled from one that saw these rows, and no copy can be made "
+                "without its teacher. Give rows that neither has seen."
+            )
+        return super()._refit_without(data, fold, seed, anew)
 
 
 class DistilledRegressor(PredictsIntervals, Student, GradientBoostingRegressor):
