@@ -18,7 +18,9 @@ from sklearn.preprocessing import OneHotEncoder
 import covey
 from covey.model.description import describe
 
-distill = partial(covey.distill, n_estimators=60, n_synthetic=1500, random_state=0)
+distill = partial(
+    covey.distill, n_estimators=60, max_leaf_nodes=31, n_synthetic=1500, random_state=0
+)
 
 
 def table(n_rows, seed):
@@ -59,6 +61,11 @@ def test_the_student_is_a_booster_that_follows_its_teacher_on_new_rows(forest, s
     assert describe(student).method == "boosting"
     assert student.n_iter_ <= 60
     assert r2_score(forest.predict(NEW), student.predict(NEW)) > 0.97
+
+
+def test_the_final_student_learns_from_every_row(student):
+    assert not student.params_["early_stopping"]
+    assert not len(student.validation_score_)
 
 
 def test_synthetic_rows_bring_it_closer():

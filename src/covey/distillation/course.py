@@ -47,7 +47,7 @@ def distill(
     X: Any,
     *,
     n_estimators: int | str = "auto",
-    max_leaf_nodes: int = 31,
+    max_leaf_nodes: int = 63,
     n_synthetic: int | str = "auto",
     n_jobs: int | None = None,
     random_state: RandomState = None,
@@ -67,7 +67,7 @@ def distill(
         Rows like those to be predicted, such as the training rows. No target is needed.
     n_estimators : int or "auto", default="auto"
         The most rounds. "auto" is 1,000, and fewer for over three classes.
-    max_leaf_nodes : int, default=31
+    max_leaf_nodes : int, default=63
         The most leaves in a tree.
     n_synthetic : int or "auto", default="auto"
         The number of synthetic rows. "auto" is five for each given row, from 50,000 to 200,000,

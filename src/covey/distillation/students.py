@@ -19,6 +19,7 @@ from covey.ensembles.boosting.estimators import (
     GradientBoostingClassifier,
     GradientBoostingRegressor,
 )
+from covey.ensembles.boosting.settings import given_settings
 from covey.ensembles.boosting.stopping import Scoring
 from covey.ensembles.boosting.training import Boosted, Trainer
 from covey.held_out.conformal import PredictsIntervals
@@ -50,7 +51,7 @@ class Student(GradientBoosting):
         self._find_offsets(named)
         data = self._read_lesson(lesson)
         validation = None if check is None else self._read_lesson(check)
-        given = self._given_settings(None, check is not None) | settings
+        given = given_settings(vars(self)) | settings | {"early_stopping": check is not None}
         problem = self._pose(without_offset(data, imitation_of(named)), given, directions)
         imitation = imitation_of(problem.loss)
         scoring = Scoring(data, imitation, None)
