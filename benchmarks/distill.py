@@ -30,6 +30,12 @@ class Result(NamedTuple):
     error: float
     fit_seconds: float
     kilobytes: float
+    coverage: float
+
+
+def coverage_of(model: Any, X: pd.DataFrame, y: pd.Series) -> float:
+    """Return the share of the targets that the 90% intervals hold."""
+    return float(y.between(*model.predict_interval(X).T).mean())
 
 
 def measure(folder: Path, table: dict, results: Path, seed: int) -> list[Result]:
@@ -58,8 +64,14 @@ def measure(folder: Path, table: dict, results: Path, seed: int) -> list[Result]
             seconds = time.process_time() - start
             covey.save(model, path)
             timing.write_text(str(seconds), encoding="utf-8")
-        error = error_of(covey.load(path), table["task"], X[is_test], y[is_test])
-        return Result(error, float(timing.read_text(encoding="utf-8")), path.stat().st_size / 1000)
+        model = covey.load(path)
+        has_intervals = table["task"] == "regression" and name != "booster"
+        return Result(
+            error_of(model, table["task"], X[is_test], y[is_test]),
+            float(timing.read_text(encoding="utf-8")),
+            path.stat().st_size / 1000,
+            coverage_of(model, X[is_test], y[is_test]) if has_intervals else np.nan,
+        )
 
     X_train = X[~is_test]
     y_train = y[~is_test]
@@ -100,9 +112,9 @@ def main() -> None:
     if unknown := [name for name in names if name not in tables]:
         parser.error(f"tables.json has no table {unknown[0]!r}")
     options.results.mkdir(parents=True, exist_ok=True)
-    costs = ["CPU seconds: Auto", "Student", "kB: Auto", "Student"]
-    print_row("Table", "Error: booster", "Auto", "Student", "Lead kept", *costs)
-    print_row("---", *["---:"] * 8)
+    others = ["CPU seconds: Auto", "Student", "kB: Auto", "Student", "Cover: Auto", "Student"]
+    print_row("Table", "Error: booster", "Auto", "Student", "Lead kept", *others)
+    print_row("---", *["---:"] * 10)
     rows = []
     for name in names:
         rows.append(measure(options.folder, tables[name], options.results, options.seed))
@@ -114,6 +126,7 @@ def main() -> None:
             f"{(booster.error - student.error) / lead:.0%}" if lead > 0 else "no lead",
             *(f"{one.fit_seconds:.1f}" for one in (auto, student)),
             *(f"{one.kilobytes:,.0f}" for one in (auto, student)),
+            *("" if np.isnan(one.coverage) else f"{one.coverage:.1%}" for one in (auto, student)),
         )
     print()
     print_summary(rows)

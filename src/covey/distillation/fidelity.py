@@ -1,4 +1,4 @@
-"""How closely a student follows its teacher."""
+"""What a student loses of its teacher's answers."""
 
 from dataclasses import asdict, dataclass
 from typing import Any, Self
@@ -54,8 +54,13 @@ class Fidelity:
         else:
             r2 = np.allclose(learnt, taught, atol=1e-6 * np.abs(taught).max())
         by_row = gaps.max(axis=1)
-        figures = map(float, (r2, by_row.mean(), by_row.max()))
-        return cls(*figures, n_held_out=len(taught), **others)  # type: ignore[misc]
+        return cls(
+            r2=float(r2),
+            mean_gap=float(by_row.mean()),
+            largest_gap=float(by_row.max()),
+            n_held_out=len(taught),
+            **others,
+        )
 
     def to_dict(self) -> dict[str, Any]:
         """Return the attributes by name."""

@@ -68,7 +68,7 @@ class Student(GradientBoosting):
     def _keep(self, boosted: Boosted, loss: Loss) -> None:
         super()._keep(boosted, loss)
         for name in ("fidelity_", "calibration_"):  # Neither holds after a warm start.
-            vars(self).pop(name, None)
+            self.__dict__.pop(name, None)
 
     def _refit_without(self, data: TrainingData, fold: Fold, seed: int, anew: bool) -> Self:
         if "fidelity_" in vars(self) and not anew:  # A copy would be an ordinary booster.
