@@ -25,7 +25,7 @@ SITE_PACKAGES = $(shell $(BIN)/python -c 'import site; print(site.getsitepackage
 # Ninja chooses its own number of jobs, and complains of make's.
 unexport MAKEFLAGS
 
-.PHONY: demo test test-long lint format docs check-packages clean
+.PHONY: demo test test-long lint format docs check-packages check-serving clean
 .PHONY: check-platforms $(PLATFORM_CHECKS)
 .PHONY: sanitize sanitize-kernel sanitize-callers sanitized-build
 
@@ -77,6 +77,11 @@ sanitize-kernel sanitize-callers: sanitized-build .venv/dev-tools
 
 check-packages:
 	PYTHON=$(PYTHON) bash .ci/check-packages
+
+# MLflow's store in SQLite needs the last two.
+check-serving: .venv/dev-tools
+	$(INSTALL) fastapi uvicorn httpx mlflow-skinny alembic sqlalchemy
+	$(BIN)/pytest -q tests/serving/check_examples.py
 
 # One at a time, since they share a build; and a failure does not hide the others' results.
 check-platforms:

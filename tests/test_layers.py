@@ -12,7 +12,7 @@ LAYERS = [
     ["cli"],
     ["report", "dask"],
     ["plot", "store", "exporting"],
-    ["auto", "monitoring"],
+    ["auto", "distillation", "monitoring"],
     ["explain", "checks"],
     ["ensembles"],
     ["held_out"],

@@ -4,6 +4,7 @@ from . import theory as theory
 from .auto.estimators import AutoClassifier as AutoClassifier
 from .auto.estimators import AutoRegressor as AutoRegressor
 from .data.warnings import DataWarning as DataWarning
+from .distillation.course import distill as distill
 from .ensembles.adaboost import AdaBoostClassifier as AdaBoostClassifier
 from .ensembles.adaboost import AdaBoostRegressor as AdaBoostRegressor
 from .ensembles.bagging.estimators import BaggingClassifier as BaggingClassifier

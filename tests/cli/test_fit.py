@@ -29,7 +29,7 @@ def test_what_an_analyst_needs_is_printed_and_kept(call):
     assert "ID in 'Row ID'" in err
     for phrase in (
         "The positive class is 'yes'",
-        "set by the fit",
+        "used by predict",
         "The stack beats the baseline",
         "--drop reason --drop 'Row ID'",
     ):

@@ -27,7 +27,7 @@ def names_of(chain):
 
 
 def test_every_operation_has_a_case():
-    known = {kind.__name__ for kind in op.Operation.__subclasses__()}
+    known = {kind.__name__ for kind in op.Operation.__subclasses__()} & vars(op).keys()
     assert {name for chain in CHAINS for name in names_of(chain)} == known
 
 

@@ -66,6 +66,9 @@ def results():
     yield "Quantile", covey.quantile(0.9)
     yield "Score", covey.evaluate(y, predictions, metric="rmse", random_state=0)
     yield "Comparison", covey.compare(y, predictions, predictions / 2, metric="mae", random_state=0)
+    segments = covey.evaluate(y, predictions, metric="rmse", by=X["flag"], random_state=0)
+    yield "SegmentScores", segments
+    yield "Segment", segments.segments[0]
     yield "Leaderboard", auto.leaderboard_
     yield "Entry", auto.leaderboard_.entries[0]
     yield "Verdict", auto.verdict_

@@ -340,6 +340,50 @@ def export(
 
 
 @app.command()
+@shared.reads_table
+def distill(
+    model: Model,
+    data: shared.Data,
+    *,
+    output: Annotated[
+        str,
+        typer.Option(
+            "--output", "-o", metavar="SMALL", help="Where to save.", callback=shared.at_home
+        ),
+    ],
+    rounds: Annotated[
+        int | None, typer.Option(metavar="N", min=1, help="The most rounds; by default up to 1000.")
+    ] = None,
+    leaves: Annotated[int, typer.Option(metavar="N", min=2, help="The most in a tree.")] = 63,
+    synthetic: Annotated[
+        int | None,
+        typer.Option(metavar="N", min=0, help="Rows to make up; by default 50,000 to 200,000."),
+    ] = None,
+    seed: shared.Seed = 0,
+    jobs: shared.Jobs = None,
+    trust: shared.Trust = None,
+    as_json: shared.AsJson = False,
+    reading: ReadOptions,
+) -> None:
+    """Fit one small booster to imitate a model on a table's rows, and say what is lost."""
+    from covey.cli.distill import run
+
+    run(
+        model,
+        data,
+        reading,
+        output=output,
+        trust=trust,
+        as_json=as_json,
+        n_estimators=rounds or "auto",
+        max_leaf_nodes=leaves,
+        n_synthetic="auto" if synthetic is None else synthetic,
+        random_state=seed,
+        n_jobs=jobs,
+    )
+
+
+@app.command()
 def info(model: Model, trust: shared.Trust = None, as_json: shared.AsJson = False) -> None:
     """Describe a model: its target, score, members and columns."""
     from covey.cli.info import run

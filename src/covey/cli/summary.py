@@ -37,6 +37,8 @@ def as_dict(model: Any, training: dict[str, Any]) -> dict[str, Any]:
     result |= {name: training[name] for name in ("task_reason", "parts") if name in training}
     if "parts" in training:
         result["weights"] = {member.name: member.weight for member in members_of(model)}
+    if record.fidelity is not None:
+        result["fidelity"] = record.fidelity.to_dict()
     if record.verdict is not None:
         result["verdict"] = record.verdict.to_dict()
     if "parts" in training or record.verdict is not None:
@@ -100,6 +102,9 @@ def show_task(model: Any, training: dict[str, Any], *hints: str) -> None:
 def show_scores(model: Any) -> None:
     """Print the held-out scores, if the model has any."""
     record = FitRecord.of(model)
+    if record.fidelity is not None:
+        say()
+        say(str(record.fidelity))
     if (score := record.cv_score) is None:
         return
     say()

@@ -72,7 +72,8 @@ class Thresholds:
 
     def cells(self) -> list[list[str]]:
         """Return the table as rows of text, with a header."""
-        notes = {0: "every row", self.used: "set by the fit"}
+        is_usual = self.used == USUAL_THRESHOLD
+        notes = {0: "every row", self.used: "used by predict" if is_usual else "set by the fit"}
         return [
             [*_COLUMNS, ""],
             *(

@@ -65,6 +65,8 @@ def _facts(model: Described, record: FitRecord, members: Sequence[Member]) -> It
         yield from record.cv_score.notes
     elif not members and record.parameters.get("oob_score") is False:
         yield "No score yet: oob_score=True gives one, with its interval."
+    if record.fidelity is not None:
+        yield str(record.fidelity)
     if record.verdict is not None:
         yield from record.verdict.sentences()
     for finding in record.findings:

@@ -45,6 +45,7 @@ class FitRecord:
     verdict: Any = None
     findings: tuple[Any, ...] = ()
     ranges: Any = None
+    fidelity: Any = None
     loss: Any = None
     offsets: Any = None
     threshold: float | None = None

@@ -19,7 +19,8 @@ from covey.store.kind import NUMBER, Fields, Kind, floats, record, require, type
 from covey.store.tree_models import n_classes, restore_dates
 
 
-def _booster_fields(booster: Any) -> Fields:
+def booster_fields(booster: Any) -> Fields:
+    """Return what any fitted booster stores."""
     model = ("trees", "start", "loss", "statistics", "dated_columns")
     history = ("seed", "params", "train_score", "validation_score")
     return optional(booster, *model, *history) | offset_fields(booster)
@@ -41,7 +42,8 @@ def restore_offsets(model: Any, fields: Fields) -> Offsets:
     return Offsets.find(model.schema_, exposure, offset, model.loss_)
 
 
-def _restore(booster: Any, fields: Fields) -> None:
+def restore_booster(booster: Any, fields: Fields) -> None:
+    """Undo `booster_fields`."""
     trees = booster.trees_ = typed(fields, "trees", TreeSet)
     booster.start_ = floats(fields, "start", trees.n_outputs)
     booster.loss_ = typed(fields, "loss", losses.Loss)
@@ -90,7 +92,7 @@ KINDS = [
     record("TargetStatistics", TargetStatistics, {"columns": tuple, "means": tuple}),
     *estimator_kinds(
         (GradientBoostingClassifier, GradientBoostingRegressor, GradientBoostingRanker),
-        _booster_fields,
-        _restore,
+        booster_fields,
+        restore_booster,
     ),
 ]

@@ -9,6 +9,7 @@ from covey.store import (
     mixed_ensembles,
     parameters,
     population,
+    students,
     summaries,
     tree_models,
 )
@@ -21,6 +22,7 @@ _KINDS = [
     *population.KINDS,
     *tree_models.KINDS,
     *boosters.KINDS,
+    *students.KINDS,
     *homogeneous_ensembles.KINDS,
     *mixed_ensembles.KINDS,
     *derived_columns.KINDS,
