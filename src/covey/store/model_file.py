@@ -14,6 +14,8 @@ from covey.store import (
     boosters,
     derived_columns,
     foreign,
+    population,
+    students,
     summaries,
     tree_models,
 )
@@ -27,8 +29,17 @@ from covey.store.values import Decoder, Encoder
 # With shared objects counted each time that they are used.
 MAX_OBJECTS = 10_000_000
 _FOREIGN = "skops"
-# All that a booster or Auto is usually made of. The other kinds import much of scikit-learn.
-_USUAL_MODULES = (summaries, tree_models, boosters, derived_columns, auto_models, auto_reports)
+# All that a booster, a student or Auto is usually made of. The other kinds import much of scikit-learn.
+_USUAL_MODULES = (
+    summaries,
+    population,
+    tree_models,
+    boosters,
+    students,
+    derived_columns,
+    auto_models,
+    auto_reports,
+)
 _USUAL_KINDS = {kind.name: kind for module in _USUAL_MODULES for kind in (SCHEMA, *module.KINDS)}
 
 
