@@ -45,7 +45,12 @@ OBJECTIVES = {
         lambda y: np.exp(y).round(),
     ),
 }
-VARIANTS += OBJECTIVES
+# Each student's teacher.
+STUDENTS = {
+    "DistilledRegressor": "AutoRegressor_quantile",
+    "DistilledClassifier": "AutoClassifier_threshold",
+}
+VARIANTS += [*OBJECTIVES, *STUDENTS, "GradientBoostingRanker"]
 
 
 def table(n_rows, seed):
@@ -118,6 +123,13 @@ def members_of(name, variant):
 
 
 def fitted(name, n_rows=90):
+    if name in STUDENTS:
+        X = rich_table(n_rows, seed=0)[0].drop("note")
+        small = {"n_estimators": 8, "max_leaf_nodes": 6, "n_synthetic": 300, "random_state": 0}
+        return covey.distill(fitted(STUDENTS[name], n_rows), X, **small)
+    if name == "GradientBoostingRanker":
+        X, y = table(n_rows, seed=0)
+        return small_model(name).fit(X, np.digitize(y, [0, 2]), groups=np.arange(n_rows) // 9)
     if name in OBJECTIVES:
         parameters, target_of = OBJECTIVES[name]
         X, y = rich_table(n_rows, seed=0)

@@ -77,6 +77,7 @@ def results():
     heard = []
     model.set_params(callback=heard.append).fit(X, y)
     yield "Progress", heard[0]
+    yield "Fidelity", fitted("DistilledRegressor").fidelity_
     yield "Dependence", covey.partial_dependence(model, X, "colour", max_rows=5)
     yield "Importances", covey.permutation_importance(model, X, y, rows="training", random_state=0)
     yield "Contributions", covey.contributions(model, X[:1])
