@@ -33,7 +33,7 @@ class ImpuritySearch {
         columns_(std::move(columns)),
         random_(seed),
         slots_(most_bins(), n_outputs + 1),
-        screen_(table, columns_, options.random_thresholds ? 0 : options.columns_per_split),
+        screen_(table, most_bins()),
         left_(n_outputs + 1) {}
 
   void start(Node& root) { propose(root); }
@@ -66,20 +66,47 @@ class ImpuritySearch {
     if (node.gain < options_.min_gain * total_weight_) node.gain = kNoSplit;
   }
 
+  // Moves one of the columns not yet drawn to place `drawn`, and returns where it was.
+  size_t draw_column(size_t drawn, Random& random) {
+    const size_t pick = drawn + random.below(static_cast<uint32_t>(columns_.size() - drawn));
+    std::swap(columns_[drawn], columns_[pick]);
+    return pick;
+  }
+
+  bool allows_any_cut() const {
+    return options_.limits.min_leaf_rows == 1 && options_.min_leaf_weight == 0 &&
+           options_.directions.empty();
+  }
+
+  // Screens the columns that the search is about to draw, if that pays.
+  bool screen(const Node& node, const SquaredError& criterion) {
+    const size_t n = std::min(options_.columns_per_split, columns_.size());
+    // Without a floor, each column that leads so far is searched: about log n of them.
+    const size_t n_useful = allows_any_cut() ? n : n / 2;
+    if (options_.random_thresholds || !screen_.suits(node.rows.size, n_useful)) return false;
+    picks_.resize(n < columns_.size() ? n : 0);
+    Random ahead = random_;
+    for (size_t drawn = 0; drawn < picks_.size(); ++drawn)
+      picks_[drawn] = draw_column(drawn, ahead);
+    const bool is_screened = screen_.look_at(node.rows, columns_.data(), n, criterion);
+    for (size_t drawn = picks_.size(); drawn-- > 0;)
+      std::swap(columns_[drawn], columns_[picks_[drawn]]);
+    return is_screened;
+  }
+
   // Draws columns_per_split columns, and more for as long as all of them are constant in the node.
   template <bool kCounted, class Criterion>
   void search(Node& node, const Criterion criterion) {
     const double perfect = targets_.impurity() * (1 - kTie);
-    bool any_varies = false, is_screened = false;
+    bool is_screened = false;
+    if constexpr (std::is_same_v<Criterion, SquaredError>) is_screened = screen(node, criterion);
+    const double floor = is_screened && allows_any_cut() ? screen_.floor() : 0;
+    bool any_varies = floor > 0;
     for (size_t drawn = 0; drawn < columns_.size() && node.gain < perfect; ++drawn) {
       if (drawn >= options_.columns_per_split && any_varies) break;
-      const size_t pick = drawn + random_.below(static_cast<uint32_t>(columns_.size() - drawn));
-      std::swap(columns_[drawn], columns_[pick]);
-      if constexpr (std::is_same_v<Criterion, SquaredError>) {
-        if (any_varies && screen_.suits(node.rows)) {
-          if (!std::exchange(is_screened, true)) screen_.look_at(node.rows, criterion);
-          if (screen_.bound(columns_[drawn]) <= node.gain * (1 + kTie / 2)) continue;
-        }
+      draw_column(drawn, random_);
+      if (is_screened && any_varies) {
+        if (screen_.bound(columns_[drawn]) < std::max(floor, node.gain)) continue;
       }
       slots_.fill<kCounted>(table_, columns_[drawn], node.rows, criterion);
       if (slots_.size() > 1) {
@@ -241,6 +268,7 @@ class ImpuritySearch {
   Random random_;
   Slots slots_;
   Screen screen_;
+  std::vector<size_t> picks_;
   std::vector<double> left_;
   std::vector<std::pair<long long, uint16_t>> ranked_;
 };
