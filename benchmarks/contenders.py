@@ -11,15 +11,31 @@ import numpy as np
 def booster(
     name: str, n_jobs: int, depth: int | None = None, n_trees: int = 100, n_classes: int = 2
 ) -> Any:
-    """Return a classifier with 255 bins, whose trees have 63 leaves or else the given depth."""
+    """Return a model with 255 bins, whose trees have 63 leaves or else the given depth.
+
+    With ``n_classes=0`` it is a regressor.
+    """
+    kind = "Classifier" if n_classes else "Regressor"
     # Each library inflates a softmax's hessian, which the same factor on these settings undoes.
-    inflation = 2.0 if name == "XGBoost" else n_classes / (n_classes - 1)
-    factor = inflation if n_classes > 2 else 1.0
+    factor = 1.0
+    if n_classes > 2:
+        factor = 2.0 if name in ("XGBoost", "oneDAL") else n_classes / (n_classes - 1)
+    if name == "oneDAL":
+        return getattr(import_module("daal4py.sklearn.ensemble"), f"GBTDAAL{kind}")(
+            max_iterations=n_trees,
+            max_tree_depth=depth,
+            shrinkage=0.1 * factor,
+            reg_lambda=factor,
+            min_observations_in_leaf_node=1,
+            max_bins=255,
+            n_jobs=n_jobs,
+            random_state=0,
+        )
     # XGBoost has no least number of rows in a leaf, so all three limit the hessian instead.
     shared = {"n_estimators": n_trees, "learning_rate": 0.1 * factor, "min_child_weight": factor}
     shared |= {"n_jobs": n_jobs, "random_state": 0}
     if name == "covey":
-        return import_module("covey").GradientBoostingClassifier(
+        return getattr(import_module("covey"), f"GradientBoosting{kind}")(
             grow_policy="depthwise" if depth else "leafwise",
             max_leaf_nodes=None if depth else 63,
             max_depth=depth,
@@ -28,7 +44,7 @@ def booster(
             **shared,
         )
     if name == "XGBoost":
-        return import_module("xgboost").XGBClassifier(
+        return getattr(import_module("xgboost"), f"XGB{kind}")(
             grow_policy="depthwise" if depth else "lossguide",
             max_leaves=0 if depth else 63,
             max_depth=depth or 0,
@@ -37,7 +53,7 @@ def booster(
             enable_categorical=True,
             **shared,
         )
-    return import_module("lightgbm").LGBMClassifier(
+    return getattr(import_module("lightgbm"), f"LGBM{kind}")(
         num_leaves=2**depth if depth else 63,
         max_depth=depth or -1,
         min_child_samples=1,

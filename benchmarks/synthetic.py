@@ -1,5 +1,6 @@
-"""Tables of any size for the speed benchmarks, with interactions, curves and noise."""
+"""Tables for the speed benchmarks: of any size, with interactions, curves and noise; or real."""
 
+from pathlib import Path
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -14,12 +15,32 @@ class Data(NamedTuple):
     y_test: np.ndarray
     classify: bool
 
+    @property
+    def n_classes(self) -> int:
+        return int(self.y.max()) + 1 if self.classify else 0
+
     def loss(self, model: Any) -> float:
         """Return the held-out RMSE, or log loss with the probabilities clipped at 1e-4."""
         if not self.classify:
             return float(np.sqrt(np.mean((model.predict(self.X_test) - self.y_test) ** 2)))
         probabilities = model.predict_proba(self.X_test)[np.arange(len(self.y_test)), self.y_test]
         return float(-np.log(probabilities.clip(1e-4)).mean())
+
+
+def from_folder(folder: Path, table: dict) -> Data:
+    """Read a table of a scoreboard's folder, with text as categories and dates as numbers."""
+    X = pd.read_parquet(folder / f"{table['name']}.parquet")
+    is_test = X.pop("_test").to_numpy(bool)
+    classify = table["task"] != "regression"
+    target = X.pop(table["target"])
+    y = pd.factorize(target, sort=True)[0] if classify else target.to_numpy(float)
+    for name in X.select_dtypes(["datetime", "datetimetz"]):
+        X[name] = X[name].astype("int64")
+    for name in X.select_dtypes(exclude=["number", "bool"]):
+        codes, levels = pd.factorize(X[name])
+        X[name] = pd.Categorical.from_codes(codes, range(len(levels)))
+    X.columns = [f"column_{place}" for place in range(X.shape[1])]
+    return Data(X[~is_test], y[~is_test], X[is_test], y[is_test], classify)
 
 
 def signal(X: np.ndarray, rng: np.random.Generator) -> np.ndarray:
@@ -51,6 +72,16 @@ def dense(
     X = rng.standard_normal((n_rows + n_test, n_columns), np.float32)
     scores = np.array([signal(X, rng) for _ in range(n_classes if n_classes > 2 else 1)])
     return split(X, scores, n_rows, n_classes, rng)
+
+
+def varied(n_rows: int, n_test: int = 200_000) -> Data:
+    """Return 28 float32 columns, which are in turn normal, skewed, and of 12 values."""
+    rng = np.random.default_rng(0)
+    X = rng.standard_normal((n_rows + n_test, 28), np.float32)
+    X[:, 2::3] = np.floor(2 * X[:, 2::3]).clip(-6, 5) / 2
+    score = signal(X, rng)
+    X[:, 1::3] = np.exp(X[:, 1::3])
+    return split(X, score[None], n_rows, 2, rng)
 
 
 def mixed(n_rows: int, n_test: int = 100_000) -> Data:
