@@ -43,6 +43,37 @@ void BinnedTable::keep_only_tiles() {
   wide_ = {};
 }
 
+BinnedTable BinnedTable::with_empty_tiles() const {
+  BinnedTable like;
+  like.binning = binning;
+  like.n_rows = n_rows;
+  like.columns = columns;
+  like.informative = informative;
+  for (const Tile& tile : tiles) {
+    Tile& empty = like.tiles.emplace_back(Tile{tile.storage,
+                                               tile.members,
+                                               tile.packs,
+                                               tile.width,
+                                               tile.lane_slots,
+                                               tile.n_slots,
+                                               tile.n_bins,
+                                               tile.most_entries,
+                                               Buffer<uint8_t>(tile.narrow.size()),
+                                               Buffer<uint16_t>(tile.wide.size()),
+                                               {}});
+    for (const Tile::Member& member : tile.members) {
+      const void*& in_tile = like.columns[member.column].in_tile;
+      if (tile.storage == BinnedColumn::kNarrow) {
+        in_tile = &empty.narrow[static_cast<const uint8_t*>(in_tile) - tile.narrow.data()];
+      } else {
+        in_tile = &empty.wide[static_cast<const uint16_t*>(in_tile) - tile.wide.data()];
+      }
+    }
+  }
+  like.keep_only_tiles();
+  return like;
+}
+
 void BinnedTable::lay_out(const std::vector<double>& nonzero_share) {
   const auto is_rare = [](double share) { return share <= kSparseShare; };
   const bool any_sparse =

@@ -8,6 +8,7 @@
 
 #include "binning/binning.hpp"
 #include "runtime/buffer.hpp"
+#include "runtime/cpu.hpp"
 #include "runtime/pool.hpp"
 
 namespace covey {
@@ -23,11 +24,23 @@ struct Rows {
   const Row* end() const { return data + size; }
 };
 
+// Returns loop(n, row_at) for some rows. Consecutive ones need no lookup, and so vectorise.
+template <class Loop>
+auto over_rows(Rows rows, const Loop& loop) {
+  const size_t n = rows.size, first = rows[0];
+  return vectorized([&] {
+    if (rows[n - 1] - first == n - 1) return loop(n, [first](size_t i) { return first + i; });
+    return loop(n, [listed = rows.data](size_t i) { return size_t{listed[i]}; });
+  });
+}
+
 struct BinnedColumn {
   enum Storage : uint8_t { kNarrow, kWide, kSparse };
   Storage storage = kNarrow;
-  uint16_t zero_bin = 0;       // Sparse: the bin of every row that has no entry.
-  uint32_t tile_width = 0;     // Dense: the step from one row to the next in `in_tile`.
+  uint16_t zero_bin = 0;    // Sparse: the bin of every row that has no entry.
+  uint32_t tile_width = 0;  // Dense: the step from one row to the next in `in_tile`.
+  uint8_t shift = 0;        // Dense: where its bits are, if it shares a lane of `in_tile`.
+  uint16_t mask = UINT16_MAX;
   const void* bins = nullptr;  // Bytes if narrow, else 16 bits; for each row, or for each entry.
   const void* in_tile = nullptr;
   Rows entries{nullptr, 0};  // Sparse: the rows outside the zero bin.
@@ -39,6 +52,30 @@ struct BinnedColumn {
   auto with_bins(const Visit& visit) const {
     return storage == kNarrow ? visit(static_cast<const uint8_t*>(bins))
                               : visit(static_cast<const uint16_t*>(bins));
+  }
+
+  // Writes the bins of rows [begin, end), wherever they are kept.
+  template <class Bin>
+  void read(size_t begin, size_t end, Bin* __restrict to) const {
+    if (is_sparse()) {
+      std::fill_n(to, end - begin, static_cast<Bin>(zero_bin));
+      size_t entry = std::lower_bound(entries.begin(), entries.end(), begin) - entries.begin();
+      for (; entry < entries.size && entries[entry] < end; ++entry) {
+        to[entries[entry] - begin] = static_cast<Bin>(static_cast<const uint16_t*>(bins)[entry]);
+      }
+      return;
+    }
+    with_bins([&](const auto* own) {
+      if (own != nullptr) {
+        for (size_t row = begin; row < end; ++row) to[row - begin] = static_cast<Bin>(own[row]);
+        return;
+      }
+      const auto* lane = static_cast<decltype(own)>(in_tile);
+      const uint32_t own_shift = shift, own_mask = mask;
+      for (size_t row = begin, step = tile_width; row < end; ++row) {
+        to[row - begin] = static_cast<Bin>(lane[row * step] >> own_shift & own_mask);
+      }
+    });
   }
 
   // Calls visit(position in rows, bin) for each entry of a sparse column among `rows`. Each list
@@ -66,14 +103,25 @@ struct BinnedColumn {
 };
 
 // A few columns stored row by row, whose histograms are filled together. A dense tile has `width`
-// lanes of `lane_slots` histogram slots each; a lane is a column, or a bundle of sparse columns.
+// lanes of `lane_slots` histogram slots each; a lane is a column, a pack of columns with
+// few bins, or a bundle of sparse columns.
 struct Tile {
   struct Member {
     uint32_t column;
     uint32_t first_slot;
   };
+  // Columns that share a byte, and so an update. Their sums are the margins of the lane's slots,
+  // and have slots of their own after all the lanes.
+  struct Pack {
+    struct Field {
+      uint32_t n_bins, shift, first_slot;
+    };
+    size_t lane;
+    std::vector<Field> fields;  // From the highest bits down.
+  };
   BinnedColumn::Storage storage = BinnedColumn::kNarrow;
   std::vector<Member> members;
+  std::vector<Pack> packs;
   size_t width = 0;  // Sparse: the mean number of entries in a row, rounded up.
   size_t lane_slots = 0;
   size_t n_slots = 0;
@@ -98,6 +146,11 @@ class BinnedTable {
   // Frees the dense columns' own bins, which halves the table. Only boosting can do without them.
   void keep_only_tiles();
 
+  bool has_sparse_columns() const { return !entries_.empty(); }
+
+  // A table of the same dense columns that keeps only its tiles, whose rows are yet to be written.
+  BinnedTable with_empty_tiles() const;
+
   std::shared_ptr<const Binning> binning;
   size_t n_rows;
   std::vector<BinnedColumn> columns;
@@ -105,6 +158,7 @@ class BinnedTable {
   std::vector<Tile> tiles;            // They hold the informative columns.
 
  private:
+  BinnedTable() = default;
   void lay_out(const std::vector<double>& nonzero_share);
   void fill_from_dense(const RawTable& raw, Pool& pool);
   void fill_from_sparse(const RawTable& raw, Pool& pool);

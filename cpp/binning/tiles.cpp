@@ -7,7 +7,17 @@
 namespace covey {
 namespace {
 
-using Lane = std::vector<uint32_t>;  // One dense column, or a bundle of sparse ones.
+// One dense column, a pack of them, or a bundle of sparse ones.
+using Lane = std::vector<uint32_t>;
+
+// In a smaller table, most nodes have too few rows to repay the summing of a pack's margins.
+constexpr size_t kLeastRowsToPack = 16384;
+
+uint32_t bits_for(uint32_t n_bins) {
+  uint32_t n_bits = 1;
+  while (n_bins > 1u << n_bits) ++n_bits;
+  return n_bits;
+}
 
 void add_member(const BinnedTable& table, Tile& tile, uint32_t column, size_t first_slot) {
   const BinnedColumn& stored = table.columns[column];
@@ -34,32 +44,81 @@ void fill_bundle(const BinnedTable& table, const Lane& bundle, size_t lane, Tile
   }
 }
 
+// Puts each narrow column, the largest first, into the fullest byte that has room for it.
+std::vector<Lane> packed(BinnedTable& table, std::vector<Lane> single) {
+  const auto bits_of_lane = [&](const Lane& lane) {
+    return bits_for(table.binning->n_bins(lane[0]));
+  };
+  std::stable_sort(single.begin(), single.end(),
+                   [&](const Lane& a, const Lane& b) { return bits_of_lane(a) > bits_of_lane(b); });
+  std::vector<Lane> lanes;
+  std::vector<size_t> with_room[9];  // The lanes that have so many bits free.
+  for (const Lane& alone : single) {
+    const uint32_t n_bits = bits_of_lane(alone);
+    uint32_t room = n_bits;
+    while (room < 8 && with_room[room].empty()) ++room;
+    if (room == 8) {
+      with_room[room].push_back(lanes.size());
+      lanes.emplace_back();
+    }
+    const size_t lane = with_room[room].back();
+    with_room[room].pop_back();
+    with_room[room - n_bits].push_back(lane);
+    lanes[lane].insert(lanes[lane].begin(), alone[0]);
+    table.columns[alone[0]].shift = static_cast<uint8_t>(8 - room);
+    table.columns[alone[0]].mask = static_cast<uint16_t>((1 << n_bits) - 1);
+  }
+  return lanes;
+}
+
+void add_pack(const BinnedTable& table, const Lane& columns, size_t lane, Tile& tile) {
+  Tile::Pack& pack = tile.packs.emplace_back(Tile::Pack{lane, {}});
+  for (uint32_t column : columns) {
+    const uint32_t n_bins = table.binning->n_bins(column);
+    pack.fields.push_back(
+        {n_bins, table.columns[column].shift, static_cast<uint32_t>(tile.n_slots)});
+    add_member(table, tile, column, tile.n_slots);
+    tile.n_slots += n_bins;
+  }
+}
+
 template <class Bin>
 void fill_dense_tile(BinnedTable& table, const Lane* lanes, Tile& tile, Buffer<Bin>& bins,
                      Pool& pool) {
   const size_t width = tile.width;
-  bins = Buffer<Bin>(table.n_rows * width + 8);  // The last row is read in whole words too.
-  pool.run_blocks(table.n_rows, 16384, [&](size_t block_begin, size_t block_end, int) {
-    for (size_t begin = block_begin; begin < block_end; begin += 1024) {
-      const size_t end = std::min(block_end, begin + 1024);
+  tile.n_slots = width * tile.lane_slots;
+  bins = Buffer<Bin>(table.n_rows * width + 16);  // The last row is read in whole words too.
+  static constexpr size_t kBatch = 1024;
+  pool.run_blocks(table.n_rows, 16 * kBatch, [&](size_t block_begin, size_t block_end, int) {
+    for (size_t begin = block_begin; begin < block_end; begin += kBatch) {
+      const size_t n = std::min(kBatch, block_end - begin);
       for (size_t lane = 0; lane < width; ++lane) {
-        const BinnedColumn& column = table.columns[lanes[lane][0]];
-        if (column.is_sparse()) continue;
-        const Bin* from = static_cast<const Bin*>(column.bins);
-        Bin* to = bins.data() + lane;
-        for (size_t row = begin, step = width; row < end; ++row) to[row * step] = from[row];
+        if (table.columns[lanes[lane][0]].is_sparse()) continue;
+        Bin joined[kBatch] = {};
+        for (uint32_t index : lanes[lane]) {
+          const BinnedColumn& column = table.columns[index];
+          const Bin* from = static_cast<const Bin*>(column.bins) + begin;
+          for (size_t i = 0; i < n; ++i) joined[i] |= static_cast<Bin>(from[i] << column.shift);
+        }
+        Bin* to = bins.data() + begin * width + lane;
+        for (size_t i = 0, step = width; i < n; ++i) to[i * step] = joined[i];
       }
     }
   });
   for (size_t lane = 0; lane < width; ++lane) {
-    BinnedColumn& column = table.columns[lanes[lane][0]];
-    if (column.is_sparse()) {
+    if (table.columns[lanes[lane][0]].is_sparse()) {
       fill_bundle(table, lanes[lane], lane, tile, bins.data() + lane);
       continue;
     }
-    column.in_tile = bins.data() + lane;
-    column.tile_width = static_cast<uint32_t>(width);
-    add_member(table, tile, lanes[lane][0], lane * tile.lane_slots);
+    for (uint32_t index : lanes[lane]) {
+      table.columns[index].in_tile = bins.data() + lane;
+      table.columns[index].tile_width = static_cast<uint32_t>(width);
+    }
+    if (lanes[lane].size() > 1) {
+      add_pack(table, lanes[lane], lane, tile);
+    } else {
+      add_member(table, tile, lanes[lane][0], lane * tile.lane_slots);
+    }
   }
 }
 
@@ -69,20 +128,20 @@ void add_dense_tiles(BinnedTable& table, const std::vector<Lane>& lanes,
   size_t n_tiles = (lanes.size() + kMaxLanes - 1) / kMaxLanes;
   if (n_tiles > 1) n_tiles += n_tiles % 2;
   for (size_t index = 0; index < n_tiles; ++index) {
-    const size_t first = index * lanes.size() / n_tiles;
+    std::vector<Lane> own;
+    for (size_t lane = index; lane < lanes.size(); lane += n_tiles) own.push_back(lanes[lane]);
     Tile& tile = table.tiles.emplace_back();
     tile.storage = storage;
-    tile.width = (index + 1) * lanes.size() / n_tiles - first;
+    tile.width = own.size();
     tile.lane_slots = kNarrowLaneSlots;
     if (storage == BinnedColumn::kNarrow) {
-      fill_dense_tile(table, &lanes[first], tile, tile.narrow, pool);
+      fill_dense_tile(table, own.data(), tile, tile.narrow, pool);
     } else {
-      for (size_t lane = first; lane < first + tile.width; ++lane) {
-        tile.lane_slots = std::max<size_t>(tile.lane_slots, table.binning->n_bins(lanes[lane][0]));
+      for (const Lane& lane : own) {
+        tile.lane_slots = std::max<size_t>(tile.lane_slots, table.binning->n_bins(lane[0]));
       }
-      fill_dense_tile(table, &lanes[first], tile, tile.wide, pool);
+      fill_dense_tile(table, own.data(), tile, tile.wide, pool);
     }
-    tile.n_slots = tile.width * tile.lane_slots;
   }
 }
 
@@ -136,6 +195,9 @@ void add_tiles(BinnedTable& table, SparseTiles sparse_tiles, Pool& pool) {
     } else {
       (storage == BinnedColumn::kNarrow ? narrow : wide).push_back({column});
     }
+  }
+  if (sparse_tiles != SparseTiles::kNone && table.n_rows >= kLeastRowsToPack) {
+    narrow = packed(table, std::move(narrow));
   }
   if (sparse_tiles == SparseTiles::kBundlesAndLists) {
     for (Lane& bundle : take_bundles(table, sparse)) narrow.push_back(std::move(bundle));

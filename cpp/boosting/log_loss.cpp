@@ -37,9 +37,11 @@ void softmax(const int32_t* classes, const double* raw, size_t n_scores, size_t 
       total[i] += gradients[k * stride + i] = exp_negative(raw[k * stride + i] - largest[i]);
     }
   }
+  double share[kBatch];
+  for (size_t i = 0; i < n; ++i) share[i] = 1 / total[i];
   for (size_t k = 0; k < n_scores; ++k) {
     for (size_t i = 0; i < n; ++i) {
-      const double probability = gradients[k * stride + i] / total[i];
+      const double probability = gradients[k * stride + i] * share[i];
       gradients[k * stride + i] = probability - (classes[i] == static_cast<int32_t>(k) ? 1 : 0);
       hessians[k * stride + i] = inflation * probability * (1 - probability);
     }

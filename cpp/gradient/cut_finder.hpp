@@ -2,9 +2,8 @@
 #pragma once
 
 #include <algorithm>
-#include <vector>
 
-#include "gradient/objective.hpp"
+#include "gradient/level_order.hpp"
 #include "runtime/random.hpp"
 #include "trees/rule.hpp"
 
@@ -20,12 +19,6 @@ struct alignas(64) Proposal {
   }
 };
 
-struct NodeColumn {
-  Cumulative sums;
-  const Objective* objective;
-  double gain_step;
-};
-
 struct ColumnTerms {
   uint32_t column;
   int direction;
@@ -39,7 +32,8 @@ struct ColumnTerms {
 // One thread's scratch space.
 class CutFinder {
  public:
-  explicit CutFinder(size_t n_bins) : gains_(n_bins), pooled_(n_bins), ordered_(n_bins) {}
+  explicit CutFinder(size_t n_bins)
+      : gains_(n_bins), pooled_(n_bins), net_(n_bins), ordered_(n_bins), levels_(n_bins) {}
 
   void try_numbers(const NodeColumn* nodes, size_t n_nodes, const ColumnTerms& terms,
                    Proposal& best) {
@@ -60,14 +54,22 @@ class CutFinder {
 
   void try_categories(const NodeColumn* nodes, size_t n_nodes, const ColumnTerms& terms,
                       Proposal& best) {
-    order_levels(nodes, n_nodes, terms.smoothing);
-    const size_t n = order_.size();
-    if (n < 2) return;
+    levels_.gather(nodes, n_nodes);
+    const size_t n = levels_.size();
+    const Objective& first = *nodes[0].objective;
+    if (n < 2 || (n_nodes == 1 && levels_.most_gain(first) * nodes[0].gain_step < best.gain))
+      return;
+    levels_.sort(terms.smoothing * first.total.hessian / first.total.count);
     const auto column_of = [&](size_t node) {
       const Cumulative sums = ordered_.part(0, n, false);
-      Sums running;
-      for (size_t i = 0; i < n; ++i)
-        sums.set(i, running = running + nodes[node].sums.in_bin(order_[i]));
+      nodes[node].sums.read([=, order = levels_.bins()](auto at) {
+        Sums running;
+        for (size_t i = 0; i < n; ++i) {
+          const size_t bin = order[i];
+          running = running + (bin == 0 ? at(0) : at(bin) - at(bin - 1));
+          sums.set(i, running);
+        }
+      });
       return sums;
     };
     const Scores scores = score(nodes, n_nodes, column_of, false, terms, best.gain);
@@ -75,19 +77,21 @@ class CutFinder {
     // Chance gains less where a cut sets only a few levels apart, so such a cut is charged less.
     const double unit = scores.gain / scores.largest, levels = static_cast<double>(n);
     const double charge = terms.level_cost * (levels - 2) * 2 / levels;
-    double gain = 0;
-    size_t cut = 0;
+    int64_t largest = 0;
     for (size_t i = scores.cuts.first; i < scores.cuts.last; ++i) {
-      const auto left = static_cast<double>(i + 1);
+      const auto left = static_cast<double>(static_cast<int32_t>(i + 1));
       const double net = unit * scores.gains[i] - charge * std::sqrt(left * (levels - left));
-      if (net > gain) gain = net, cut = i;
+      net_[i] = net > 0 ? net : 0;
+      largest = std::max(largest, bits_of(net_[i]));
     }
+    double gain = from_bits(largest);
+    size_t cut = std::find(&net_[scores.cuts.first], &net_[scores.cuts.last], gain) - net_.data();
     // A root that stayed whole would stall the fit, so there the charge only puts a cut last.
     if (gain == 0 && terms.is_root) gain = 1e-9 * scores.gain, cut = scores.best_cut();
     if (!best.loses_to(gain, terms.column)) return;
     best.gain = gain;
     best.rule.column = terms.column;
-    best.rule.split_categories(order_.data(), n, cut + 1,
+    best.rule.split_categories(levels_.bins(), n, cut + 1,
                                is_right_heavier(nodes, n_nodes, column_of, cut));
   }
 
@@ -149,32 +153,9 @@ class CutFinder {
     return surplus > 0;
   }
 
-  // Orders the occupied bins by how far their gradients depart from their nodes' means. The best
-  // subset of levels is a cut in that order (Fisher, 1958); smoothing keeps rare ones off its ends.
-  void order_levels(const NodeColumn* nodes, size_t n_nodes, double smoothing) {
-    ranked_.clear();
-    const Sums& first = nodes[0].objective->total;
-    const double prior = smoothing * first.hessian / first.count;
-    for (size_t bin = 0; bin < nodes[0].sums.size; ++bin) {
-      Sums level;
-      for (size_t node = 0; node < n_nodes; ++node) {
-        const Sums& total = nodes[node].objective->total;
-        Sums own = nodes[node].sums.in_bin(bin);
-        own.gradient -= own.hessian * total.gradient / total.hessian;
-        level = level + own;
-      }
-      if (level.count == 0) continue;
-      ranked_.emplace_back(level.gradient / (level.hessian + prior), static_cast<uint16_t>(bin));
-    }
-    std::sort(ranked_.begin(), ranked_.end());
-    order_.clear();
-    for (const auto& level : ranked_) order_.push_back(level.second);
-  }
-
-  Buffer<double> gains_, pooled_;
+  Buffer<double> gains_, pooled_, net_;
   Histogram ordered_;
-  std::vector<std::pair<double, uint16_t>> ranked_;
-  std::vector<uint16_t> order_;
+  LevelOrder levels_;
 };
 
 }  // namespace covey

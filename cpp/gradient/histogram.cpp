@@ -1,5 +1,8 @@
 #include "gradient/histogram.hpp"
 
+#include <numeric>
+#include <utility>
+
 #include "runtime/cpu.hpp"
 
 namespace covey {
@@ -74,12 +77,36 @@ void add_sparse(const Tile& tile, Rows rows, const Word* words, Word* slots) {
   }
 }
 
+// Sums out one field after another, each time leaving the joint sums of the fields below it.
+void take_margins(const Tile::Pack& pack, Word* slots) {
+  Word* joint = slots + pack.lane * kNarrowLaneSlots;
+  for (const Tile::Pack::Field& field : pack.fields) {
+    const size_t n_below = size_t{1} << field.shift;
+    Word* margin = slots + field.first_slot;
+    margin[0] = std::accumulate(joint, joint + n_below, Word{0});
+    for (size_t bin = 1; bin < field.n_bins; ++bin) {
+      Word* part = joint + bin * n_below;
+      Word sum = 0;
+      COVEY_INDEPENDENT
+      for (size_t i = 0; i < n_below; ++i) {
+        sum += part[i];
+        joint[i] += std::exchange(part[i], 0);
+      }
+      margin[bin] = sum;
+    }
+  }
+  joint[0] = 0;
+}
+
 }  // namespace
 
 void add_rows(const Tile& tile, Rows rows, const Word* words, Word* slots) {
   switch (tile.storage) {
     case BinnedColumn::kNarrow:
-      return add_dense<kMaxLanes>(tile, tile.narrow.data(), rows, words, slots);
+      add_dense<kMaxLanes>(tile, tile.narrow.data(), rows, words, slots);
+      return vectorized([&] {
+        for (const Tile::Pack& pack : tile.packs) take_margins(pack, slots);
+      });
     case BinnedColumn::kWide:
       return add_dense<kMaxLanes>(tile, tile.wide.data(), rows, words, slots);
     case BinnedColumn::kSparse:

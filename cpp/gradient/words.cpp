@@ -14,16 +14,12 @@ namespace {
 
 constexpr size_t kBlock = kRowsPerFlush;
 
-// Returns loop(n, row_at) for each block. Consecutive rows need no lookup, and so vectorise.
+// Returns loop(n, row_at) for each block.
 template <class Result, class Loop>
 std::vector<Result> map_blocks(Rows rows, Pool& pool, const Loop& loop) {
   std::vector<Result> results((rows.size + kBlock - 1) / kBlock);
   pool.run_blocks(rows.size, kBlock, [&](size_t begin, size_t end, int) {
-    const size_t n = end - begin, first = rows[begin];
-    results[begin / kBlock] = vectorized([&] {
-      if (rows[end - 1] - first == n - 1) return loop(n, [first](size_t i) { return first + i; });
-      return loop(n, [listed = rows.data + begin](size_t i) { return size_t{listed[i]}; });
-    });
+    results[begin / kBlock] = over_rows({rows.data + begin, end - begin}, loop);
   });
   return results;
 }
@@ -48,8 +44,7 @@ Scale find_scale(Derivatives derivatives, Rows rows, double centre, Pool& pool) 
     all = {std::max(all.gradient, block.gradient), std::max(all.hessian, block.hessian)};
   }
   require(std::isfinite(from_bits(all.gradient)) && std::isfinite(from_bits(all.hessian)),
-          "Boosting diverged: a gradient or hessian is not finite. Lower learning_rate, or raise "
-          "l2_regularization.");
+          kDiverged);
   return {std::max(from_bits(all.gradient) / kGradientSteps, DBL_MIN),
           std::max(from_bits(all.hessian) / kHessianSteps, DBL_MIN), centre};
 }

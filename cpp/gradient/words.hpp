@@ -71,6 +71,10 @@ struct Scale {
   double gain_step() const { return gradient_step * value_step(); }
 };
 
+constexpr const char* kDiverged =
+    "Boosting diverged: a gradient or hessian is not finite. Lower learning_rate, or raise "
+    "l2_regularization.";
+
 // The finest scale that holds these rows. Throws if one of their derivatives is not finite.
 Scale find_scale(Derivatives derivatives, Rows rows, double centre, Pool& pool);
 

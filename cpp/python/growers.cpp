@@ -5,7 +5,7 @@
 
 #include <map>
 
-#include "gradient/gradient_grower.hpp"
+#include "gradient/side_by_side.hpp"
 #include "impurity/search.hpp"
 #include "python/tables.hpp"
 
@@ -45,6 +45,9 @@ Tree grow_by_impurity(const BinnedTable& table, const std::string& criterion, si
     require(values && n_outputs > 0 && values->size() == n_rows * n_outputs, "Bad target shape.");
     targets.values = values->data();
   }
+  const auto is_plain = [](const Tile& tile) { return tile.packs.empty(); };
+  require(std::all_of(table.tiles.begin(), table.tiles.end(), is_plain),
+          "The table is a booster's.");
   require(weights.size() == n_rows, "Each row needs a weight.");
   if (!directions.empty()) {
     require(directions.size() == table.columns.size(), "Bad constraints.");
@@ -84,12 +87,25 @@ void make_gradient_grower(GradientGrower* self, const BinnedTable& table, Pool& 
 
 Tree grow_by_gradient(GradientGrower& grower, const Input<double>& gradients,
                       const Input<double>& hessians, const Input<Row>& sample, double rate,
-                      uint64_t seed, const Output<uint32_t>& leaves) {
+                      uint64_t seed, const Output<uint32_t>& leaves, double care) {
   const size_t n = grower.n_rows();
   require(gradients.size() == n && hessians.size() == n && leaves.size() == n,
           "Each row needs a gradient, a hessian and room for its leaf.");
   return grower.grow({gradients.data(), hessians.data()}, {sample.data(), sample.size()}, rate,
-                     seed, leaves.data());
+                     seed, care, leaves.data());
+}
+
+std::vector<Tree> add_round(SideBySide& growers, const Input<double, 2>& gradients,
+                            const Input<double, 2>& hessians, const Input<Row>& sample, double rate,
+                            const std::vector<uint64_t>& seeds, double care,
+                            const Output<double, 2>& scores) {
+  const auto fits = [&](const auto& array) {
+    return array.shape(0) == seeds.size() && array.shape(1) == growers.n_rows();
+  };
+  require(fits(gradients) && fits(hessians) && fits(scores),
+          "Each tree needs a gradient, a hessian and a score for each row.");
+  return growers.add_round({gradients.data(), hessians.data()}, {sample.data(), sample.size()},
+                           rate, seeds, care, scores.data());
 }
 
 }  // namespace
@@ -110,7 +126,12 @@ void bind_growers(nb::module_& module) {
            "category_smoothing"_a, "category_cost"_a, "share_per_tree"_a, "share_per_split"_a,
            "directions"_a, "interactions"_a, nb::keep_alive<1, 2>(), nb::keep_alive<1, 3>())
       .def("grow", &grow_by_gradient, "gradients"_a, "hessians"_a, "sample"_a, "rate"_a, "seed"_a,
-           "leaves"_a.noconvert(), Unlocked());
+           "leaves"_a.noconvert(), "care"_a = INFINITY, Unlocked());
+
+  nb::class_<SideBySide>(module, "SideBySide")
+      .def(nb::init<const GradientGrower&, Pool&>(), nb::keep_alive<1, 2>(), nb::keep_alive<1, 3>())
+      .def("add_round", &add_round, "gradients"_a, "hessians"_a, "sample"_a, "rate"_a, "seeds"_a,
+           "care"_a, "scores"_a.noconvert(), Unlocked());
 }
 
 }  // namespace covey

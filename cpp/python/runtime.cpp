@@ -29,6 +29,7 @@ void check_interrupt() {
 void bind_runtime(nb::module_& module) {
   nb::class_<Pool>(module, "Pool")
       .def(nb::init<int>(), "n_threads"_a)
+      .def_prop_ro("size", &Pool::size)
       .def("close", &Pool::close, nb::call_guard<nb::gil_scoped_release>());
 
   nb::class_<StopFlag>(module, "StopFlag").def(nb::init<>()).def("set", [](StopFlag& flag) {

@@ -41,6 +41,11 @@ class ColumnCopies {
     return column;
   }
 
+  void clear() {
+    lines_read_.clear();
+    copies_.clear();
+  }
+
  private:
   static constexpr size_t kColumnsPerCopy = 2;
 
@@ -56,11 +61,7 @@ class ColumnCopies {
       const size_t size = (table_.n_rows * sizeof(Bin) + 1) / 2;
       if (bins.size() < size) bins = Buffer<uint16_t>(size);
       pool.run_blocks(table_.n_rows, 65536, [&](size_t begin, size_t end, int) {
-        const Bin* from = static_cast<const Bin*>(column.in_tile);
-        Bin* to = reinterpret_cast<Bin*>(bins.data());
-        for (size_t row = begin, step = column.tile_width; row < end; ++row) {
-          to[row] = from[row * step];
-        }
+        column.read(begin, end, reinterpret_cast<Bin*>(bins.data()) + begin);
       });
     });
   }

@@ -23,6 +23,10 @@ struct Limits {
   size_t min_split_rows = 2;
   size_t min_leaf_rows = 1;
   bool shallow_first = false;  // With a limit on the leaves: fill a level before the next one.
+
+  size_t most_leaves() const {
+    return max_depth < 32 ? std::min(max_leaves, size_t{1} << max_depth) : max_leaves;
+  }
 };
 
 constexpr double kNoSplit = -1;
@@ -44,6 +48,9 @@ class Grower {
 
   // Where the caller writes the next tree's ascending row numbers.
   Row* rows() { return rows_.data(); }
+
+  // To be called when the table's rows have been written anew.
+  void forget_table() { copies_.clear(); }
 
   // `scratch` has room for `n_rows`, and is needed only during the call.
   template <class Search>

@@ -80,16 +80,24 @@ void walk_row(const std::shared_ptr<const Tree>* trees, size_t n, const uint16_t
 
 class LeafFinder {
  public:
-  explicit LeafFinder(size_t n_rows) : small_leaves_(n_rows), listed_(n_rows), leaves_(n_rows) {}
+  static constexpr uint32_t kMostSwept = 128;  // Leaves.
+
+  explicit LeafFinder(size_t n_rows) : places_(n_rows), listed_(n_rows), leaves_(n_rows) {}
 
   // Calls use(leaves), where leaves points to each row's leaf number in some integer type.
   template <class Bin, class Use>
   void find(const Tree& tree, const BinBlock<Bin>& block, const Use& use) {
-    const bool is_small = tree.splits.size() < kFirstSplit && tree.categories.size() < 512;
-    if (tree.splits.empty() || (is_small && block.n_rows >= 32)) {
-      sweep(tree, block);
-      return use(small_leaves_.data());
+    const size_t n_splits = tree.splits.size();
+    const size_t n_swept = block.n_rows < 32 ? 0 : worth_sweeping(tree, sizeof(Bin));
+    if (n_swept == n_splits) {
+      sweep(tree, block, n_swept, n_splits == 0 ? 0 : kFirstSplit, [](Child child, uint32_t) {
+        return child.is_split ? kFirstSplit + child.split : child.leaf;
+      });
+      return use(places_.data());
     }
+    // A row that reaches a leaf among the first splits waits at its parent.
+    sweep(tree, block, n_swept, 0,
+          [](Child child, uint32_t parent) { return child.is_split ? child.split : parent; });
     for (size_t first = 0; first < block.n_rows; first += kBatch) {
       walk(tree, block, first, std::min(kBatch, block.n_rows - first));
     }
@@ -97,23 +105,34 @@ class LeafFinder {
   }
 
  private:
-  static constexpr uint32_t kFirstSplit = 128;
+  static constexpr uint32_t kFirstSplit = kMostSwept;
 
-  // Asks every split's question of every row, 32 rows an instruction, which for a small tree is
-  // quicker than following each row. A row's place is a byte: a leaf, or kFirstSplit plus a split.
-  template <class Bin>
-  void sweep(const Tree& tree, const BinBlock<Bin>& block) {
+  // How many of the first splits to sweep: all of a small tree, and the top of a large one.
+  static size_t worth_sweeping(const Tree& tree, size_t bin_bytes) {
+    constexpr size_t kMostLevelsListed = 512;
+    if (tree.splits.size() < kMostSwept && tree.categories.size() < kMostLevelsListed) {
+      return tree.splits.size();
+    }
+    size_t n = std::min(tree.splits.size() - 1, (kMostSwept - 1) / bin_bytes);
+    while (!tree.category_start.empty() && tree.category_start[n] > kMostLevelsListed) --n;
+    return n;
+  }
+
+  // Asks each split's question of every row, 32 rows an instruction, which for few splits is
+  // quicker than following each row. A row's place is a byte. That of split k is `root` + k.
+  template <class Bin, class PlaceOfChild>
+  void sweep(const Tree& tree, const BinBlock<Bin>& block, size_t n_splits, uint8_t root,
+             const PlaceOfChild& place_of_child) {
     const size_t n = block.n_rows;
-    uint8_t* __restrict places = small_leaves_.data();
-    std::fill_n(places, n, tree.splits.empty() ? 0 : kFirstSplit);
-    for (uint32_t number = 0; number < tree.splits.size(); ++number) {
+    uint8_t* __restrict places = places_.data();
+    std::fill_n(places, n, root);
+    for (uint32_t number = 0; number < n_splits; ++number) {
       const Split split = tree.splits[number];
       const auto place_of = [&](uint32_t right) {
-        const Child child = child_of(split, number, right);
-        return static_cast<uint8_t>(child.is_split ? kFirstSplit + child.split : child.leaf);
+        return static_cast<uint8_t>(place_of_child(child_of(split, number, right), number));
       };
       const auto advance = [&](const auto& condition, uint8_t if_true, uint8_t if_false) {
-        const auto here = static_cast<uint8_t>(kFirstSplit + number);
+        const auto here = static_cast<uint8_t>(root + number);
         for (size_t row = 0; row < n; ++row) {
           const uint8_t next = condition(row) ? if_true : if_false;
           places[row] = places[row] == here ? next : places[row];
@@ -143,9 +162,10 @@ class LeafFinder {
   // until enough others have arrived to be worth weeding out.
   template <class Bin>
   void walk(const Tree& tree, const BinBlock<Bin> block, size_t first, size_t n) {
-    uint32_t rows[kBatch], numbers[kBatch] = {}, bins[kBatch], goes_on[kBatch], leaves[kBatch];
+    uint32_t rows[kBatch], numbers[kBatch], bins[kBatch], goes_on[kBatch], leaves[kBatch];
     uint64_t splits[kBatch];
     for (size_t i = 0; i < n; ++i) rows[i] = static_cast<uint32_t>(first + i);
+    std::copy_n(&places_[first], n, numbers);
     while (n > 0) {
       for (size_t i = 0; i < n; ++i) {
         const Split split = tree.splits[numbers[i]];
@@ -169,7 +189,7 @@ class LeafFinder {
   }
 
   static constexpr size_t kBatch = 256;  // Their bins stay in the L1 cache from level to level.
-  Buffer<uint8_t> small_leaves_, listed_;
+  Buffer<uint8_t> places_, listed_;
   Buffer<uint32_t> leaves_;
 };
 

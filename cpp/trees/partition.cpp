@@ -56,20 +56,24 @@ size_t deal_dense(const BinnedTable& table, const BinnedColumn& column, const Ru
     const auto bin_of = [first, step = size_t{by_row ? column.tile_width : 1}](Row row) {
       return first[row * step];
     };
+    // A bin that shares its byte is compared where it lies, with the other bits cleared.
+    const int shift = by_row ? column.shift : 0;
+    const auto own_bits = static_cast<Bin>(column.mask << shift);
     if (!rule.categorical) {
-      const auto threshold = static_cast<Bin>(rule.threshold);
+      const auto threshold = static_cast<Bin>(rule.threshold << shift);
       const Bin missing_right = rule.missing_right;
       return deal(rows, n, left, right, bin_of,
-                  [=](Bin bin) { return above(bin, threshold, missing_right); });
+                  [=](Bin bin) { return above<Bin>(bin & own_bits, threshold, missing_right); });
     }
     const size_t n_bins = table.binning->n_bins(rule.column);
     if (n * 64 < n_bins) {
-      return deal(rows, n, left, right, bin_of, [&](Bin bin) { return rule.goes_right(bin); });
+      return deal(rows, n, left, right, bin_of,
+                  [&](Bin bin) { return rule.goes_right((bin & own_bits) >> shift); });
     }
     std::array<uint8_t, size_t{1} << 8 * sizeof(Bin)> side;
-    std::fill_n(side.begin(), n_bins, rule.missing_right);
-    for (uint16_t bin : rule.categories) side[bin] = !rule.missing_right;
-    return deal(rows, n, left, right, bin_of, [&side](Bin bin) { return side[bin]; });
+    std::fill_n(side.begin(), n_bins << shift, rule.missing_right);
+    for (uint16_t bin : rule.categories) side[bin << shift] = !rule.missing_right;
+    return deal(rows, n, left, right, bin_of, [=, &side](Bin bin) { return side[bin & own_bits]; });
   });
 }
 

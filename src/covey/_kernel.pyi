@@ -7,6 +7,8 @@ import numpy as np
 
 class Pool:
     def __init__(self, n_threads: int) -> None: ...
+    @property
+    def size(self) -> int: ...
     def close(self) -> None: ...
 
 class StopFlag:
@@ -185,7 +187,21 @@ class GradientGrower:
         rate: float,
         seed: int,
         leaves: np.ndarray,
+        care: float = ...,
     ) -> Tree: ...
+
+class SideBySide:
+    def __init__(self, model: GradientGrower, pool: Pool, /) -> None: ...
+    def add_round(
+        self,
+        gradients: np.ndarray,
+        hessians: np.ndarray,
+        sample: np.ndarray,
+        rate: float,
+        seeds: Sequence[int],
+        care: float,
+        scores: np.ndarray,
+    ) -> list[Tree]: ...
 
 # cpp/python/boosting.cpp
 

@@ -20,6 +20,7 @@ PLAIN = {
     "l2_regularization": 0.0,
     "splitter": "best",
     "subsample": 1.0,
+    "thin_rows": False,
     "max_features": 1.0,
     "max_bins": 1000,
     "categorical_method": "split",

@@ -51,7 +51,9 @@ MODELS = {
     "monotonic": (boosters(loss="absolute_error", monotonic_cst={1: 1}), None),
     "goss": (boosters(GradientBoostingClassifier, sampling="goss"), 2),
     "softmax": (boosters(GradientBoostingClassifier, max_leaf_nodes=8), 3),
+    "many classes": (boosters(GradientBoostingClassifier, max_leaf_nodes=4), 8),
     "forest": (lambda: RandomForestClassifier(n_estimators=3, min_samples_leaf=30), 3),
+    "screened": (lambda: RandomForestClassifier(2, max_features=5, max_samples=2000), 2),
     "extra_trees": (lambda: ExtraTreesRegressor(n_estimators=3, max_features=2, max_depth=9), None),
 }
 

@@ -60,6 +60,7 @@ class GradientBoosting(ReadsDateParts):
         "splitter": one_of("best", "random", "auto"),
         "sampling": one_of("uniform", "goss"),
         "subsample": _SHARE | _AUTO,
+        "thin_rows": BOOLEAN,
         "max_features": _SHARE | _AUTO,
         "max_features_per_tree": _SHARE | _AUTO,
         "max_bins": integer(2, MAX_BINS) | _AUTO,
@@ -91,6 +92,7 @@ class GradientBoosting(ReadsDateParts):
     splitter: str = "auto"
     sampling: str = "uniform"
     subsample: float | str = "auto"
+    thin_rows: bool = True
     max_features: float | str = "auto"
     max_features_per_tree: float | str = "auto"
     max_bins: int | str = "auto"

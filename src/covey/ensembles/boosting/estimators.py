@@ -59,6 +59,9 @@ SHARED_DOCS = f"""n_estimators : int or "auto", default="auto"
         rest are drawn at random and weighted up.
     subsample : float or "auto", default="auto"
         The share of the rows that a round draws (1, or 0.3 with "goss").
+    thin_rows : bool, default=True
+        From 8,192 rows, find a tree's splits on a weighted draw that favours the rows of large
+        gradient, which is quicker and nearly as accurate. Its leaves are fitted to all the rows.
     max_features : float or "auto", default="auto"
         The share of its tree's columns that a split draws (1).
     max_features_per_tree : float or "auto", default="auto"

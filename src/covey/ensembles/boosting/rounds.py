@@ -10,6 +10,7 @@ from covey.data.features import Features
 from covey.data.training import TrainingData
 from covey.ensembles.boosting.constraints import for_derived_columns
 from covey.ensembles.boosting.settings import Settings
+from covey.ensembles.boosting.thinning import care_at
 from covey.features.target_statistics import TargetStatistics, learn_statistics
 from covey.model.tree_set import Tree, TreeSet
 from covey.objectives.losses import Loss
@@ -110,7 +111,12 @@ class Booster:
         self._directions = (
             [] if problem.directions is None else problem.directions[sources].tolist()
         )
+        self._most_levels = int(binned.features.schema.n_categories.max())
         self._grower = self._make_grower(sources)
+        self._side_by_side = None
+        # With fewer trees, threads would idle at the end of each round.
+        if len(self.start) >= 3 * pool.size - 1 and problem.loss.leaf_quantiles is None:
+            self._side_by_side = _kernel.SideBySide(self._grower, pool)
         # The kernel also rounds gradients at random, which must not make a plain fit vary by seed.
         self._tree_seed = ~problem.seed % 2**64 if problem.settings.has_random_trees else 0
 
@@ -130,19 +136,32 @@ class Booster:
     def add_round(self) -> list[Tree]:
         """Grow a tree for each score, which takes a small Newton step on the loss."""
         problem = self.problem
-        rate = self.problem.settings.learning_rate
         loss = self._loss.at_round(problem.data.y, self.raw, self.rows)
         self._derive(loss)
         sample = self._sample(derive_seed(problem.seed, self.n_rounds))
-        for score, (gradients, hessians) in enumerate(self._derivatives.swapaxes(0, 1)):
-            tree_seed = derive_seed(self._tree_seed, len(self.trees))
-            tree = self._grower.grow(gradients, hessians, sample, rate, tree_seed, self._leaves)
-            if (levels := loss.leaf_quantiles) is not None:
-                zone = loss.quadratic_zone
-                tree = self._with_quantile_leaves(tree, score, levels[score], zone, sample)
-            _kernel.add_leaf_values(tree, self._leaves, self.raw[score], self.pool)
-            self.trees.append(tree)
-        return self.trees[-len(self.start) :]
+        care = care_at(self.n_rounds, problem.settings, self._most_levels)
+        n_scores = len(self.start)
+        seeds = [derive_seed(self._tree_seed, len(self.trees) + at) for at in range(n_scores)]
+        if self._side_by_side is None:
+            trees = [self._add_tree(loss, at, sample, seed, care) for at, seed in enumerate(seeds)]
+        else:
+            gradients, hessians = self._derivatives
+            rate = problem.settings.learning_rate
+            trees = self._side_by_side.add_round(
+                gradients, hessians, sample, rate, seeds, care, self.raw
+            )
+        self.trees += trees
+        return trees
+
+    def _add_tree(self, loss: Loss, score: int, sample: np.ndarray, seed: int, care: float) -> Tree:
+        gradients, hessians = self._derivatives[:, score]
+        rate = self.problem.settings.learning_rate
+        tree = self._grower.grow(gradients, hessians, sample, rate, seed, self._leaves, care)
+        if (levels := loss.leaf_quantiles) is not None:
+            zone = loss.quadratic_zone
+            tree = self._with_quantile_leaves(tree, score, levels[score], zone, sample)
+        _kernel.add_leaf_values(tree, self._leaves, self.raw[score], self.pool)
+        return tree
 
     def _derive(self, loss: Loss) -> None:
         data = self.problem.data

@@ -35,6 +35,7 @@ class Settings:
     splitter: str
     sampling: str
     subsample: float
+    thin_rows: bool = False  # as in the fits of releases that had no choice
     max_features: float
     max_features_per_tree: float
     max_bins: int

@@ -1,0 +1,159 @@
+#include "gradient/thinning.hpp"
+
+#include <algorithm>
+#include <cmath>
+#include <numeric>
+
+#include "runtime/cpu.hpp"
+
+namespace covey {
+namespace {
+
+constexpr size_t kLeastRows = 8192;
+constexpr double kLeastRowsALeaf = 50;
+constexpr double kMostShare = 0.7;      // Drawing more costs what it saves.
+constexpr size_t kMostSurveyed = 2048;  // Any threshold keeps the sums unbiased, so few will do.
+constexpr size_t kRowsAnOutlier = 512;  // So rare a row is kept anyway, and must not set the scale.
+constexpr size_t kBlock = 8192;
+
+// Kish's effective size, as a share: 1 if the sizes are equal, and small if few rows hold them all.
+double effective_share(std::vector<double> sizes) {
+  const auto cap = sizes.end() - 1 - sizes.size() / kRowsAnOutlier;
+  std::nth_element(sizes.begin(), cap, sizes.end());
+  double sum = 0, squares = 0;
+  for (double size : sizes) {
+    const double capped = std::min(size / *cap, 1.0);
+    sum += capped;
+    squares += capped * capped;
+  }
+  return sum * sum / squares / static_cast<double>(sizes.size());
+}
+
+// Each step sets aside the rows that have become certain, so the threshold falls to its place.
+double threshold_for(const std::vector<double>& sizes, double n_wanted) {
+  double threshold = INFINITY;
+  for (double before = NAN; !(threshold > 0.9 * before || threshold == 0);) {
+    before = threshold;
+    double sum = 0, n_certain = 0;
+    for (double size : sizes) {
+      sum += size < threshold ? size : 0;
+      n_certain += size >= threshold;
+    }
+    threshold = sum / (n_wanted - n_certain);
+  }
+  return threshold;
+}
+
+// Uniform on [0, 1). Unlike SplitMix64, a hash of 32 bits vectorises.
+double lot_of(Row row, uint32_t seed) {
+  uint32_t bits = (row + seed) * 0x9e3779b9u;
+  bits = (bits ^ bits >> 16) * 0x85ebca6bu;
+  bits = (bits ^ bits >> 13) * 0xc2b2ae35u;
+  return static_cast<int32_t>(bits >> 1) * 0x1p-31;
+}
+
+template <class Bin>
+void copy_rows(const Bin* from, size_t width, Rows rows, Bin* to) {
+  // Whole words are quicker than a row's exact length, but must not reach another thread's rows.
+  constexpr size_t kBytes = kMaxLanes * sizeof(Bin) <= 16 ? 16 : 32;
+  const size_t n_last = std::min(rows.size, kBytes / (width * sizeof(Bin)) + 1);
+  for (size_t i = 0; i < rows.size - n_last; ++i) {
+    std::memcpy(to + i * width, from + rows[i] * width, kBytes);
+  }
+  for (size_t i = rows.size - n_last; i < rows.size; ++i) {
+    std::copy_n(from + rows[i] * width, width, to + i * width);
+  }
+}
+
+}  // namespace
+
+std::optional<Chances> choose_chances(Derivatives derivatives, Rows rows, size_t n_leaves,
+                                      double care) {
+  if (rows.size < kLeastRows) return {};
+  const size_t n_surveyed = std::min(kMostSurveyed, rows.size / 16);
+  std::vector<double> sizes(n_surveyed), hessians(n_surveyed);
+  const size_t stretch = rows.size / n_surveyed;
+  for (size_t i = 0; i < n_surveyed; ++i) {
+    const size_t jitter = static_cast<size_t>(lot_of(static_cast<Row>(i), 0) * stretch);
+    const Row row = rows[i * rows.size / n_surveyed + jitter];
+    sizes[i] = std::abs(derivatives.gradients[row]);
+    hessians[i] = derivatives.hessians[row];
+  }
+  const double worth = 0.5 * std::accumulate(sizes.begin(), sizes.end(), 0.0) /
+                       std::accumulate(hessians.begin(), hessians.end(), 0.0);
+  for (size_t i = 0; i < n_surveyed; ++i) sizes[i] += worth * hessians[i];
+  const auto is_usable = [](double size) { return size >= 0 && size < INFINITY; };
+  if (!std::all_of(sizes.begin(), sizes.end(), is_usable)) return {};
+
+  const auto n_rows = static_cast<double>(rows.size), leaves = static_cast<double>(n_leaves);
+  const double n_effective = n_rows * effective_share(sizes);
+  // Twice the effective size keeps nearly every row that matters, as of one class among many.
+  const double n_wanted = std::max(
+      kLeastRowsALeaf * leaves, std::min(2 * n_effective, care * std::sqrt(n_effective * leaves)));
+  if (!(n_wanted < kMostShare * n_rows && n_effective > 0)) return {};
+  const double threshold = threshold_for(sizes, n_wanted / n_rows * n_surveyed);
+  if (!(threshold > 1e-300)) return {};
+  return Chances{worth, threshold};
+}
+
+ThinnedTable::ThinnedTable(const BinnedTable& whole)
+    : whole_(whole),
+      table_(whole.with_empty_tiles()),
+      kept_(whole.n_rows),
+      gradients_(whole.n_rows),
+      hessians_(whole.n_rows) {}
+
+void ThinnedTable::draw(Derivatives derivatives, Rows rows, const Chances& chances, uint64_t seed,
+                        Pool& pool) {
+  const auto keep = [=](size_t n, auto row_at, Row* kept) {
+    uint32_t is_kept[kBlock];
+    for (size_t i = 0; i < n; ++i) {
+      const size_t row = row_at(i);
+      const double chance = chances.of(derivatives.gradients[row], derivatives.hessians[row]);
+      is_kept[i] = lot_of(static_cast<Row>(row), static_cast<uint32_t>(seed)) < chance;
+    }
+    size_t n_kept = 0;
+    for (size_t i = 0; i < n; ++i) {
+      kept[n_kept] = static_cast<Row>(row_at(i));
+      n_kept += is_kept[i];
+    }
+    return n_kept;
+  };
+  std::vector<size_t> n_before((rows.size + kBlock - 1) / kBlock + 1);
+  pool.run_blocks(rows.size, kBlock, [&](size_t begin, size_t end, int) {
+    n_before[begin / kBlock + 1] =
+        over_rows({rows.data + begin, end - begin},
+                  [&](size_t n, auto row_at) { return keep(n, row_at, &kept_[begin]); });
+  });
+  std::partial_sum(n_before.begin(), n_before.end(), n_before.begin());
+  n_rows_ = n_before.back();
+
+  pool.run(n_before.size() - 1, [&](size_t block, int) {
+    const size_t first = n_before[block];
+    const Rows kept{&kept_[block * kBlock], n_before[block + 1] - first};
+    vectorized([&, own = chances] {
+      double* __restrict gradients = &gradients_[first];
+      double* __restrict hessians = &hessians_[first];
+      for (size_t i = 0; i < kept.size; ++i) {
+        gradients[i] = derivatives.gradients[kept[i]];
+        hessians[i] = derivatives.hessians[kept[i]];
+      }
+      for (size_t i = 0; i < kept.size; ++i) {
+        const double weight = 1 / own.of(gradients[i], hessians[i]);
+        gradients[i] *= weight;
+        hessians[i] *= weight;
+      }
+    });
+    for (size_t index = 0; index < whole_.tiles.size(); ++index) {
+      const Tile& from = whole_.tiles[index];
+      Tile& to = table_.tiles[index];
+      if (from.storage == BinnedColumn::kNarrow) {
+        copy_rows(from.narrow.data(), from.width, kept, &to.narrow[first * from.width]);
+      } else {
+        copy_rows(from.wide.data(), from.width, kept, &to.wide[first * from.width]);
+      }
+    }
+  });
+}
+
+}  // namespace covey
