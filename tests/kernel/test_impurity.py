@@ -44,6 +44,19 @@ def test_tiny_nodes_of_many_columns(leaf_rows):
         assert_allclose(tree.fit(X, table.y, weights).predict(X), expected, atol=1e-12)
 
 
+@pytest.mark.parametrize("spread", [0, 1, 12], ids=["equal", "unequal", "beyond the screen"])
+@pytest.mark.parametrize("n_values", [12, 400])
+def test_the_screen_keeps_the_best_of_columns_that_nearly_tie(n_values, spread):
+    rng = np.random.default_rng(0)
+    first = rng.integers(n_values, size=(900, 1))
+    X = np.where(rng.random((900, 11)) < 0.02, rng.integers(n_values, size=(900, 11)), first) * 1.0
+    X[rng.random(X.shape) < 0.01] = np.nan
+    table = tables.Table(X, np.sin(7 * first[:, 0] / n_values) + rng.normal(size=900) + 1e4)
+    weights = np.exp(spread * rng.random(900))
+    tree = DecisionTreeRegressor(max_depth=3).fit(X, table.y, weights)
+    assert_allclose(tree.predict(X), naive_means(table, table.y, weights, max_depth=3), atol=1e-8)
+
+
 @pytest.mark.parametrize("make", [tables.missing, tables.mostly_zeros, tables.wide_bins])
 def test_several_outputs(make):
     table, weights = draw(make)
