@@ -5,7 +5,13 @@ from sklearn.feature_extraction.text import CountVectorizer
 from sklearn.linear_model import LinearRegression, Ridge
 from sklearn.pipeline import make_pipeline
 
-from covey import BaggingRegressor, RandomForestRegressor, StackingRegressor
+from covey import (
+    AutoRegressor,
+    BaggingRegressor,
+    DataWarning,
+    RandomForestRegressor,
+    StackingRegressor,
+)
 
 
 def fan(n, seed, slope=2.0):
@@ -78,3 +84,28 @@ def test_a_constant_target_has_intervals_of_no_width():
     X, _ = fan(100, 0)
     forest = RandomForestRegressor(40, oob_score=True, random_state=0).fit(X, np.full(100, 2.0))
     assert forest.predict_interval(X[:1]).tolist() == [[2, 2]]
+
+
+def policies(n, seed, shortest, longest):
+    rng = np.random.default_rng(seed)
+    X = np.column_stack([rng.normal(size=(n, 2)), rng.uniform(shortest, longest, n)])
+    return X, rng.poisson(20 * X[:, 2] * np.exp(X[:, 0] / 2))
+
+
+@pytest.fixture(scope="module")
+def partly_unexposed():
+    X, y = policies(1000, 0, 0.1, 1)
+    X[:200, 2] = y[:200] = 0
+    return AutoRegressor(exposure_column=2, effort="fast", random_state=0).fit(X, y)
+
+
+@pytest.mark.parametrize("exposures", [(0.01, 0.05), (0.1, 1)])
+def test_rows_with_no_exposure_do_not_narrow_the_others_intervals(partly_unexposed, exposures):
+    new, truth = policies(4000, 1, *exposures)
+    assert 0.87 < covered(partly_unexposed.predict_interval(new), truth).mean() < 0.96
+
+
+def test_with_no_exposure_even_an_infinite_interval_is_zero(partly_unexposed):
+    with pytest.warns(DataWarning, match="infinite"):
+        found = partly_unexposed.predict_interval([[0, 0, 0], [0, 0, 1]], 0.9999)
+    assert found.tolist() == [[0, 0], [0, np.inf]]

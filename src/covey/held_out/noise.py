@@ -30,6 +30,8 @@ _MANY_EXACT = 0.25
 # A forest flattens the differences between rows, which a power above 1 restores. Lower powers are
 # for when it has learnt little, and 0 gives intervals of constant width.
 _POWERS = (0.0, 0.25, 0.5, 0.75, 1.1)
+# Of the greatest prediction. A fit takes an exposure's logarithm, so 0 comes back as a trace.
+_TRACE = 1e-9
 
 
 def fit_intervals(
@@ -41,7 +43,7 @@ def fit_intervals(
     """
     rows = scored_rows(held_out)
     if growth and held_out[rows].any():
-        rows = rows[held_out[rows] > 0]  # With no exposure there is no error, and no unit.
+        rows = rows[_are_exposed(data.y[rows], held_out[rows])]
     else:
         growth = 0.0
     rows = rows[sample_of(len(rows), _MOST_ROWS, seed)]
@@ -55,6 +57,11 @@ def fit_intervals(
     units = units_of(data, rows)
     calibration = IntervalCalibration.fit(residuals, scales, weights, units, emphasis)
     return AdaptiveIntervals(calibration, noise, growth=growth)
+
+
+def _are_exposed(y: np.ndarray, predictions: np.ndarray) -> np.ndarray:
+    """Tell which rows had an exposure. The others have no error, and no unit for one."""
+    return predictions > np.where(y == 0, _TRACE * predictions.max(), 0)
 
 
 def _fit_noise(
