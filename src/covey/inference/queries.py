@@ -9,7 +9,9 @@ def gains_of(relevance: np.ndarray, queries: np.ndarray) -> np.ndarray:
     """Return 2^relevance − 1, in units of each query's best, since a large one would overflow."""
     greatest = np.zeros(queries.max() + 1)
     np.maximum.at(greatest, queries, relevance)
-    return np.exp2(relevance - greatest[queries]) - np.exp2(-greatest[queries])
+    # 1 − 2^−relevance. One form keeps a tiny one's digits, and the other is exact for grades.
+    rest = np.where(relevance < 1, -np.expm1(-np.log(2) * relevance), 1 - np.exp2(-relevance))
+    return np.exp2(relevance - greatest[queries]) * rest
 
 
 class Queries:

@@ -200,6 +200,28 @@ def test_queries_of_one_row_teach_nothing():
     assert not model.predict(NEW).any()
 
 
+@pytest.mark.parametrize(
+    ("y", "queries"),
+    [(0 * NEW_Y, NEW_QUERIES), (NEW_QUERIES % 3, NEW_QUERIES), (NEW_Y, np.arange(len(NEW)))],
+)
+def test_held_out_queries_that_cannot_choose_a_round(y, queries):
+    with pytest.warns(covey.DataWarning, match="cannot tell one round from another"):
+        ranker().fit(X, Y, groups=QUERIES, X_val=NEW, y_val=y, groups_val=queries)
+
+
+def test_an_inner_split_that_cannot_choose_a_round():
+    with pytest.warns(covey.DataWarning, match="cannot tell one round from another"):
+        ranker(validation_fraction=0.05).fit(X, Y * (QUERIES < 2), groups=QUERIES)
+
+
+def test_a_tiny_relevance_is_worth_its_size():
+    tiny = 1e-18 * Y
+    model = ranker().fit(X, tiny, groups=QUERIES)
+    expected = ndcg_score(Y.reshape(-1, SIZE), model.predict(X).reshape(-1, SIZE), k=10)
+    assert_allclose(model.score(X, tiny, groups=QUERIES), expected)
+    assert expected > 0.98
+
+
 def test_what_judges_single_rows_refuses(model, tmp_path):
     with pytest.raises(ValueError, match="only an order"):
         covey.write_report(model, NEW, NEW_Y, tmp_path / "report.html")

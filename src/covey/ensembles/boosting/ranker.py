@@ -16,6 +16,7 @@ from covey.ensembles.boosting.base import GradientBoosting
 from covey.ensembles.boosting.estimators import SHARED_DOCS
 from covey.ensembles.boosting.rounds import Problem
 from covey.ensembles.boosting.stopping import QueryScoring, Scoring
+from covey.ensembles.boosting.training import Boosted
 from covey.inference.metrics import METRICS
 from covey.inference.queries import USUAL_TOP, Queries
 from covey.model.estimator import require_fitted
@@ -114,6 +115,15 @@ class GradientBoostingRanker(GradientBoosting):
         assert isinstance(loss, LambdaRank)
         return QueryScoring(data, loss)
 
+    def _keep(self, boosted: Boosted, loss: Loss) -> None:
+        if _is_always_best(boosted.validation_scores) and not _is_always_best(boosted.train_scores):
+            warn(
+                "The held-out queries cannot tell one round from another: their NDCG is 1 from the "
+                "start, as when no query has two rows that differ in relevance. Hold out other "
+                "queries, or give n_estimators and no rows to stop on."
+            )
+        super()._keep(boosted, loss)
+
     def _terms(self) -> dict[str, str]:
         return super()._terms() | {"scoring": "ndcg", "k": str(self.k)}
 
@@ -156,6 +166,10 @@ def _checked_queries(data: TrainingData) -> np.ndarray:
         )
     METRICS["ndcg"].require_target(data.y, data.target_name)
     return data.groups
+
+
+def _is_always_best(scores: np.ndarray) -> bool:
+    return len(scores) > 0 and np.allclose(scores, 1, rtol=1e-12, atol=0)
 
 
 def _warn_if_nothing_differs(data: TrainingData) -> None:
