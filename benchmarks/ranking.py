@@ -2,6 +2,7 @@
 
 python -m benchmarks.ranking
 python -m benchmarks.ranking --rows 5000 --seeds 1    # in a few seconds
+python -m benchmarks.ranking --only Rare --seeds 12   # one problem, more closely
 
 All grow 100 leaf-wise trees of 31 leaves at a rate of 0.1, on 255 bins, with no sampling and no
 penalty. A leaf needs 20 rows, or in XGBoost, which cannot count them, its default hessian of 1.
@@ -147,10 +148,13 @@ def main() -> None:
     parser.add_argument("--rows", type=int, default=30_000)
     parser.add_argument("--seeds", type=int, default=5)
     parser.add_argument("--threads", type=int, default=1)
+    parser.add_argument("--only", default="", help="the start of a problem's name")
     options = parser.parse_args()
     print_row("Problem", *(f"{name}: NDCG" for name in FITS), *(f"{name}: s" for name in FITS))
     print_row("---", *["---:"] * (2 * len(FITS)))
     for name, make in PROBLEMS.items():
+        if not name.startswith(options.only):
+            continue
         results = []
         for rng in map(np.random.default_rng, range(1, options.seeds + 1)):
             train, test = make(options.rows, rng), make(4 * options.rows, rng)
