@@ -75,7 +75,9 @@ class AdaptiveIntervals:
             scales = self.noise.scales(X, predictions, n_threads)
         if self.growth:
             scales = scales * predictions**self.growth
-        return (predictions[:, None] + np.outer(scales, multiples)).clip(*self.bounds)
+        # With no exposure there is no width, even where the multiple is infinite.
+        steps = scales[:, None] * np.where(scales[:, None] == 0, 0, multiples)
+        return (predictions[:, None] + steps).clip(*self.bounds)
 
 
 def with_predictions(features: Features | None, predictions: np.ndarray) -> Features:
