@@ -221,6 +221,25 @@ def test_free_text_is_left_unread_with_a_warning(tmp_path):
     student = reloaded(student, tmp_path)
     assert student.fidelity_.unread == ("note",)
     np.testing.assert_array_equal(student.predict(notes.assign(note="x")), student.predict(notes))
+    assert not covey.drift(student, notes).drifted
+    assert list(covey.drift(student, notes.assign(note=None)).drifted) == ["note"]
+    assert not covey.contributions(student, notes[:5]).values[:, 1].any()
+
+
+@pytest.mark.parametrize("is_foreign", [False, True])
+def test_drift_and_reasons_are_measured_against_the_given_rows(student, is_foreign, tmp_path):
+    new = NEW[["a", "b", "years"]] if is_foreign else NEW
+    if is_foreign:
+        given = X[new.columns]
+        student = distill(Ridge().fit(given, Y), X[X.columns[::-1]])
+    student = reloaded(student, tmp_path)
+    assert not covey.drift(student, new).drifted
+    shifted = covey.drift(student, new.assign(a=new["a"] + 1))
+    assert list(shifted.drifted) == ["a"]
+    assert shifted.prediction.drifted
+    reasons = covey.contributions(student, new[:30])
+    np.testing.assert_allclose(reasons.values.sum(axis=1) + reasons.base, student.predict(new[:30]))
+    np.testing.assert_allclose(covey.contributions(student, new[:1]).values, reasons.values[:1])
 
 
 def test_the_teachers_training_rows_do_not_pass_for_new_ones(student, tmp_path):

@@ -9,7 +9,7 @@ from typing import Any
 
 import numpy as np
 
-from covey.data.containers import as_table
+from covey.data.containers import align_columns, as_table
 from covey.data.display import counted
 from covey.data.features import Features
 from covey.data.parameters import integer, one_of
@@ -25,6 +25,7 @@ from covey.explain.probe import Probe, require_model
 from covey.model.description import describe
 from covey.model.estimator import check_parameters
 from covey.model.intervals import AdaptiveIntervals
+from covey.model.summarising import population_of
 from covey.resampling.seeds import RandomState, resolve_seed
 
 _FEWEST_ROWS = 20
@@ -82,7 +83,8 @@ def distill(
     Returns
     -------
     GradientBoostingRegressor or GradientBoostingClassifier
-        A fitted subclass of one of them, whose ``fidelity_`` tells what was lost.
+        A fitted subclass of one of them, whose ``fidelity_`` tells what was lost. Its
+        contributions and its drift are measured against the rows of ``X``.
     """
     require_model(model)
     (integer(0) | one_of("auto")).check("n_synthetic", n_synthetic)
@@ -114,7 +116,11 @@ def distill(
     n_made = _n_synthetic(teacher.features) if is_auto(n_synthetic) else int(n_synthetic)
     lesson = teacher.lesson(list(splices(teacher.features, n_made, rng)))
     with holding_out():
-        return _taught(student, teacher, lesson, rng.permutation(n_rows))
+        _teach(student, teacher, lesson, rng.permutation(n_rows))
+    schema = teacher.schema_with_texts
+    given = align_columns(table, schema.names, schema.n_columns, type(model).__name__)
+    student.population_ = population_of(student, given, schema)
+    return student
 
 
 def _n_synthetic(features: Features) -> int:
@@ -133,7 +139,7 @@ def _settings(student: AnyStudent, n_outputs: int) -> dict[str, Any]:
     return _TREES | {"n_estimators": n_rounds, "learning_rate": rate, "n_iter_no_change": _PATIENCE}
 
 
-def _taught(student: AnyStudent, teacher: Teacher, lesson: Lesson, order: np.ndarray) -> AnyStudent:
+def _teach(student: AnyStudent, teacher: Teacher, lesson: Lesson, order: np.ndarray) -> None:
     """Run the trial and then the fit. ``order`` shuffles the given rows."""
     n_held_out = min(round(_HELD_OUT_SHARE * len(order)), _MOST_HELD_OUT)
     held_out = order[:n_held_out]
@@ -164,4 +170,3 @@ def _taught(student: AnyStudent, teacher: Teacher, lesson: Lesson, order: np.nda
         student.calibration_ = inherited_intervals(
             intervals, probe.table, features, taught[:, 0], learnt[:, 0]
         )
-    return student

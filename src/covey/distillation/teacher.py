@@ -6,6 +6,7 @@ from typing import Any, NamedTuple, Self
 
 import numpy as np
 
+from covey.data.columns import Column
 from covey.data.containers import take_rows
 from covey.data.display import counted
 from covey.data.encode import encode_features
@@ -74,6 +75,13 @@ class Teacher:
     def unread_names(self) -> tuple[str, ...]:
         """The names of the columns of free text."""
         return tuple(self.probe.names[at] for at in self.unread)
+
+    @property
+    def schema_with_texts(self) -> Schema:
+        """The student's schema, but with the free text as such, and not as empty columns."""
+        schema = self.features.schema
+        texts = {at: Column(schema.column(at).name, "text") for at in self.unread}
+        return replace(schema, typed=schema.typed | texts, empty=schema.empty.difference(texts))
 
     def lesson(self, splices: Sequence[Splice]) -> Lesson:
         """Ask about the given rows and then synthetic ones, of which any may go unanswered."""

@@ -7,7 +7,7 @@ import numpy as np
 from scipy import sparse
 
 from covey import _kernel
-from covey.data.containers import iter_columns, take_columns, take_rows
+from covey.data.containers import iter_columns, shape_of, take_columns, take_rows
 from covey.data.encode import encode_features, infer_features
 from covey.data.features import Features, float_columns
 from covey.data.schema import Schema
@@ -41,22 +41,28 @@ def summarise(model: Any, data: TrainingData) -> Population | None:
     record = FitRecord.of(model)
     if record.fingerprint is None:  # its members learnt from other rows
         return None
-    if sparse.issparse(data.X) and data.X.shape[1] > MOST_SPARSE_COLUMNS:
+    return population_of(model, data.X, record.schema)
+
+
+def population_of(model: Any, X: Any, schema: Schema | None) -> Population | None:
+    """Summarise a table of a fitted model's columns, under a schema or else under its own types."""
+    if sparse.issparse(X) and X.shape[1] > MOST_SPARSE_COLUMNS:
         return None
-    size = int(np.clip(data.n_rows // _ROWS_FOR_EACH_SAMPLED, *_SAMPLE_SIZES))
-    rows = sample_of(data.n_rows, size, seed=0)
-    table = data.X if len(rows) == data.n_rows else take_rows(data.X, rows)
+    n_rows = shape_of(X)[0]
+    size = int(np.clip(n_rows // _ROWS_FOR_EACH_SAMPLED, *_SAMPLE_SIZES))
+    rows = sample_of(n_rows, size, seed=0)
+    table = X if len(rows) == n_rows else take_rows(X, rows)
     with holding_out(), collecting():  # the fit has warned of these rows
-        if record.schema is not None:
-            features = encode_features(record.schema, table)
+        if schema is not None:
+            features = encode_features(schema, table)
         elif (inferred := _infer(table)) is None:
             return None
         else:
             features = inferred
-        readable = table if shared_schema(model) is None else features
-        outputs = _held_out_outputs(record) or _outputs(model, readable)
+        readable = features if features.schema == shared_schema(model) else table
+        outputs = _held_out_outputs(FitRecord.of(model)) or _outputs(model, readable)
     tallies = _tallies(features, table)
-    schema = record.schema or _without_rare_levels(features.schema, tallies)
+    schema = schema or _without_rare_levels(features.schema, tallies)
     return Population(schema, len(rows), _histograms(features), tallies, outputs)
 
 
