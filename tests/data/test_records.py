@@ -70,6 +70,42 @@ def test_a_date_is_the_instant_that_pandas_reads(text):
 
 
 @pytest.mark.parametrize(
+    ("text", "usual"),
+    [
+        ("20240501", "2024-05-01"),
+        ("20240501T093000+0200", "2024-05-01T07:30"),
+        ("2024-W18-3", "2024-05-01"),
+        ("2024-05-01t09:30:00,5z", "2024-05-01T09:30:00.5"),
+        ("2024-05-01T09-02:00", "2024-05-01T11:00"),
+        ("1900-01-01T00:00:00+00:09:21", "1899-12-31T23:50:39"),
+        ("2024-05", "2024-05-01"),
+        ("+12024-05-01", "12024-05-01"),
+    ],
+)
+def test_a_date_may_have_the_standards_other_spellings(text, usual):
+    assert cell("day", text) == np.datetime64(usual, "us").astype(np.int64)
+
+
+@pytest.mark.parametrize("text", ["1714521600", "1701011200000", "45413", "now", "today"])
+def test_a_count_or_a_word_is_no_date(text):
+    with pytest.raises(ValueError, match=f"'day': .* holds '{text}'"):
+        cell("day", text)
+
+
+@pytest.mark.parametrize(("name", "text"), [("day", ""), ("day", "NaT"), ("size", "nan")])
+def test_a_text_that_spells_a_gap_is_warned_of_as_one(name, text):
+    schema = infer_features(FRAME[:1]).schema
+    with pytest.warns(covey.DataWarning, match=f"complete in training.*{name}"):
+        encode_features(schema, ROWS[0] | {name: text})
+
+
+@pytest.mark.parametrize("X", [ROWS, ROWS[0]])
+def test_what_takes_no_dicts_asks_for_a_frame(X):
+    with pytest.raises((TypeError, ValueError), match="Make a data frame of them"):
+        covey.DecisionTreeRegressor().fit(X, [1, 2, 3])
+
+
+@pytest.mark.parametrize(
     ("text", "seconds"),
     [
         ("PT1H", 3600),

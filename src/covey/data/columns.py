@@ -18,7 +18,7 @@ from covey.data.cells import (
     as_categories,
     without_categories,
 )
-from covey.data.iso_text import parse_duration, parse_instant
+from covey.data.iso_text import parse_date, parse_duration, parse_instant
 from covey.data.zones import find_zone
 
 FLOAT_KINDS = ("number", "boolean", "duration", "text")
@@ -89,7 +89,7 @@ class Column:
             return np.array([*map(_measure, cells.levels), np.nan])[cells.values]
         cells = without_categories(cells)
         if cells.kind == "category":
-            cells = parse_text(cells, self.kind, self.unit or "ns")
+            cells = parse_text(cells, self.kind, partial(parse_date, unit=self.unit))
         if _family(cells.kind) != _family(self.kind):
             if not cells.missing().all():
                 raise ValueError(f"it held {self.kind}s in training, and now holds {cells.kind}s")
@@ -116,10 +116,12 @@ def to_floats(values: np.ndarray) -> np.ndarray:
     return values if values.dtype.kind == "f" else np.where(values == MISSING, np.nan, values)
 
 
-def parse_text(cells: Cells, kind: Kind, unit: str = "ns") -> Cells:
-    """Read text as plain numbers, or as ISO 8601 durations, or dates no finer than ``unit``."""
+def parse_text(
+    cells: Cells, kind: Kind, read_instant: Callable[[str], np.datetime64] = parse_instant
+) -> Cells:
+    """Read text as plain numbers, or as ISO 8601 durations or dates."""
     parsers: dict[Kind, Callable[[str], Any]] = {
-        "datetime": partial(parse_instant, unit=unit),
+        "datetime": read_instant,
         "duration": parse_duration,
         "integer": int,
     }

@@ -2,7 +2,7 @@
 
 import difflib
 from collections import Counter
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from typing import Any
 
 import narwhals as nw
@@ -18,6 +18,8 @@ from scipy import sparse
 
 from covey.data.features import Features
 from covey.data.warnings import repr_listing
+
+_NO_DICTS = "Only the methods that predict take dicts as rows. Make a data frame of them."
 
 
 def as_container(X: Any) -> Any:
@@ -38,6 +40,8 @@ def as_container(X: Any) -> Any:
         return _from_rows(X)
     if hasattr(X, "__array__") and np.asarray(X).ndim:
         return np.asarray(X)
+    if isinstance(X, Mapping):
+        raise TypeError(f"X is a dict. {_NO_DICTS}")
     remedy = "call its collect() first" if is_polars_lazyframe(X) else "pass one of those"
     raise TypeError(
         f"Expected an array, a data frame, a sparse matrix or a list of rows, "
@@ -63,6 +67,8 @@ def _from_rows(rows: Sequence[Any]) -> Any:
 def as_table(X: Any) -> Any:
     """Return ``X`` as a container with two dimensions and at least one column, or raise."""
     table = as_container(X)
+    if isinstance(table, list) and table and isinstance(table[0], Mapping):
+        raise ValueError(f"X is a list of dicts. {_NO_DICTS}")
     shape = shape_of(table)
     if len(shape) != 2:
         raise ValueError(

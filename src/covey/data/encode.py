@@ -166,9 +166,10 @@ def _encode_columns(schema: Schema, table: Any, usual: Mapping[int, float]) -> F
             values.append(column.encode(cells))
         if column.kind in FLOAT_KINDS and not has_nan(values[-1]):
             continue
-        n_missing = np.count_nonzero(cells.missing())
+        n_missing = np.count_nonzero(is_missing(values[-1]))  # a text such as "nan" too
         if column.kind == "category":
-            unseen[index] = np.count_nonzero(is_missing(values[-1])) - n_missing
+            unseen[index] = n_missing - np.count_nonzero(cells.missing())
+            n_missing -= unseen[index]
         if index not in schema.incomplete:
             gaps[index] = n_missing
     _warn(schema, "Categories not seen in training are treated as missing", unseen)
