@@ -3,15 +3,14 @@
 covey fit examples/penguins.csv --target body_mass_g
 COVEY_MODEL=penguins.covey uvicorn --app-dir examples/serving fastapi_app:app
 
-POST /predict takes a list of rows, each an object with the model's columns. For a regressor
-without intervals, such as a plain booster, remove the call of predict_interval.
+POST /predict takes a list of rows, each an object with the model's columns.
+The answer has the predictions and, if the model gives them, probabilities or intervals.
 """
 
 import os
 from typing import Annotated, Any
 
 from fastapi import Body, FastAPI, HTTPException
-from sklearn.base import is_classifier
 
 import covey
 
@@ -19,6 +18,8 @@ Row = dict[str, bool | int | float | str | None]
 
 model = covey.load(os.environ["COVEY_MODEL"])
 model.set_params(n_jobs=1)  # Each request has a thread already.
+has_probabilities = hasattr(model, "predict_proba")
+has_intervals = hasattr(model, "predict_interval") and hasattr(model, "calibration_")
 app = FastAPI()
 
 
@@ -28,8 +29,8 @@ def predict(rows: Annotated[list[Row], Body(min_length=1)]) -> dict[str, list[An
         answer = {"prediction": model.predict(rows)}
     except (TypeError, ValueError) as error:  # The message names the column at fault.
         raise HTTPException(422, str(error)) from error
-    if is_classifier(model):
+    if has_probabilities:
         answer |= {"classes": model.classes_, "probabilities": model.predict_proba(rows)}
-    else:
+    if has_intervals:
         answer["lower"], answer["upper"] = model.predict_interval(rows).T
     return {name: values.tolist() for name, values in answer.items()}

@@ -58,6 +58,13 @@ def test_fastapi_gives_predictions_with_intervals_and_names_a_bad_column(tmp_pat
         assert post([]).status_code == 422
 
 
+def test_fastapi_serves_a_regressor_that_has_no_intervals(tmp_path):
+    X = PENGUINS.drop(columns="body_mass_g")
+    model = covey.RandomForestRegressor(5).fit(X, PENGUINS["body_mass_g"])
+    with served(model, tmp_path) as post:
+        assert post(as_json(X)).json() == {"prediction": model.predict(X).tolist()}
+
+
 def test_fastapi_gives_labels_with_probabilities(tmp_path):
     X = PENGUINS.drop(columns="species")
     model = covey.GradientBoostingClassifier(n_estimators=10).fit(X, PENGUINS["species"])
