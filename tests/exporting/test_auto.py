@@ -85,6 +85,14 @@ def test_engines_agree_on_intervals_that_grow_with_an_exposure(engines):
     engines.assert_agree(model, X)
 
 
+def test_the_student_of_a_model_that_reads_text_takes_the_raw_rows_in_every_format(engines):
+    teacher = covey.load(FIXTURES / "version_2" / "AutoRegressor_derived.covey")
+    X = rich_table(40, seed=0)[0].select(teacher.feature_names_in_)
+    student = covey.distill(teacher, X, n_estimators=5, n_synthetic=100, random_state=0)
+    assert student.fidelity_.unread == ("note",)
+    engines.assert_agree(student, X)
+
+
 @pytest.mark.long
 @pytest.mark.parametrize("task", ["number", "two", "three"])
 def test_engines_agree_on_default_auto(engines, task):

@@ -117,7 +117,7 @@ def distill(
     lesson = teacher.lesson(list(splices(teacher.features, n_made, rng)))
     with holding_out():
         _teach(student, teacher, lesson, rng.permutation(n_rows))
-    schema = teacher.schema_with_texts
+    schema = teacher.features.schema
     given = align_columns(table, schema.names, schema.n_columns, type(model).__name__)
     student.population_ = population_of(student, given, schema)
     return student

@@ -10,6 +10,7 @@ from dataclasses import replace
 import numpy as np
 
 from covey.data.features import Features
+from covey.data.schema import Schema
 from covey.inference.conformal import Ranks
 from covey.model.intervals import AdaptiveIntervals
 
@@ -28,7 +29,8 @@ def inherited_intervals(
     The teacher reads those rows as ``table``, and the student as ``features``.
     """
     heir = intervals
-    if intervals.noise and intervals.noise.schema not in (None, features.schema):
+    schema = intervals.noise.schema if intervals.noise else None
+    if schema is not None and (schema != features.schema or _has_text(schema)):
         heir = replace(intervals, noise=None)  # It would read a column that the student does not.
     scales = _scales(heir, features, learnt)
     rows = np.flatnonzero(scales)[:_MOST_GAPS, None]  # With no exposure, there is no error.
@@ -41,6 +43,10 @@ def inherited_intervals(
     ranks = _ranked_like(own.ranks, np.abs(np.vstack([errors + gaps, errors - gaps])))
     signed = own.signed and _ranked_like(own.signed, stretches * own.signed.scores + gaps)
     return replace(heir, calibration=replace(own, ranks=ranks, signed=signed))
+
+
+def _has_text(schema: Schema) -> bool:
+    return any(column.kind == "text" for column in schema.typed.values())
 
 
 def _scales(intervals: AdaptiveIntervals, table: object, predictions: np.ndarray) -> np.ndarray:

@@ -50,7 +50,7 @@ class Teacher:
     features : Features
         The same rows as the student takes them.
     unread : tuple of int
-        The columns of free text. The student takes them as empty, and so never looks at a cell.
+        The columns of free text. In a lesson they are blank, so no tree splits on them.
     """
 
     probe: Probe
@@ -69,19 +69,12 @@ class Teacher:
             unread = tuple(at for at, column in schema.typed.items() if column.kind == "text")
         else:
             unread = find_text(probe.table, None).free
-        return cls(probe, _emptied(features, unread), unread)
+        return cls(probe, _blanked(features, unread), unread)
 
     @property
     def unread_names(self) -> tuple[str, ...]:
         """The names of the columns of free text."""
         return tuple(self.probe.names[at] for at in self.unread)
-
-    @property
-    def schema_with_texts(self) -> Schema:
-        """The student's schema, but with the free text as such, and not as empty columns."""
-        schema = self.features.schema
-        texts = {at: Column(schema.column(at).name, "text") for at in self.unread}
-        return replace(schema, typed=schema.typed | texts, empty=schema.empty.difference(texts))
 
     def lesson(self, splices: Sequence[Splice]) -> Lesson:
         """Ask about the given rows and then synthetic ones, of which any may go unanswered."""
@@ -126,16 +119,12 @@ def _known_schema(record: FitRecord) -> Schema | None:
     return None
 
 
-def _emptied(features: Features, columns: tuple[int, ...]) -> Features:
+def _blanked(features: Features, columns: tuple[int, ...]) -> Features:
     if not columns:
         return features
     schema = features.schema
-    schema = replace(
-        schema,
-        typed={at: column for at, column in schema.typed.items() if at not in columns},
-        incomplete=schema.incomplete.union(columns),
-        empty=schema.empty.union(columns),
-    )
+    texts = {at: Column(schema.column(at).name, "text") for at in columns}
+    schema = replace(schema, typed=schema.typed | texts, incomplete=schema.incomplete.union(texts))
     blank = np.full(features.n_rows, np.nan)
     values = (blank if at in columns else features.column(at) for at in range(schema.n_columns))
     return Features(schema, tuple(values))
