@@ -48,6 +48,13 @@ def test_neither_an_input_nor_a_table_is_replaced(call, output):
     assert "would replace" in errors
 
 
+@pytest.mark.parametrize("output", ["s.onnx", "s.SQL", "s.json"])
+def test_a_model_file_is_not_given_an_exports_name(call, output):
+    status, _, errors = call(*DISTILL, "-o", output)
+    assert (status, Path(output).exists()) == (2, False)
+    assert "covey export" in errors
+
+
 def test_a_missing_column_is_named(call):
     X.drop("island").write_csv("a.csv")
     status, _, errors = call(*DISTILL, "-o", "s.covey")

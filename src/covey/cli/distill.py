@@ -1,6 +1,7 @@
 """covey distill."""
 
 import os
+from pathlib import Path
 from typing import Any
 
 from covey.cli.models import feature_types, open_model
@@ -10,6 +11,7 @@ from covey.data.display import counted
 from covey.data.files.options import ReadOptions, as_typed
 from covey.data.files.reader import open_table
 from covey.distillation.course import distill
+from covey.exporting.writer import FORMATS
 from covey.store.model_file import write_model
 
 # The notes on a teacher's training that hold for its student too.
@@ -27,6 +29,11 @@ def run(
     **parameters: Any,
 ) -> None:
     """Distill, save, and say what was lost. ``parameters`` are those of `distill`."""
+    if form := FORMATS.get(Path(output).suffix.lower()):
+        raise ValueError(
+            f"A student is saved as a model file, not as {form}. Give -o a name such as "
+            "small.covey, and then run `covey export` on that."
+        )
     check_output(output, model_path)
     check_fit_outputs(output, None, data)
     teacher, training, _ = open_model(model_path, trust)

@@ -13,7 +13,7 @@ from covey.exporting.refusals import DISTILL, foreign_parts, refuse
 from covey.model.estimator import TableEstimator, require_fitted
 from covey.model.record import FitRecord
 
-_FORMATS = {".onnx": "ONNX", ".sql": "SQL", ".json": "JSON"}
+FORMATS = {".onnx": "ONNX", ".sql": "SQL", ".json": "JSON"}
 _USUAL_LEVEL = 0.9
 
 
@@ -49,7 +49,7 @@ def export(
     ValueError
         If the format cannot express the model. The message names the parts, and the remedy.
     """
-    form = _FORMATS.get(Path(path).suffix.lower())
+    form = FORMATS.get(Path(path).suffix.lower())
     if form is None:
         raise ValueError(f"The name {os.fspath(path)!r} must end in .onnx, .sql or .json.")
     if form != "SQL" and (dialect, table) != ("duckdb", "input"):
