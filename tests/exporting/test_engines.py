@@ -113,6 +113,13 @@ def test_engines_agree_on_categories_that_are_numbers_or_truths(engines):
     engines.assert_agree(model, hard_rows(model, X))
 
 
+@pytest.mark.parametrize("levels", [[0.1, 1e22, 1.2345678901234568e17], [2**60, 2**60 + 1]])
+def test_engines_agree_on_categories_that_are_huge_numbers(engines, levels):
+    X = pl.DataFrame({"code": levels * 5})
+    model = covey.DecisionTreeRegressor(categorical_features=["code"])
+    engines.assert_agree(model.fit(X, np.arange(len(X)) % len(levels)), X)
+
+
 @pytest.mark.parametrize(
     ("model", "task"),
     [

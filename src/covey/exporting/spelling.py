@@ -8,8 +8,6 @@ import polars as pl
 from covey.data.cells import Level
 from covey.data.warnings import warn
 
-_EXACT_IN_FLOAT64 = 2**53
-
 
 def level_texts(levels: Sequence[Level]) -> dict[str, int]:
     """Return a category's code for each way of writing it as text."""
@@ -19,10 +17,7 @@ def level_texts(levels: Sequence[Level]) -> dict[str, int]:
 
 def are_numbers(levels: Sequence[Level]) -> bool:
     """Tell whether some categories can be told apart as floats."""
-    return all(
-        type(level) is float or (type(level) is int and abs(level) <= _EXACT_IN_FLOAT64)
-        for level in levels
-    )
+    return all(type(level) in (int, float) and float(level) == level for level in levels)
 
 
 def label_texts(classes: np.ndarray) -> list[str]:
@@ -75,4 +70,6 @@ def _spellings(level: Level) -> list[str]:
         return [str(level), str(level).lower(), str(int(level))]
     if level == 0:
         return ["0", "0.0", "-0.0"]
-    return [str(level), f"{level}.0"] if isinstance(level, int) else [str(level)]
+    if isinstance(level, int) and float(level) == level:  # Whole floats are kept as integers.
+        return [str(level), f"{level}.0", str(float(level))]
+    return [str(level)]
