@@ -17,13 +17,12 @@ from covey.features.group_offsets import GroupOffsets
 from covey.features.key_means import KeyMeans
 from covey.features.neighbours import Neighbours
 from covey.features.pairs import Pairs
-from covey.features.rotation import Rotation
+from covey.features.rotation import FARTHEST, Rotation
 from covey.features.step import Step
 from covey.features.target_statistics import TargetStatistics
 from covey.features.text_scores import TextScores
 
 _OPERATIONS = (operator.truediv, operator.mul, operator.sub, operator.add)
-_FARTHEST = 3.0  # as the model format fixes it for a rotation
 
 
 def derive(step: Step, table: Table[Value]) -> Table[Value]:
@@ -95,7 +94,7 @@ def _key_means(step: KeyMeans, columns: Sequence[Value]) -> Iterator[Value]:
 
 def _points(step: Rotation, columns: Sequence[Value]) -> list[Value]:
     scaled = [
-        ((_amount(columns[position]) - centre) / unit).clipped(-_FARTHEST, _FARTHEST).filled(0)
+        ((_amount(columns[position]) - centre) / unit).clipped(-FARTHEST, FARTHEST).filled(0)
         for position, centre, unit in zip(step.positions, step.centres, step.units, strict=True)
     ]
     return [total(list(map(operator.mul, scaled, axis))).as_float32() for axis in step.matrix.T]

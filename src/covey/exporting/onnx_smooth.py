@@ -5,13 +5,9 @@ from onnx import TensorProto
 from scipy.linalg import block_diag
 
 from covey.exporting.onnx_graph import DOUBLE, Graph
-from covey.features.neighbours import FEWEST_LANDMARKS, Neighbours
+from covey.features.neighbours import COUNTS, FEWEST_LANDMARKS, SOFTENING, Neighbours
 from covey.model.additive import AdditiveModel
 from covey.model.heads import STEEPNESS, DeepHead, Head, KernelHead, NetworkHead
-
-# As the model format fixes them for neighbours.
-_COUNTS = (3, 12)
-_SOFTENING = 0.2
 
 
 def curve_sums(graph: Graph, curves: AdditiveModel, matrix: str) -> str:
@@ -56,11 +52,11 @@ def neighbour_columns(graph: Graph, step: Neighbours, points: str) -> str:
         distances = op("Sqrt", op("ReduceSum", op("Mul", gaps, gaps), [0], keepdims=0))
         nearest, found = graph.op_with_outputs(2, "TopK", distances, [FEWEST_LANDMARKS], largest=0)
         reach = op("Add", op("Gather", nearest, [-1]), 1e-6)
-        closeness = op("Pow", op("Add", op("Div", nearest, reach), _SOFTENING), -2.0)
-        closeness = op("Add", op("Sub", closeness, (1 + _SOFTENING) ** -2.0), 1e-9)
+        closeness = op("Pow", op("Add", op("Div", nearest, reach), SOFTENING), -2.0)
+        closeness = op("Add", op("Sub", closeness, (1 + SOFTENING) ** -2.0), 1e-9)
         shares = op("Unsqueeze", op("Mul", closeness, op("Gather", weights, found)), [1])
         sums = op("CumSum", op("Mul", op("Gather", targets, found), shares), 0)
-        means = op("Gather", op("Div", sums, op("CumSum", shares, 0)), np.subtract(_COUNTS, 1))
+        means = op("Gather", op("Div", sums, op("CumSum", shares, 0)), np.subtract(COUNTS, 1))
         return op("Concat", op("Reshape", means, [-1]), op("Gather", nearest, [0]), axis=0)
 
     return as_float32(graph, graph.row_by_row([points], around, step.n_columns))

@@ -27,9 +27,9 @@ _FEWEST_ROWS = 100
 _MOST_ROWS = 200_000  # beyond, trees see finer detail than the landmarks hold
 _ROWS_TO_SCREEN = 4000
 _LEAST_AGREEMENT = 2.0
-_COUNTS = (3, 12)
-FEWEST_LANDMARKS = max(_COUNTS) + 1
-_SOFTENING = 0.2  # of the distance at which weights end, so that no neighbour takes all
+COUNTS = (3, 12)
+FEWEST_LANDMARKS = max(COUNTS) + 1
+SOFTENING = 0.2  # of the distance at which weights end, so that no neighbour takes all
 _SHARES = np.array([0.7, 0.2, 0.1])  # of a row and its two nearest neighbours in a landmark
 _ROUGHLY = 1.0  # in training, a neighbour may be twice as far as the true one, which is far quicker
 
@@ -60,7 +60,7 @@ class Neighbours(Appending):
     @property
     def n_columns(self) -> int:
         """The number of columns that it adds."""
-        return len(_COUNTS) * self.targets.shape[1] + 1
+        return len(COUNTS) * self.targets.shape[1] + 1
 
     def reads(self) -> np.ndarray:
         """Return the positions of the columns that it reads."""
@@ -81,7 +81,7 @@ class Neighbours(Appending):
         ``(s + softening) ** -2 - (1 + softening) ** -2``.
         """
         arrays = self.landmarks, self.targets, self.weights
-        return Layer.neighbours(*arrays, _COUNTS, _SOFTENING, slack)
+        return Layer.neighbours(*arrays, COUNTS, SOFTENING, slack)
 
     @cached_property
     def _index(self) -> Layer:

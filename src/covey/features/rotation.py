@@ -15,7 +15,7 @@ from covey.rows.values import Value
 _MOST_COLUMNS = 12
 _FEWEST_VALUES = 9
 _LEAST_VARIANCE = 1e-9
-_FARTHEST = 3.0  # in halves of a column's central range, so that no outlier turns an axis
+FARTHEST = 3.0  # in halves of a column's central range, so that no outlier turns an axis
 
 
 @dataclass(frozen=True, eq=False)
@@ -46,7 +46,7 @@ class Rotation(Appending):
         """Return the coordinates, as (rows, axes) of float32."""
         with np.errstate(over="ignore"):
             scaled = (float_matrix(table, self.positions).T - self.centres) / self.units
-        return as_float32(self._mixing().apply(np.nan_to_num(scaled.clip(-_FARTHEST, _FARTHEST))))
+        return as_float32(self._mixing().apply(np.nan_to_num(scaled.clip(-FARTHEST, FARTHEST))))
 
     def columns(self, table: Features) -> list[np.ndarray]:
         """Return each coordinate."""
@@ -69,7 +69,7 @@ class Rotation(Appending):
 
 
 def _clipped(value: Value) -> Value:
-    within = value.combine(Op.AT_LEAST, -_FARTHEST).combine(Op.AT_MOST, _FARTHEST)
+    within = value.combine(Op.AT_LEAST, -FARTHEST).combine(Op.AT_MOST, FARTHEST)
     return within.combine(Op.OR_ELSE, 0.0)
 
 
