@@ -82,6 +82,12 @@ def test_so_does_an_extra_estimator_of_auto():
     assert_allclose(auto.predict_interval(ROW), auto.predict_interval(X)[:1])
 
 
+def test_a_gap_in_another_row_does_not_round_a_large_integer():
+    serials = pd.DataFrame({"serial": pd.array([None, *(2**60 + np.arange(39))], "Int64")})
+    vote = covey.VotingRegressor([("one", tree(9)), ("other", tree(2))]).fit(serials, range(40))
+    assert_array_equal(vote.predict(serials.to_dict("records")), vote.predict(serials))
+
+
 def test_a_negative_exposure_is_refused_as_in_a_batch():
     model = covey.GradientBoostingRegressor(n_estimators=2, loss="poisson", exposure_column="b")
     model.fit(X.abs(), Y.abs())

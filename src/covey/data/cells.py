@@ -19,7 +19,7 @@ MISSING = np.iinfo(np.int64).min
 """What stands for a missing value in a column of int64. It is also NumPy's NaT."""
 
 LARGEST = np.iinfo(np.int64).max
-_EXACT_IN_FLOAT64 = 2**53
+EXACT_IN_FLOAT64 = 2**53
 _HALVES_EXACT_IN_FLOAT32 = 2**22  # a threshold lies midway between two values
 
 
@@ -114,7 +114,7 @@ def _read_array(array: np.ndarray) -> Cells:
 
 def fits_float(integers: np.ndarray) -> bool:
     """Tell whether float64 holds every one of these integers exactly."""
-    return integers.itemsize < 8 or _all_within(integers, _EXACT_IN_FLOAT64)
+    return integers.itemsize < 8 or _all_within(integers, EXACT_IN_FLOAT64)
 
 
 def as_floats(array: np.ndarray) -> np.ndarray:
@@ -229,7 +229,7 @@ def _type_objects(objects: Sequence[Any]) -> Cells | None:
     if all_are(numbers.Real, Decimal, np.bool_):
         floats = np.array(objects, np.float64)
         size = np.abs(floats).max(initial=0)
-        if _EXACT_IN_FLOAT64 <= size <= LARGEST and all(item % 1 == 0 for item in objects):
+        if EXACT_IN_FLOAT64 <= size <= LARGEST and all(item % 1 == 0 for item in objects):
             return _read_array(np.array([min(int(item), LARGEST) for item in objects]))
         return Cells("number", floats)
     if all_are(dt.date, np.datetime64):

@@ -8,13 +8,12 @@ from typing import Any
 
 import numpy as np
 
-from covey.data.cells import MISSING, read_cells
+from covey.data.cells import EXACT_IN_FLOAT64, MISSING, read_cells
 from covey.data.columns import FLOAT_KINDS, Column, to_floats
 
 CellReader = Callable[[Any], float]
 
 _ODD = (KeyError, TypeError, ValueError, OverflowError)
-_EXACT_IN_FLOAT64 = 2**53
 _EPOCH = dt.datetime(1970, 1, 1)
 _EPOCH_IN_UTC = _EPOCH.replace(tzinfo=dt.UTC)
 _MICROSECOND = dt.timedelta(microseconds=1)
@@ -85,8 +84,8 @@ def _any_cell(
 def _usual_cell(column: Column, low: float, high: float, other: CellReader) -> CellReader:
     codes = column.codes
     whole_types = (int, bool) if column.kind == "boolean" else (int,)
-    least_whole = max(low, -_EXACT_IN_FLOAT64)
-    greatest_whole = min(high, _EXACT_IN_FLOAT64)
+    least_whole = max(low, -EXACT_IN_FLOAT64)
+    greatest_whole = min(high, EXACT_IN_FLOAT64)
 
     def read_number(cell: Any) -> float:
         if type(cell) is float:

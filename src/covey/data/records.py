@@ -7,6 +7,7 @@ from typing import Any
 import numpy as np
 from scipy import sparse
 
+from covey.data.cells import EXACT_IN_FLOAT64
 from covey.data.containers import iter_columns, require_columns, take_columns
 from covey.data.features import NewRows
 from covey.data.schema import column_name
@@ -54,7 +55,13 @@ def records_table(records: Sequence[Record], names: Sequence[str] | None, n_colu
         return cells.astype(float) if all(isinstance(c, float) for c in cells.flat) else cells
     import pandas as pd
 
-    return pd.DataFrame(cells, columns=list(names)).infer_objects()
+    given = pd.DataFrame(cells, columns=list(names))
+    frame = given.infer_objects()
+    for position, column in enumerate(cells.T):
+        # Beside a gap or a float, pandas would round such an integer.
+        if any(map(_is_beyond_floats, column)) and frame.dtypes.iloc[position] == np.float64:
+            frame.isetitem(position, given.iloc[:, position])
+    return frame
 
 
 def given_columns(rows: NewRows, positions: Sequence[int]) -> Iterator[Any]:
@@ -63,6 +70,10 @@ def given_columns(rows: NewRows, positions: Sequence[int]) -> Iterator[Any]:
     if (records := as_records(table)) is not None:
         table = records_array(records, rows.schema.names, rows.schema.n_columns)
     return iter_columns(take_columns(table, positions))
+
+
+def _is_beyond_floats(cell: Any) -> bool:
+    return isinstance(cell, int | np.integer) and abs(int(cell)) > EXACT_IN_FLOAT64
 
 
 def _is_record(item: Any) -> bool:
