@@ -6,6 +6,7 @@ from typing import Any, NamedTuple, Self
 
 import numpy as np
 
+from covey.data.columns import Column
 from covey.data.containers import take_rows
 from covey.data.display import counted
 from covey.data.encode import encode_features
@@ -49,7 +50,7 @@ class Teacher:
     features : Features
         The same rows as the student takes them.
     unread : tuple of int
-        The columns of free text. The student takes them as empty, and so never looks at a cell.
+        The columns of free text. In a lesson they are blank, so no tree splits on them.
     """
 
     probe: Probe
@@ -68,7 +69,7 @@ class Teacher:
             unread = tuple(at for at, column in schema.typed.items() if column.kind == "text")
         else:
             unread = find_text(probe.table, None).free
-        return cls(probe, _emptied(features, unread), unread)
+        return cls(probe, _blanked(features, unread), unread)
 
     @property
     def unread_names(self) -> tuple[str, ...]:
@@ -118,16 +119,12 @@ def _known_schema(record: FitRecord) -> Schema | None:
     return None
 
 
-def _emptied(features: Features, columns: tuple[int, ...]) -> Features:
+def _blanked(features: Features, columns: tuple[int, ...]) -> Features:
     if not columns:
         return features
     schema = features.schema
-    schema = replace(
-        schema,
-        typed={at: column for at, column in schema.typed.items() if at not in columns},
-        incomplete=schema.incomplete.union(columns),
-        empty=schema.empty.union(columns),
-    )
+    texts = {at: Column(schema.column(at).name, "text") for at in columns}
+    schema = replace(schema, typed=schema.typed | texts, incomplete=schema.incomplete.union(texts))
     blank = np.full(features.n_rows, np.nan)
     values = (blank if at in columns else features.column(at) for at in range(schema.n_columns))
     return Features(schema, tuple(values))
