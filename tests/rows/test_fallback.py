@@ -88,6 +88,12 @@ def test_a_gap_in_another_row_does_not_round_a_large_integer():
     assert_array_equal(vote.predict(serials.to_dict("records")), vote.predict(serials))
 
 
+def test_a_row_with_no_exposure_has_nothing_at_any_stage():
+    model = covey.GradientBoostingRegressor(loss="poisson", exposure_column="b", n_estimators=2)
+    model.fit(X.abs(), Y.abs())
+    assert_array_equal(list(model.staged_predict(ROW | {"b": 0})), [[0], [0]])
+
+
 def test_a_negative_exposure_is_refused_as_in_a_batch():
     model = covey.GradientBoostingRegressor(n_estimators=2, loss="poisson", exposure_column="b")
     model.fit(X.abs(), Y.abs())

@@ -18,6 +18,8 @@ def read_directions(
         by_label = dict(given.items())
         positions = find_columns(by_label, schema.labels, "monotonic_cst")
         by_position = dict(zip(positions, by_label.values(), strict=True))
+        if len(by_position) < len(by_label):
+            raise ValueError(f"monotonic_cst has a column twice, by name and by position: {given!r}.")
         given = [by_position.get(index, 0) for index in range(schema.n_columns)]
     directions = np.asarray(given, object)
     if directions.shape != (schema.n_columns,) or any(to not in (-1, 0, 1) for to in directions):
@@ -31,7 +33,7 @@ def read_directions(
         if column.kind in ("category", "text"):
             values = f"{len(column.categories):,} categories" if column.categories else "texts"
             raise ValueError(
-                f"monotonic_cst cannot apply to {column.name!r}: its {values} have no order. Give "
+                f"monotonic_cst cannot apply to {column.name!r}: its {values} are read in no order. Give "
                 "the column as numbers, or drop its constraint."
             )
     if directions.any() and classes is not None and len(classes) > 2:

@@ -29,7 +29,7 @@ from covey.store.values import Decoder, Encoder
 # With shared objects counted each time that they are used.
 MAX_OBJECTS = 10_000_000
 _FOREIGN = "skops"
-# All that a booster, a student or Auto is usually made of. The other kinds import much of scikit-learn.
+# What a booster, a student or Auto is usually made of. Other kinds import much of scikit-learn.
 _USUAL_MODULES = (
     summaries,
     population,

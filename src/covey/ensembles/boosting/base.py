@@ -367,6 +367,8 @@ class GradientBoosting(ReadsDateParts):
         raw = self.start_[None].repeat(features.n_rows, axis=0)
         if self.offsets_.positions:
             raw += self.offsets_.values(features)[:, None]
+        if exposure := self.offsets_.exposure:  # A fit's stand-in for zero depends on other rows.
+            raw[exposure.outputs(features)[:, 0] == 0] = -np.inf
         n_scores = len(self.start_)
         n_threads = resolve_jobs(self.n_jobs)
         for first in range(0, len(self.trees_), n_scores):
