@@ -77,5 +77,5 @@ def test_an_extra_estimator_needs_the_same_constraints():
 
 
 def test_a_category_cannot_be_constrained():
-    with pytest.raises(ValueError, match="'shop': its 7 categories have no order"):
+    with pytest.raises(ValueError, match="'shop': its 7 categories are read in no order"):
         covey.AutoRegressor(monotonic_cst={"shop": 1}).fit(*table(100, 0))

@@ -153,7 +153,7 @@ def test_a_warm_start_keeps_the_constraints(tmp_path):
     [
         ("Regressor", [1, 0], WAVY, "each of the 4 columns"),
         ("Regressor", {"side": 1}, WAVY, "no column 'side'"),
-        ("Regressor", {"shop": 1}, WAVY, "'shop': its 2 categories have no order"),
+        ("Regressor", {"shop": 1}, WAVY, "'shop': its 2 categories are read in no order"),
         ("Regressor", BY_NAME, X[:, :2], "a target of one column, but y has 2"),
         ("Classifier", BY_NAME, X[:, 0] % 3, "more than two classes"),
     ],

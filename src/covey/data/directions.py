@@ -19,7 +19,9 @@ def read_directions(
         positions = find_columns(by_label, schema.labels, "monotonic_cst")
         by_position = dict(zip(positions, by_label.values(), strict=True))
         if len(by_position) < len(by_label):
-            raise ValueError(f"monotonic_cst has a column twice, by name and by position: {given!r}.")
+            raise ValueError(
+                f"monotonic_cst has a column twice, by name and by position: {given!r}."
+            )
         given = [by_position.get(index, 0) for index in range(schema.n_columns)]
     directions = np.asarray(given, object)
     if directions.shape != (schema.n_columns,) or any(to not in (-1, 0, 1) for to in directions):

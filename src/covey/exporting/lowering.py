@@ -98,8 +98,10 @@ class _Lowering:
             [scale] = self.outputs(noise.node(1), table.widened([prediction]))
         if intervals.growth:
             scale *= prediction**intervals.growth
-        ends = intervals.calibration.ends(level)
-        return [(prediction + scale * end).clipped(*intervals.bounds) for end in ends]
+        steps = [scale * end for end in intervals.calibration.ends(level)]
+        if intervals.growth:  # With no exposure there is no width, even at an infinite multiple.
+            steps = [step.where(scale > 0, 0) for step in steps]
+        return [(prediction + step).clipped(*intervals.bounds) for step in steps]
 
     def _outputs(self, node: Node, table: Table[Value]) -> list[Value]:
         match node:
