@@ -185,7 +185,7 @@ def contributions(
     ----------
     model : fitted estimator
         Of covey or any other library.
-    X : table
+    X : table, dict or list of dicts
         The rows to explain.
     background : table, optional
         The rows to compare with. If given, the whole model is explained by sampling against them,

@@ -18,6 +18,8 @@ _LEAST_RUN = 1e-6  # of a logarithm: a shorter secant is lost in rounding
 
 def through_link(link: Link, shares: Shares, n_reference: int) -> Shares:
     """Share out a link of some scores, whose first rows stand for the population."""
+    if isinstance(link, Softmax) and len(shares.base) == 2:  # Only their difference counts.
+        link, shares = Logistic(1 / link.divisor), shares.times(np.array([[-1.0], [1.0]]))
     starts = _starts(shares, n_reference)
     outputs = link.apply(shares.outputs)
     at_starts = link.apply(starts.outputs)

@@ -7,6 +7,7 @@ from typing import Any
 
 import numpy as np
 
+from covey.checks.new_rows import CheckRows
 from covey.data.warnings import holding_out
 from covey.explain.parts import Part
 from covey.explain.probe import Probe
@@ -68,7 +69,7 @@ class Explainer:
         size = np.clip(_VALUES_A_BLOCK // (n_columns * len(self.whole.readout)), 1, _ROWS_A_BLOCK)
         blocks = np.array_split(np.arange(n_rows), -(-n_rows // size))
         if self.probe.table is not self.probe.features:
-            self.whole.outputs(self.probe.table)  # to warn of odd values once, as predict does
+            _warn_of_odd_values(root, self.probe.table)
         with holding_out():
             shares, errors = zip(*map(self._block, map(self.probe.take, blocks)), strict=True)
         outputs, bases, values = zip(*shares, strict=True)
@@ -177,6 +178,14 @@ def _are_in_doubt(shares: Shares, errors: np.ndarray) -> np.ndarray:
     gaps = -np.diff(sizes[order, rows], axis=0)
     is_noisy = noise > 1e-9 * sizes.max(axis=0)  # and not just rounded
     return is_noisy & ((gaps < _CLEAR_GAP * noise) & (sizes[order[1:], rows] > 0)).any(axis=0)
+
+
+def _warn_of_odd_values(root: Node, table: Any) -> None:
+    """Warn once, as predict does. Only members that encode for themselves have to be asked."""
+    if isinstance(root, Input) and root.steps and isinstance(root.steps[0], CheckRows):
+        root.steps[0].apply(table)
+    else:
+        root.outputs(table)
 
 
 def _has_clear_part(node: Node) -> bool:

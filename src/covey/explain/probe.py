@@ -12,11 +12,13 @@ from covey.data.containers import align_columns, as_table, column_names, take_ro
 from covey.data.encode import encode_features, infer_features
 from covey.data.features import Features
 from covey.data.labels import find_columns
+from covey.data.records import as_records
 from covey.data.warnings import holding_out
 from covey.explain.tables import appended, spliced
 from covey.model.description import outputs, shared_schema
 from covey.model.estimator import TableEstimator, require_fitted
 from covey.model.record import FitRecord
+from covey.model.steps import Align
 
 _CELLS_A_CALL = 1 << 21
 _ROWS_A_CALL = 1 << 15
@@ -45,7 +47,7 @@ class Probe:
     def of(cls, model: Any, X: Any) -> Self:
         """Check a model and a table, and keep the model's columns in its order."""
         require_model(model)
-        table = as_table(X)
+        table = table_for(model, X)
         owner = type(model).__name__
         if table.shape[0] == 0:
             raise ValueError("The table has no rows, so there is nothing to explain.")
@@ -138,6 +140,11 @@ class Probe:
         turns = np.ones(self.features.shape[1], np.intp)
         turns[columns] = 0
         return turns
+
+
+def table_for(model: Any, X: Any) -> Any:
+    """Return a table as it is, and a dict or a list of dicts as a table of the model's columns."""
+    return as_table(X if as_records(X) is None else Align.of(model).apply(X))
 
 
 def require_model(model: Any) -> None:

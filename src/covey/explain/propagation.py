@@ -1,6 +1,6 @@
 """Contributions node by node: found in the trees and curves, and passed on up to the output."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from typing import Any
 
@@ -50,7 +50,7 @@ def is_clear(root: Node) -> bool:
         or isinstance(node, Trees | ColumnValues)
         or (isinstance(node, Smooth) and not isinstance(node.head, NetworkHead))
         or (isinstance(node, Feed) and node.layout.place == "after")
-        for node in root.nodes()
+        for node in _descend(root)
     )
 
 
@@ -60,8 +60,15 @@ def is_curved(root: Node) -> bool:
         isinstance(node, Product)
         or (isinstance(node, Smooth) and node.head is not None)
         or (isinstance(node, Output) and isinstance(node.operation, _CURVED))
-        for node in root.nodes()
+        for node in _descend(root)
     )
+
+
+def _descend(node: Node) -> Iterator[Node]:
+    """Yield a node and all below it. Unlike `Node.nodes`, it may start below the encoding."""
+    yield node
+    for child in children_of(node):
+        yield from _descend(child)
 
 
 def n_leaves(node: Trees) -> int:
@@ -73,6 +80,8 @@ def children_of(node: Node) -> Sequence[Node]:
     """Return the children whose shares `combine` needs."""
     if isinstance(node, Sum):
         return [child for child, _ in node.weighted()]
+    if isinstance(node, Input):
+        return [node.child]
     return [child for child, _ in node.branches(np.empty(0, np.intp))]
 
 

@@ -52,7 +52,7 @@ def curve_shares(node: Smooth, table: Features, n_reference: int) -> Shares:
             outputs[rows], slopes = _network_slopes(head, sums[rows], usual)
         for own, line in zip(values, centred, strict=True):
             own[rows] = _along(slopes, line[0][rows], *line[1:]).T
-    return Shares(outputs, head.raw(usual[None])[0], values).settled()
+    return Shares(outputs, head.layer().apply(usual[None])[0], values).settled()
 
 
 def _along(

@@ -4,9 +4,9 @@ from typing import Any
 
 import numpy as np
 
-from covey.data.containers import align_columns, as_table, iter_columns
+from covey.data.containers import align_columns, iter_columns
 from covey.data.warnings import holding_out
-from covey.explain.probe import Probe, require_model
+from covey.explain.probe import Probe, require_model, table_for
 from covey.explain.reference import required_population
 from covey.model.population import Moments
 from covey.monitoring.events import column_events
@@ -29,7 +29,7 @@ def drift(model: Any, X: Any) -> Drift:
     ----------
     model : fitted estimator
         A covey model, from release 0.2 or later.
-    X : table
+    X : table, or list of dicts
         The new rows.
 
     Returns
@@ -41,7 +41,7 @@ def drift(model: Any, X: Any) -> Drift:
     population = required_population(model, "to measure drift")
     schema = population.schema
     usual = population.outputs
-    table = align_columns(as_table(X), schema.names, schema.n_columns, type(model).__name__)
+    table = align_columns(table_for(model, X), schema.names, schema.n_columns, type(model).__name__)
     if table.shape[0] == 0:
         raise ValueError("The table has no rows, so there is nothing to compare.")
     with holding_out():  # Odd values are what the result is about.
