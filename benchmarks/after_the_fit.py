@@ -3,6 +3,7 @@
     python -m benchmarks.after_the_fit reasons FOLDER TABLE ...
     python -m benchmarks.after_the_fit seeds FOLDER TABLE ...
     python -m benchmarks.after_the_fit drift FOLDER TABLE ...
+    python -m benchmarks.after_the_fit alarms
 
 FOLDER is as for `benchmarks.scoreboard`. Times are CPU seconds.
 """
@@ -11,6 +12,7 @@ import json
 import sys
 import time
 import warnings
+from collections import Counter
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
@@ -78,8 +80,61 @@ def drift(X: pl.DataFrame, y: pl.Series, is_number: bool) -> str:
     return f"{sum(alarms)} false alarms in {len(alarms)}, {sum(found)} shifts found of {len(found)}"
 
 
+def made_up(n_rows: int, rng: np.random.Generator, north: float = 0.1) -> pl.DataFrame:
+    """Draw independent rows, with a column of each kind."""
+    words = pl.Series(rng.zipf(1.5, n_rows) % 500).cast(pl.String)
+    columns = {
+        "age": rng.normal(40, 10, n_rows),
+        "income": rng.lognormal(size=n_rows),
+        "claims": rng.poisson(0.3, n_rows),
+        "score": np.where(rng.random(n_rows) < 0.1, np.nan, rng.random(n_rows)),
+        "region": rng.choice(["north", "south", "east"], n_rows, p=[north, 0.6 - north, 0.4]),
+        "day": np.datetime64("2024-01-01") + rng.integers(365, size=n_rows),
+        "id": "c" + pl.Series(rng.integers(10**12, size=n_rows)).cast(pl.String),
+        "note": "the client wrote of w" + words + " and of w" + words.shuffle(seed=0),
+    }
+    return pl.DataFrame(columns)
+
+
+def changed(rng: np.random.Generator) -> dict[str, tuple[str, pl.DataFrame]]:
+    """Return tables of 1,000 rows that each differ in one column, with its name."""
+    X = made_up(1000, rng)
+    is_early = pl.int_range(1000) < 50
+    shifts = {name: pl.col(name) + X[name].std() / 2 for name in ("age", "income", "claims")}
+    return {f"shifted {name}": (name, X.with_columns(one)) for name, one in shifts.items()} | {
+        "10% to 25%": ("region", made_up(1000, rng, north=0.25)),
+        "5% missing": ("age", X.with_columns(pl.when(~is_early).then("age"))),
+        "5% new": ("region", X.with_columns(region=pl.when(~is_early).then("region").otherwise(0))),
+    }
+
+
+def alarms(n_training: int) -> str:
+    """Count alarms on made-up tables. Forests have held-out predictions, and boosters weights."""
+    counts = Counter[str]()
+    for trial in range(N_TRIALS):
+        rng = np.random.default_rng([n_training, trial])
+        X = made_up(n_training, rng)
+        y = X["age"].to_numpy() / 10 + X["income"].to_numpy() + rng.normal(size=n_training)
+        if trial % 2:
+            model = covey.RandomForestRegressor(15, max_depth=8, oob_score=True, random_state=0)
+            model.fit(X, y)
+        else:
+            model = covey.GradientBoostingClassifier(n_estimators=15, random_state=0)
+            model.fit(X, y > 6, sample_weight=X["income"])
+        for size in (10, 100, 1000, 10_000, *[200_000] * (trial < N_TRIALS // 5)):
+            result = covey.drift(model, made_up(size, rng))
+            counts["unchanged"] += 1
+            counts["false alarms"] += bool(result.drifted) or result.prediction.drifted
+        for change, (name, table) in changed(rng).items():
+            counts[change] += name in covey.drift(model, table).drifted
+    return ", ".join(f"{name} {count}" for name, count in counts.items())
+
+
 if __name__ == "__main__":
-    warnings.simplefilter("ignore", covey.DataWarning)
-    measure = {"reasons": reasons, "seeds": seeds, "drift": drift}[sys.argv[1]]
+    warnings.simplefilter("ignore", UserWarning)
+    if sys.argv[1] == "alarms":
+        for n_rows in (100, 300, 1000, 10_000):
+            print(n_rows, alarms(n_rows), flush=True)
     for table in sys.argv[3:]:
+        measure = {"reasons": reasons, "seeds": seeds, "drift": drift}[sys.argv[1]]
         print(table, measure(*load(Path(sys.argv[2]), table)), flush=True)

@@ -32,6 +32,32 @@ def test_a_file_of_one_row_gets_the_reasons_that_it_has_in_the_library(cli, path
     assert cli("predict", path, "one.csv", "--reasons", 0).status == 2
 
 
+def test_the_command_says_what_the_effects_are_on(cli, path):
+    assert "probability of the likeliest" in cli("predict", path, PENGUINS, "--reasons", 1).err
+    covey.save(covey.GradientBoostingClassifier(n_estimators=2).fit(X, X["sex"]), "sex")
+    assert f"raw score of {X['sex'].max()!r}" in cli("predict", "sex", PENGUINS, "--reasons", 1).err
+
+
+@pytest.mark.parametrize("y", [TABLE["species"], TABLE["species"] == "Adelie", X["body_mass_g"]])
+def test_a_score_on_training_rows_is_warned_of(cli, y):
+    tree = covey.DecisionTreeRegressor if y.dtype.is_numeric() else covey.DecisionTreeClassifier
+    table = X.with_columns(y=y).sample(fraction=1, shuffle=True, seed=0)
+    for name, rows in {"early": table[:100], "even": table[::2]}.items():
+        covey.save(tree(max_depth=2).fit(rows.drop("y"), rows["y"]), name)
+    for name, rows in {"odd": table[1::2], "own": table[:100]}.items():
+        rows.write_csv(f"{name}.csv")
+
+    def warned(*arguments):
+        result = cli(*arguments, "--target", "y", "--resamples", 99, "--json").json
+        return [text.split(",")[0] for text in result["warnings"] if "flatters" in text]
+
+    assert warned("evaluate", "early", "own.csv") == ["The model was fitted on these rows"]
+    assert warned("evaluate", "even", "odd.csv") == []
+    assert warned("compare", "even", "early", "odd.csv") == [
+        "The second model was fitted on some of these rows"
+    ]
+
+
 def test_drift_is_printed_drawn_and_given_as_json(cli, path, tmp_path):
     X.with_columns(pl.col("body_mass_g") + 800).write_csv("new.csv")
     result = cli("drift", path, "new.csv", "--json", "--figure", "drift.png").json

@@ -1,5 +1,7 @@
 """A row's contributions against the summary of training that its model keeps."""
 
+from functools import partial
+
 import numpy as np
 import pandas as pd
 import polars as pl
@@ -15,9 +17,14 @@ from sklearn.preprocessing import OneHotEncoder
 import covey
 from covey import GradientBoostingClassifier as BoostedClasses
 from covey import GradientBoostingRegressor as Boosted
-from covey.explain import population
+from covey.data.encode import infer_features
+from covey.explain import population, sampling
 from covey.explain.links import through_link
 from covey.explain.shares import Shares, through
+from covey.explain.smooth import curve_shares
+from covey.model.additive import AdditiveModel
+from covey.model.heads import DeepHead, KernelHead
+from covey.model.leaves import Smooth
 from covey.model.operations import Exp, Logistic, Softmax
 from tests.explain.tables import labels_of, linear_table, mixed_table
 from tests.explain.test_contributions import FEW, assert_adds_up
@@ -48,6 +55,61 @@ def test_a_rows_values_are_the_same_alone_in_any_batch_and_after_saving(auto, tm
         some = covey.contributions(loaded, pl.from_pandas(X.iloc[rows]), random_state=5)
         np.testing.assert_allclose(some.values, result.values[rows], atol=1e-10)
         assert some.base == pytest.approx(result.base, abs=1e-12)
+
+
+def test_a_dict_has_the_values_of_its_row(auto):
+    rows = pl.from_pandas(X.iloc[np.flatnonzero(X["size"].isna())[0] :][:3])
+    vote = covey.VotingRegressor([("a", Boosted(**FEW)), ("b", Boosted(date_parts=False, **FEW))])
+    for model in (auto, vote.fit(X, Y)):
+        expected = covey.contributions(model, rows).values
+        np.testing.assert_allclose(covey.contributions(model, rows.to_dicts()).values, expected)
+        alone = covey.contributions(model, rows.row(0, named=True) | {"other": 1})
+        np.testing.assert_allclose(alone.values, expected[:1])
+    assert covey.drift(auto, rows.to_dicts()).to_dict() == covey.drift(auto, rows).to_dict()
+
+
+@pytest.mark.parametrize("kind", ["kernel", "network"])
+def test_a_head_passes_on_the_shares_of_its_curves(kind):
+    rng = np.random.default_rng(0)
+    heights = np.array([[-9.0, 0], [9, 0], [0, -9], [0, 9]])
+    knots = np.array([-9.0, 9, -9, 9])
+    curves = AdditiveModel(
+        np.zeros(2), np.arange(2), np.array([0, 2, 4]), knots, heights, np.zeros((2, 2))
+    )
+    head = DeepHead((rng.normal(size=(2, 1)),), (np.ones(1),))
+    if kind == "kernel":
+        head = KernelHead(rng.normal(size=(5, 2)), rng.normal(size=(5, 1)), np.ones(1))
+    rows = np.column_stack([rng.normal(size=20), np.full(20, 0.5)])
+    node = Smooth(curves, head)
+    shares = curve_shares(node, infer_features(rows), 10)
+    usual = node.outputs(infer_features(rows[:10].mean(axis=0)[None]))
+    np.testing.assert_allclose(shares.values[0], node.outputs(infer_features(rows)) - usual)
+    np.testing.assert_allclose(shares.values[1], 0, atol=1e-12)
+
+
+def test_a_bag_of_sampled_members_that_drew_their_columns():
+    member = covey.AdaBoostRegressor(n_estimators=3)
+    bag = covey.BaggingRegressor(member, n_estimators=2, max_features=3, random_state=0).fit(X, Y)
+    assert_adds_up(covey.contributions(bag, X[:3], n_samples=2), bag.predict(X[:3]))
+
+
+def test_odd_values_are_warned_of_once():
+    members = [("line", make_pipeline(make_column_transformer(("passthrough", ["id"])), Ridge()))]
+    model = covey.AutoRegressor(extra_estimators=members, **QUICK).fit(X[:100], Y[:100])
+    with pytest.warns(covey.DataWarning, match="1 in 'town'") as caught:
+        covey.contributions(model, X[:1].assign(town="Ur"), n_samples=2)
+    assert len(caught) == 1
+
+
+@pytest.mark.parametrize("container", [np.asarray, sparse.csr_array, pl.DataFrame])
+def test_samples_that_share_a_call_give_the_values_of_separate_calls(container, monkeypatch):
+    X, y = linear_table(100)
+    model = covey.AdaBoostRegressor(**FEW)
+    vote = covey.VotingRegressor([("a", model), ("b", Ridge())]).fit(container(X), y)
+    explain = partial(covey.contributions, vote, container(X[:3]), background=container(X[:6]))
+    together = explain(n_samples=6)
+    monkeypatch.setattr(sampling, "_CELLS_TOGETHER", 0)
+    np.testing.assert_allclose(together.values, explain(n_samples=6).values, atol=1e-12)
 
 
 def test_the_base_is_the_usual_probability_and_values_are_near_the_sampled_ones(auto):
@@ -184,7 +246,9 @@ def test_a_member_that_refuses_made_up_rows_is_compared_with_the_given_ones():
     assert covey.drift(vote, table).columns[0] == "code"
 
 
-@pytest.mark.parametrize(("link", "width"), [(Exp(), 1), (Logistic(2), 1), (Softmax(2), 3)])
+@pytest.mark.parametrize(
+    ("link", "width"), [(Exp(), 1), (Logistic(2), 1), (Softmax(0.5), 2), (Softmax(2), 3)]
+)
 def test_a_link_of_a_sum_is_shared_out_nearly_as_by_the_definition(link, width):
     values = np.random.default_rng(0).normal(size=(3, 256, width)) * [[[1.0]], [[0.5]], [[0.2]]]
     values -= values.mean(axis=1, keepdims=True)

@@ -52,6 +52,7 @@ def test_shaps_plots_take_the_converted_result():
     result = explained(Y)
     converted = result.to_shap()
     np.testing.assert_allclose(converted.base_values + converted.values.sum(1), result.output)
+    assert converted.display_data[0, list(X).index("day")] == str(X["day"][0].date())
     ax = shap.plots.waterfall(converted[0], show=False)
     assert any(
         f"{X['town'][0]} = town" in text.get_text() for text in ax.figure.axes[0].get_yticklabels()

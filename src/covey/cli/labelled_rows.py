@@ -15,8 +15,9 @@ from covey.data.files.conversion import ColumnType
 from covey.data.files.names import quote, quote_all
 from covey.data.files.options import ReadOptions
 from covey.data.files.reader import TableFile, open_table
-from covey.data.training import prepare
+from covey.data.training import TrainingData, prepare
 from covey.data.warnings import counts_ignored, warn
+from covey.held_out.provenance import row_overlap
 from covey.inference.metrics import METRICS, Metric
 from covey.inference.scores import Score
 from covey.model.description import describe
@@ -69,6 +70,9 @@ class LabelledRows:
         elif setup.positive is not None:
             raise ValueError("--positive is for classes, and this model predicts numbers. Drop it.")
         self._outputs: dict[str, list[Any]] = {}
+        names = ["The model"] if len(files) == 1 else ["The first model", "The second model"]
+        for name, model, X in zip(names, self._models, self._X, strict=True):
+            self._warn_if_seen(model, X, name)
 
     def usual_metrics(self) -> list[str]:
         """Return the metric of the first model's fit, and others that suit these rows."""
@@ -127,6 +131,18 @@ class LabelledRows:
             **options,
         )
         return self._with_own_baseline(result, metric) if isinstance(result, Score) else result
+
+    def _warn_if_seen(self, model: Any, X: pl.DataFrame, name: str) -> None:
+        y = self.y.to_numpy()
+        classes = None
+        if self._labels:
+            own = dict(zip(label_texts(model.classes_), model.classes_.tolist(), strict=True))
+            texts, y = np.unique(y, return_inverse=True)
+            classes = np.array([own.get(text, text) for text in texts], object)
+        overlap = row_overlap(model, TrainingData(X, y, classes, None, None, None, None, len(y)))
+        if overlap.is_training_table or overlap.overlaps:
+            some = "these rows" if overlap.found[overlap.checked].all() else "some of these rows"
+            warn(f"{name} was fitted on {some}, so its score flatters it. Give rows that are new.")
 
     def _with_own_baseline(self, score: Score, metric: Metric) -> Score:
         """Let the baseline know the exposure and the offset, as the model does."""

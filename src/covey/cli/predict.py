@@ -25,6 +25,7 @@ from covey.data.files.reader import open_table
 from covey.data.files.words import flattened
 from covey.data.files.writer import output_suffix, write_csv, write_table
 from covey.data.warnings import CountWarning, warn, warn_of_counts
+from covey.explain.contributions import subject_of_reasons
 from covey.model.record import FitRecord
 
 
@@ -77,6 +78,8 @@ def run(
             else:
                 _write(pieces, output, escape)
         n_rows = pieces.n_rows
+    if added.n_reasons:
+        say(f"A reason's effect is on the {subject_of_reasons(model)}.", stderr=True)
     if output:
         say(f"Wrote {counted(n_rows, 'row')} to {output}.", stderr=True)
 

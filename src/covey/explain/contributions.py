@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 
 from covey._parallel import resolve_jobs
-from covey.data.display import counted
+from covey.data.display import counted, shortened
 from covey.data.features import Features, float_columns
 from covey.data.parameters import integer, one_of
 from covey.data.warnings import holding_out, repr_listing
@@ -15,11 +15,12 @@ from covey.explain.parts import Part
 from covey.explain.population import Explainer
 from covey.explain.probe import Probe
 from covey.explain.reasons import Reasons, largest
-from covey.explain.text import Tabular, cell_text, cell_values, output_names
+from covey.explain.text import Tabular, cell_text, cell_values, output_names, value_texts
 from covey.model.description import Description, describe
 from covey.resampling.seeds import RandomState, resolve_seed
 
 _MOST_PRINTED = 30
+_WIDEST_CELL = 40
 _METHODS = {
     "tree": "Exact Shapley values (TreeSHAP)",
     "propagation": "Found in the trees and curves, against {}, and passed on to the output",
@@ -105,9 +106,9 @@ class Contributions(Tabular):
             if self._labels is None:
                 raise ValueError(f"The model has {len(keys)} outputs. Give one's number as label.")
             likeliest = values[np.arange(len(values)), :, self.output.argmax(axis=1)]
-            return largest(likeliest, self.columns, k, f"{self.scale} of the likeliest class")
+            return largest(likeliest, self.columns, k, _subject(self.scale, keys))
         at = len(keys) - 1 if label is None else keys.index(label)
-        subject = self.scale if len(keys) == 1 else f"{self.scale} of {keys[at]!r}"
+        subject = _subject(self.scale, keys, label)
         return largest(values[..., at], self.columns, k, subject)
 
     def to_shap(self) -> Any:
@@ -119,7 +120,9 @@ class Contributions(Tabular):
         shown = np.empty(features.shape, object)
         for at, column in enumerate(features.schema.columns):
             cells = cell_values(column, features.column(at))
-            shown[:, at] = cells.astype(str) if cells.dtype.kind in "bmM" else cells
+            if column.kind != "number":
+                cells = np.array([shortened(text, _WIDEST_CELL) for text in value_texts(cells)])
+            shown[:, at] = cells
         classes = self.classes if self.values.ndim == 3 else None
         return shap.Explanation(
             self.values,
@@ -238,6 +241,21 @@ def contributions(
 def is_sum_of_trees(model: Any, X: Any) -> bool:
     """Tell whether a model is explained with no other rows, and no summary of any."""
     return not plan(_whole(Probe.of(model, X)))[1]
+
+
+def subject_of_reasons(model: Any) -> str:
+    """Name what `Contributions.top` explains by default, of classes or of one number."""
+    description = describe(model)
+    classes = description.classes
+    return _subject(_scale(description), [0] if classes is None else classes.tolist())
+
+
+def _subject(scale: str, keys: list[Any], label: Any = None) -> str:
+    if len(keys) == 1:
+        return scale
+    if label is None and len(keys) > 2:
+        return f"{scale} of the likeliest class"
+    return f"{scale} of {keys[-1 if label is None else keys.index(label)]!r}"
 
 
 def _whole(probe: Probe) -> Part:

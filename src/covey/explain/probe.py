@@ -126,7 +126,8 @@ class Probe:
         size = self.rows_a_call()
         for start in range(0, len(rows), size):
             part = slice(start, start + size)
-            yield rows[part], spliced(self.table, rows[part], donors[part], turns, steps[part])
+            own = turns if turns.ndim == 1 else turns[:, part]
+            yield rows[part], spliced(self.table, rows[part], donors[part], own, steps[part])
 
     def rows_a_call(self) -> int:
         """Return how many rows are enough to hide the cost of a call, and still fit in memory."""

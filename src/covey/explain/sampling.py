@@ -1,8 +1,8 @@
 """Shapley values of any function of a row, estimated along random orders of its columns."""
 
-from collections.abc import Callable
-from functools import partial
-from typing import Any
+from collections.abc import Callable, Iterator
+from itertools import islice
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -22,6 +22,29 @@ _FEWEST_STARTS = 8
 _MANY_COLUMNS = 150
 _FEWEST_A_ROW = 4
 _MOST_PREDICTIONS = 500_000
+_CELLS_TOGETHER = 1 << 20
+
+
+class _Walk(NamedTuple):
+    """The way from a ``start`` to the ``explained`` rows, through the columns in some ``order``.
+
+    It stops at the pairs of ``rows`` and ``steps`` where a cell differs from the start's.
+    """
+
+    explained: np.ndarray
+    start: int
+    at_start: np.ndarray
+    order: np.ndarray
+    rows: np.ndarray
+    steps: np.ndarray
+
+    def changes(self, after: np.ndarray) -> np.ndarray:
+        """Return the change that each column brings to each row, from the outputs at the stops."""
+        before = np.roll(after, 1, axis=0)
+        before[np.diff(self.rows, prepend=-1) > 0] = self.at_start
+        changes = np.zeros((len(self.explained), len(self.order), len(self.at_start)))
+        changes[self.rows, self.order[self.steps]] = after - before
+        return changes
 
 
 def sampled_values(
@@ -50,14 +73,21 @@ def sampled_values(
     turns = permutation(probe.n_rows, derive_seed(seed, _TURNS)) % n_turns
     mean, squares = np.zeros((2, probe.n_rows, n_columns, at_start.shape[1]))
     unit = unit_of(at_start)  # keeps the squares in range
-    for sample, output in enumerate(at_start):
+
+    def walks() -> Iterator[_Walk]:
+        for sample, output in enumerate(at_start):
+            rows = np.flatnonzero(turns == sample % n_turns)
+            start = probe.n_rows + sample
+            differs = np.column_stack([differ(c[rows], c[start]) for c in cells])
+            order = permutation(n_columns, derive_seed(seed, _ORDERS), sample).astype(np.intp)
+            for way in (order, order[::-1]):
+                yield _Walk(rows, start, output, way, *np.nonzero(differs[:, way]))
+
+    changes = _changes(function, both, walks(), probe.n_rows)
+    for sample in range(len(at_start)):
         n_done, turn = divmod(sample, n_turns)
         rows = np.flatnonzero(turns == turn)
-        start = probe.n_rows + sample
-        differs = np.column_stack([differ(c[rows], c[start]) for c in cells])
-        order = permutation(n_columns, derive_seed(seed, _ORDERS), sample).astype(np.intp)
-        walk = partial(_walk, function, both, rows, start, output, differs)
-        deviation = (walk(order) + walk(order[::-1])) / 2 + offsets[sample] - mean[rows]
+        deviation = (next(changes) + next(changes)) / 2 + offsets[sample] - mean[rows]
         mean[rows] += deviation / (n_done + 1)
         squares[rows] += (deviation / unit) ** 2 * (n_done / (n_done + 1))
     n = np.bincount(np.arange(len(at_start)) % n_turns)[turns, None, None]
@@ -83,26 +113,21 @@ def _n_turns(probe: Probe) -> int:
     return min(-(-n_predictions // _MOST_PREDICTIONS), n_starts // _FEWEST_A_ROW)
 
 
-def _walk(
-    function: Function,
-    both: Probe,
-    explained: np.ndarray,
-    start: int,
-    at_start: np.ndarray,
-    differs: np.ndarray,
-    order: np.ndarray,
-) -> np.ndarray:
-    """Return the change that each column brings to each row. Equal cells are not asked about."""
-    changes = np.zeros((*differs.shape, len(at_start)))
-    rows, steps = np.nonzero(differs[:, order])
-    if len(rows):
-        starts = np.full_like(rows, start)
-        tables = both.variations(starts, explained[rows], np.argsort(order), steps)
-        after = np.concatenate([function(table) for _, table in tables])
-        before = np.roll(after, 1, axis=0)
-        before[np.diff(rows, prepend=-1) > 0] = at_start
-        changes[rows, order[steps]] = after - before
-    return changes
+def _changes(
+    function: Function, both: Probe, walks: Iterator[_Walk], n_rows: int
+) -> Iterator[np.ndarray]:
+    """Yield each walk's changes. For a few rows, many walks share the fixed cost of a call."""
+    size = max(1, _CELLS_TOGETHER // (n_rows * both.features.shape[1] ** 2))
+    while some := list(islice(walks, size)):
+        lengths = [len(walk.steps) for walk in some]
+        starts = np.repeat([walk.start for walk in some], lengths)
+        donors = np.concatenate([walk.explained[walk.rows] for walk in some])
+        steps = np.concatenate([walk.steps for walk in some])
+        turns = np.argsort([walk.order for walk in some]).T
+        turns = turns[:, 0] if len(some) == 1 else turns.repeat(lengths, axis=1)
+        each = [function(table) for _, table in both.variations(starts, donors, turns, steps)]
+        after = np.concatenate([np.empty((0, len(some[0].at_start))), *each])
+        yield from map(_Walk.changes, some, np.split(after, np.cumsum(lengths)[:-1]))
 
 
 def _representatives(function: Function, background: Probe, n: int, seed: int) -> np.ndarray:

@@ -18,21 +18,25 @@ def spliced(
     """Return ``rows`` of a table, with some of their cells taken from the rows ``donors``.
 
     In new row ``i``, column ``j`` is the donor's if ``turns[j] <= steps[i]``. Since no value is
-    made up, every column keeps its type.
+    made up, every column keeps its type. ``turns[j]`` may also have an entry for each new row.
     """
     if isinstance(table, Features):
         return Features(table.schema, spliced(table.values, rows, donors, turns, steps))
+    turns = turns.reshape(len(turns), -1)
     if sparse.issparse(table):
-        own = _some_entries(table[rows], lambda row, column: turns[column] > steps[row])
-        given = _some_entries(table[donors], lambda row, column: turns[column] <= steps[row])
+        turns = np.broadcast_to(turns, (len(turns), len(rows)))
+        own = _some_entries(table[rows], lambda row, column: turns[column, row] > steps[row])
+        given = _some_entries(table[donors], lambda row, column: turns[column, row] <= steps[row])
         return own + given
-    last = steps.max()
-    sources = [rows if turn > last else np.where(turn <= steps, donors, rows) for turn in turns]
+    changed = np.flatnonzero(turns.min(axis=1) <= steps.max())
+    sources = [rows] * len(turns)
+    for index in changed:
+        sources[index] = np.where(turns[index] <= steps, donors, rows)
     if isinstance(table, tuple):
         return tuple(column[source] for column, source in zip(table, sources, strict=True))
     if isinstance(table, np.ndarray):
         result = table[rows]
-        for index in np.flatnonzero(turns <= last):
+        for index in changed:
             result[:, index] = table[sources[index], index]
         return result
     if is_pandas_dataframe(table):

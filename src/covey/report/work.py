@@ -38,11 +38,12 @@ _TIMED_ROWS = 64
 
 @dataclass(frozen=True)
 class Work:
-    """The seconds of the model's fit, of a copy's on the same rows, and of predicting one row."""
+    """The seconds of the model's fit, of a copy's on the same rows, and of one row from each."""
 
     fit: float
     copy: float
     row: float
+    copy_row: float
 
     @classmethod
     def of(cls, model: Any, data: TrainingData) -> Self:
@@ -57,23 +58,25 @@ class Work:
         if any(isinstance(node, Opaque) for node in nodes):
             row = max(row, _timed_row(model, data))
         copy = fit
+        copy_row = row
         if description.method == "auto":
             n_models = max(Counter(member.name for member in members_of(model)).values())
             copy = fit / n_models
+            copy_row = max(row / n_models, *(own for _, own in costs))  # Texts are read just once.
             fit = min(copy * (record.params["cv"] + 1), record.parameters["time_limit"] or math.inf)
         elif description.method == "stack":
             fit *= 5
             copy = copy if record.parameters["final_estimator"] is None else fit
-        return cls(fit, copy * data.n_rows / n_rows, row)
+        return cls(fit, copy * data.n_rows / n_rows, row, copy_row)
 
     def allowance(self, task: str) -> float:
         """Return the seconds that a task may take."""
         seconds, share = _ALLOWANCES[task]
         return seconds + share * self.fit
 
-    def predictions(self, task: str) -> int:
+    def predictions(self, task: str, by_copies: bool = False) -> int:
         """Return how many rows a task may predict."""
-        return int(self.allowance(task) / self.row)
+        return int(self.allowance(task) / (self.copy_row if by_copies else self.row))
 
 
 def _smooth_costs(node: Smooth, n_rows: int, width: float) -> tuple[float, float]:

@@ -72,7 +72,7 @@ def rank_columns(evidence: Evidence) -> Ranking | None:
     if not (candidates and len(evidence.learnt)):
         return None
     n_given = sum(one.data.n_rows for one in candidates)
-    allowed = evidence.work.predictions("importances")
+    allowed = evidence.work.predictions("importances", by_copies=evidence.basis != "new")
     n_columns = int(np.clip(allowed // min(n_given, _ENOUGH_ROWS), _FEWEST_COLUMNS, _MOST_COLUMNS))
     columns = _promising(candidates[-1], evidence.learnt, n_columns, evidence.seed)
     n_rows = min(n_given, int(np.clip(allowed // len(columns), _ENOUGH_ROWS // 2, _MOST_ROWS)))
