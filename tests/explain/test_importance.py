@@ -171,7 +171,9 @@ def test_auto_is_judged_by_its_own_metric_in_the_users_columns():
     explained = covey.contributions(model, NEW[:2], n_samples=2)
     sums = explained.base + explained.values.sum(axis=1)
     np.testing.assert_allclose(sums, model.predict_proba(NEW[:2])[:, 1])
-    assert "against training rows" in str(explained)
+    assert "against the training population" in str(explained)
+    del model.population_  # as in release 0.1
+    assert "against training rows" in str(covey.contributions(model, NEW[:2], n_samples=2))
     with pytest.raises(ValueError, match="Pass typical rows"):
         covey.contributions(pickle.loads(pickle.dumps(model)), NEW[:2])
 

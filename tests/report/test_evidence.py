@@ -10,6 +10,7 @@ from sklearn.neighbors import KNeighborsRegressor
 import covey
 from covey.report.evidence import gather
 from covey.report.rows import read_rows
+from covey.report.work import Work
 
 RNG = np.random.default_rng(0)
 ALL_X, ALL_Y = RNG.normal(size=(5000, 2)), RNG.normal(size=5000)
@@ -144,3 +145,11 @@ def test_weights_of_the_fit_are_kept_with_their_zeros():
     evidence = judged(forest(oob_score=True).fit(X, Y, weights), X, Y)
     assert evidence.basis == "held_out"
     np.testing.assert_allclose(evidence.data.weights, weights[weights > 0] / 1.5, rtol=0.01)
+
+
+@pytest.mark.long
+def test_an_auto_models_copy_is_reckoned_cheaper_to_ask_than_all_its_folds():
+    y = np.sign(X.prod(axis=1)) + Y / 10
+    model = covey.AutoRegressor(random_state=0, n_jobs=1).fit(X, y)
+    work = Work.of(model, read_rows(model, X, y))
+    assert work.predictions("importances", by_copies=True) > 2 * work.predictions("importances")

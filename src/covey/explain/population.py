@@ -7,7 +7,6 @@ from typing import Any
 
 import numpy as np
 
-from covey.checks.new_rows import CheckRows
 from covey.data.warnings import holding_out
 from covey.explain.parts import Part
 from covey.explain.probe import Probe
@@ -69,7 +68,7 @@ class Explainer:
         size = np.clip(_VALUES_A_BLOCK // (n_columns * len(self.whole.readout)), 1, _ROWS_A_BLOCK)
         blocks = np.array_split(np.arange(n_rows), -(-n_rows // size))
         if self.probe.table is not self.probe.features:
-            _warn_of_odd_values(root, self.probe.table)
+            self._warn_of_odd_values()
         with holding_out():
             shares, errors = zip(*map(self._block, map(self.probe.take, blocks)), strict=True)
         outputs, bases, values = zip(*shares, strict=True)
@@ -80,6 +79,14 @@ class Explainer:
             return Explained(joined, None, "tree" if is_exact else "propagation", _AGAINST)
         method = "mixed" if _has_clear_part(root) else "sampling"
         return Explained(joined, np.concatenate(errors, axis=1), method, _AGAINST)
+
+    def _warn_of_odd_values(self) -> None:
+        """Warn once, as predict does. Auto does so in its first step, and need not predict."""
+        root = self.whole.node
+        if isinstance(root, Input) and describe(self.probe.model).method == "auto":
+            root.steps[0].apply(self.probe.table)
+        else:
+            root.outputs(self.probe.table)
 
     @cached_property
     def _most_leaves(self) -> float:
@@ -178,14 +185,6 @@ def _are_in_doubt(shares: Shares, errors: np.ndarray) -> np.ndarray:
     gaps = -np.diff(sizes[order, rows], axis=0)
     is_noisy = noise > 1e-9 * sizes.max(axis=0)  # and not just rounded
     return is_noisy & ((gaps < _CLEAR_GAP * noise) & (sizes[order[1:], rows] > 0)).any(axis=0)
-
-
-def _warn_of_odd_values(root: Node, table: Any) -> None:
-    """Warn once, as predict does. Only members that encode for themselves have to be asked."""
-    if isinstance(root, Input) and root.steps and isinstance(root.steps[0], CheckRows):
-        root.steps[0].apply(table)
-    else:
-        root.outputs(table)
 
 
 def _has_clear_part(node: Node) -> bool:

@@ -5,7 +5,7 @@ from typing import Any
 import numpy as np
 
 from covey.data.containers import align_columns, iter_columns
-from covey.data.warnings import holding_out
+from covey.data.warnings import holding_out, warn
 from covey.explain.probe import Probe, require_model, table_for
 from covey.explain.reference import required_population
 from covey.model.population import Moments
@@ -59,6 +59,11 @@ def drift(model: Any, X: Any) -> Drift:
     adjusted = np.minimum(n_tests * np.array(p_values), 1)
     names = tuple(probe.names[at] for at in order)
     drifted = [names[at] for at in np.flatnonzero(adjusted < _FALSE_ALARMS)]
+    if drifted and "groups" in probe.record.roles:
+        warn(
+            "The model was fitted on groups of related rows, and these tests take rows to be "
+            "independent. A column that is alike within each group may be flagged by chance."
+        )
     prediction = None
     if usual is not None and moved is not None:
         p_value = min(n_tests * moved.p_value, 1.0)
