@@ -68,7 +68,7 @@ class Explainer:
         size = np.clip(_VALUES_A_BLOCK // (n_columns * len(self.whole.readout)), 1, _ROWS_A_BLOCK)
         blocks = np.array_split(np.arange(n_rows), -(-n_rows // size))
         if self.probe.table is not self.probe.features:
-            self.whole.outputs(self.probe.table)  # to warn of odd values once, as predict does
+            self._warn_of_odd_values()
         with holding_out():
             shares, errors = zip(*map(self._block, map(self.probe.take, blocks)), strict=True)
         outputs, bases, values = zip(*shares, strict=True)
@@ -79,6 +79,14 @@ class Explainer:
             return Explained(joined, None, "tree" if is_exact else "propagation", _AGAINST)
         method = "mixed" if _has_clear_part(root) else "sampling"
         return Explained(joined, np.concatenate(errors, axis=1), method, _AGAINST)
+
+    def _warn_of_odd_values(self) -> None:
+        """Warn once, as predict does. Auto does so in its first step, and need not predict."""
+        root = self.whole.node
+        if isinstance(root, Input) and describe(self.probe.model).method == "auto":
+            root.steps[0].apply(self.probe.table)
+        else:
+            root.outputs(self.probe.table)
 
     @cached_property
     def _most_leaves(self) -> float:
