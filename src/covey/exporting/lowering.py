@@ -100,7 +100,7 @@ class _Lowering:
             scale *= prediction**intervals.growth
         steps = [scale * end for end in intervals.calibration.ends(level)]
         if intervals.growth:  # With no exposure there is no width, even at an infinite multiple.
-            steps = [step.where(scale > 0, 0) for step in steps]
+            steps = [step.where(scale.equals(0), 0) for step in steps]
         return [(prediction + step).clipped(*intervals.bounds) for step in steps]
 
     def _outputs(self, node: Node, table: Table[Value]) -> list[Value]:

@@ -103,6 +103,7 @@ def test_pairwise_trees_cannot_learn_three_columns_at_once():
         ({"monotonic_cst": {"z": 1}}, "no column 'z'"),
         ({"monotonic_cst": {"kind": 1}}, "categories are read in no order"),
         ({"monotonic_cst": {"x": 1}}, "more than two classes"),
+        ({"monotonic_cst": {"x": 1, 1: -1}}, "a column twice"),
         ({"monotonic_cst": [[1], 0]}, "-1, 0 or 1"),
         ({"interaction_cst": [[True, False]]}, "no column True"),
         ({"interaction_cst": ["kind", "x"]}, "list of lists"),
