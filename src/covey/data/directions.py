@@ -35,8 +35,8 @@ def read_directions(
         if column.kind in ("category", "text"):
             values = f"{len(column.categories):,} categories" if column.categories else "texts"
             raise ValueError(
-                f"monotonic_cst cannot apply to {column.name!r}: its {values} are read in no order. "
-                "Give the column as numbers, or drop its constraint."
+                f"monotonic_cst cannot apply to {column.name!r}: its {values} are read in no "
+                "order. Give the column as numbers, or drop its constraint."
             )
     if directions.any() and classes is not None and len(classes) > 2:
         raise ValueError("monotonic_cst has no meaning for more than two classes.")
