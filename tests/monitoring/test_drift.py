@@ -114,14 +114,6 @@ def test_unchanged_rows_seldom_raise_an_alarm(n_training, n_new):
     assert alarms <= 1
 
 
-def test_an_alarm_comes_with_a_caution_if_the_fit_had_groups():
-    booster = covey.GradientBoostingRegressor(**FEW)
-    booster.fit(NEW, target(NEW), groups=np.arange(len(NEW)) // 10)
-    assert covey.drift(booster, NEW).drifted == []
-    with pytest.warns(covey.DataWarning, match="flagged by chance"):
-        covey.drift(booster, NEW.assign(age=NEW["age"] + 10))
-
-
 def test_a_change_in_the_words_of_a_text_is_found():
     def reviews(seed, last):
         words = np.random.default_rng(seed).choice(["the", "bed", "was", "fine", last], (500, 9))

@@ -79,6 +79,32 @@ class Moments:
         return cls(unit * scaled.mean(axis=0), unit * scaled.std(axis=0), len(outputs), is_held_out)
 
 
+@dataclass(frozen=True, eq=False)
+class Grouping:
+    """How large a fit's groups were, and how alike their rows, as correlations from 0 to 1.
+
+    Attributes
+    ----------
+    n_rows : int
+        The number of rows in the whole table.
+    size : float
+        The size of a row's group in that table, on average over the rows.
+    columns : ndarray of shape (columns, 2)
+        The likeness of each column's being missing, and that of its values.
+    outputs : float
+        That of the predictions.
+    """
+
+    n_rows: int
+    size: float
+    columns: np.ndarray
+    outputs: float
+
+    def size_in_sample(self, n_rows: int) -> float:
+        """Return what ``size`` comes to among so many of the table's rows, drawn at random."""
+        return 1 + (self.size - 1) * (n_rows - 1) / (self.n_rows - 1)
+
+
 @dataclass(frozen=True, eq=False, repr=False)
 class Population:
     """A summary of a random sample of the training rows, each of which counts once.
@@ -97,6 +123,8 @@ class Population:
         The `Tally` of each category and text, by its position.
     outputs : Moments or None
         Of the predictions or probabilities; None if the model could not give any.
+    grouping : Grouping or None
+        None if the rows are taken to be independent.
     """
 
     schema: Schema
@@ -104,6 +132,7 @@ class Population:
     histograms: Histograms
     tallies: dict[int, Tally]
     outputs: Moments | None
+    grouping: Grouping | None = None
 
     def __repr__(self) -> str:
         return f"Population({self.n_rows:,} rows, {self.schema.n_columns:,} columns)"
@@ -122,13 +151,19 @@ def count_levels(column: Column, codes: np.ndarray) -> Counter[Level]:
     return Counter(dict(zip(levels, counts.tolist(), strict=True)))
 
 
+def word_of(text: str) -> str | None:
+    """Pick one word of a text by its hash, so that the words of many are independent draws."""
+    text = text[:_LONGEST]
+    words = _WORD.findall(text.casefold())
+    return words[zlib.crc32(text.encode(errors="replace")) % len(words)] if words else None
+
+
 def count_words(column: Any) -> Counter[Level]:
-    """Count one word of each text, picked by its hash, so that the words are independent draws."""
+    """Count one word of each text."""
     cells = as_categories(read_cells(column))
     codes, counts = np.unique(cells.values[cells.values >= 0], return_counts=True)
     found = Counter[Level]()
     for code, count in zip(codes.tolist(), counts.tolist(), strict=True):
-        text = str(cells.levels[code])[:_LONGEST]
-        if words := _WORD.findall(text.casefold()):
-            found[words[zlib.crc32(text.encode(errors="replace")) % len(words)]] += count
+        if word := word_of(str(cells.levels[code])):
+            found[word] += count
     return Counter(dict(sorted(found.items())))  # in the same order from any container

@@ -14,8 +14,10 @@ from covey.data.schema import Schema
 from covey.data.training import TrainingData
 from covey.data.warnings import collecting, holding_out
 from covey.model.description import describe, shared_schema
+from covey.model.likeness import column_likeness, output_likeness, sample_of_groups
 from covey.model.population import (
     FEWEST_ROWS,
+    Grouping,
     Histograms,
     Moments,
     Population,
@@ -32,6 +34,8 @@ MOST_SPARSE_COLUMNS = 1000
 _SAMPLE_SIZES = (2048, 16_384)
 _ROWS_FOR_EACH_SAMPLED = 32  # between those sizes, so that the cost stays a small share of a fit's
 _PREDICTED_ROWS = 512
+_GROUPED_ROWS = 32_768
+_GROUPED_PREDICTED_ROWS = 2048
 _N_BINS = 32
 _COLUMNS_AT_ONCE = 256
 
@@ -41,7 +45,11 @@ def summarise(model: Any, data: TrainingData) -> Population | None:
     record = FitRecord.of(model)
     if record.fingerprint is None:  # its members learnt from other rows
         return None
-    return population_of(model, data.X, record.schema)
+    population = population_of(model, data.X, record.schema)
+    if population is None or data.groups is None or not 1 < data.n_units < data.n_rows:
+        return population
+    with holding_out(), collecting():
+        return replace(population, grouping=_grouping(model, data.X, data.groups))
 
 
 def population_of(model: Any, X: Any, schema: Schema | None) -> Population | None:
@@ -53,21 +61,40 @@ def population_of(model: Any, X: Any, schema: Schema | None) -> Population | Non
     rows = sample_of(n_rows, size, seed=0)
     table = X if len(rows) == n_rows else take_rows(X, rows)
     with holding_out(), collecting():  # the fit has warned of these rows
-        if schema is not None:
-            features = encode_features(schema, table)
-        elif (inferred := _infer(table)) is None:
+        if (features := _encoded(schema, table)) is None:
             return None
-        else:
-            features = inferred
         readable = features if features.schema == shared_schema(model) else table
-        outputs = _held_out_outputs(FitRecord.of(model)) or _outputs(model, readable)
+        outputs = _moments(model, readable)
     tallies = _tallies(features, table)
     schema = schema or _without_rare_levels(features.schema, tallies)
     return Population(schema, len(rows), _histograms(features), tallies, outputs)
 
 
-def _infer(table: Any) -> Features | None:
-    """Encode a table for a model that has no schema. A column of mostly rare levels is text."""
+def _grouping(model: Any, X: Any, groups: np.ndarray) -> Grouping | None:
+    """Measure the groups on a sample of their own, since one of rows holds too few of each."""
+    rows = sample_of_groups(groups, _GROUPED_ROWS)
+    table = take_rows(X, rows)
+    if (features := _encoded(FitRecord.of(model).schema, table)) is None:
+        return None
+    columns = column_likeness(features, table, _histograms(features), groups[rows])
+    size = float(np.bincount(groups)[groups].mean())
+    return Grouping(len(groups), size, columns, _likeness_of_outputs(model, X, groups))
+
+
+def _likeness_of_outputs(model: Any, X: Any, groups: np.ndarray) -> float:
+    record = FitRecord.of(model)
+    if (held_out := _held_out(record)) is not None:
+        rows, outputs = held_out
+        return output_likeness(outputs, groups[rows])
+    rows = sample_of_groups(groups, _GROUPED_PREDICTED_ROWS)
+    fitted = _outputs(model, take_rows(X, rows))
+    return 1.0 if fitted is None else output_likeness(fitted, groups[rows])
+
+
+def _encoded(schema: Schema | None, table: Any) -> Features | None:
+    """Encode a table. If there is no schema, a column of mostly rare levels is text."""
+    if schema is not None:
+        return encode_features(schema, table)
     try:
         features = infer_features(table)
     except (TypeError, ValueError):  # its members read cells that covey cannot
@@ -112,20 +139,27 @@ def _tallies(features: Features, table: Any) -> dict[int, Tally]:
     return tallies
 
 
-def _held_out_outputs(record: FitRecord) -> Moments | None:
-    """Measure the held-out predictions. In time, only the later rows have any, so they are left."""
+def _moments(model: Any, table: Any) -> Moments | None:
+    if (held_out := _held_out(FitRecord.of(model))) is not None:
+        return Moments.of(held_out[1], is_held_out=True)
+    rows = sample_of(table.shape[0], _PREDICTED_ROWS, seed=1)
+    outputs = _outputs(model, take_rows(table, rows))
+    return None if outputs is None else Moments.of(outputs)
+
+
+def _held_out(record: FitRecord) -> tuple[np.ndarray, np.ndarray] | None:
+    """Return the held-out rows and outputs. In time, only later rows have any, so they are left."""
     if record.held_out is None or "time" in record.roles:
         return None
     predictions = record.held_out.predictions
     outputs = predictions.reshape(len(predictions), -1)
-    outputs = outputs[np.isfinite(outputs).all(axis=1)]
-    return Moments.of(outputs, is_held_out=True) if len(outputs) else None
+    rows = np.flatnonzero(np.isfinite(outputs).all(axis=1))
+    return (rows, outputs[rows]) if len(rows) else None
 
 
-def _outputs(model: Any, table: Any) -> Moments | None:
-    rows = sample_of(table.shape[0], _PREDICTED_ROWS, seed=1)
+def _outputs(model: Any, table: Any) -> np.ndarray | None:
     try:
-        outputs = describe(model).output.outputs(take_rows(table, rows))
+        outputs = describe(model).output.outputs(table)
     except Exception:  # Another library's member may raise anything, and the fit is still good.
         return None
-    return Moments.of(outputs) if np.isfinite(outputs).all() else None
+    return outputs if np.isfinite(outputs).all() else None

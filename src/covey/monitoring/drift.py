@@ -5,10 +5,11 @@ from typing import Any
 import numpy as np
 
 from covey.data.containers import align_columns, iter_columns
-from covey.data.warnings import holding_out, warn
+from covey.data.warnings import holding_out
 from covey.explain.probe import Probe, require_model, table_for
 from covey.explain.reference import required_population
-from covey.model.population import Moments
+from covey.model.population import Moments, Population
+from covey.monitoring.design import output_effects
 from covey.monitoring.events import column_events
 from covey.monitoring.reliance import reliance
 from covey.monitoring.result import Drift, PredictionDrift
@@ -23,7 +24,8 @@ def drift(model: Any, X: Any) -> Drift:
     """Tell which columns of new rows differ from training, and whether the predictions do.
 
     It needs no labels and no training rows. If the rows are independent draws from the training
-    population, then at most 5% of tables raise any alarm, whatever their size.
+    population, then at most 5% of tables raise any alarm, whatever their size. If the fit had
+    ``groups``, the new rows are taken to come in groups of like size, and that is allowed for.
 
     Parameters
     ----------
@@ -46,7 +48,7 @@ def drift(model: Any, X: Any) -> Drift:
         raise ValueError("The table has no rows, so there is nothing to compare.")
     with holding_out():  # Odd values are what the result is about.
         probe = Probe.of(model, table)
-        moved = None if usual is None else _prediction_shift(probe, usual)
+        moved = None if usual is None else _prediction_shift(probe, population, usual)
         relied = reliance(probe, population)
     is_sparse = probe.features.is_sparse
     given = (
@@ -59,11 +61,6 @@ def drift(model: Any, X: Any) -> Drift:
     adjusted = np.minimum(n_tests * np.array(p_values), 1)
     names = tuple(probe.names[at] for at in order)
     drifted = [names[at] for at in np.flatnonzero(adjusted < _FALSE_ALARMS)]
-    if drifted and "groups" in probe.record.roles:
-        warn(
-            "The model was fitted on groups of related rows, and these tests take rows to be "
-            "independent. A column that is alike within each group may be flagged by chance."
-        )
     prediction = None
     if usual is not None and moved is not None:
         p_value = min(n_tests * moved.p_value, 1.0)
@@ -82,17 +79,18 @@ def drift(model: Any, X: Any) -> Drift:
     )
 
 
-def _prediction_shift(probe: Probe, usual: Moments) -> Shift:
+def _prediction_shift(probe: Probe, population: Population, usual: Moments) -> Shift:
     some = probe.take(sample_of(probe.n_rows, _MOST_PREDICTED, seed=0))
     outputs = some.outputs(some.table)
+    effects = output_effects(population, some.n_rows, probe.n_rows)
     width = outputs.shape[1]
     if probe.classes is None:
         names = ["prediction"] if width == 1 else [f"prediction {k + 1}" for k in range(width)]
-        return output_shift(usual, outputs, names)
+        return output_shift(usual, outputs, names, effects)
     labels = probe.classes.tolist()
     names = [f"probability of {label!r}" for label in labels]
     if width == 2:  # Each says all, and the positive one is of interest.
         at = 1 if probe.record.pos_label is None else labels.index(probe.record.pos_label)
         usual = Moments(usual.mean[[at]], usual.deviation[[at]], usual.n_rows)
-        return output_shift(usual, outputs[:, [at]], [names[at]])
-    return output_shift(usual, outputs, names)
+        return output_shift(usual, outputs[:, [at]], [names[at]], effects)
+    return output_shift(usual, outputs, names, effects)

@@ -10,6 +10,7 @@ from covey.data.cells import Level, as_categories, read_cells
 from covey.data.columns import Column, to_floats
 from covey.data.display import shortened
 from covey.model.population import FEWEST_ROWS, Bins, Population, Tally, count_words
+from covey.monitoring.design import DesignEffects, column_effects
 
 _WIDEST_LEVEL = 24
 
@@ -23,12 +24,14 @@ class Events(NamedTuple):
         Spells an event, given its position.
     before, now : ndarray
         The counts, out of ``n_before`` and ``n_now`` rows.
+    effects : DesignEffects
+        By which each sample's counts are divided for the test.
     n_candidates : int
         The number of events from which these were picked, if it was by their counts.
     only_rises : bool
         Whether ``before`` errs upwards, so that a fall says nothing.
     clumping : int
-        The factor by which ``before`` may vary more than a count of independent rows.
+        The factor by which ``before`` may vary more than that allows for.
     """
 
     name: Callable[[int], str]
@@ -36,6 +39,7 @@ class Events(NamedTuple):
     n_before: int
     now: np.ndarray
     n_now: int
+    effects: DesignEffects
     n_candidates: int = 1
     only_rises: bool = False
     clumping: int = 1
@@ -49,23 +53,24 @@ def column_events(population: Population, position: int, given: Any) -> list[Eve
     n_missing = np.count_nonzero(cells.missing())
     missed = population.n_rows - population.n_present(position)
     before, now = np.array([[missed], [n_missing]])
-    found = [Events(lambda _: "missing", before, population.n_rows, now, n_rows)]
+    of_missing, effects = column_effects(population, position, n_rows)
+    found = [Events(lambda _: "missing", before, population.n_rows, now, n_rows, of_missing)]
     if column.kind == "category":
         cells = as_categories(cells)
         levels = Counter[Level]()
         counts = np.bincount(cells.values[cells.values >= 0], minlength=len(cells.levels))
         for level, count in zip(cells.levels, counts.tolist(), strict=True):
             levels[level] += count
-        found += _of_levels(population.tallies[position], +levels, "", "rare or new values")
+        found += _of_levels(population.tallies[position], +levels, effects, "", "values")
     elif len((bins := population.histograms.bins(position)).counts):
-        found.append(_of_values(column, bins, to_floats(column.encode(cells))))
+        found.append(_of_values(column, bins, to_floats(column.encode(cells)), effects))
     if column.kind == "text" and position in population.tallies:
         words = count_words(given)
-        found += _of_levels(population.tallies[position], words, "word ", "rare or new words")
+        found += _of_levels(population.tallies[position], words, effects, "word ", "words")
     return [one for one in found if one.n_before and one.n_now and len(one.now)]
 
 
-def _of_values(column: Column, bins: Bins, values: np.ndarray) -> Events:
+def _of_values(column: Column, bins: Bins, values: np.ndarray, effects: DesignEffects) -> Events:
     """Count what is below each bin, and what is above it. The gaps between bins count both ways."""
     values = np.sort(values[~np.isnan(values)]).astype(np.float64)
     low, high = bins.edges.T
@@ -85,7 +90,7 @@ def _of_values(column: Column, bins: Bins, values: np.ndarray) -> Events:
         return f"{words[is_above]} {limit}"
 
     # A fall below an edge is a rise above the one before it.
-    return Events(name, before, int(up_to[-1]), now, len(values), only_rises=True)
+    return Events(name, before, int(up_to[-1]), now, len(values), effects, only_rises=True)
 
 
 def _spelt(column: Column, edge: float, points: np.ndarray) -> str:
@@ -104,7 +109,9 @@ def _spelt(column: Column, edge: float, points: np.ndarray) -> str:
     return f"{rounded:z.15g}" + " s" * (column.kind == "duration")
 
 
-def _of_levels(tally: Tally, found: Counter[Level], prefix: str, others: str) -> Iterator[Events]:
+def _of_levels(
+    tally: Tally, found: Counter[Level], effects: DesignEffects, prefix: str, noun: str
+) -> Iterator[Events]:
     """Count each common level, the commonest other one, and all the others together."""
     n_rows = tally.n_rows
     n_now = found.total()
@@ -116,15 +123,25 @@ def _of_levels(tally: Tally, found: Counter[Level], prefix: str, others: str) ->
     def name(level: Level) -> str:
         return prefix + repr(shortened(level, _WIDEST_LEVEL) if isinstance(level, str) else level)
 
-    yield Events(lambda at: name(tally.levels[at]), tally.counts, n_rows, now, n_now, n_levels)
+    each = Events(
+        lambda at: name(tally.levels[at]), tally.counts, n_rows, now, n_now, effects, n_levels
+    )
+    yield each
     if not rare:
         return
     [(commonest, count)] = rare.most_common(1)
     at_most = np.array([min(FEWEST_ROWS - 1, n_rows - tally.counts.sum())])
-    yield Events(
-        lambda _: name(commonest), at_most, n_rows, np.array([count]), n_now, n_levels, True
+    yield each._replace(
+        name=lambda _: name(commonest), before=at_most, now=np.array([count]), only_rises=True
     )
-    # A training row is rare as a new one would be if its level is rare without it (Good, 1953).
-    left_out = np.array([n_rows - tally.counts[tally.counts > FEWEST_ROWS].sum()])
-    total = np.array([rare.total()])
-    yield Events(lambda _: others, left_out, n_rows, total, n_now, 1, True, FEWEST_ROWS + 1)
+    # A training row is rare as a new one would be if its level is rare without it (Good, 1953),
+    # and without the like rows of its group.
+    is_established = tally.counts > FEWEST_ROWS * effects.before
+    yield each._replace(
+        name=lambda _: f"rare or new {noun}",
+        before=np.array([n_rows - tally.counts[is_established].sum()]),
+        now=np.array([rare.total()]),
+        n_candidates=1,
+        only_rises=True,
+        clumping=FEWEST_ROWS + 1,
+    )

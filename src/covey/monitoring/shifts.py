@@ -8,6 +8,7 @@ from scipy.stats import hypergeom
 
 from covey.inference.scores import number_format
 from covey.model.population import Moments
+from covey.monitoring.design import DesignEffects
 from covey.monitoring.events import Events
 
 # Training rows are not predicted quite as new ones are: the model has seen them, or copies of it
@@ -45,17 +46,27 @@ def column_shift(families: list[Events]) -> Shift:
 
 
 def _p_values(events: Events) -> np.ndarray:
-    before = -(-events.before // events.clumping)
-    n_before = -(-events.n_before // events.clumping)
+    before, n_before = _deflated(events.before, events.n_before, events.effects.before)
+    now, n_now = _deflated(events.now, events.n_now, events.effects.now)
+    before = -(-before // events.clumping)
+    n_before = -(-n_before // events.clumping)
     # Of all the rows with the event, the number that chance would put in training.
-    law = n_before + events.n_now, before + events.now, n_before
+    law = n_before + n_now, before + now, n_before
     p_values = hypergeom.cdf(before, *law)
     if not events.only_rises:
         p_values = 2 * np.minimum(p_values, hypergeom.sf(before - 1, *law))
     return p_values * max(len(before), events.n_candidates)
 
 
-def output_shift(usual: Moments, outputs: np.ndarray, names: list[str]) -> Shift:
+def _deflated(counts: np.ndarray, n_rows: int, effect: float) -> tuple[np.ndarray, int]:
+    """Return the same shares as counts among the independent rows that the sample is worth."""
+    worth = max(1, round(n_rows / effect))
+    return np.rint(counts * (worth / n_rows)).astype(np.int64), worth
+
+
+def output_shift(
+    usual: Moments, outputs: np.ndarray, names: list[str], effects: DesignEffects
+) -> Shift:
     """Return the largest move of an output's mean, in standard deviations.
 
     The test takes the larger of the two spreads about the training mean, so that neither a few
@@ -66,7 +77,7 @@ def output_shift(usual: Moments, outputs: np.ndarray, names: list[str]) -> Shift
     # The mean of equal values may differ from them in its last digits.
     least = 1e-12 * np.abs(usual.mean) + np.finfo(float).tiny
     spreads = np.maximum(np.maximum(usual.deviation, least), np.hypot(now.deviation, gaps))
-    errors = np.sqrt(1 / usual.n_rows + 1 / now.n_rows)
+    errors = np.sqrt(effects.before / usual.n_rows + effects.now / now.n_rows)
     scores = (gaps - _TOLERANCE * usual.deviation) / spreads / errors
     distances = gaps / np.where(usual.deviation > least, usual.deviation, spreads)
     at = int(scores.argmax())

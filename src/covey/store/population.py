@@ -5,7 +5,7 @@ from typing import Any
 import numpy as np
 
 from covey.data.schema import Schema
-from covey.model.population import Histograms, Moments, Population, Tally
+from covey.model.population import Grouping, Histograms, Moments, Population, Tally
 from covey.store.kind import Fields, is_array, record, require, typed
 
 
@@ -46,6 +46,15 @@ def _is_population(own: Population) -> bool:
         and {*np.flatnonzero(schema.n_categories).tolist()} <= own.tallies.keys()
         and own.tallies.keys() <= schema.typed.keys()
         and max(1, *map(own.n_present, range(schema.n_columns))) <= own.n_rows
+        and (own.grouping is None or len(own.grouping.columns) == schema.n_columns)
+    )
+
+
+def _is_grouping(own: Grouping) -> bool:
+    return (
+        is_array(own.columns, "f", None, 2)
+        and 1 < own.size <= own.n_rows
+        and all(0 <= likeness <= 1 for likeness in (own.outputs, *own.columns.flat))
     )
 
 
@@ -75,6 +84,12 @@ KINDS = [
         _are_moments,
     ),
     record(
+        "Grouping",
+        Grouping,
+        {"n_rows": int, "size": float, "columns": np.ndarray, "outputs": float},
+        _is_grouping,
+    ),
+    record(
         "Population",
         Population,
         {
@@ -83,7 +98,9 @@ KINDS = [
             "histograms": Histograms,
             "tallies": dict,
             "outputs": Moments | None,
+            "grouping": Grouping | None,
         },
         _is_population,
+        later=["grouping"],
     ),
 ]
