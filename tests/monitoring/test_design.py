@@ -132,7 +132,8 @@ def test_words_that_a_group_shares_raise_no_alarm_and_free_ones_keep_their_power
     X = reviews(0)
     auto = covey.AutoRegressor(text_features=["own", "free"], effort="fast", cv=2, random_state=0)
     auto.fit(X, X["free"].str.contains("bed") * 1.0, groups=np.arange(2000) // 20)
-    assert auto.population_.grouping.columns[0, 1] > 0.3
+    own, free = auto.population_.grouping.columns[:, 1]
+    assert free < 0.05 < 0.3 < own < 0.7  # Half of the words are the group's.
     assert sum(bool(covey.drift(auto, reviews(seed)).drifted) for seed in range(1, 6)) == 0
     changed = reviews(1)
     changed["free"] = changed["free"].str.replace("bed", "cot")

@@ -12,6 +12,7 @@ from covey.model.population import Histograms, word_of
 
 _FEWEST_GROUPS = 128  # in a sample, if the table has so many
 _N_POOLS = 32  # More levels or words than this are pooled, since a rare one's figure is noise.
+_UNKNOWN = 1.0  # Where nothing shows that a group's rows differ, they count as one.
 
 
 def sample_of_groups(groups: np.ndarray, n_rows: int) -> np.ndarray:
@@ -40,21 +41,18 @@ def column_likeness(
         is_present = values >= 0 if kind == "category" else ~np.isnan(values)
         present = values[is_present]
         if kind == "category":
-            counts = _counts(present.astype(np.intp) % _N_POOLS, groups[is_present])
-            of_values = _of_events(counts, counts.sum(axis=1))
+            of_values = _of_levels(present.astype(np.intp) % _N_POOLS, groups[is_present])
         else:
             bins = np.searchsorted(histograms.bins(position).edges[:, 1], present)
             counts = _counts(bins, groups[is_present])
             of_values = _of_events(counts.cumsum(axis=1), counts.sum(axis=1))
         if kind == "text" and not isinstance(table, Features):
             [texts] = iter_columns(take_columns(table, [position]))
-            of_values = max(of_values, _of_words(texts, groups))
-        of_missing = of_values  # the best guess, if none is missing
-        if not is_present.all():
-            counts = _counts(is_present, groups)
-            of_missing = _of_events(counts, counts.sum(axis=1))
-        found[position] = of_missing, of_values
-    return found
+            of_values = np.fmax(of_values, _of_words(texts, groups))
+        of_missing = _of_levels(is_present, groups)
+        # If none is missing, the values are the best guess of how they would go missing.
+        found[position] = of_values if np.isnan(of_missing) else of_missing, of_values
+    return np.nan_to_num(found, nan=_UNKNOWN)
 
 
 def output_likeness(outputs: np.ndarray, groups: np.ndarray) -> float:
@@ -63,7 +61,8 @@ def output_likeness(outputs: np.ndarray, groups: np.ndarray) -> float:
     scaled = outputs / (np.abs(outputs).max() or 1.0)  # keeps the squares in range
     scaled = scaled - scaled[0]
     sums = np.column_stack([np.bincount(groups, output) for output in scaled.T])
-    return _greatest_correlation(sums, np.square(scaled).sum(axis=0), sizes)
+    likeness = _greatest_correlation(sums, np.square(scaled).sum(axis=0), sizes)
+    return _UNKNOWN if np.isnan(likeness) else likeness
 
 
 def _of_words(texts: Any, groups: np.ndarray) -> float:
@@ -71,7 +70,11 @@ def _of_words(texts: Any, groups: np.ndarray) -> float:
     words = (word_of(str(text)) for text in cells.levels)
     pools = [zlib.crc32(word.encode()) % _N_POOLS if word else -1 for word in words]
     codes = np.array([*pools, -1])[cells.values]
-    counts = _counts(codes[codes >= 0], groups[codes >= 0])
+    return _of_levels(codes[codes >= 0], groups[codes >= 0])
+
+
+def _of_levels(codes: np.ndarray, groups: np.ndarray) -> float:
+    counts = _counts(codes, groups)
     return _of_events(counts, counts.sum(axis=1))
 
 
@@ -91,17 +94,17 @@ def _of_events(counts: np.ndarray, sizes: np.ndarray) -> float:
 def _greatest_correlation(sums: np.ndarray, squares: np.ndarray, sizes: np.ndarray) -> float:
     """Take some variables' ``sums`` in each group, and their sums of ``squares`` over all rows.
 
-    If none varies, or one group has all the rows, nothing shows that a group's rows differ.
+    The answer is NaN if none varies, or if one group has all the rows.
     """
     n_rows, n_groups = sizes.sum(), len(sizes)
     if n_groups < 2:
-        return 1.0
-    if n_groups == n_rows:
-        return 0.0
+        return np.nan
     of_mean = sums.sum(axis=0) ** 2 / n_rows
     of_groups = (sums**2 / sizes[:, None]).sum(axis=0)
     if not (varies := squares > of_mean).any():
-        return 1.0
+        return np.nan
+    if n_groups == n_rows:
+        return 0.0
     between = (of_groups - of_mean)[varies] / (n_groups - 1)
     within = (squares - of_groups)[varies] / (n_rows - n_groups)
     size = (n_rows - sizes @ sizes / n_rows) / (n_groups - 1)
