@@ -66,7 +66,7 @@ def test_many_classes_make_short_batches(monkeypatch):
     model = covey.DecisionTreeClassifier().fit(X, X["x"])
     X.write_csv("a.csv")
     with open_table("a.csv", ReadOptions()) as table:
-        batches = list(predicted_rows.PredictedRows(model, table, None))
+        batches = list(predicted_rows.PredictedRows(model, table, predicted_rows.Added()))
     assert max(map(len, batches)) == 5
     assert pl.concat(batches)["prediction"].to_list() == X["x"].to_list()
 

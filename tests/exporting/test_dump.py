@@ -19,5 +19,7 @@ def test_the_documented_example_is_a_real_dump(engines):
 
 
 def test_every_operation_is_documented():
-    names = [kind.__name__ for kind in operations.Operation.__subclasses__()]
+    names = {kind.__name__ for kind in operations.Operation.__subclasses__()} & vars(
+        operations
+    ).keys()
     assert [name for name in names if f"`{name}`" not in PAGE] == []

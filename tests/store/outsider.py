@@ -245,6 +245,8 @@ def outputs(model, row):
         return automatic(model, row)
     if model.kind.startswith("GradientBoosting"):
         return boosted(model, row)
+    if model.kind.startswith("Distilled"):
+        return boosted(model, row).clip(*getattr(model, "target_bounds", (-np.inf, np.inf)))
     if model.kind.startswith("AdaBoost"):
         return adaboosted(model, row)
     if hasattr(model, "trees"):
@@ -266,6 +268,7 @@ def beside(model, row, multiples):
     if noise:
         values = encode(noise.schema, row) if noise.schema else []
         scale = (each_tree(noise.trees, [*values, prediction]).mean() + 0.05) ** noise.power
+    scale *= prediction ** getattr(model.calibration, "growth", 0)
     bounds = getattr(model.calibration, "bounds", (-np.inf, np.inf))
     return (prediction + scale * multiples).clip(*bounds)
 

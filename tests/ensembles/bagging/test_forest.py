@@ -107,7 +107,9 @@ def test_prediction_sets_cover_a_rare_class(model):
 def test_a_pickle_is_no_larger_than_the_trees():
     forest = RandomForestRegressor(5).fit(NEW, NEW_Y)
     arrays = sum(array.nbytes for array in forest.trees_.to_arrays().values())
-    assert len(pickle.dumps(forest)) < arrays + forest.fingerprint_.sample.nbytes + 3000
+    summaries = len(pickle.dumps((forest.fingerprint_, forest.population_)))
+    assert summaries < 25_000
+    assert len(pickle.dumps(forest)) < arrays + summaries + 3000
 
 
 def test_a_sparse_table_is_not_made_dense():
