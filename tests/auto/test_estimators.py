@@ -179,6 +179,7 @@ def test_threads_containers_and_weightless_rows_change_nothing(fitted):
         assert model.cv_score_ == fitted.cv_score_
 
 
+@pytest.mark.long
 def test_thirty_rows_are_enough():
     assert r2_score(NEW_Y, AutoRegressor(random_state=0).fit(X[:30], Y[:30]).predict(NEW_X)) > 0.9
 
