@@ -134,7 +134,7 @@ def boosting_predict(
             calls[name] = ENGINES[name](
                 models["LightGBM"].booster_, as_floats(data.X_test), setup.n_jobs
             )
-        except (NotImplementedError, TypeError) as error:
+        except ValueError as error:  # oneDAL cannot take splits on categories.
             print(f"{name} refuses the model of {work}: {error}", file=sys.stderr)
     if setup.has_peers:
         losses |= dict.fromkeys(ENGINES, data.loss(models["LightGBM"]))
