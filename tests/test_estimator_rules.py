@@ -76,13 +76,11 @@ def name_of(model):
 
 
 def each(condition=lambda model: True):
-    return pytest.mark.parametrize("model", [m for m in MODELS if condition(m)], ids=name_of)
-
-
-def each_of_many_fits():
     """Stacks are slow to fit, so the short run has one Stacking model and one Auto model."""
-    twins = ("StackingRegressor", "AutoClassifier")
-    cases = [sweeps.long(model) if name_of(model) in twins else model for model in MODELS]
+    models = list(filter(condition, MODELS))
+    names = set(map(name_of, models))
+    twins = {"StackingRegressor": "StackingClassifier", "AutoClassifier": "AutoRegressor"}
+    cases = [sweeps.long(m) if twins.get(name_of(m)) in names else m for m in models]
     return pytest.mark.parametrize("model", cases, ids=name_of)
 
 
@@ -128,7 +126,7 @@ def test_scikit_learns_checks(model):
     check_estimator(model, expected_failed_checks=EXPECTED_FAILURES)
 
 
-@each_of_many_fits()
+@each()
 def test_pipeline_search_and_pickle(model):
     name = name_of(model).lower()
     parameter = next(key for key in model.get_params() if key.endswith("random_state"))
@@ -138,7 +136,7 @@ def test_pipeline_search_and_pickle(model):
     np.testing.assert_array_equal(output(pickle.loads(pickle.dumps(search))), output(search))
 
 
-@each_of_many_fits()
+@each()
 def test_containers_give_equal_results(model):
     table, new = X * (X > -0.5), NEW * (NEW > -0.5)
     containers = [
@@ -157,7 +155,7 @@ def test_containers_give_equal_results(model):
         np.testing.assert_array_equal(output(fit(model, container(table)), new), expected)
 
 
-@each_of_many_fits()
+@each()
 def test_categories_are_the_same_in_any_container_and_order(model):
     levels = np.array(["low", "mid", "high"])[np.digitize(X[:, 0], [-0.5, 0.5])]
     fitted = fit(model, pd.DataFrame({"a": levels, "b": X[:, 1]}))
@@ -187,7 +185,7 @@ def test_the_targets_units_do_not_matter(model):
         assert skill(moved, y=NEW_Y * factor + shift) == pytest.approx(expected, abs=0.01)
 
 
-@each_of_many_fits()
+@each()
 def test_the_columns_units_do_not_matter(model):
     expected = skill(shared_fit(model))
     assert skill(fit(model, X * 1e-40), NEW * 1e-40) == pytest.approx(expected, abs=0.01)
@@ -241,7 +239,7 @@ def test_bad_targets_and_weights_are_counted(model):
         fit(model, sample_weight=np.zeros(400))
 
 
-@each_of_many_fits()
+@each()
 def test_weights_act_and_are_relative(model):
     plain, uneven = output(shared_fit(model)), np.where(X[:, 2] > 0, 8.0, 1.0)
     for size in (1e-9, 100):
@@ -390,7 +388,7 @@ def random_table(rng):
     return table, rng.normal(size=4) @ signal, rng.integers(4, size=n_rows) * 1.0
 
 
-@each_of_many_fits()
+@each()
 @pytest.mark.parametrize("seed", sweeps.seeds(2))
 @pytest.mark.filterwarnings("ignore::covey.DataWarning")
 @pytest.mark.all_cores

@@ -71,6 +71,7 @@ def test_many_rows_overrule_probabilities_that_are_off():
     assert logit(found) + 1.5 == pytest.approx(logit(0.2), abs=0.45)
 
 
+@pytest.mark.long
 def test_a_chosen_threshold_shows_no_skill_on_noise():
     targets = np.random.default_rng(2).random((4, 300)) < 0.2
     scores = [auto(metric="mcc", cv=2).fit(X[:300], y).cv_score_.estimate for y in targets]

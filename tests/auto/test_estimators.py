@@ -62,6 +62,9 @@ def checks_of(model):
         # These repeat another check in another container.
         if name == "check_estimator_sparse_matrix" or check.keywords.get("readonly_memmap"):
             marks += [pytest.mark.long]
+        # Both kinds share their base, so the short run gives a classifier only its own checks.
+        if isinstance(model, AutoClassifier) and "classifier" not in name:
+            marks += [pytest.mark.long]
         yield pytest.param(estimator, check, marks=marks, id=f"{type(model).__name__}-{name}")
 
 
@@ -78,9 +81,10 @@ def test_scikit_learns_checks(estimator, check, monkeypatch):
     check(estimator)
 
 
-def test_the_score_and_intervals_foretell_new_rows():
+@pytest.mark.parametrize("effort", ["fast", sweeps.long("balanced")])
+def test_the_score_and_intervals_foretell_new_rows(effort):
     table, y = make_friedman1(4000, noise=1, random_state=0)
-    model = regressor(effort="balanced").fit(table[:1000], y[:1000])
+    model = regressor(effort=effort).fit(table[:1000], y[:1000])
     score, errors = model.cv_score_, model.predict(table[1000:]) - y[1000:]
     rmse = np.sqrt(np.mean(errors**2))
     assert rmse < 1.4  # the noise is 1, and the splines alone reach 1.7
@@ -103,6 +107,7 @@ def test_intervals_widen_with_the_noise():
     assert noisy > 2 * quiet
 
 
+@pytest.mark.long
 def test_pure_noise_shows_no_skill():
     gains = []
     for seed in range(4):
@@ -168,6 +173,7 @@ def test_units_do_not_matter(fitted, x_scale, y_scale, shift):
     assert r2 == pytest.approx(fitted.score(NEW_X, NEW_Y), abs=1e-4)
 
 
+@pytest.mark.long
 def test_threads_containers_and_weightless_rows_change_nothing(fitted):
     junk = np.vstack([X, 9 * X]), np.append(Y, -Y), np.repeat([1e-9, 0], 300)
     for model in (
@@ -242,11 +248,13 @@ def test_an_extra_tree_model_shares_the_schema_and_so_sees_no_new_levels():
     regressor(extra_estimators=[("tree", DecisionTreeRegressor())]).fit(names, Y[:60])
 
 
+@pytest.mark.long
 def test_more_effort_tries_more_members(fitted):
     best = regressor(effort="best", cv=2).fit(X[:60], Y[:60])
     assert set(fitted.member_names_) < set(best.member_names_)
 
 
+@pytest.mark.long
 def test_the_positive_class_decides_the_score():
     labels = np.where(Y + 3 * NEW_X[:300, 0] > 4, 1, 2)
     rare, common = (classifier(metric="recall", pos_label=p).fit(X, labels) for p in (None, 2))

@@ -8,6 +8,7 @@ from sklearn.datasets import make_friedman1
 from sklearn.metrics import root_mean_squared_error
 
 from covey import AutoClassifier, AutoRegressor
+from tests import sweeps
 
 QUICK = {"effort": "fast", "random_state": 0, "n_jobs": 1}
 N, NEW_ROWS = 1000, 8000
@@ -37,6 +38,7 @@ def test_the_score_holds_and_intervals_follow_the_noise():
     assert np.mean(high - low) < 2 * np.quantile(abs(y[N:] - model.predict(X[N:])), hits.mean())
 
 
+@pytest.mark.long
 def test_the_score_is_that_of_the_model_that_predicts_even_if_noise_is_low():
     ratios = []
     for seed in range(3):
@@ -47,7 +49,7 @@ def test_the_score_is_that_of_the_model_that_predicts_even_if_noise_is_low():
     assert np.mean(ratios) == pytest.approx(1, abs=0.04)
 
 
-@pytest.mark.parametrize("estimator", [AutoRegressor, AutoClassifier])
+@pytest.mark.parametrize("estimator", [AutoRegressor, sweeps.long(AutoClassifier)])
 @pytest.mark.filterwarnings("ignore:Likely ID")
 def test_levels_ids_and_texts_of_noise_show_no_skill(estimator):
     rng = np.random.default_rng(0)
@@ -59,6 +61,7 @@ def test_levels_ids_and_texts_of_noise_show_no_skill(estimator):
     assert model.verdict_.against_baseline.verdict != "a"
 
 
+@pytest.mark.long
 def test_the_score_holds_for_new_groups_only_if_the_groups_are_given():
     rng, X, signal = draw()
     groups = np.arange(len(X)) // 10

@@ -58,6 +58,7 @@ def test_on_few_rows_or_the_users_folds_all_members_get_all_folds(fits, n_rows, 
     assert fits == {1: 5, 30: 5}
 
 
+@pytest.mark.long
 def test_a_rare_class_is_not_judged_on_a_handful_of_rows():
     model = AutoClassifier(effort="fast", random_state=0).fit(X, Y > 4)
     assert model.params_["left_out"] == []

@@ -68,6 +68,7 @@ def test_a_number_is_fitted_and_predicted_as_on_one_machine(call, rows, cluster)
     assert "not an empty folder" in call(f"predict rows.covey rows -o scored {there}")[2]
 
 
+@pytest.mark.long
 def test_classes_are_fitted_and_warnings_are_added_up(call, rows, cluster):
     there = f"--scheduler {cluster.scheduler_address}"
     fit = "fit rows --target big --drop id --drop y --effort fast --parts 2 --metric recall"
@@ -92,6 +93,7 @@ def test_a_long_file_is_cut_and_folders_give_their_columns(tmp_path, monkeypatch
 
 
 @pytest.mark.parametrize(("zone", "kept"), [("Europe/Paris", "Europe/Paris"), ("+10:00", "+10:00")])
+@pytest.mark.long
 def test_a_fit_keeps_the_zone_and_takes_text_as_meant(call, cluster, tmp_path, zone, kept):
     at = pd.date_range("2024-01-01", periods=120, freq="h", tz=zone)
     rows = pd.DataFrame({"at": at, "code": np.arange(120) % 10, "y": np.sin(np.arange(120))})
@@ -182,6 +184,7 @@ def test_parts_need_a_cluster(call, rows):
     assert "add --scheduler" in call("fit whole.parquet --target y --parts 2")[2]
 
 
+@pytest.mark.long
 def test_without_dask_only_its_use_fails_and_names_the_extra(tmp_path):
     script = """
 import pydoc, sys

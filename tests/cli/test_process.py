@@ -25,6 +25,7 @@ def folder(tmp_path, monkeypatch):
 
 
 @pytest.mark.skipif(os.name != "posix", reason="needs signals")
+@pytest.mark.long
 def test_a_hangup_leaves_no_copy_of_the_input(tmp_path):
     scratch = tmp_path / "scratch"
     scratch.mkdir()
@@ -51,6 +52,7 @@ def test_only_a_terminal_gets_escape_sequences_spelt_out(is_terminal, monkeypatc
     assert capsys.readouterr().out == (shown if is_terminal else text)
 
 
+@pytest.mark.long
 def test_a_report_needs_no_backend():
     program = "import covey.report.writer, os; print(os.environ['MPLBACKEND'])"
     environment = os.environ | {"MPLBACKEND": "absent"}
@@ -72,6 +74,7 @@ def test_many_classes_make_short_batches(monkeypatch):
 
 
 @pytest.mark.parametrize("target", ["^y$", "^class$"])
+@pytest.mark.long
 def test_a_name_is_never_a_pattern(target, capsys):
     rows = (f"{n % 7},{'ab'[n % 2]},{n / 8},{n % 3 == 0},{n % 5 + 1}\n" for n in range(40))
     Path("a.csv").write_text("^price$,^.*$,^y$,^class$,^w$\n" + "".join(rows))

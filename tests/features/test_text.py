@@ -129,6 +129,7 @@ def test_explanations_name_the_users_columns(model):
 
 
 @pytest.mark.filterwarnings("ignore::covey.DataWarning")
+@pytest.mark.long
 def test_a_stack_and_a_bag_hand_the_words_on():
     auto = covey.AutoRegressor(cv=2, **FAST)
     members = [("auto", auto), ("tree", covey.DecisionTreeRegressor(max_depth=2))]

@@ -196,6 +196,7 @@ def test_a_target_outside_the_domain_is_still_an_error():
         metric.score(np.array([-5.0, 1.0]), np.array([1.0, 1.0]))
 
 
+@pytest.mark.long
 def test_auto_fits_by_rmsle_on_a_target_with_zeros():
     X = np.random.default_rng(0).normal(size=(80, 2))
     metric = lower_is_better(lambda y, p: np.sqrt(np.mean((np.log1p(y) - np.log1p(p)) ** 2)))

@@ -20,6 +20,7 @@ from covey.members import jobs
 
 @pytest.mark.skipif(not hasattr(os, "fork"), reason="needs fork")
 @pytest.mark.filterwarnings("ignore:.*fork")
+@pytest.mark.long
 def test_processes_give_the_same_bits_and_a_fork_does_not_wait_for_them():
     X = np.random.default_rng(0).normal(size=(100, 3))
 
@@ -74,6 +75,7 @@ def test_members_on_other_threads_keep_scikit_learns_settings():
 
 @pytest.mark.filterwarnings("ignore:.*fork")
 @pytest.mark.parametrize("table", [np.asarray, pl.DataFrame])
+@pytest.mark.long
 def test_the_multiprocessing_backend_gives_the_same_model(table):
     values = np.random.default_rng(0).normal(size=(40, 2))
     X = table(values)

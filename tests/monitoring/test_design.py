@@ -120,6 +120,7 @@ def test_a_held_out_mean_prediction_allows_for_groups():
     assert sum(covey.drift(plain, new).prediction.drifted for new in tables) >= 5
 
 
+@pytest.mark.long
 def test_words_that_a_group_shares_raise_no_alarm_and_free_ones_keep_their_power():
     def reviews(seed):
         rng = np.random.default_rng(seed)

@@ -115,6 +115,7 @@ def test_a_perfect_stack_is_not_certain():
     assert (score.low, score.high) == pytest.approx((0.025 ** (1 / 60), 1))
 
 
+@pytest.mark.long
 def test_with_time_the_interval_allows_for_each_periods_luck():
     covered, covered_mean, widths = 0, 0, []
     for seed in range(20):
