@@ -5,6 +5,7 @@ import math
 from covey.ensembles.boosting.settings import Settings
 
 _CARE = 40.0  # Chosen to cost under 0.5% of the loss at 100 trees.
+_BY_LEVEL = 1.4  # A tree that splits whole levels has smaller nodes than its leaves suggest.
 _FIRST_SHARE = 0.2
 _SETTLED = 8.0  # in rounds times the learning rate
 _LEVELS_LIKE_A_NUMBER = 100
@@ -19,4 +20,6 @@ def care_at(n_rounds: int, settings: Settings, most_levels: int) -> float:
     if not settings.thin_rows:
         return math.inf
     share = min(1.0, _FIRST_SHARE + n_rounds * settings.learning_rate / _SETTLED)
+    if settings.grow_policy == "depthwise":
+        share *= _BY_LEVEL
     return _CARE * share * math.sqrt(max(1.0, most_levels / _LEVELS_LIKE_A_NUMBER))
