@@ -62,8 +62,8 @@ def checks_of(model):
         # These repeat another check in another container.
         if name == "check_estimator_sparse_matrix" or check.keywords.get("readonly_memmap"):
             marks += [pytest.mark.long]
-        # Both kinds share their base, so the short run gives a classifier only its own checks.
-        if isinstance(model, AutoClassifier) and "classifier" not in name:
+        # The other estimators share the base that the rest check, and are far quicker to fit.
+        if "classifier" not in name and "regressor" not in name:
             marks += [pytest.mark.long]
         yield pytest.param(estimator, check, marks=marks, id=f"{type(model).__name__}-{name}")
 

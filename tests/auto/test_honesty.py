@@ -49,14 +49,15 @@ def test_the_score_is_that_of_the_model_that_predicts_even_if_noise_is_low():
     assert np.mean(ratios) == pytest.approx(1, abs=0.04)
 
 
+@pytest.mark.parametrize("effort", ["fast", sweeps.long("balanced")])
 @pytest.mark.parametrize("estimator", [AutoRegressor, sweeps.long(AutoClassifier)])
 @pytest.mark.filterwarnings("ignore:Likely ID")
-def test_levels_ids_and_texts_of_noise_show_no_skill(estimator):
+def test_levels_ids_and_texts_of_noise_show_no_skill(estimator, effort):
     rng = np.random.default_rng(0)
     X = pd.DataFrame({"x": rng.normal(size=240), "level": rng.integers(80, size=240).astype(str)})
     X["id"] = [f"u{number}" for number in range(240)]
     X["note"] = [" ".join(words) for words in rng.choice(WORDS, (240, 5))]
-    model = estimator(random_state=0, n_jobs=1).fit(X, rng.integers(2, size=240))
+    model = estimator(effort=effort, random_state=0, n_jobs=1).fit(X, rng.integers(2, size=240))
     assert model.cv_score_.estimate > 0.985 * model.cv_score_.baseline
     assert model.verdict_.against_baseline.verdict != "a"
 
