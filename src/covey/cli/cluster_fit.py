@@ -11,7 +11,7 @@ import pyarrow as pa
 
 import covey
 from covey.cli.folder import Piece, pieces_of
-from covey.cli.roles import Columns, Roles, estimator_for, guess_task
+from covey.cli.roles import Columns, RoleOptions, estimator_for, guess_task
 from covey.cli.targets import as_labels, has_value, report_absent
 from covey.cli.terminal import working
 from covey.dask.partitions import merged
@@ -28,7 +28,7 @@ _ENOUGH_REPEATS = 50  # of a value, for a guess at the task
 def paste(
     folder: str,
     reading: ReadOptions,
-    roles: Roles,
+    roles: RoleOptions,
     task: str | None,
     positive: str | None,
     n_parts: int | None,

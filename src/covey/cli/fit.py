@@ -12,7 +12,7 @@ import polars as pl
 from covey.cli import summary
 from covey.cli.cluster import connected, refuse
 from covey.cli.paths import check_fit_outputs, default_model_path
-from covey.cli.roles import Columns, Roles, estimator_for, guess_task
+from covey.cli.roles import Columns, RoleOptions, estimator_for, guess_task
 from covey.cli.targets import as_labels, has_value, rows_with_values
 from covey.cli.terminal import plain, say, show_json, shown_warnings, working
 from covey.data.display import counted
@@ -41,7 +41,7 @@ class _Training(NamedTuple):
 def run(
     data: str,
     reading: ReadOptions,
-    roles: Roles,
+    roles: RoleOptions,
     *,
     output: str | None,
     report: str | None,
@@ -122,7 +122,9 @@ def _write_report(
         raise
 
 
-def _hints(model: Any, guess: Task | None, roles: Roles, positive: str | None) -> Iterator[str]:
+def _hints(
+    model: Any, guess: Task | None, roles: RoleOptions, positive: str | None
+) -> Iterator[str]:
     """Say what was assumed, and which option changes it."""
     if guess:
         other = "classification" if guess.name == "regression" else "regression"
@@ -142,7 +144,7 @@ def _suggest_dropping(names: list[str]) -> None:
         say("To fit without the columns that were warned of, add: ", plain(options, "cyan"))
 
 
-def _read(data: str, reading: ReadOptions, roles: Roles) -> _Training:
+def _read(data: str, reading: ReadOptions, roles: RoleOptions) -> _Training:
     with open_table(data, reading) as table:
         columns = roles.find(table)
         target, features, extras, types, _ = columns

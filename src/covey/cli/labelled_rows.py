@@ -8,7 +8,8 @@ import polars as pl
 from sklearn.base import is_classifier
 
 from covey.cli.models import find_label, label_texts, label_values
-from covey.cli.remembered import RowRoles, Setup
+from covey.cli.remembered import RowRoles
+from covey.cli.scoring_setup import Setup
 from covey.cli.targets import rows_with_values
 from covey.data.columns import Column
 from covey.data.files.conversion import ColumnType

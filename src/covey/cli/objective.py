@@ -5,7 +5,7 @@ from typing import Annotated, Any, NamedTuple
 
 import typer
 
-from covey.cli.options import column, grouped, level
+from covey.cli.options import Threshold, column, level, number
 
 
 class LossName(StrEnum):
@@ -19,39 +19,14 @@ class LossName(StrEnum):
     quantile = "quantile"
 
 
-def _number(metavar: str, text: str, **limits: Any) -> Any:
-    return Annotated[float | None, typer.Option(metavar=metavar, help=text, **limits)]
-
-
-Threshold: Any = _number(
-    "CHANCE", "Name the positive class from this probability on.", min=0, max=1
-)
-_OPTIONS = {
-    "loss": Annotated[
-        LossName | None,
-        typer.Option(
-            metavar="NAME",
-            help="squared_error or absolute_error; poisson for counts, gamma for amounts, tweedie "
-            "for amounts that are often zero; quantile.",
-        ),
-    ],
-    "quantile": Annotated[float | None, level("Predict this quantile, and not the mean.")],
-    "tweedie_power": _number("POWER", "From 1 (Poisson) to 2 (gamma).", min=1, max=2),
-    "exposure": Annotated[str | None, column("Time at risk: predict it times a rate.")],
-    "offset": Annotated[str | None, column("Add it to the raw score, and do not learn from it.")],
-    "increasing": Annotated[
-        list[str] | None, column("Predictions never fall with it. Repeatable.")
-    ],
-    "decreasing": Annotated[
-        list[str] | None, column("Predictions never rise with it. Repeatable.")
-    ],
-    "bounds": Annotated[
-        tuple[float, float] | None,
-        typer.Option(metavar="LOW HIGH", help="What the target can be; -inf or inf for no limit."),
-    ],
-    "threshold": Threshold,
-    "miss_cost": _number("COST", "Of a missed positive, in false alarms. It sets the threshold."),
-}
+_Loss = Annotated[
+    LossName | None,
+    typer.Option(
+        metavar="NAME",
+        help="squared_error or absolute_error; poisson for counts, gamma for amounts, tweedie for "
+        "amounts that are often zero; quantile.",
+    ),
+]
 _FOR_NUMBERS = ("loss", "quantile", "tweedie_power", "exposure", "bounds")
 _FOR_CLASSES = ("threshold", "miss_cost")
 
@@ -59,16 +34,30 @@ _FOR_CLASSES = ("threshold", "miss_cost")
 class Objective(NamedTuple):
     """Those options, as they were typed."""
 
-    loss: str | None = None
-    quantile: float | None = None
-    tweedie_power: float | None = None
-    exposure: str | None = None
-    offset: str | None = None
-    increasing: list[str] | None = None
-    decreasing: list[str] | None = None
-    bounds: tuple[float, float] | None = None
-    threshold: float | None = None
-    miss_cost: float | None = None
+    loss: _Loss = None
+    quantile: Annotated[float | None, level("Predict this quantile, and not the mean.")] = None
+    tweedie_power: Annotated[
+        float | None, number("POWER", "From 1 (Poisson) to 2 (gamma).", min=1, max=2)
+    ] = None
+    exposure: Annotated[str | None, column("Time at risk: predict it times a rate.")] = None
+    offset: Annotated[str | None, column("Add it to the raw score, and do not learn from it.")] = (
+        None
+    )
+    increasing: Annotated[
+        list[str] | None, column("Predictions never fall with it. Repeatable.")
+    ] = None
+    decreasing: Annotated[
+        list[str] | None, column("Predictions never rise with it. Repeatable.")
+    ] = None
+    bounds: Annotated[
+        tuple[float, float] | None,
+        number("LOW HIGH", "What the target can be; -inf or inf for no limit."),
+    ] = None
+    threshold: Threshold = None
+    miss_cost: Annotated[
+        float | None,
+        number("COST", "Of a missed positive, in false alarms. It sets the threshold."),
+    ] = None
 
     def option_for(self, classify: bool) -> str | None:
         """Return one of the given options that only this task has, if there is one."""
@@ -80,6 +69,3 @@ class Objective(NamedTuple):
         """Return the estimator's parameters that name no column."""
         same = ("loss", "quantile", "tweedie_power", *_FOR_CLASSES)
         return {name: getattr(self, name) for name in same} | {"target_bounds": self.bounds}
-
-
-has_objective = grouped("objective", _OPTIONS, Objective)

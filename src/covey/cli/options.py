@@ -5,7 +5,7 @@ import inspect
 import os
 from collections.abc import Callable
 from enum import StrEnum
-from typing import Annotated, Any, get_args
+from typing import Annotated, Any, NamedTuple
 
 import typer
 
@@ -32,6 +32,16 @@ def column(text: str) -> Any:
     return typer.Option(metavar="COLUMN", help=text)
 
 
+def number(metavar: str, text: str, **limits: Any) -> Any:
+    """Declare an option that takes a number."""
+    return typer.Option(metavar=metavar, help=text, **limits)
+
+
+def flag(name: str, text: str) -> Any:
+    """Declare an option that takes no value, and has no opposite."""
+    return typer.Option(name, help=text)
+
+
 def level(text: str) -> Any:
     """Declare the option that sets a confidence level."""
 
@@ -43,25 +53,36 @@ def level(text: str) -> Any:
     return typer.Option(metavar="SHARE", help=text, callback=check)
 
 
-def at_home(path: str | None) -> str | None:
+def _at_home(path: str | None) -> str | None:
     """Expand ~, which Windows' shells never do, and others not in --output=~/file."""
     return path and os.path.expanduser(path)
 
 
 def model_argument(name: str = "MODEL") -> Any:
     """Declare an argument that names a model file."""
-    return typer.Argument(metavar=name, help="A model file.", callback=at_home)
+    return typer.Argument(metavar=name, help="A model file.", callback=_at_home)
 
 
+def output(metavar: str, text: str) -> Any:
+    """Declare the option that says where the result goes."""
+    return typer.Option("--output", "-o", metavar=metavar, help=text, callback=_at_home)
+
+
+def side_file(text: str) -> Any:
+    """Declare an option that asks for a further file."""
+    return typer.Option(metavar="FILE", help=text, callback=_at_home)
+
+
+Model = Annotated[str, model_argument()]
 Data = Annotated[
     str,
     typer.Argument(
         metavar="DATA",
         help="A CSV, TSV, xlsx, Parquet or JSON Lines file, gzipped or not; - for standard input.",
-        callback=at_home,
+        callback=_at_home,
     ),
 ]
-AsJson = Annotated[bool, typer.Option("--json", help="Print the result as one JSON object.")]
+AsJson = Annotated[bool, flag("--json", "Print the result as one JSON object.")]
 Seed = Annotated[int, typer.Option(metavar="N", help="The same seed gives the same result.")]
 Jobs = Annotated[
     int | None, typer.Option(metavar="N", help="Threads to use; by default, all cores.")
@@ -89,48 +110,36 @@ Trust = Annotated[
         help="Load members of this type or package from another library. Repeatable.",
     ),
 ]
-
-
-def _about_file(kind: Any, metavar: str | None, text: str, *names: str) -> Any:
-    option = typer.Option(*names, metavar=metavar, help=f"DATA: {text}")
-    return Annotated[kind, option]
-
-
-_READING = {
-    "sheet": _about_file(str | None, "NAME", "a workbook's sheet, by name or number."),
-    "encoding": _about_file(str | None, "NAME", "the text's encoding, such as cp1251."),
-    "separator": _about_file(str | None, "CHAR", "the character between cells, or 'tab'."),
-    "header_line": _about_file(int | None, "N", "the line of the column names; 0 for none."),
-    "decimal": _about_file(str | None, "MARK", "the decimal mark: '.' or ','."),
-    "date_order": _about_file(DateOrder | None, None, "what comes first in 03/04/25."),
-    "missing": _about_file(list[str] | None, "WORD", "this too means missing. Repeatable."),
-    "text": _about_file(list[str] | None, "COLUMN", "read it as text. Repeatable."),
-    "ragged": _about_file(Ragged | None, None, "pad or leave out rows of the wrong length."),
-    "rename_duplicates": _about_file(bool, None, "number repeated names.", "--rename-duplicates"),
-}
+Threshold = Annotated[
+    float | None,
+    number("CHANCE", "Name the positive class from this probability on.", min=0, max=1),
+]
+METRIC_NAMES = (
+    "rmse, mae, r2, rmsle, poisson_deviance, gamma_deviance, tweedie_deviance, pinball, gini, "
+    "ndcg; log_loss, brier, accuracy, balanced_accuracy, roc_auc, average_precision, precision, "
+    "recall, f1, mcc."
+)
+Metric = Annotated[str | None, typer.Option(metavar="NAME", help=f"One of {METRIC_NAMES}")]
 
 
 def grouped(
-    name: str, options: dict[str, Any], build: Callable[..., Any]
+    name: str, group: Any, finish: Callable[[Any], Any] = lambda given: given
 ) -> Callable[[Callable[..., None]], Callable[..., None]]:
-    """Return a decorator that replaces a command's parameter by the options that ``build`` it."""
+    """Return a decorator that makes a command's parameter of several options.
+
+    They are the fields of the named tuple ``group``, which ``finish`` may turn into something else.
+    A choice arrives as plain text.
+    """
+    fields = inspect.signature(group).parameters
+    added = [field.replace(kind=field.KEYWORD_ONLY) for field in fields.values()]
 
     def decorate(command: Callable[..., None]) -> Callable[..., None]:
         @functools.wraps(command)
         def with_options(**arguments: Any) -> None:
-            given = {key: value for key in options if (value := arguments.pop(key)) is not None}
-            given = {key: v.value if isinstance(v, StrEnum) else v for key, v in given.items()}
-            command(**arguments, **{name: build(**given)})
+            values = (arguments.pop(field) for field in fields)
+            given = group(*(v.value if isinstance(v, StrEnum) else v for v in values))
+            command(**arguments, **{name: finish(given)})
 
-        added = [
-            inspect.Parameter(
-                key,
-                inspect.Parameter.KEYWORD_ONLY,
-                default=False if get_args(annotation)[0] is bool else None,
-                annotation=annotation,
-            )
-            for key, annotation in options.items()
-        ]
         own = inspect.signature(command).parameters.values()
         shown = [each for one in own for each in (added if one.name == name else [one])]
         with_options.__signature__ = inspect.Signature(shown)  # type: ignore[attr-defined]
@@ -140,10 +149,38 @@ def grouped(
     return decorate
 
 
-def _read_options(**given: Any) -> ReadOptions:
-    if given.get("separator") in ("tab", "\\t"):
+def _of_data(metavar: str | None, text: str) -> Any:
+    return typer.Option(metavar=metavar, help=f"DATA: {text}")
+
+
+class _Reading(NamedTuple):
+    sheet: Annotated[str | None, _of_data("NAME", "a workbook's sheet, by name or number.")] = None
+    encoding: Annotated[str | None, _of_data("NAME", "the text's encoding, such as cp1251.")] = None
+    separator: Annotated[str | None, _of_data("CHAR", "the character between cells, or 'tab'.")] = (
+        None
+    )
+    header_line: Annotated[
+        int | None, _of_data("N", "the line of the column names; 0 for none.")
+    ] = None
+    decimal: Annotated[str | None, _of_data("MARK", "the decimal mark: '.' or ','.")] = None
+    date_order: Annotated[DateOrder | None, _of_data(None, "what comes first in 03/04/25.")] = None
+    missing: Annotated[
+        list[str] | None, _of_data("WORD", "this too means missing. Repeatable.")
+    ] = None
+    text: Annotated[list[str] | None, _of_data("COLUMN", "read it as text. Repeatable.")] = None
+    ragged: Annotated[
+        Ragged | None, _of_data(None, "pad or leave out rows of the wrong length.")
+    ] = None
+    rename_duplicates: Annotated[
+        bool, flag("--rename-duplicates", "DATA: number repeated names.")
+    ] = False
+
+
+def _read_options(reading: _Reading) -> ReadOptions:
+    given = {name: value for name, value in reading._asdict().items() if value is not None}
+    if reading.separator in ("tab", "\\t"):
         given["separator"] = "\t"
     return ReadOptions(**given, command_line=True)
 
 
-reads_table = grouped("reading", _READING, _read_options)
+reads_table = grouped("reading", _Reading, _read_options)

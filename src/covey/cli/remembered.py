@@ -5,6 +5,7 @@ from typing import Any, NamedTuple
 import polars as pl
 
 from covey.cli.models import feature_types
+from covey.cli.scoring_setup import Setup
 from covey.data.columns import Column
 from covey.data.files.layout import RawRows
 from covey.data.files.names import quote, quote_all
@@ -16,22 +17,6 @@ from covey.model.leaves import ColumnValues
 from covey.model.record import FitRecord
 from covey.objectives.judging import terms_of
 from covey.store.model_file import ModelFile
-
-
-class Setup(NamedTuple):
-    """The options that `covey evaluate` and `covey compare` both have."""
-
-    target: str | None
-    positive: str | None
-    weight: str | None
-    group: str | None
-    level: float
-    resamples: int
-    seed: int
-    trust: list[str] | None
-    exposure: str | None = None
-    no_weight: bool = False
-    no_group: bool = False
 
 
 class _Role(NamedTuple):

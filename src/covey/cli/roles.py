@@ -39,7 +39,7 @@ class Columns(NamedTuple):
         return {role: name for role, name in named.items() if name is not None}
 
 
-class Roles(NamedTuple):
+class RoleOptions(NamedTuple):
     """The columns that are not simply learnt from."""
 
     target: str

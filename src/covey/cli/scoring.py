@@ -5,7 +5,7 @@ from sklearn.base import is_classifier
 import covey
 from covey.cli.labelled_rows import INTERVAL_LEVEL, LabelledRows
 from covey.cli.models import open_model
-from covey.cli.remembered import Setup
+from covey.cli.scoring_setup import Setup
 from covey.cli.terminal import plain, say, show_json, show_table, shown_warnings, working
 from covey.data.display import counted
 from covey.data.files.names import quote
