@@ -10,7 +10,7 @@ from sklearn.base import is_classifier
 import covey
 from covey.store import auto_models, derived_columns
 from covey.store.archive import FORMAT_VERSION, read_archive
-from covey.store.kinds import BY_NAME
+from covey.store.kinds import all_kinds
 from tests.store import outsider
 from tests.store.models import ESTIMATORS, QUANTILES, VARIANTS, answers, assert_same_answers, table
 
@@ -102,5 +102,5 @@ def test_the_fixtures_hold_every_kind_of_auto_member():
 
 def test_every_kind_is_documented():
     text = (Path(__file__).parents[2] / "docs" / "model-format.md").read_text(encoding="utf-8")
-    names = {name.removesuffix("Classifier").removesuffix("Regressor") for name in BY_NAME}
+    names = {k.name.removesuffix("Classifier").removesuffix("Regressor") for k in all_kinds()}
     assert not [name for name in names if f"`{name}" not in text]

@@ -8,39 +8,17 @@ from sklearn.utils.validation import check_is_fitted
 
 from covey.data.files.atomic import replacing
 from covey.data.files.source import existing_file
-from covey.store import (
-    auto_models,
-    auto_reports,
-    boosters,
-    derived_columns,
-    foreign,
-    population,
-    students,
-    summaries,
-    tree_models,
-)
+from covey.store import foreign
 from covey.store.archive import read_archive, write_archive
 from covey.store.errors import DamagedError, NewerError, RefusedError
-from covey.store.estimator import SCHEMA
 from covey.store.foreign import Trusted
-from covey.store.kind import Kind, require
+from covey.store.kind import require
+from covey.store.kinds import kind_named, kind_of
 from covey.store.values import Decoder, Encoder
 
 # With shared objects counted each time that they are used.
 MAX_OBJECTS = 10_000_000
 _FOREIGN = "skops"
-# What a booster, a student or Auto is usually made of. Other kinds import much of scikit-learn.
-_USUAL_MODULES = (
-    summaries,
-    population,
-    tree_models,
-    boosters,
-    students,
-    derived_columns,
-    auto_models,
-    auto_reports,
-)
-_USUAL_KINDS = {kind.name: kind for module in _USUAL_MODULES for kind in (SCHEMA, *module.KINDS)}
 
 
 class ModelFile(NamedTuple):
@@ -93,9 +71,7 @@ def load(path: str | os.PathLike[str], trusted: Trusted = None) -> Any:
 
 def write_model(model: Any, path: str | os.PathLike[str], training: dict[str, Any]) -> None:
     """Save a model with notes on its training, which are plain JSON values."""
-    from covey.store.kinds import BY_CLASS
-
-    if type(model) not in BY_CLASS or not hasattr(model, "predict"):
+    if kind_of(model) is None or not hasattr(model, "predict"):
         raise TypeError(
             f"save takes a covey estimator and then a path, not {type(model).__name__}."
         )
@@ -138,12 +114,11 @@ class _ObjectWriter:
         return self._numbers[id(value)][0]
 
     def _stored_form(self, value: Any) -> dict[str, Any]:
-        from covey.store.kinds import BY_CLASS
-        from covey.store.parameters import omitted
+        from covey.store.parameters import omitted  # It is slow to import.
 
-        if type(value) not in BY_CLASS:
+        if kind_of(value) is None:
             value = omitted(value) or value
-        if kind := BY_CLASS.get(type(value)):
+        if kind := kind_of(value):
             name = kind.name
             fields = kind.fields_of(value)
         else:
@@ -165,7 +140,7 @@ class _ObjectReader:
             fields = {name: self._values.decode(value) for name, value in one["fields"].items()}
             if one["kind"] == _FOREIGN:
                 self._built.append(foreign.load(self._parts[_part_of(one)]))
-            elif kind := _kind_named(one["kind"]):
+            elif kind := kind_named(one["kind"]):
                 self._built.append(kind.build(fields))
             else:
                 raise NewerError(f"a {one['kind']!r}")
@@ -176,14 +151,6 @@ class _ObjectReader:
         self._sizes[-1] += self._sizes[number]
         require(self._sizes[-1] <= MAX_OBJECTS, f"it has more than {MAX_OBJECTS:,} objects")
         return self._built[number]
-
-
-def _kind_named(name: str) -> Kind | None:
-    if name in _USUAL_KINDS:
-        return _USUAL_KINDS[name]
-    from covey.store.kinds import BY_NAME
-
-    return BY_NAME.get(name)
 
 
 def _part_of(stored: dict[str, Any]) -> int:
