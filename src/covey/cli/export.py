@@ -2,11 +2,10 @@
 
 import os
 
-from covey.cli.models import open_model
+from covey.cli.models import open_model, set_threshold
 from covey.cli.paths import check_output
 from covey.cli.terminal import say, shown_warnings, working
 from covey.exporting.writer import export
-from covey.model.record import FitRecord
 
 
 def run(
@@ -22,10 +21,7 @@ def run(
     """Write the model in the format that the output's name ends in."""
     check_output(output, model_path)
     model = open_model(model_path, trust).model
-    if threshold is not None:
-        if FitRecord.of(model).threshold is None:
-            raise ValueError("--threshold is for a model of two classes from `covey fit`. Drop it.")
-        model.threshold_ = threshold
+    set_threshold(model, threshold)
     with shown_warnings(), working("Exporting"):
         export(model, output, dialect=dialect, table=table, confidence_level=level)
     say(f"Wrote {output} ({os.path.getsize(output) / 1e6:,.2f} MB).", stderr=True)

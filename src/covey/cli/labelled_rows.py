@@ -7,7 +7,7 @@ import numpy as np
 import polars as pl
 from sklearn.base import is_classifier
 
-from covey.cli.models import find_label, label_texts, label_values
+from covey.cli.models import find_label
 from covey.cli.remembered import RowRoles
 from covey.cli.scoring_setup import Setup
 from covey.cli.targets import rows_with_values
@@ -18,6 +18,7 @@ from covey.data.files.options import ReadOptions
 from covey.data.files.reader import TableFile, open_table
 from covey.data.training import TrainingData, prepare
 from covey.data.warnings import counts_ignored, warn
+from covey.exporting.spelling import label_texts, label_values
 from covey.held_out.provenance import row_overlap
 from covey.inference.metrics import METRICS, Metric
 from covey.inference.scores import Score
@@ -177,10 +178,10 @@ class LabelledRows:
 
     def _settle_classes(self) -> None:
         first = self._models[0]
-        dtype = label_values(first.classes_).dtype
-        as_known = self.y.cast(dtype, strict=False)
-        is_same = dtype.is_numeric() and (as_known == self.y).all(ignore_nulls=False)
-        self.y = (as_known if is_same else self.y).cast(pl.String)
+        if self.y.dtype.is_numeric():  # Its 1.0 is the class 1.
+            as_known = self.y.cast(label_values(first.classes_).dtype, strict=False)
+            self.y = as_known if (as_known == self.y).all(ignore_nulls=False) else self.y
+        self.y = self.y.cast(pl.String)
         known = sorted({label for model in self._models for label in label_texts(model.classes_)})
         strangers = self.y.alias("").filter(~self.y.alias("").is_in(known))
         names = strangers.unique().sort().to_list()
@@ -219,5 +220,5 @@ def _target_type(model: Any, name: str) -> ColumnType:
     if not is_classifier(model):
         return Column(name)
     labels = label_values(model.classes_)
-    levels = labels if labels.dtype.is_numeric() or labels.dtype == pl.Boolean else labels.cast(str)
-    return Column(name, "category", tuple(levels))
+    is_plain = labels.dtype.is_integer() or labels.dtype.is_float() or labels.dtype == pl.Boolean
+    return Column(name, "category", tuple(labels if is_plain else label_texts(model.classes_)))

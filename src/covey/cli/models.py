@@ -4,11 +4,11 @@ from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
-import polars as pl
 
 from covey.data.files.conversion import ColumnType
 from covey.data.files.names import fold, quote, quote_all
 from covey.data.files.reader import TableFile
+from covey.exporting.spelling import label_texts
 from covey.model.record import FitRecord, stored_types
 from covey.store.errors import UntrustedError
 from covey.store.model_file import ModelFile, read_model
@@ -28,6 +28,15 @@ def open_model(path: str, trust: list[str] | None) -> ModelFile:
         raise ValueError(f"{path}: {error}") from None
 
 
+def set_threshold(model: Any, threshold: float | None) -> None:
+    """Give a model the value of --threshold, if there is one."""
+    if threshold is None:
+        return
+    if FitRecord.of(model).threshold is None:
+        raise ValueError("--threshold is for a model of two classes from `covey fit`. Drop it.")
+    model.threshold_ = threshold
+
+
 def feature_types(
     model: Any, table: TableFile, besides: Sequence[str] = ()
 ) -> dict[str, ColumnType]:
@@ -42,16 +51,6 @@ def feature_types(
             f"{len(names)}. Give exactly those columns, in order."
         )
     return dict.fromkeys(names)
-
-
-def label_values(labels: np.ndarray) -> pl.Series:
-    """Return labels as a column."""
-    return pl.Series(labels.tolist(), strict=False)
-
-
-def label_texts(labels: np.ndarray) -> list[str]:
-    """Return labels as they are written to a file."""
-    return label_values(labels).cast(pl.String).to_list()
 
 
 def find_label(text: str, labels: np.ndarray) -> Any:

@@ -14,7 +14,7 @@ from rich.status import Status
 from sklearn.base import is_classifier
 
 from covey.cli.cluster import connected
-from covey.cli.models import open_model
+from covey.cli.models import open_model, set_threshold
 from covey.cli.paths import check_output, check_standard_output, is_terminal
 from covey.cli.predicted_rows import Added, PredictedRows, is_calibrated
 from covey.cli.terminal import escaped, say, shown_warnings, working
@@ -26,7 +26,6 @@ from covey.data.files.words import flattened
 from covey.data.files.writer import output_suffix, write_csv, write_table
 from covey.data.warnings import CountWarning, warn, warn_of_counts
 from covey.explain.contributions import subject_of_reasons
-from covey.model.record import FitRecord
 
 
 def run(
@@ -59,10 +58,7 @@ def run(
         check_standard_output(model_path, data)
     model = open_model(model_path, trust).model
     _check_added(model, added)
-    if threshold is not None:
-        if FitRecord.of(model).threshold is None:
-            raise ValueError("--threshold is for a model of two classes from `covey fit`. Drop it.")
-        model.threshold_ = threshold
+    set_threshold(model, threshold)
     if scheduler is None:
         with _predicting(bool(output)) as status, open_table(data, reading) as table:
             scored = PredictedRows(model, table, added, status)

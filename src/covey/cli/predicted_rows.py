@@ -8,13 +8,13 @@ import polars as pl
 from rich.status import Status
 from sklearn.base import is_classifier
 
-from covey.cli.models import feature_types, label_texts, label_values
+from covey.cli.models import feature_types
 from covey.data.display import counted
-from covey.data.files.names import unused_name
 from covey.data.files.reader import TableFile
-from covey.data.warnings import counts_ignored, warn
+from covey.data.warnings import counts_ignored
 from covey.explain.contributions import contributions, is_sum_of_trees
 from covey.explain.reference import required_population
+from covey.exporting.spelling import label_texts, label_values, make_room
 from covey.held_out.conformal import intervals_around
 from covey.model.description import describe
 from covey.model.nodes import Input, Output
@@ -62,7 +62,8 @@ class PredictedRows:
                 self.n_rows += len(added)
                 if self._status:
                     self._status.update(f"Predicting: {counted(self.n_rows, 'row')} so far")
-                yield _make_room(rows.cells.slice(first, step), added.columns).hstack(added)
+                given = rows.cells.slice(first, step)
+                yield given.rename(make_room(given.columns, added.columns)).hstack(added)
 
 
 def is_calibrated(model: Any) -> bool:
@@ -119,12 +120,3 @@ def _reasons(model: Any, X: pl.DataFrame, n_reasons: int) -> pl.DataFrame:
     if result.classes is None and result.values.ndim == 3:
         raise ValueError("--reasons explains one output, and this model has several. Drop it.")
     return pl.DataFrame(result.top(n_reasons).to_dict())
-
-
-def _make_room(cells: pl.DataFrame, added: list[str]) -> pl.DataFrame:
-    """Rename the input's columns that have the names of ours, which must not be mistaken."""
-    taken = {*cells.columns, *added}
-    renamed = {name: unused_name(f"input_{name}", taken) for name in added if name in cells}
-    if renamed:
-        warn(f"The input's own {', '.join(renamed)} became {', '.join(renamed.values())}.")
-    return cells.rename(renamed)

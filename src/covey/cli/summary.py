@@ -6,10 +6,10 @@ from typing import Any
 import numpy as np
 from sklearn.base import is_classifier
 
-from covey.cli.models import label_texts
 from covey.cli.terminal import plain, say, show_table
 from covey.data.display import counted
 from covey.data.files.names import quote, quote_all
+from covey.exporting.spelling import label_texts
 from covey.model.description import members_of
 from covey.model.record import FitRecord
 from covey.objectives import terms

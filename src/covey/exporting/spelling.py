@@ -6,6 +6,7 @@ import numpy as np
 import polars as pl
 
 from covey.data.cells import Level
+from covey.data.files.words import flattened
 from covey.data.warnings import warn
 
 
@@ -20,12 +21,17 @@ def are_numbers(levels: Sequence[Level]) -> bool:
     return all(type(level) in (int, float) and float(level) == level for level in levels)
 
 
-def label_texts(classes: np.ndarray) -> list[str]:
-    """Return labels as ``covey predict`` writes them."""
-    labels = pl.Series(classes.tolist(), strict=False)
-    if labels.dtype in (pl.Object, pl.Duration):
-        return list(map(str, classes.tolist()))
-    return labels.cast(pl.String).to_list()
+def label_values(labels: np.ndarray) -> pl.Series:
+    """Return labels as a column: as text if it has no type for them, as for pandas' intervals."""
+    if labels.dtype in ("M8[ns]", "m8[ns]"):  # As a list they would be integers.
+        return pl.Series(labels)
+    values = pl.Series(labels.tolist(), strict=False)
+    return pl.Series(list(map(str, labels))) if values.dtype == pl.Object else values
+
+
+def label_texts(labels: np.ndarray) -> list[str]:
+    """Return labels as they are written to a text file."""
+    return flattened(label_values(labels)).cast(pl.String).to_list()
 
 
 def plain_labels(classes: np.ndarray) -> Sequence[Level]:
