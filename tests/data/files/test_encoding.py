@@ -63,16 +63,19 @@ def test_wide_text_needs_no_mark_if_it_is_named(encoding):
     assert read("x\nJosé\n".encode(encoding), encoding=encoding).item() == "José"
 
 
-def test_wide_text_with_no_mark_that_passes_for_utf8_names_the_remedy():
-    data = table_of(["Ann"]).encode("utf-16-le")
+@pytest.mark.parametrize("text", [table_of(["Ann"]), '{"x": "Ann"}\n'])
+def test_wide_text_with_no_mark_that_passes_for_utf8_names_the_remedy(text):
+    data = text.encode("utf-16-le")
     with pytest.raises(ValueError, match="encoding='utf-16-le'"):
         read(data)
 
 
 @pytest.mark.parametrize("name", ["utf-16", "utf-32"])
 @pytest.mark.parametrize("order", ["", "-le", "-be"])
-def test_wide_text_is_read_by_its_plain_name_in_either_byte_order(name, order):
-    assert read("x\nJosé\n".encode(name + order), encoding=name).item() == "José"
+@pytest.mark.parametrize("column", ["x", "名", "一"])  # The last is U+4E00, with a zero byte.
+def test_wide_text_is_read_by_its_plain_name_in_either_byte_order(name, order, column):
+    table = read(f"{column}\nJosé\n".encode(name + order), encoding=name)
+    assert table.to_dicts() == [{column: "José"}]
 
 
 def test_the_first_foreign_letter_may_come_late():

@@ -45,16 +45,10 @@ class DelimitedFile:
             lines = [line for _ in range(3) for line in _read_lines(stream, 1 << 18)]
         stated = _DECORATION.match(lines[0]) if lines else None
         lines = [_DECORATION.sub("\n", line) for line in lines[: 5 * header.SAMPLE_ROWS]]
-        head = "".join(lines)
-        if head.count("\0") > len(head) / 4:
-            raise ValueError(
-                "It is not text, or is UTF-16 with no mark. Save it as CSV, xlsx, Parquet or JSON "
-                f"Lines, or use {options.either('encoding', ['utf-16-le', 'utf-16-be'])}."
-            )
         separator = options.separator or (stated and stated["separator"])
         self.separator = separator or self._find_separator(lines)
         # Spaces after a separator are part of the value, unless they would hide its quotes.
-        self._skips_spaces = self.separator == " " or f'{self.separator} "' in head
+        self._skips_spaces = self.separator == " " or f'{self.separator} "' in "".join(lines)
         sample = self._sample(lines, self.separator)
         self._header = header.find_header(sample, options)
         below = (record.cells for record in sample if record.line > self._header.line)

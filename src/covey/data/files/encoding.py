@@ -40,16 +40,30 @@ def find_encoding(file: Path, options: ReadOptions) -> str:
     if sample:
         line = _line_of_fault(file, encoding)
         raise ValueError(f"Line {line} is not valid {encoding}. Save it as UTF-8, or {remedy}.")
+    _require_text(file, encoding, options)
     return "utf-8-sig" if encoding == "utf-8" else encoding
 
 
 def _byte_order(file: Path, encoding: str) -> str:
     """Return the suffix for wide text with no mark, which Python's own codec refuses."""
     with file.open("rb") as stream:
-        start = stream.read(4)
+        start = stream.read(_SAMPLE_BYTES)
     if start.startswith(_MARKS[encoding]):
         return ""
+    for order in ("-le", "-be"):  # In the wrong order, a line's end is no character at all.
+        if "\n" in start.decode(encoding + order, "ignore"):
+            return order
     return "-be" if start.startswith(b"\0") else "-le"
+
+
+def _require_text(file: Path, encoding: str, options: ReadOptions) -> None:
+    with file.open(encoding=encoding) as stream:
+        start = stream.read(_SAMPLE_BYTES)
+    if start.count("\0") > len(start) / 4:
+        raise ValueError(
+            "It is not text, or is UTF-16 with no mark. Save it as CSV, xlsx, Parquet or JSON "
+            f"Lines, or use {options.either('encoding', ['utf-16-le', 'utf-16-be'])}."
+        )
 
 
 def _bytes_from_fault(file: Path, encoding: str) -> bytes | None:
