@@ -7,7 +7,7 @@ import numpy as np
 import polars as pl
 
 import covey
-from covey.report.evidence import gather
+from covey.report.gathering import gather
 from covey.report.rows import read_rows
 
 ODD_NAMES = ["<b>", "$a$", "顧客の年齢", "تاريخ", "long_" * 40]

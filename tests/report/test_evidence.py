@@ -8,7 +8,7 @@ from sklearn.model_selection import TimeSeriesSplit
 from sklearn.neighbors import KNeighborsRegressor
 
 import covey
-from covey.report.evidence import gather
+from covey.report.gathering import gather
 from covey.report.rows import read_rows
 from covey.report.work import Work
 

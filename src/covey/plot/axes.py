@@ -5,6 +5,7 @@ from typing import Any
 
 import matplotlib.pyplot as plt
 from matplotlib.axes import Axes
+from matplotlib.dates import AutoDateLocator, ConciseDateFormatter
 
 from covey.plot.lettering import plain
 
@@ -16,6 +17,12 @@ def labelled_axes(ax: Axes | None, x_label: str, y_label: str) -> Axes:
     ax.set_ylabel(y_label, **plain([y_label]))
     ax.spines[["top", "right"]].set_visible(False)
     return ax
+
+
+def date_ticks(ax: Axes) -> None:
+    """Label the horizontal axis with a few dates."""
+    ax.xaxis.set_major_locator(locator := AutoDateLocator(minticks=3, maxticks=7))
+    ax.xaxis.set_major_formatter(ConciseDateFormatter(locator))
 
 
 def add_legend(

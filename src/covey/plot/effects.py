@@ -4,11 +4,10 @@ from typing import Any
 
 import numpy as np
 from matplotlib.axes import Axes
-from matplotlib.dates import AutoDateLocator, ConciseDateFormatter
 
 from covey.explain.dependence import Dependence
 from covey.explain.text import in_fitting_unit, value_texts
-from covey.plot.axes import add_legend, labelled_axes
+from covey.plot.axes import add_legend, date_ticks, labelled_axes
 from covey.plot.explanations import find_output, named_rows, require_result
 from covey.plot.lettering import plain, short
 
@@ -86,6 +85,5 @@ def _draw_curves(
         if blanks is not None:
             ax.axhline(blanks[k], linestyle=":", color=f"C{k}")
     if result.kind == "datetime":
-        ax.xaxis.set_major_locator(locator := AutoDateLocator(minticks=3, maxticks=7))
-        ax.xaxis.set_major_formatter(ConciseDateFormatter(locator))
+        date_ticks(ax)
     return ax, lines

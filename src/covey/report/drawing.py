@@ -11,7 +11,6 @@ from collections.abc import Callable
 import matplotlib.style
 from markupsafe import Markup
 from matplotlib.axes import Axes
-from matplotlib.dates import AutoDateLocator, ConciseDateFormatter
 from matplotlib.figure import Figure
 
 from covey.report.wording import tick
@@ -56,12 +55,6 @@ def draw(paint: Callable[[Axes], object], x_label: str, y_label: str, height: fl
 def percent_tick(share: float, _: object = None) -> str:
     """Return a share for an axis."""
     return f"{100 * share:z.6g}%"
-
-
-def date_ticks(ax: Axes) -> None:
-    """Label the horizontal axis with a few dates."""
-    ax.xaxis.set_major_locator(locator := AutoDateLocator(minticks=3, maxticks=7))
-    ax.xaxis.set_major_formatter(ConciseDateFormatter(locator))
 
 
 def _inline(svg: str) -> str:

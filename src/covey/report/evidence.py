@@ -11,14 +11,11 @@ from covey._parallel import resolve_jobs
 from covey.data.cells import Cells, read_cells
 from covey.data.containers import column_names, iter_columns, take_columns
 from covey.data.training import TrainingData
-from covey.data.warnings import holding_out
-from covey.held_out.predictions import scored_rows, scorer_for
-from covey.held_out.provenance import as_in_fit, new_roles, plan_scoring
-from covey.held_out.refit import folds_to_score
+from covey.held_out.predictions import scorer_for
 from covey.held_out.thresholds import USUAL_THRESHOLD, Thresholds
 from covey.inference.metrics import METRICS, Metric
 from covey.inference.scores import Comparison, Score, Scorer
-from covey.model.description import describe, outputs
+from covey.model.description import describe
 from covey.model.record import FitRecord
 from covey.objectives.judging import (
     baseline_of,
@@ -31,26 +28,16 @@ from covey.objectives.judging import (
 from covey.objectives.offsets import Offsets
 from covey.objectives.task import positive_of
 from covey.report.cautions import (
-    UNKNOWN_ROWS,
     Caution,
-    about_new_rows,
-    about_roles,
-    overlapping,
-    regrouped,
 )
-from covey.report.refit_budget import Candidate, affordable_folds, fit_copies
+from covey.report.refit_budget import Candidate
 from covey.report.work import Work
-from covey.resampling.schemes import sample_of
-from covey.resampling.splits import limit_folds
 from covey.store.parameters import Omitted
 
 # New rows; the fit's own held-out predictions; copies on the training table; on that table with
 # other weights, groups or times than the fit had; or on rows that overlap it.
 Basis = Literal["new", "held_out", "refitted", "regrouped", "overlapping"]
 
-_MOST_ROWS = 100_000
-_MOST_VALUES = 600_000
-_FEWEST_ROWS = 1000
 _LONG_TAIL = 20
 
 
@@ -237,54 +224,3 @@ class Evidence:
             return self.record.verdict.against_baseline
         scorer = self.scorer(self.metric)
         return scorer.compare(self.predictions, scorer.baseline_predictions(self.predictions))
-
-
-def gather(model: Any, table: TrainingData, seed: int) -> Evidence:
-    """Find honest predictions for a table, by the best means that the model and the rows allow."""
-    record = FitRecord.of(model)
-    predictor, rows, known = plan_scoring(model, table, on_overlap="avoid")
-    work = Work.of(model, table)
-    cautions = [] if known.is_known else [UNKNOWN_ROWS]
-    n_outputs = 1 if table.classes is None else len(table.classes)
-    most = max(_FEWEST_ROWS, min(_MOST_ROWS, _MOST_VALUES // n_outputs))
-    most_predicted = int(np.clip(work.predictions("scores"), _FEWEST_ROWS, most))
-    if predictor == "model":
-        rows = rows[sample_of(len(rows), most_predicted, seed)]
-        data = table.take(rows)
-        predictions = outputs(model, data.X, data.classes)
-        cautions += about_new_rows(record, table, known)
-        own = [Candidate(model, data)]
-        return Evidence(model, table, rows, predictions, "new", own, 0, cautions, work, seed)
-
-    kept = as_in_fit(record, table) if known.is_training_table else None
-    table = kept[0] if kept else table
-    cautions += about_roles(record, table)
-    if changed := new_roles(record, table) if known.is_training_table else []:
-        kept = None
-        cautions += [regrouped(changed)] * (record.cv_score is not None)
-    folds = affordable_folds(model, table, work, seed)
-    if kept:  # then the copies serve the importances alone
-        folds = limit_folds(folds, folds_to_score(folds))
-    candidates = []
-    tested = []
-    for fold, twin, *_ in fit_copies(model, table, folds, work, seed, known.overlaps).fits:
-        tested.append(fold.test[sample_of(len(fold.test), most_predicted // len(folds), seed)])
-        candidates.append(Candidate(twin, table.take(tested[-1])))
-    basis: Basis
-    if kept:
-        rows = scored_rows(kept[1])
-        rows = rows[sample_of(len(rows), most, seed)]
-        basis = "held_out"
-        predictions = kept[1][rows]
-    else:
-        with holding_out():
-            each = [outputs(twin, part.X, part.classes) for twin, part in candidates]
-        rows = np.concatenate(tested)
-        predictions = np.concatenate(each)
-        basis = "overlapping" if known.overlaps else "regrouped" if changed else "refitted"
-    if basis == "overlapping":
-        cautions.append(overlapping(record))
-    n_fitted = len(folds[-1].train)
-    return Evidence(
-        model, table, rows, predictions, basis, candidates, n_fitted, cautions, work, seed
-    )

@@ -12,7 +12,8 @@ from covey.data.warnings import warn
 from covey.model.estimator import TableEstimator, require_fitted
 from covey.model.record import FitRecord
 from covey.objectives.judging import ranking_top
-from covey.report.evidence import Evidence, gather
+from covey.report.evidence import Evidence
+from covey.report.gathering import gather
 from covey.report.origin import Origin
 from covey.report.page import render
 from covey.report.rows import read_moments, read_rows

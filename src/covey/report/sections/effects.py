@@ -11,8 +11,9 @@ from covey.data.training import TrainingData
 from covey.data.warnings import holding_out
 from covey.explain.dependence import Dependence, partial_dependence
 from covey.explain.text import in_fitting_unit, value_texts
+from covey.plot.axes import date_ticks
 from covey.report.blocks import Block, Cell, Dot, Figure, Grid, Section, Shaded, Table, Text
-from covey.report.drawing import COLOURS, GREY, date_ticks, draw, percent_tick
+from covey.report.drawing import COLOURS, GREY, draw, percent_tick
 from covey.report.evidence import Evidence
 from covey.report.sections.calendar import N_MOMENTS, Part, by_calendar
 from covey.report.sections.importance import Ranking, importance_table

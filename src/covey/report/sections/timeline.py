@@ -8,8 +8,9 @@ from matplotlib.axes import Axes
 from covey.data.display import counted
 from covey.inference.scores import Comparison
 from covey.inference.segmenting import mondays
+from covey.plot.axes import date_ticks
 from covey.report.blocks import Block, Cell, Figure, Grid, Noted, Section, Table, Text
-from covey.report.drawing import date_ticks, draw, percent_tick
+from covey.report.drawing import draw, percent_tick
 from covey.report.evidence import Evidence
 from covey.report.sections.bands import mean_by
 from covey.report.sections.outcomes import Outcomes
