@@ -299,6 +299,12 @@ def test_parquet_keeps_its_types():
     assert read(parquet(table), missing="-999", text="y")["y"].to_list() == [None, "1"]
 
 
+def test_a_new_category_is_one_however_its_accent_is_stored():
+    model = model_of(pl.DataFrame({"x": ["Lyon", "Nice", "Lyon"]}))
+    cells = read("x\nS\u00e8te\nSe\u0300te\n", model=model)["x"]
+    assert cells.to_list() == ["S\u00e8te"] * 2
+
+
 def test_bytes_and_empty_text_are_the_categories_that_they_were_in_training():
     table = pl.DataFrame({"raw": ["Köln".encode(), b"\xff", None], "note": ["", "x", None]})
     rows = read(parquet(table), model=model_of(table)).rows()

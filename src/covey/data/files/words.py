@@ -101,7 +101,7 @@ def parse_truth(cells: pl.Series) -> pl.Series:
 
 
 def spelt_as_categories(raw: TextColumn, categories: list[str], marks: Sequence[str]) -> pl.Series:
-    """Spell each cell as the category that it stands for; leave new ones as they are."""
+    """Spell each cell as the category that it stands for, and new ones as `as_text` would."""
     cells = raw.each(trimmed, marks).cells
     # Where a null is not the same as empty text, the model may know that as a category.
     if blanks := [level for level in categories if not level.strip()]:
@@ -111,7 +111,8 @@ def spelt_as_categories(raw: TextColumn, categories: list[str], marks: Sequence[
         by_truth = {_TRUTH[key]: category for key, category in alike.items()}
         alike = {word: by_truth[truth] for word, truth in _TRUTH.items()}
     others = cells.filter(~cells.is_in(categories)).unique()
-    meanings = [None if cell in MISSING_IN_TEXT else alike.get(fold(cell), cell) for cell in others]
+    composed = others.str.normalize("NFC")
+    meanings = [None if one in MISSING_IN_TEXT else alike.get(fold(one), one) for one in composed]
     return cells.replace(others, pl.Series(meanings, dtype=pl.String))
 
 
