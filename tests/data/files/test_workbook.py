@@ -103,3 +103,18 @@ def test_formulas_with_no_result_are_reported(book):
     sheet.write_column("B1", ["y", "=A2*2", "=A3*2"])
     with pytest.warns(covey.DataWarning, match="B2 were saved with no result"):
         read(edited(saved(book), b"<v>0</v></c></row>", b"<v /></c></row>"))
+
+
+def test_an_opendocument_sheet_is_read():
+    def row(cell):
+        return f"<table:table-row>{cell}</table:table-row>"
+
+    name = '<table:table-cell office:value-type="string"><text:p>x</text:p></table:table-cell>'
+    value = '<table:table-cell office:value-type="float" office:value="1.5"/>'
+    sheet = f'<table:table table:name="One">{row(name)}{row(value)}</table:table>'
+    file = io.BytesIO()
+    with zipfile.ZipFile(file, "w") as book:
+        book.writestr("mimetype", "application/vnd.oasis.opendocument.spreadsheet")
+        book.writestr("META-INF/manifest.xml", "<manifest:manifest/>")
+        book.writestr("content.xml", f"<office:spreadsheet>{sheet}</office:spreadsheet>")
+    assert read(file.getvalue()).to_dicts() == [{"x": 1.5}]

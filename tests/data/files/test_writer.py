@@ -31,7 +31,12 @@ def csv_of(cells, **options):
 
 
 def rows_of(path):
-    return list(map(tuple, load_workbook(path).get_sheet_by_index(0).to_python()[1:]))
+    return list(
+        map(
+            tuple,
+            load_workbook(path).get_sheet_by_index(0, load_merged_cells=False).to_python()[1:],
+        )
+    )
 
 
 def test_a_sheet_changes_no_digit(tmp_path):

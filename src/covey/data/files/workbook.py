@@ -11,7 +11,13 @@ from typing import IO, Any
 
 import numpy as np
 import polars as pl
-from python_calamine import CalamineError, CalamineSheet, CalamineWorkbook, SheetVisibleEnum
+from python_calamine import (
+    CalamineError,
+    CalamineSheet,
+    CalamineWorkbook,
+    MergedCellsNotSupported,
+    SheetVisibleEnum,
+)
 from xlsxwriter.utility import xl_cell_to_rowcol
 
 from covey.data.files import header, layout
@@ -53,10 +59,10 @@ def _choose_sheet(book: CalamineWorkbook, options: ReadOptions) -> CalamineSheet
         wanted = str(options.sheet)
         if isinstance(options.sheet, int) or wanted not in names:
             wanted = {str(number): name for number, name in enumerate(names, 1)}.get(wanted, wanted)
-        return book.get_sheet_by_name(*match_names([wanted], names, "sheet"))
+        return _sheet(book, *match_names([wanted], names, "sheet"))
     visible = [one.name for one in book.sheets_metadata if one.visible == SheetVisibleEnum.Visible]
-    shown = [sheet for sheet in map(book.get_sheet_by_name, visible) if sheet.width]
-    shown = shown or [book.get_sheet_by_index(0)]
+    shown = [sheet for name in visible if (sheet := _sheet(book, name)).width]
+    shown = shown or [_sheet(book, names[0] if names else "")]
     # A sheet of one column before the table is most often a page of notes.
     chosen = next((sheet for sheet in shown if min(sheet.width, sheet.height) > 1), shown[0])
     if others := [sheet.name for sheet in shown if sheet is not chosen]:
@@ -67,12 +73,26 @@ def _choose_sheet(book: CalamineWorkbook, options: ReadOptions) -> CalamineSheet
     return chosen
 
 
+def _sheet(book: CalamineWorkbook, name: str) -> CalamineSheet:
+    try:
+        return book.get_sheet_by_name(name, load_merged_cells=True)
+    except MergedCellsNotSupported:  # in OpenDocument
+        return book.get_sheet_by_name(name, load_merged_cells=False)
+
+
+def _merged_ranges(sheet: CalamineSheet) -> list[tuple[tuple[int, int], tuple[int, int]]]:
+    try:
+        return sheet.merged_cell_ranges
+    except MergedCellsNotSupported:
+        return []
+
+
 def _read(sheet: CalamineSheet, options: ReadOptions) -> RawRows:
     grid = np.array(sheet.to_python(False) or [[""]], dtype=object)
     grid[grid == ""] = None  # An error such as #N/A comes as no text too.
     merged = [
         (top, grid[top : bottom + 1, left : right + 1])
-        for (top, left), (bottom, right) in sheet.merged_cell_ranges or ()
+        for (top, left), (bottom, right) in _merged_ranges(sheet)
     ]
     for _, area in merged:
         area[:, :1] = area[:1, :1]
