@@ -8,6 +8,7 @@ The answer has the predictions and, if the model gives them, probabilities or in
 """
 
 import os
+from contextlib import suppress
 from typing import Annotated, Any
 
 from fastapi import Body, FastAPI, HTTPException
@@ -19,7 +20,7 @@ Row = dict[str, bool | int | float | str | None]
 model = covey.load(os.environ["COVEY_MODEL"])
 model.set_params(n_jobs=1)  # Each request has a thread already.
 has_probabilities = hasattr(model, "predict_proba")
-has_intervals = hasattr(model, "predict_interval") and hasattr(model, "calibration_")
+has_intervals = hasattr(model, "predict_interval")
 app = FastAPI()
 
 
@@ -32,5 +33,6 @@ def predict(rows: Annotated[list[Row], Body(min_length=1)]) -> dict[str, list[An
     if has_probabilities:
         answer |= {"classes": model.classes_, "probabilities": model.predict_proba(rows)}
     if has_intervals:
-        answer["lower"], answer["upper"] = model.predict_interval(rows).T
+        with suppress(ValueError):  # A forest has none unless it was fitted with oob_score=True.
+            answer["lower"], answer["upper"] = model.predict_interval(rows).T
     return {name: values.tolist() for name, values in answer.items()}
