@@ -10,13 +10,12 @@ exclude_docs: |
 
 nav:
   - Start: index.md
-  - Coming from another library: migrating.md
+  - Migrating: migrating.md
   - Using it:
       - Command line: command-line.md
       - Tables and files: data.md
       - The report: report.md
       - Explanations: explanations.md
-      - Drift: drift.md
   - Methods:
       - Automatic ensembles: auto.md
       - Objectives and decisions: objectives.md
@@ -29,8 +28,10 @@ nav:
       - The bootstrap: bootstrap.md
       - Scores and comparisons: scores.md
       - Conformal intervals and sets: prediction-intervals.md
-  - Deployment: deployment.md
-  - Dask: dask.md
+  - In production:
+      - Deployment: deployment.md
+      - Drift: drift.md
+      - Dask: dask.md
   - Reference:
       - Benchmarks: benchmarks.md
       - Limits: limits.md
