@@ -62,11 +62,6 @@ Key edge_between(Key low, Key high, ColumnKind kind) {
   return low <= middle && middle < high ? middle : low;
 }
 
-struct Run {
-  Key key;
-  size_t count;
-};
-
 std::vector<Run> count_runs(const std::vector<Key>& sorted, size_t n_zeros) {
   std::vector<Run> runs;
   runs.reserve(sorted.size() + 1);
@@ -117,6 +112,13 @@ std::vector<Key> choose_edges(const std::vector<Run>& runs, size_t max_bins, Col
   return edges;
 }
 
+size_t bins_for(double nonzero_share, const BinningOptions& options) {
+  if (!options.coarsen_sparse) return options.max_bins;
+  // Such a bin still holds 16 times fewer rows than a bin of a dense column.
+  const auto in_proportion = static_cast<size_t>(16 * nonzero_share * options.max_bins);
+  return std::min<size_t>(options.max_bins, std::max<size_t>(16, in_proportion));
+}
+
 // Takes a column's sampled keys, with or without the zeros, and returns its edges.
 std::vector<Key> find_edges(std::vector<Key> keys, size_t n_sampled, ColumnKind kind,
                             const BinningOptions& options, double& nonzero_share) {
@@ -125,13 +127,22 @@ std::vector<Key> find_edges(std::vector<Key> keys, size_t n_sampled, ColumnKind 
   nonzero_share = static_cast<double>(keys.size()) / static_cast<double>(n_sampled);
   keys.erase(std::remove(keys.begin(), keys.end(), kMissing), keys.end());
   sort_keys(keys);
-  size_t max_bins = options.max_bins;
-  if (options.coarsen_sparse) {
-    // Such a bin still holds 16 times fewer rows than a bin of a dense column.
-    const auto in_proportion = static_cast<size_t>(16 * nonzero_share * options.max_bins);
-    max_bins = std::min(max_bins, std::max<size_t>(16, in_proportion));
+  return choose_edges(count_runs(keys, n_zeros), bins_for(nonzero_share, options), kind);
+}
+
+// The same from runs in any order, of which no two have the same key.
+std::vector<Key> edges_of_tally(std::vector<Run> runs, ColumnKind kind,
+                                const BinningOptions& options, double& nonzero_share) {
+  size_t n_rows = 0, n_nonzero = 0;
+  for (const Run& run : runs) {
+    n_rows += run.count;
+    n_nonzero += run.key != 0 ? run.count : 0;
   }
-  return choose_edges(count_runs(keys, n_zeros), max_bins, kind);
+  nonzero_share = static_cast<double>(n_nonzero) / static_cast<double>(std::max<size_t>(n_rows, 1));
+  const auto is_missing = [](const Run& run) { return run.key == kMissing; };
+  runs.erase(std::remove_if(runs.begin(), runs.end(), is_missing), runs.end());
+  std::sort(runs.begin(), runs.end(), [](const Run& a, const Run& b) { return a.key < b.key; });
+  return choose_edges(runs, bins_for(nonzero_share, options), kind);
 }
 
 using KeysByColumn = std::vector<std::vector<Key>>;
@@ -164,8 +175,13 @@ void sample_dense(const RawTable& raw, const std::vector<uint32_t>& rows, const 
 
 }  // namespace
 
+std::vector<uint32_t> rows_for_edges(size_t n_rows, uint32_t max_bins) {
+  return sample_rows(n_rows, std::max<size_t>(kLeastSample, 16 * max_bins));
+}
+
 FoundBinning find_binning(const RawTable& raw, const std::vector<int64_t>& n_levels,
-                          const BinningOptions& options, Pool& pool) {
+                          const BinningOptions& options, Pool& pool,
+                          const std::map<uint32_t, std::vector<Run>>& tallies) {
   require(raw.n_columns <= kMaxColumns, "Trees take at most 1,048,576 columns.");
   require(raw.n_rows > 0 && raw.n_rows <= INT32_MAX, "Trees take 1 to 2,147,483,647 rows.");
   require(n_levels.size() == raw.n_columns, "Each column needs its number of levels.");
@@ -195,12 +211,19 @@ FoundBinning find_binning(const RawTable& raw, const std::vector<int64_t>& n_lev
   for (uint32_t column = 0; column < raw.n_columns; ++column) {
     if (n_levels[column] < 0) columns.push_back(column);
   }
-  const size_t n_sampled = std::max<size_t>(kLeastSample, 16 * options.max_bins);
-  find_from(sample_rows(raw.n_rows, n_sampled), 8);
+  const std::vector<uint32_t> sampled = rows_for_edges(raw.n_rows, options.max_bins);
+  find_from(sampled, 8);
   // A column that is constant in the sample may still have a few other values.
   const auto has_edges = [&](uint32_t column) { return !keys[column].empty(); };
   columns.erase(std::remove_if(columns.begin(), columns.end(), has_edges), columns.end());
-  if (n_sampled < raw.n_rows && !columns.empty()) find_from(sample_rows(raw.n_rows, raw.n_rows), 1);
+  if (sampled.size() < raw.n_rows && !columns.empty())
+    find_from(sample_rows(raw.n_rows, raw.n_rows), 1);
+  for (uint32_t column : columns) {
+    if (const auto tally = tallies.find(column); tally != tallies.end()) {
+      keys[column] =
+          edges_of_tally(tally->second, kind_of(column), options, found.nonzero_share[column]);
+    }
+  }
 
   Binning& binning = *found.binning;
   for (size_t column = 0; column < raw.n_columns; ++column) {

@@ -14,25 +14,67 @@ constexpr ptrdiff_t kLeastSparseColumns = 32;
 
 }  // namespace
 
+BinnedTable::BinnedTable(std::shared_ptr<const Binning> shared_binning, size_t size,
+                         const std::vector<double>& nonzero_share)
+    : binning(std::move(shared_binning)), n_rows(size), columns(binning->columns.size()) {
+  require(n_rows > 0 && n_rows <= INT32_MAX, "Trees take 1 to 2,147,483,647 rows.");
+  require(nonzero_share.size() == columns.size(), "The table has another number of columns.");
+  lay_out(nonzero_share);
+}
+
 BinnedTable::BinnedTable(std::shared_ptr<const Binning> shared_binning, const RawTable& raw,
                          const std::vector<double>& nonzero_share, Pool& pool)
-    : binning(std::move(shared_binning)), n_rows(raw.n_rows), columns(raw.n_columns) {
+    : BinnedTable(std::move(shared_binning), raw.n_rows, nonzero_share) {
   binning->check(raw);
-  require(n_rows > 0 && n_rows <= INT32_MAX, "Trees take 1 to 2,147,483,647 rows.");
-  lay_out(nonzero_share);
   if (raw.is_sparse()) {
     fill_from_sparse(raw, pool);
   } else {
     fill_from_dense(raw, pool);
   }
-  for (uint32_t index = 0; index < columns.size(); ++index) {
-    BinnedColumn& column = columns[index];
-    if (column.is_sparse()) {
-      column.entries = {entries_[index].rows.data(), entries_[index].rows.size()};
-      column.bins = entries_[index].bins.data();
+  n_written_ = n_rows;
+  finish({});
+}
+
+template <class Bin>
+void BinnedTable::append(const Bin* bins, size_t n) {
+  require(n > 0 && n <= n_rows - n_written_, "The table has no room for these rows.");
+  for (size_t index = 0; index < columns.size(); ++index, bins += n) {
+    require(*std::max_element(bins, bins + n) < binning->n_bins(index), "No such bin.");
+    if (!columns[index].is_sparse()) {
+      write_bins(index, [&](auto* own) {
+        using Own = std::decay_t<decltype(*own)>;
+        std::transform(bins, bins + n, own + n_written_,
+                       [](Bin bin) { return static_cast<Own>(bin); });
+      });
+      continue;
     }
-    if (varies(column)) informative.push_back(index);
+    for (size_t i = 0; i < n; ++i) {
+      if (bins[i] == columns[index].zero_bin) continue;
+      entries_[index].rows.push_back(static_cast<Row>(n_written_ + i));
+      entries_[index].bins.push_back(bins[i]);
+    }
   }
+  n_written_ += n;
+}
+template void BinnedTable::append(const uint8_t*, size_t);
+template void BinnedTable::append(const uint16_t*, size_t);
+
+void BinnedTable::finish(Shard own) {
+  require(n_written_ == n_rows && informative.empty(),
+          "A table is finished once, when it has all its rows.");
+  shard = std::move(own);
+  std::vector<int64_t> n_entries;
+  for (const Entries& entries : entries_)
+    n_entries.push_back(static_cast<int64_t>(entries.rows.size()));
+  if (has_sparse_columns()) shard.sum(n_entries.data(), n_entries.size());
+  for (size_t index = 0; index < columns.size(); ++index) {
+    BinnedColumn& column = columns[index];
+    if (!column.is_sparse()) continue;
+    column.entries = {entries_[index].rows.data(), entries_[index].rows.size()};
+    column.n_entries = static_cast<size_t>(n_entries[index]);
+    column.bins = entries_[index].bins.data();
+  }
+  find_informative();
 }
 
 void BinnedTable::keep_only_tiles() {
@@ -47,6 +89,7 @@ BinnedTable BinnedTable::with_empty_tiles() const {
   BinnedTable like;
   like.binning = binning;
   like.n_rows = n_rows;
+  like.shard = shard;
   like.columns = columns;
   like.informative = informative;
   for (const Tile& tile : tiles) {
@@ -170,10 +213,22 @@ void BinnedTable::fill_from_sparse(const RawTable& raw, Pool& pool) {
   });
 }
 
-bool BinnedTable::varies(const BinnedColumn& column) const {
-  if (column.is_sparse()) return column.entries.size > 0;
-  return column.with_bins(
-      [&](const auto* bins) { return !std::equal(bins + 1, bins + n_rows, bins); });
+// A dense column varies if it does in some shard, or if the shards start with different bins.
+void BinnedTable::find_informative() {
+  // For each column: its first bin, plus one if it has others; and minus its first bin.
+  std::vector<int64_t> extremes(2 * columns.size());
+  for (size_t index = 0; index < columns.size(); ++index) {
+    if (columns[index].is_sparse()) continue;
+    columns[index].with_bins([&](const auto* bins) {
+      extremes[2 * index] = bins[0] + !std::equal(bins + 1, bins + n_rows, bins);
+      extremes[2 * index + 1] = -int64_t{bins[0]};
+    });
+  }
+  shard.max(extremes.data(), extremes.size());
+  for (uint32_t index = 0; index < columns.size(); ++index) {
+    const bool differs = extremes[2 * index] > -extremes[2 * index + 1];
+    if (differs || columns[index].n_entries > 0) informative.push_back(index);
+  }
 }
 
 }  // namespace covey

@@ -10,6 +10,7 @@
 #include "runtime/buffer.hpp"
 #include "runtime/cpu.hpp"
 #include "runtime/pool.hpp"
+#include "runtime/shard.hpp"
 
 namespace covey {
 
@@ -44,6 +45,7 @@ struct BinnedColumn {
   const void* bins = nullptr;  // Bytes if narrow, else 16 bits; for each row, or for each entry.
   const void* in_tile = nullptr;
   Rows entries{nullptr, 0};  // Sparse: the rows outside the zero bin.
+  size_t n_entries = 0;      // Sparse: the number of those in all shards.
 
   bool is_sparse() const { return storage == kSparse; }
 
@@ -143,6 +145,16 @@ class BinnedTable {
   BinnedTable(std::shared_ptr<const Binning> binning, const RawTable& raw,
               const std::vector<double>& nonzero_share, Pool& pool);
 
+  // A shard of a table, whose rows come already binned: `append` them all, and then `finish`.
+  BinnedTable(std::shared_ptr<const Binning> binning, size_t n_rows,
+              const std::vector<double>& nonzero_share);
+  // `bins` has a row of n for each column.
+  template <class Bin>
+  void append(const Bin* bins, size_t n);
+  void finish(Shard own);
+
+  size_t n_rows_in_all() const { return n_rows + shard.n_rows_elsewhere; }
+
   // Frees the dense columns' own bins, which halves the table. Only boosting can do without them.
   void keep_only_tiles();
 
@@ -153,6 +165,7 @@ class BinnedTable {
 
   std::shared_ptr<const Binning> binning;
   size_t n_rows;
+  Shard shard;
   std::vector<BinnedColumn> columns;
   std::vector<uint32_t> informative;  // The columns whose rows are not all in one bin.
   std::vector<Tile> tiles;            // They hold the informative columns.
@@ -164,7 +177,7 @@ class BinnedTable {
   void fill_from_sparse(const RawTable& raw, Pool& pool);
   template <class Visit>
   void write_bins(size_t column, const Visit& visit);
-  bool varies(const BinnedColumn& column) const;
+  void find_informative();
 
   struct Entries {
     std::vector<Row> rows;
@@ -173,6 +186,7 @@ class BinnedTable {
   Buffer<uint8_t> narrow_;
   Buffer<uint16_t> wide_;
   std::vector<Entries> entries_;
+  size_t n_written_ = 0;
 };
 
 }  // namespace covey

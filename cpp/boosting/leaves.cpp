@@ -5,9 +5,12 @@
 #include <numeric>
 
 #include "runtime/require.hpp"
+#include "trees/table_leaves.hpp"
 
 namespace covey {
 namespace {
+
+constexpr size_t kBlock = 8192;
 
 struct Weighted {
   double value, weight;
@@ -42,13 +45,25 @@ double quantile(Weighted* begin, Weighted* end, double level) {
 
 void add_leaf_values(const Tree& tree, const uint32_t* leaf_of_row, size_t n_rows, double* scores,
                      Pool& pool) {
-  pool.run_blocks(n_rows, 32768, [&](size_t begin, size_t end, int) {
-    const double* values = tree.values.data();
-    const size_t n_values = tree.values.size();
-    for (size_t row = begin; row < end; ++row) {
-      require(leaf_of_row[row] < n_values, "The tree has no such leaf.");
-      scores[row] += values[leaf_of_row[row]];
-    }
+  pool.run_blocks(n_rows, kBlock, [&](size_t begin, size_t end, int) {
+    const uint32_t last = vectorized([&] {
+      uint32_t most = 0;
+      for (size_t row = begin; row < end; ++row) most = std::max(most, leaf_of_row[row]);
+      return most;
+    });
+    require(last < tree.values.size(), "The tree has no such leaf.");
+    add_looked_up(tree.values.data(), leaf_of_row + begin, end - begin, scores + begin);
+  });
+}
+
+void add_tree(const Tree& tree, const BinnedTable& table, double* scores, Pool& pool) {
+  require(tree.values.size() == tree.n_leaves(), "Each leaf needs one value of its own.");
+  std::vector<TableLeaves> finders;
+  for (int thread = 0; thread < pool.size(); ++thread) finders.emplace_back(table);
+  Buffer<uint32_t> leaves(table.n_rows);
+  pool.run_blocks(table.n_rows, kBlock, [&](size_t begin, size_t end, int thread) {
+    finders[thread].find(tree, begin, end, leaves.data());
+    add_looked_up(tree.values.data(), &leaves[begin], end - begin, scores + begin);
   });
 }
 

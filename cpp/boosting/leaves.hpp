@@ -12,6 +12,9 @@ namespace covey {
 void add_leaf_values(const Tree& tree, const uint32_t* leaf_of_row, size_t n_rows, double* scores,
                      Pool& pool);
 
+// The same, for a tree whose leaves are yet to be found.
+void add_tree(const Tree& tree, const BinnedTable& table, double* scores, Pool& pool);
+
 // Each leaf's weighted quantile of the values of `rows`. Without `weights`, all weigh the same.
 std::vector<double> leaf_quantiles(const double* values, const double* weights, Rows rows,
                                    const uint32_t* leaf_of_row, size_t n_leaves, double level,

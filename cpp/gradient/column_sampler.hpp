@@ -18,7 +18,7 @@ class ColumnSampler {
       : table_(table), options_(options) {
     for (uint32_t index : table.informative) {
       const BinnedColumn& column = table.columns[index];
-      const bool fills_a_leaf = column.entries.size >= options.limits.min_leaf_rows;
+      const bool fills_a_leaf = column.n_entries >= options.limits.min_leaf_rows;
       if (!column.is_sparse() || fills_a_leaf) usable_.push_back(index);
     }
   }

@@ -1,13 +1,13 @@
 #include "gradient/gradient_grower.hpp"
 
+#include "gradient/leaf_sums.hpp"
 #include "runtime/require.hpp"
 
 namespace covey {
 namespace {
 
-// Threads take blocks of rows, not leaves, so that no two write to one cache line. The blocks are
-// the same for any number of threads, and so are the sums.
-constexpr size_t kBlock = 16384;
+// Threads take blocks of rows, not leaves, so that no two write to one cache line.
+constexpr size_t kBlock = 8192;
 
 Rows within(Rows rows, size_t begin, size_t end) {
   const Row* first = std::lower_bound(rows.begin(), rows.end(), begin);
@@ -16,11 +16,12 @@ Rows within(Rows rows, size_t begin, size_t end) {
 
 void require_ascending(Rows sample, size_t n_rows, Pool& pool) {
   require(sample.size <= n_rows, "The sample has more rows than the table.");
-  pool.run_blocks(sample.size, 4 * kBlock, [&](size_t begin, size_t end, int) {
-    uint32_t out_of_order = sample[end - 1] >= n_rows;
-    for (size_t i = std::max<size_t>(begin, 1); i < end; ++i) {
-      out_of_order |= sample[i - 1] >= sample[i];
-    }
+  pool.run_blocks(sample.size, 8 * kBlock, [&](size_t begin, size_t end, int) {
+    const uint32_t out_of_order = vectorized([&] {
+      uint32_t any = sample[end - 1] >= n_rows;
+      for (size_t i = std::max<size_t>(begin, 1); i < end; ++i) any |= sample[i - 1] >= sample[i];
+      return any;
+    });
     require(!out_of_order, "The sample must be ascending rows of the table.");
   });
 }
@@ -32,17 +33,18 @@ GradientGrower::GradientGrower(const BinnedTable& table, GradientOptions options
   for (int thread = 0; thread < pool.size(); ++thread) finders_.emplace_back(table);
 }
 
-Tree GradientGrower::grow(Derivatives derivatives, Rows sample, double rate, uint64_t seed,
+Tree GradientGrower::grow(Derivatives derivatives, Rows own, double rate, uint64_t seed,
                           double care, uint32_t* leaf_of_row) {
-  require_ascending(sample, table_.n_rows, pool_);
-  Splitter* thinned = thin(derivatives, sample, seed, care);
-  auto& [grower, search] = thinned != nullptr ? *thinned : of_all_;
-  const size_t n = thinned != nullptr ? thinned_->n_rows() : sample.size;
-  pool_.run_blocks(n, 4 * kBlock, [&, rows = grower.rows()](size_t begin, size_t end, int) {
-    if (thinned != nullptr) return std::iota(rows + begin, rows + end, static_cast<Row>(begin));
-    std::copy(sample.data + begin, sample.data + end, rows + begin);
+  require_ascending(own, table_.n_rows, pool_);
+  const Sample sample{own, table_.shard.total(own.size)};
+  const std::optional<Chances> chances = thin(derivatives, sample, seed, care);
+  auto& [grower, search] = chances ? *of_thinned_ : of_all_;
+  const size_t n = chances ? thinned_->n_rows() : own.size;
+  pool_.run_blocks(n, 8 * kBlock, [&, rows = grower.rows()](size_t begin, size_t end, int) {
+    if (chances) return std::iota(rows + begin, rows + end, static_cast<Row>(begin));
+    std::copy(own.data + begin, own.data + end, rows + begin);
   });
-  search.begin_tree(thinned != nullptr ? thinned_->derivatives() : derivatives, seed);
+  search.begin_tree(chances ? thinned_->derivatives() : derivatives, seed);
   Row* scratch = leaf_of_row;  // Idle until the tree is grown.
   if (options_.symmetric) {
     grower.grow_symmetric(n, scratch, search);
@@ -52,9 +54,10 @@ Tree GradientGrower::grow(Derivatives derivatives, Rows sample, double rate, uin
 
   std::vector<const Node*> leaves;
   Tree tree = grower.assemble(leaves);
-  const bool has_met_all = thinned == nullptr && n == table_.n_rows && tree.n_leaves() > 16;
+  const bool are_placed = !chances && n == table_.n_rows && !TableLeaves::is_quick(tree);
+  const Largest bounds = chances ? chances->bounds(search.largest()) : search.largest();
   const std::vector<Sums> sums =
-      place_rows(tree, has_met_all ? &leaves : nullptr, derivatives, sample, leaf_of_row);
+      place_rows(tree, are_placed ? &leaves : nullptr, derivatives, bounds, sample, leaf_of_row);
   for (size_t leaf = 0; leaf < leaves.size(); ++leaf) {
     const Penalties& penalties = search.penalties(*leaves[leaf]);
     const auto [gradient, hessian, count] = sums[leaf];
@@ -68,42 +71,37 @@ Tree GradientGrower::grow(Derivatives derivatives, Rows sample, double rate, uin
   return tree;
 }
 
-// Returns the splitter of a fresh draw, or null if the tree is to see the whole sample.
-GradientGrower::Splitter* GradientGrower::thin(Derivatives derivatives, Rows sample, uint64_t seed,
-                                               double care) {
-  if (care == INFINITY || table_.has_sparse_columns()) return nullptr;
-  const auto chances = choose_chances(derivatives, sample, options_.limits.most_leaves(), care);
-  if (!chances) return nullptr;
-  if (!thinned_) of_thinned_.emplace(thinned_.emplace(table_).table(), options_, pool_);
-  thinned_->draw(derivatives, sample, *chances, seed, pool_);
+// Makes a fresh draw and returns its chances; or nothing, if the tree is to see the whole sample.
+std::optional<Chances> GradientGrower::thin(Derivatives derivatives, const Sample& sample,
+                                            uint64_t seed, double care) {
+  if (care == INFINITY || table_.has_sparse_columns()) return {};
+  const auto chances =
+      choose_chances(table_, derivatives, sample, options_.limits.most_leaves(), care);
+  if (!chances) return {};
+  if (!thinned_) {
+    of_thinned_.emplace(thinned_.emplace(table_).table(), options_, pool_);
+    of_thinned_->grower.forgo_rows_of_leaves();
+  }
+  thinned_->draw(derivatives, sample.rows, *chances, seed, pool_);
   of_thinned_->grower.forget_table();
-  return thinned_->n_rows() > 0 ? &*of_thinned_ : nullptr;
+  return table_.shard.total(thinned_->n_rows()) > 0 ? chances : std::nullopt;
 }
 
-// Returns each leaf's sums of the true derivatives, which the quantised ones only approximate.
+// Writes each row's leaf, from the `leaves` if they have all rows, and returns the sample's sums.
 std::vector<Sums> GradientGrower::place_rows(const Tree& tree,
                                              const std::vector<const Node*>* leaves,
-                                             Derivatives derivatives, Rows sample,
-                                             uint32_t* leaf_of_row) {
+                                             Derivatives derivatives, Largest bounds,
+                                             const Sample& sample, uint32_t* leaf_of_row) {
   const size_t n_leaves = tree.n_leaves(), block_size = std::max(kBlock, 64 * n_leaves);
-  std::vector<std::vector<Sums>> by_block((table_.n_rows + block_size - 1) / block_size);
+  LeafSums sums(n_leaves, bounds, sample.size, pool_.size());
   pool_.run_blocks(table_.n_rows, block_size, [&](size_t begin, size_t end, int thread) {
     if (leaves == nullptr) finders_[thread].find(tree, begin, end, leaf_of_row);
     for (uint32_t leaf = 0; leaves != nullptr && leaf < n_leaves; ++leaf) {
       for (Row row : within((*leaves)[leaf]->rows, begin, end)) leaf_of_row[row] = leaf;
     }
-    std::vector<Sums> sums(n_leaves);
-    for (Row row : within(sample, begin, end)) {
-      Sums& sum = sums[leaf_of_row[row]];
-      sum = sum + Sums{derivatives.gradients[row], derivatives.hessians[row], 1};
-    }
-    by_block[begin / block_size] = std::move(sums);
+    sums.add(derivatives, within(sample.rows, begin, end), leaf_of_row, thread);
   });
-  std::vector<Sums> total(n_leaves);
-  for (const std::vector<Sums>& sums : by_block) {
-    for (size_t leaf = 0; leaf < sums.size(); ++leaf) total[leaf] = total[leaf] + sums[leaf];
-  }
-  return total;
+  return sums.finish(table_.shard);
 }
 
 }  // namespace covey

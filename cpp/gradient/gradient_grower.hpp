@@ -16,6 +16,7 @@ class GradientGrower {
       : GradientGrower(model.table_, model.options_, pool) {}
 
   size_t n_rows() const { return table_.n_rows; }
+  bool is_of_whole_table() const { return table_.shard.is_whole(); }
 
   // Grows a tree on `sample`, whose leaves hold `rate` times a Newton step. Writes the leaf of
   // every row of the table, sampled or not, to `leaf_of_row`. With a finite `care`, the splits
@@ -33,9 +34,11 @@ class GradientGrower {
     GradientSearch search;
   };
 
-  Splitter* thin(Derivatives derivatives, Rows sample, uint64_t seed, double care);
+  std::optional<Chances> thin(Derivatives derivatives, const Sample& sample, uint64_t seed,
+                              double care);
   std::vector<Sums> place_rows(const Tree& tree, const std::vector<const Node*>* leaves,
-                               Derivatives derivatives, Rows sample, uint32_t* leaf_of_row);
+                               Derivatives derivatives, Largest bounds, const Sample& sample,
+                               uint32_t* leaf_of_row);
 
   const BinnedTable& table_;
   const GradientOptions options_;

@@ -3,6 +3,7 @@
 
 #include <algorithm>
 #include <cstdint>
+#include <vector>
 
 #include "gradient/words.hpp"
 #include "runtime/cpu.hpp"
@@ -97,6 +98,25 @@ struct Cumulative {
   void add_zeros(size_t zero_bin, const Sums& total) const {
     const Sums zeros = total - (*this)[size - 1];
     read([&](auto at) { write([=](size_t bin) { return at(bin) + zeros; }, zero_bin); });
+  }
+
+  // As integers that can be added to those of other shards.
+  void append_to(std::vector<int64_t>& message) const {
+    const size_t first = message.size();
+    message.resize(first + size * (packed != nullptr ? 1 : kIntegersASum));
+    for (size_t bin = 0; bin < size && packed == nullptr; ++bin) {
+      to_integers((*this)[bin], &message[first + bin * kIntegersASum]);
+    }
+    if (packed != nullptr) std::memcpy(&message[first], packed, size * sizeof(Word));
+  }
+  // Returns where the next column's integers start.
+  const int64_t* set_from(const int64_t* message) const {
+    if (packed != nullptr) {
+      std::memcpy(packed, message, size * sizeof(Word));
+      return message + size;
+    }
+    for (size_t bin = 0; bin < size; ++bin) set(bin, from_integers(message + bin * kIntegersASum));
+    return message + size * kIntegersASum;
   }
 
  private:

@@ -36,6 +36,10 @@ class HistogramBuilder {
   void begin_tree(const std::vector<uint8_t>& in_use) {
     free_.clear();
     for (const auto& histogram : all_) free_.push_back(histogram.get());
+    in_use_.clear();
+    for (uint32_t column : table_.informative) {
+      if (in_use[column]) in_use_.push_back(column);
+    }
     for (size_t tile = 0; tile < members_.size(); ++tile) {
       members_[tile].clear();
       for (const Tile::Member& member : table_.tiles[tile].members) {
@@ -72,35 +76,39 @@ class HistogramBuilder {
     return (all_.size() - free_.size()) * n_bins_ * Histogram::kBytesPerBin > kBudgetBytes;
   }
 
-  // Fills `histogram`, and calls ready(column, thread) for each column while its sums are
-  // still in the cache.
+  // Fills `histogram` with the sums of all shards, and calls ready(column, thread) for each column
+  // while its sums are still in the cache.
   template <class Ready>
   void build(Rows rows, const Word* words, const Sums& total, Histogram* histogram,
              const Ready& ready) {
     const size_t n_tiles = table_.tiles.size(), n_parts = count_parts(rows.size);
-    std::vector<Histogram*> other_parts(n_parts - 1);
-    if (n_parts > 1) {
-      for (Histogram*& part : other_parts) part = acquire();
-      pool_.run(n_tiles * n_parts, [&](size_t task, int thread) {
+    const bool has_rows_left = n_parts == 1 && table_.shard.is_whole();
+    std::vector<Histogram*> parts{histogram};
+    while (parts.size() < n_parts) parts.push_back(acquire());
+    if (!has_rows_left) {
+      const auto fill_part = [&](size_t task, int thread) {
         const size_t part = task / n_tiles;
         const size_t begin = part * rows.size / n_parts, end = (part + 1) * rows.size / n_parts;
-        fill(task % n_tiles, {rows.data + begin, end - begin}, words,
-             part == 0 ? histogram : other_parts[part - 1], rows.size, thread, [](uint32_t) {});
-      });
+        fill(task % n_tiles, {rows.data + begin, end - begin}, words, parts[part], total.count,
+             thread, [](uint32_t) {});
+      };
+      pool_.run(n_tiles * n_parts, fill_part, rows.size * n_lanes_ > kCyclesWorthSharing);
     }
+    if (!table_.shard.is_whole()) sum_over_shards(parts, rows.size > 0, total.count);
     const auto finish_tile = [&](size_t tile, int thread) {
       const auto finish = [&](uint32_t column) {
-        const Cumulative sums = of(histogram, column, rows.size);
-        for (Histogram* part : other_parts) sums.add(of(part, column, rows.size));
+        const Cumulative sums = of(histogram, column, total.count);
+        for (size_t part = 1; part < parts.size(); ++part)
+          sums.add(of(parts[part], column, total.count));
         const BinnedColumn& stored = table_.columns[column];
         if (stored.is_sparse()) sums.add_zeros(stored.zero_bin, total);
         ready(column, thread);
       };
-      fill(tile, n_parts > 1 ? Rows{nullptr, 0} : rows, words, histogram, rows.size, thread,
+      fill(tile, has_rows_left ? rows : Rows{nullptr, 0}, words, histogram, total.count, thread,
            finish);
     };
     pool_.run(n_tiles, finish_tile, rows.size * n_lanes_ + 4 * n_bins_ > kCyclesWorthSharing);
-    for (Histogram*& part : other_parts) release(part);
+    keep_first(parts);
   }
 
   static constexpr size_t kCyclesWorthSharing = 12'000;
@@ -113,6 +121,26 @@ class HistogramBuilder {
     const size_t n_tiles = table_.tiles.size(), n_threads = pool_.size();
     if (n_tiles >= 4 * n_threads) return 1;
     return std::clamp<size_t>(n_rows / 4096, 1, n_threads / std::gcd(n_tiles, n_threads));
+  }
+
+  void keep_first(std::vector<Histogram*>& parts) {
+    for (; parts.size() > 1; parts.pop_back()) release(parts.back());
+  }
+
+  // Leaves one part, with the sums of all shards' parts. Each has its own tiles, so the columns
+  // travel in the table's order.
+  void sum_over_shards(std::vector<Histogram*>& parts, bool has_rows, size_t n_rows) {
+    message_.clear();
+    for (uint32_t column : in_use_) {
+      const Cumulative sums = of(parts[0], column, n_rows);
+      if (!has_rows) sums.write([](size_t) { return Sums(); });
+      for (size_t part = 1; part < parts.size(); ++part) sums.add(of(parts[part], column, n_rows));
+      sums.append_to(message_);
+    }
+    keep_first(parts);
+    table_.shard.sum(message_.data(), message_.size());
+    const int64_t* next = message_.data();
+    for (uint32_t column : in_use_) next = of(parts[0], column, n_rows).set_from(next);
   }
 
   // Sums the rows, if there are any, and then calls done(column) for each column in use.
@@ -146,6 +174,8 @@ class HistogramBuilder {
   Pool& pool_;
   std::vector<size_t> first_bin_;
   std::vector<std::vector<Tile::Member>> members_;  // Of each tile, those in use.
+  std::vector<uint32_t> in_use_;
+  std::vector<int64_t> message_;
   size_t n_bins_ = 0, n_slots_ = 0, n_lanes_ = 0;
   std::vector<std::vector<Word>> slots_;  // For each thread; all zero between tiles.
   std::vector<std::unique_ptr<Histogram>> all_;

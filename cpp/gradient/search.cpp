@@ -1,5 +1,7 @@
 #include "gradient/search.hpp"
 
+#include "gradient/leaf_sums.hpp"
+
 namespace covey {
 
 GradientSearch::GradientSearch(const BinnedTable& table, const GradientOptions& options, Pool& pool)
@@ -28,14 +30,16 @@ void GradientSearch::begin_tree(Derivatives derivatives, uint64_t seed) {
 void GradientSearch::start(Node& root) {
   State& state = states_.emplace_back();
   state.penalties = options_.penalties;
-  rescale(root, find_scale(derivatives_, root.rows, 0, pool_), random_.next());
+  largest_ = find_largest(derivatives_, root.rows, 0, table_.shard, pool_);
+  rescale(root, largest_.scale(), random_.next());
   if (root.may_split) build(root, nullptr);
   settle(root);
 }
 
 void GradientSearch::rescale(const Node& node, const Scale& scale, uint64_t dither) {
   const auto [total, squares, n_weighing] =
-      quantize(derivatives_, node.rows, scale, static_cast<uint32_t>(dither), words_.data(), pool_);
+      quantize(derivatives_, node.rows, scale, static_cast<uint32_t>(dither), words_.data(),
+               table_.shard, pool_);
   State& state = states_[node.id];
   state.scale = scale;
   state.total = total;
@@ -72,22 +76,23 @@ double GradientSearch::rounding_gain(const State& state) const {
 // an outlier or a heavy weight elsewhere in the table from rounding them to nothing.
 bool GradientSearch::refine(Node& node) {
   State& state = states_[node.id];
-  double gradient = 0, hessian = 0, size = 0;
-  for (Row row : node.rows) {
-    gradient += derivatives_.gradients[row];
-    size += std::abs(derivatives_.gradients[row]);
-    hessian += derivatives_.hessians[row];
-  }
+  const Shard& shard = table_.shard;
+  const Largest own = find_largest(derivatives_, node.rows, 0, shard, pool_);
+  Largest centred = own;
   // Without penalties a gain does not change when all values move together.
-  const bool may_centre = state.penalties.is_plain() && state.penalties.l2 == 0 &&
-                          options_.directions.empty() && hessian > 0;
-  const Scale finer =
-      find_scale(derivatives_, node.rows, may_centre ? gradient / hessian : 0, pool_);
-  if (finer.gradient_step * kGradientSteps <= 1e-12 * size / state.total.count) {
+  if (state.penalties.is_plain() && state.penalties.l2 == 0 && options_.directions.empty() &&
+      own.hessian > 0) {
+    LeafSums sums(1, own, node.n_rows, 1);
+    sums.add(derivatives_, node.rows, nullptr, 0);
+    const Sums total = sums.finish(shard)[0];
+    centred = find_largest(derivatives_, node.rows, total.gradient / total.hessian, shard, pool_);
+  }
+  if (centred.gradient <= 1e-12 * own.gradient) {
     node.may_split = false;  // All rows want the same value.
     state.gain = 0;
     return false;
   }
+  const Scale finer = centred.scale();
   if (4 * finer.gradient_step > state.scale.gradient_step &&
       4 * finer.hessian_step > state.scale.hessian_step) {
     return false;
@@ -138,7 +143,7 @@ void GradientSearch::descend(Node& parent, Node& left, Node& right) {
     (direction > 0 ? on_right : on_left).penalties.low = middle;
   }
 
-  Node& smaller = left.rows.size <= right.rows.size ? left : right;
+  Node& smaller = left.n_rows <= right.n_rows ? left : right;
   Node& larger = &smaller == &left ? right : left;
   if (larger.may_split && above.histogram != nullptr) {
     std::swap(states_[larger.id].histogram, above.histogram);
@@ -235,13 +240,14 @@ void GradientSearch::adopt(Node& node, const Proposal& proposal) {
   if (proposal.gain == 0) return;
   const Rule& rule = node.rule = proposal.rule;
   const Cumulative sums = column_of(state, rule.column);
-  if (!rule.categorical) {
+  if (rule.categorical) {
+    Sums listed;
+    for (uint16_t bin : rule.categories) listed = listed + sums.in_bin(bin);
+    state.left = rule.missing_right ? listed : state.total - listed;
+  } else {
     state.left = sums[rule.threshold] - (rule.missing_right ? sums[0] : Sums());
-    return;
   }
-  Sums listed;
-  for (uint16_t bin : rule.categories) listed = listed + sums.in_bin(bin);
-  state.left = rule.missing_right ? listed : state.total - listed;
+  node.n_left = state.left.count;
 }
 
 // Finds the rule that gains most over the whole level, and returns that gain.

@@ -19,6 +19,7 @@ class GradientSearch {
 
   void begin_tree(Derivatives derivatives, uint64_t seed);
   const Penalties& penalties(const Node& node) const { return states_[node.id].penalties; }
+  const Largest& largest() const { return largest_; }  // Of the root's derivatives.
 
   void start(Node& root);
   bool confirm(Node& node);
@@ -76,6 +77,7 @@ class GradientSearch {
   NodeSearch searches_[2];
 
   Derivatives derivatives_{};
+  Largest largest_;
   Random random_{0};
   std::vector<State> states_;
   std::vector<uint32_t> level_path_;

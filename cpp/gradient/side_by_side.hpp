@@ -11,7 +11,9 @@ namespace covey {
 class SideBySide {
  public:
   SideBySide(const GradientGrower& model, Pool& pool)
-      : model_(model), pool_(pool), workers_(pool.size()) {}
+      : model_(model), pool_(pool), workers_(pool.size()) {
+    require(model.is_of_whole_table(), "Shards must grow their trees in step.");
+  }
 
   SideBySide(const SideBySide&) = delete;
 
@@ -26,9 +28,7 @@ class SideBySide {
       uint32_t* leaves = workers_[thread]->leaves.data();
       const Derivatives own{derivatives.gradients + index * n, derivatives.hessians + index * n};
       trees[index] = workers_[thread]->grower.grow(own, sample, rate, seeds[index], care, leaves);
-      const double* values = trees[index].values.data();
-      double* __restrict own_scores = scores + index * n;
-      for (size_t row = 0; row < n; ++row) own_scores[row] += values[leaves[row]];
+      add_looked_up(trees[index].values.data(), leaves, n, scores + index * n);
     });
     return trees;
   }

@@ -5,6 +5,7 @@
 #include <numeric>
 
 #include "runtime/cpu.hpp"
+#include "trees/partition.hpp"
 
 namespace covey {
 namespace {
@@ -13,6 +14,7 @@ constexpr size_t kLeastRows = 8192;
 constexpr double kLeastRowsALeaf = 50;
 constexpr double kMostShare = 0.7;      // Drawing more costs what it saves.
 constexpr size_t kMostSurveyed = 2048;  // Any threshold keeps the sums unbiased, so few will do.
+constexpr size_t kRowsASurveyed = 32;
 constexpr size_t kRowsAnOutlier = 512;  // So rare a row is kept anyway, and must not set the scale.
 constexpr size_t kBlock = 8192;
 
@@ -44,14 +46,6 @@ double threshold_for(const std::vector<double>& sizes, double n_wanted) {
   return threshold;
 }
 
-// Uniform on [0, 1). Unlike SplitMix64, a hash of 32 bits vectorises.
-double lot_of(Row row, uint32_t seed) {
-  uint32_t bits = (row + seed) * 0x9e3779b9u;
-  bits = (bits ^ bits >> 16) * 0x85ebca6bu;
-  bits = (bits ^ bits >> 13) * 0xc2b2ae35u;
-  return static_cast<int32_t>(bits >> 1) * 0x1p-31;
-}
-
 template <class Bin>
 void copy_rows(const Bin* from, size_t width, Rows rows, Bin* to) {
   // Whole words are quicker than a row's exact length, but must not reach another thread's rows.
@@ -67,31 +61,32 @@ void copy_rows(const Bin* from, size_t width, Rows rows, Bin* to) {
 
 }  // namespace
 
-std::optional<Chances> choose_chances(Derivatives derivatives, Rows rows, size_t n_leaves,
-                                      double care) {
-  if (rows.size < kLeastRows) return {};
-  const size_t n_surveyed = std::min(kMostSurveyed, rows.size / 16);
-  std::vector<double> sizes(n_surveyed), hessians(n_surveyed);
-  const size_t stretch = rows.size / n_surveyed;
-  for (size_t i = 0; i < n_surveyed; ++i) {
-    const size_t jitter = static_cast<size_t>(lot_of(static_cast<Row>(i), 0) * stretch);
-    const Row row = rows[i * rows.size / n_surveyed + jitter];
-    sizes[i] = std::abs(derivatives.gradients[row]);
-    hessians[i] = derivatives.hessians[row];
-  }
-  const double worth = 0.5 * std::accumulate(sizes.begin(), sizes.end(), 0.0) /
-                       std::accumulate(hessians.begin(), hessians.end(), 0.0);
-  for (size_t i = 0; i < n_surveyed; ++i) sizes[i] += worth * hessians[i];
+std::optional<Chances> choose_chances(const BinnedTable& table, Derivatives derivatives,
+                                      const Sample& sample, size_t n_leaves, double care) {
+  if (sample.size < kLeastRows) return {};
+  const auto surveyed = survey<2>(sample, std::min(kMostSurveyed, sample.size / kRowsASurveyed),
+                                  table.n_rows_in_all(), table.shard, [&](Row row) {
+                                    return std::array{std::abs(derivatives.gradients[row]),
+                                                      derivatives.hessians[row]};
+                                  });
+  if (surveyed.empty()) return {};
+  double gradients = 0, hessians = 0;
+  for (const auto [gradient, hessian] : surveyed) gradients += gradient, hessians += hessian;
+  const double worth = 0.5 * gradients / hessians;
+  std::vector<double> sizes;
+  sizes.reserve(surveyed.size());
+  for (const auto [gradient, hessian] : surveyed) sizes.push_back(gradient + worth * hessian);
   const auto is_usable = [](double size) { return size >= 0 && size < INFINITY; };
   if (!std::all_of(sizes.begin(), sizes.end(), is_usable)) return {};
 
-  const auto n_rows = static_cast<double>(rows.size), leaves = static_cast<double>(n_leaves);
+  const auto n_rows = static_cast<double>(sample.size), leaves = static_cast<double>(n_leaves);
   const double n_effective = n_rows * effective_share(sizes);
   // Twice the effective size keeps nearly every row that matters, as of one class among many.
   const double n_wanted = std::max(
       kLeastRowsALeaf * leaves, std::min(2 * n_effective, care * std::sqrt(n_effective * leaves)));
   if (!(n_wanted < kMostShare * n_rows && n_effective > 0)) return {};
-  const double threshold = threshold_for(sizes, n_wanted / n_rows * n_surveyed);
+  const double threshold =
+      threshold_for(sizes, n_wanted / n_rows * static_cast<double>(sizes.size()));
   if (!(threshold > 1e-300)) return {};
   return Chances{worth, threshold};
 }
@@ -100,30 +95,34 @@ ThinnedTable::ThinnedTable(const BinnedTable& whole)
     : whole_(whole),
       table_(whole.with_empty_tiles()),
       kept_(whole.n_rows),
+      positions_(whole.n_rows),
       gradients_(whole.n_rows),
-      hessians_(whole.n_rows) {}
+      hessians_(whole.n_rows) {
+  table_.shard.positions = positions_.data();
+}
 
 void ThinnedTable::draw(Derivatives derivatives, Rows rows, const Chances& chances, uint64_t seed,
                         Pool& pool) {
-  const auto keep = [=](size_t n, auto row_at, Row* kept) {
-    uint32_t is_kept[kBlock];
+  const Shard& shard = whole_.shard;
+  const auto draw_lots = [=](size_t n, auto row_at, auto position_of,
+                             uint8_t* __restrict is_left_out) {
     for (size_t i = 0; i < n; ++i) {
       const size_t row = row_at(i);
       const double chance = chances.of(derivatives.gradients[row], derivatives.hessians[row]);
-      is_kept[i] = lot_of(static_cast<Row>(row), static_cast<uint32_t>(seed)) < chance;
+      // A derivative that is not a number is kept, so that the search meets it.
+      is_left_out[i] = lot_of(position_of(row), static_cast<uint32_t>(seed)) >= chance;
     }
-    size_t n_kept = 0;
-    for (size_t i = 0; i < n; ++i) {
-      kept[n_kept] = static_cast<Row>(row_at(i));
-      n_kept += is_kept[i];
-    }
-    return n_kept;
   };
   std::vector<size_t> n_before((rows.size + kBlock - 1) / kBlock + 1);
   pool.run_blocks(rows.size, kBlock, [&](size_t begin, size_t end, int) {
-    n_before[begin / kBlock + 1] =
-        over_rows({rows.data + begin, end - begin},
-                  [&](size_t n, auto row_at) { return keep(n, row_at, &kept_[begin]); });
+    const Rows block{rows.data + begin, end - begin};
+    uint8_t is_left_out[kBlock];
+    over_rows(block, [&](size_t n, auto row_at) {
+      shard.with_positions(
+          [&](auto position_of) { draw_lots(n, row_at, position_of, is_left_out); });
+    });
+    Row others[kBlock];
+    n_before[begin / kBlock + 1] = deal_by_sides(block, is_left_out, &kept_[begin], others);
   });
   std::partial_sum(n_before.begin(), n_before.end(), n_before.begin());
   n_rows_ = n_before.back();
@@ -134,6 +133,7 @@ void ThinnedTable::draw(Derivatives derivatives, Rows rows, const Chances& chanc
     vectorized([&, own = chances] {
       double* __restrict gradients = &gradients_[first];
       double* __restrict hessians = &hessians_[first];
+      for (size_t i = 0; i < kept.size; ++i) positions_[first + i] = shard.position(kept[i]);
       for (size_t i = 0; i < kept.size; ++i) {
         gradients[i] = derivatives.gradients[kept[i]];
         hessians[i] = derivatives.hessians[kept[i]];

@@ -8,6 +8,7 @@
 #include <optional>
 #include <vector>
 
+#include "gradient/survey.hpp"
 #include "gradient/words.hpp"
 
 namespace covey {
@@ -23,12 +24,18 @@ struct Chances {
     const double chance = (std::abs(gradient) + hessian_worth * hessian) * (1 / threshold);
     return std::min(std::max(chance, kLeast), 1.0);
   }
+
+  // Bounds all rows' derivatives, given those of the kept ones. Any larger row would be certain.
+  Largest bounds(const Largest& of_kept) const {
+    return {std::max(of_kept.gradient, threshold),
+            std::max(of_kept.hessian, threshold / hessian_worth)};
+  }
 };
 
 // Aims to keep care × √(rows × leaves), where rows with next to no gradient do not count. Returns
 // nothing if that is most of them.
-std::optional<Chances> choose_chances(Derivatives derivatives, Rows rows, size_t n_leaves,
-                                      double care);
+std::optional<Chances> choose_chances(const BinnedTable& table, Derivatives derivatives,
+                                      const Sample& sample, size_t n_leaves, double care);
 
 // The kept rows of a dense table, moved together so that a tree's nodes find them in the cache.
 class ThinnedTable {
@@ -45,7 +52,7 @@ class ThinnedTable {
  private:
   const BinnedTable& whole_;
   BinnedTable table_;
-  Buffer<Row> kept_;
+  Buffer<Row> kept_, positions_;
   Buffer<double> gradients_, hessians_;
   size_t n_rows_ = 0;
 };

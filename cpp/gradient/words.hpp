@@ -7,10 +7,13 @@
 //   | gradient: 27 bits, signed | hessian: 24 bits | count: 13 bits |
 #pragma once
 
+#include <algorithm>
+#include <cfloat>
 #include <cstdint>
 
 #include "binning/table.hpp"
 #include "runtime/bits.hpp"
+#include "runtime/shard.hpp"
 
 namespace covey {
 
@@ -58,6 +61,19 @@ inline Word word_of(const Sums& sums) {
          static_cast<Word>(bits_of(sums.hessian + 0x1p39) - bits_of(0x1p39));
 }
 
+// Sums travel between shards as three integers.
+constexpr size_t kIntegersASum = 3;
+
+inline void to_integers(const Sums& sums, int64_t* to) {
+  to[0] = static_cast<int64_t>(sums.gradient);
+  to[1] = static_cast<int64_t>(sums.hessian / kHessianGrain);
+  to[2] = sums.count;
+}
+inline Sums from_integers(const int64_t* from) {
+  return {static_cast<double>(from[0]), static_cast<double>(from[1]) * kHessianGrain,
+          static_cast<uint32_t>(from[2])};
+}
+
 struct Derivatives {
   const double* gradients;
   const double* hessians;
@@ -75,8 +91,20 @@ constexpr const char* kDiverged =
     "Boosting diverged: a gradient or hessian is not finite. Lower learning_rate, or raise "
     "l2_regularization.";
 
-// The finest scale that holds these rows. Throws if one of their derivatives is not finite.
-Scale find_scale(Derivatives derivatives, Rows rows, double centre, Pool& pool);
+// The sizes of the largest derivatives, where gradients are taken less centre * hessian.
+struct Largest {
+  double gradient = 0, hessian = 0, centre = 0;
+
+  // The finest scale that holds them.
+  Scale scale() const {
+    return {std::max(gradient / kGradientSteps, DBL_MIN),
+            std::max(hessian / kHessianSteps, DBL_MIN), centre};
+  }
+};
+
+// In all shards. Throws if a derivative is not finite.
+Largest find_largest(Derivatives derivatives, Rows rows, double centre, const Shard& shard,
+                     Pool& pool);
 
 struct Quantized {
   Sums total;
@@ -84,8 +112,9 @@ struct Quantized {
   uint32_t n_weighing = 0;  // The rows whose hessian lane is not 0.
 };
 
-// Writes words[row] for each row. Rounding is dithered, so that values below a step still count.
+// Writes words[row] for each row, and returns the sums of all shards. Rounding is dithered, so that
+// values below a step still count.
 Quantized quantize(Derivatives derivatives, Rows rows, const Scale& scale, uint32_t dither,
-                   Word* words, Pool& pool);
+                   Word* words, const Shard& shard, Pool& pool);
 
 }  // namespace covey

@@ -54,21 +54,23 @@ void lambdas(const RankedQueries& queries, const Input<double>& scores,
   queries.derive(scores.data(), gradients.data(), hessians.data(), pool);
 }
 
-Array<Row> uniformly(const Input<Row>& rows, double share, uint64_t seed) {
-  require(rows.size() > 0 && share > 0 && share <= 1, "A sample needs rows and a share of them.");
-  return to_numpy(sample_uniformly({rows.data(), rows.size()}, share, seed));
+Array<Row> uniformly(const Input<Row>& rows, double share, uint64_t seed, const Shard& shard) {
+  require(share > 0 && share <= 1, "A sample needs a share of the rows.");
+  const Rows all = checked_rows(rows, shard.is_whole() ? INT32_MAX : shard.n_positions);
+  return to_numpy(sample_uniformly(all, share, seed, shard));
 }
 
 Array<Row> one_side(const Input<Row>& rows, double top_share, double other_share, uint64_t seed,
                     const Output<double, 2>& gradients, const Output<double, 2>& hessians,
-                    Pool& pool) {
-  require(rows.size() > 0 && same_shape(gradients, hessians), "A sample needs rows.");
+                    Pool& pool, const Shard& shard) {
+  require(same_shape(gradients, hessians), "Each gradient needs a hessian.");
+  require_rows(shard, gradients.shape(1));
   require(top_share >= 0 && top_share < 1 && other_share > 0, "The shares are out of range.");
   const size_t n_scores = gradients.shape(0), n_rows = gradients.shape(1);
   return to_numpy([&] {
     nb::gil_scoped_release unlocked;
     return sample_one_side(checked_rows(rows, n_rows), top_share, other_share, seed,
-                           gradients.data(), hessians.data(), n_scores, n_rows, pool);
+                           gradients.data(), hessians.data(), n_scores, n_rows, shard, pool);
   }());
 }
 
@@ -79,6 +81,13 @@ void add_values(const Tree& tree, const Input<uint32_t>& leaves, const Output<do
   std::optional<nb::gil_scoped_release> unlocked;
   if (leaves.size() > 16384) unlocked.emplace();
   add_leaf_values(tree, leaves.data(), leaves.size(), scores.data(), pool);
+}
+
+void add_whole_tree(const Tree& tree, const BinnedTable& table, const Output<double>& scores,
+                    Pool& pool) {
+  require(scores.size() == table.n_rows, "Each row needs a score.");
+  require(tree.columns.empty() || tree.columns.back() < table.columns.size(), "No such column.");
+  add_tree(tree, table, scores.data(), pool);
 }
 
 Array<double> quantiles(const Input<double>& values, const std::optional<Input<double>>& weights,
@@ -110,9 +119,11 @@ void bind_boosting(nb::module_& module) {
       .def("ndcg", &ndcg, "scores"_a)
       .def("derive", &lambdas, "scores"_a, "gradients"_a.noconvert(), "hessians"_a.noconvert(),
            "pool"_a, Unlocked());
-  module.def("sample_uniformly", &uniformly, "rows"_a, "share"_a, "seed"_a);
+  module.def("sample_uniformly", &uniformly, "rows"_a, "share"_a, "seed"_a, "shard"_a = Shard());
   module.def("sample_one_side", &one_side, "rows"_a, "top_share"_a, "other_share"_a, "seed"_a,
-             "gradients"_a.noconvert(), "hessians"_a.noconvert(), "pool"_a);
+             "gradients"_a.noconvert(), "hessians"_a.noconvert(), "pool"_a, "shard"_a = Shard());
+  module.def("add_tree", &add_whole_tree, "tree"_a, "table"_a, "scores"_a.noconvert(), "pool"_a,
+             Unlocked());
   module.def("add_leaf_values", &add_values, "tree"_a, "leaves"_a, "scores"_a.noconvert(),
              "pool"_a);
   module.def("leaf_quantiles", &quantiles, "values"_a, "weights"_a.none(), "rows"_a, "leaves"_a,

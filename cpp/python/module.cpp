@@ -3,6 +3,7 @@
 namespace covey {
 void bind_runtime(nanobind::module_& module);
 void bind_binning(nanobind::module_& module);
+void bind_shards(nanobind::module_& module);
 void bind_trees(nanobind::module_& module);
 void bind_growers(nanobind::module_& module);
 void bind_boosting(nanobind::module_& module);
@@ -18,6 +19,7 @@ NB_MODULE(_kernel, module) {
   nanobind::set_leak_warnings(false);
   covey::bind_runtime(module);
   covey::bind_binning(module);
+  covey::bind_shards(module);
   covey::bind_trees(module);
   covey::bind_growers(module);
   covey::bind_boosting(module);

@@ -18,6 +18,10 @@ struct HeldTable {
   std::vector<nb::ndarray<nb::ro, nb::device::cpu>> arrays;
 };
 
+inline void require_rows(const Shard& shard, size_t n_rows) {
+  require(shard.is_whole() || n_rows <= shard.n_positions, "Each row needs a position.");
+}
+
 inline Rows checked_rows(const Input<Row>& rows, size_t n_rows) {
   const Rows all{rows.data(), rows.size()};
   uint32_t out_of_order = all.size > 0 && all[all.size - 1] >= n_rows;

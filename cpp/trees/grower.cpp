@@ -11,39 +11,48 @@ bool Grower::comes_after(const Node& a, const Node& b) const {
 }
 
 void Grower::plant(size_t n_rows, Row* scratch) {
-  require(n_rows > 0, "A tree needs a row with a positive weight.");
+  const size_t n_in_all = table_.shard.total(n_rows);
+  require(n_in_all > 0, "A tree needs a row with a positive weight.");
   check_interrupt();
   scratch_ = scratch;
   nodes_.clear();
-  add_node({rows_.data(), n_rows}, 0);
+  add_node({rows_.data(), n_rows}, n_in_all, 0, 1);
 }
 
-void Grower::add_node(Rows rows, uint32_t depth) {
+bool Grower::may_split(size_t n_rows, uint32_t depth, size_t n_leaves) const {
+  return depth < limits_.max_depth && n_rows >= limits_.min_split_rows &&
+         n_rows / 2 >= limits_.min_leaf_rows && n_leaves < limits_.max_leaves;
+}
+
+void Grower::add_node(Rows rows, size_t n_rows, uint32_t depth, size_t n_leaves) {
   Node& node = nodes_.emplace_back();
   node.id = static_cast<uint32_t>(nodes_.size() - 1);
   node.depth = depth;
   node.rows = rows;
-  node.may_split = depth < limits_.max_depth && rows.size >= limits_.min_split_rows &&
-                   rows.size / 2 >= limits_.min_leaf_rows && n_leaves() < limits_.max_leaves;
+  node.n_rows = n_rows;
+  node.may_split = may_split(n_rows, depth, n_leaves);
 }
 
 uint32_t Grower::add_children(uint32_t id) {
-  const Rows rows = nodes_[id].rows;
+  Node& parent = nodes_[id];
+  const Rows rows = parent.rows;
   work_since_check_ += (rows.size + 64) * table_.informative.size();
   if (work_since_check_ > size_t{1} << 20) {
     work_since_check_ = 0;
     check_interrupt();
   }
+  const uint32_t depth = parent.depth + 1;
+  const size_t n_rows = parent.n_rows, leaves = n_leaves() + 1;
   Row* first = rows_.data() + (rows.data - rows_.data());
-  const Rule& rule = nodes_[id].rule;
-  const BinnedColumn column = copies_.for_split(rule.column, rows.size, pool_);
-  const size_t n_left = partition(table_, column, rule, first, rows.size, scratch_, pool_);
-  const auto left = static_cast<uint32_t>(nodes_.size());
-  const uint32_t depth = nodes_[id].depth + 1;
-  nodes_[id].left = left;
-  add_node({first, n_left}, depth);
-  add_node({first + n_left, rows.size - n_left}, depth);
-  if (n_leaves() >= limits_.max_leaves) nodes_[left].may_split = false;
+  size_t own_left = 0;
+  if (wants_rows_of_leaves_ || may_split(n_rows, depth, leaves)) {
+    const BinnedColumn column = copies_.for_split(parent.rule.column, rows.size, pool_);
+    own_left = partition(table_, column, parent.rule, first, rows.size, scratch_, pool_);
+  }
+  const size_t n_left = parent.n_left.value_or(own_left);
+  const auto left = parent.left = static_cast<uint32_t>(nodes_.size());
+  add_node({first, own_left}, n_left, depth, leaves);
+  add_node({first + own_left, rows.size - own_left}, n_rows - n_left, depth, leaves);
   return left;
 }
 

@@ -9,6 +9,7 @@
 
 #include <algorithm>
 #include <cstdint>
+#include <optional>
 #include <vector>
 
 #include "binning/table.hpp"
@@ -37,8 +38,10 @@ struct Node {
   uint32_t left = 0;  // The left child's id, or 0 in a leaf. The right child follows the left.
   bool may_split = false;
   Rows rows{nullptr, 0};
+  size_t n_rows = 0;       // In all shards.
   double gain = kNoSplit;  // Of `rule`, the proposed split.
   Rule rule;
+  std::optional<size_t> n_left;  // Of n_rows, if the search has counted them.
 };
 
 class Grower {
@@ -48,6 +51,9 @@ class Grower {
 
   // Where the caller writes the next tree's ascending row numbers.
   Row* rows() { return rows_.data(); }
+
+  // Spares the partitions that no search would look at. Only nodes that may split then have rows.
+  void forgo_rows_of_leaves() { wants_rows_of_leaves_ = false; }
 
   // To be called when the table's rows have been written anew.
   void forget_table() { copies_.clear(); }
@@ -113,7 +119,8 @@ class Grower {
   size_t n_leaves() const { return (nodes_.size() + 1) / 2; }
   bool comes_after(const Node& a, const Node& b) const;
   void plant(size_t n_rows, Row* scratch);
-  void add_node(Rows rows, uint32_t depth);
+  bool may_split(size_t n_rows, uint32_t depth, size_t n_leaves) const;
+  void add_node(Rows rows, size_t n_rows, uint32_t depth, size_t n_leaves);
   uint32_t add_children(uint32_t id);
 
   template <class Search>
@@ -131,6 +138,7 @@ class Grower {
   ColumnCopies copies_;
   std::vector<Node> nodes_;
   size_t work_since_check_ = 0;
+  bool wants_rows_of_leaves_ = true;
 };
 
 }  // namespace covey

@@ -6,19 +6,16 @@
 #include <memory>
 
 #include "runtime/buffer.hpp"
+#include "trees/sweep.hpp"
 #include "trees/tree.hpp"
 
 namespace covey {
 
-// A block of rows as bins, column by column. Only the columns that the trees use have a place.
+// A block of rows as bins, column by column. Only the columns that the trees use need be there.
 template <class Bin>
 struct BinBlock {
-  const Bin* bins;
-  const uint32_t* place_of_column;
-  size_t stride;
+  const Bin* const* columns;
   size_t n_rows;
-
-  const Bin* column(size_t index) const { return bins + place_of_column[index] * stride; }
 };
 
 // Moves n rows or trees down a level, in a loop that vectorises. One that has reached its leaf
@@ -80,97 +77,47 @@ void walk_row(const std::shared_ptr<const Tree>* trees, size_t n, const uint16_t
 
 class LeafFinder {
  public:
-  static constexpr uint32_t kMostSwept = 128;  // Leaves.
-
-  explicit LeafFinder(size_t n_rows) : places_(n_rows), listed_(n_rows), leaves_(n_rows) {}
+  explicit LeafFinder(size_t n_rows) : sweep_(n_rows), leaves_(n_rows) {}
 
   // Calls use(leaves), where leaves points to each row's leaf number in some integer type.
   template <class Bin, class Use>
   void find(const Tree& tree, const BinBlock<Bin>& block, const Use& use) {
-    const size_t n_splits = tree.splits.size();
     const size_t n_swept = block.n_rows < 32 ? 0 : worth_sweeping(tree, sizeof(Bin));
-    if (n_swept == n_splits) {
-      sweep(tree, block, n_swept, n_splits == 0 ? 0 : kFirstSplit, [](Child child, uint32_t) {
-        return child.is_split ? kFirstSplit + child.split : child.leaf;
-      });
-      return use(places_.data());
-    }
-    // A row that reaches a leaf among the first splits waits at its parent.
-    sweep(tree, block, n_swept, 0,
-          [](Child child, uint32_t parent) { return child.is_split ? child.split : parent; });
+    const uint8_t* places = sweep_.run(tree, block.columns, block.n_rows, n_swept);
+    if (n_swept == tree.splits.size()) return use(places);
     for (size_t first = 0; first < block.n_rows; first += kBatch) {
-      walk(tree, block, first, std::min(kBatch, block.n_rows - first));
+      walk(tree, block, places, first, std::min(kBatch, block.n_rows - first));
     }
     use(leaves_.data());
   }
 
  private:
-  static constexpr uint32_t kFirstSplit = kMostSwept;
-
   // How many of the first splits to sweep: all of a small tree, and the top of a large one.
   static size_t worth_sweeping(const Tree& tree, size_t bin_bytes) {
     constexpr size_t kMostLevelsListed = 512;
-    if (tree.splits.size() < kMostSwept && tree.categories.size() < kMostLevelsListed) {
+    if (tree.splits.size() < Sweep::kMostLeaves && tree.categories.size() < kMostLevelsListed) {
       return tree.splits.size();
     }
-    size_t n = std::min(tree.splits.size() - 1, (kMostSwept - 1) / bin_bytes);
+    size_t n = std::min(tree.splits.size() - 1, (Sweep::kMostLeaves / 2 - 1) / bin_bytes);
     while (!tree.category_start.empty() && tree.category_start[n] > kMostLevelsListed) --n;
     return n;
-  }
-
-  // Asks each split's question of every row, 32 rows an instruction, which for few splits is
-  // quicker than following each row. A row's place is a byte. That of split k is `root` + k.
-  template <class Bin, class PlaceOfChild>
-  void sweep(const Tree& tree, const BinBlock<Bin>& block, size_t n_splits, uint8_t root,
-             const PlaceOfChild& place_of_child) {
-    const size_t n = block.n_rows;
-    uint8_t* __restrict places = places_.data();
-    std::fill_n(places, n, root);
-    for (uint32_t number = 0; number < n_splits; ++number) {
-      const Split split = tree.splits[number];
-      const auto place_of = [&](uint32_t right) {
-        return static_cast<uint8_t>(place_of_child(child_of(split, number, right), number));
-      };
-      const auto advance = [&](const auto& condition, uint8_t if_true, uint8_t if_false) {
-        const auto here = static_cast<uint8_t>(root + number);
-        for (size_t row = 0; row < n; ++row) {
-          const uint8_t next = condition(row) ? if_true : if_false;
-          places[row] = places[row] == here ? next : places[row];
-        }
-      };
-      const Bin* __restrict bins = block.column(split.column());
-      const auto threshold = static_cast<Bin>(split.threshold());
-      const auto missing_right = static_cast<Bin>(split.missing_right());
-      if (!split.categorical()) {
-        advance([=](size_t row) { return above(bins[row], threshold, missing_right); }, place_of(1),
-                place_of(0));
-        continue;
-      }
-      uint8_t* __restrict listed = listed_.data();
-      std::fill_n(listed, n, 0);
-      for (size_t i = tree.category_start[number]; i < tree.category_start[number + 1]; ++i) {
-        const auto level = static_cast<Bin>(tree.categories[i]);
-        for (size_t row = 0; row < n; ++row) listed[row] |= bins[row] == level;
-      }
-      advance([=](size_t row) { return listed[row] != 0; }, place_of(!missing_right),
-              place_of(missing_right));
-    }
   }
 
   // Moves a batch of rows down a level at a time. Separate loops let the loads overlap their cache
   // misses and the arithmetic vectorise. A row that has reached its leaf repeats its last step,
   // until enough others have arrived to be worth weeding out.
   template <class Bin>
-  void walk(const Tree& tree, const BinBlock<Bin> block, size_t first, size_t n) {
+  void walk(const Tree& tree, const BinBlock<Bin> block, const uint8_t* places, size_t first,
+            size_t n) {
     uint32_t rows[kBatch], numbers[kBatch], bins[kBatch], goes_on[kBatch], leaves[kBatch];
     uint64_t splits[kBatch];
     for (size_t i = 0; i < n; ++i) rows[i] = static_cast<uint32_t>(first + i);
-    std::copy_n(&places_[first], n, numbers);
+    std::copy_n(places + first, n, numbers);
     while (n > 0) {
       for (size_t i = 0; i < n; ++i) {
         const Split split = tree.splits[numbers[i]];
         splits[i] = split.bits;
-        bins[i] = block.column(split.column())[rows[i]];
+        bins[i] = block.columns[split.column()][rows[i]];
       }
       for (size_t i = 0; i < n && !tree.category_start.empty(); ++i) {
         make_numeric(tree, numbers[i], splits[i], bins[i]);
@@ -189,7 +136,7 @@ class LeafFinder {
   }
 
   static constexpr size_t kBatch = 256;  // Their bins stay in the L1 cache from level to level.
-  Buffer<uint8_t> places_, listed_;
+  Sweep sweep_;
   Buffer<uint32_t> leaves_;
 };
 

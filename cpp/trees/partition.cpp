@@ -159,6 +159,21 @@ size_t partition(const BinnedTable& table, const BinnedColumn& column, const Rul
   return n_left;
 }
 
+size_t deal_by_sides(Rows rows, const uint8_t* sides, Row* left, Row* right) {
+  size_t n_right = 0, i = 0;
+#ifdef COVEY_AVX2
+  if (avx2_enabled.load(std::memory_order_relaxed)) {
+    i = rows.size / 8 * 8;
+    n_right = deal_by_eights(rows.data, sides, i, left, right);
+  }
+#endif
+  for (; i < rows.size; ++i) {
+    left[i - n_right] = right[n_right] = rows[i];
+    n_right += sides[i];
+  }
+  return rows.size - n_right;
+}
+
 void route(const BinnedTable& table, const Tree& tree, Rows rows, uint32_t* leaves, Pool& pool) {
   const size_t block_size = std::max<size_t>(8192, tree.splits.size());
   pool.run_blocks(rows.size, block_size, [&](size_t begin, size_t end, int) {

@@ -12,6 +12,10 @@ namespace covey {
 size_t partition(const BinnedTable& table, const BinnedColumn& column, const Rule& rule, Row* rows,
                  size_t n, Row* scratch, Pool& pool);
 
+// Writes each row to `left` or `right`, as its side is 0 or 1, and returns how many went left. Both
+// have room for all.
+size_t deal_by_sides(Rows rows, const uint8_t* sides, Row* left, Row* right);
+
 // Writes the leaf of each of `rows` to leaves[row].
 void route(const BinnedTable& table, const Tree& tree, Rows rows, uint32_t* leaves, Pool& pool);
 

@@ -47,6 +47,19 @@ inline Child child_of(Split split, uint32_t number, uint32_t right) {
   return {split.child_splits() >> right & 1, before, 2 * number + 1 + right - before};
 }
 
+// Adds each row's leaf's value to its sum.
+template <class Leaf>
+void add_looked_up(const double* __restrict values, const Leaf* __restrict leaves, size_t n_rows,
+                   double* __restrict sums) {
+  size_t row = 0;
+  for (; row + 4 <= n_rows; row += 4) {
+    const double four[] = {values[leaves[row]], values[leaves[row + 1]], values[leaves[row + 2]],
+                           values[leaves[row + 3]]};
+    for (size_t i = 0; i < 4; ++i) sums[row + i] += four[i];
+  }
+  for (; row < n_rows; ++row) sums[row] += values[leaves[row]];
+}
+
 struct Tree {
   std::vector<Split> splits;
   std::vector<uint32_t> category_start;  // For each split and one more; empty if none has a list.

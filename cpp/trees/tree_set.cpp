@@ -37,7 +37,14 @@ template <class Bin>
 class TreeSet::Block {
  public:
   Block(const TreeSet& set, const RawTable& raw, size_t n_rows)
-      : set_(set), raw_(raw), stride_(n_rows), bins_(stride_ * set.used_columns_.size()) {
+      : set_(set),
+        raw_(raw),
+        stride_(n_rows),
+        bins_(stride_ * set.used_columns_.size()),
+        columns_(set.used_columns_.empty() ? 0 : set.used_columns_.back() + 1) {
+    for (size_t place = 0; place < set.used_columns_.size(); ++place) {
+      columns_[set.used_columns_[place]] = &bins_[place * stride_];
+    }
     for (size_t place = 0; raw.is_sparse() && place < set.used_columns_.size(); ++place) {
       std::fill_n(&bins_[place * stride_], stride_, static_cast<Bin>(set.zero_bins_[place]));
     }
@@ -49,7 +56,7 @@ class TreeSet::Block {
     } else {
       load_dense(begin, end);
     }
-    return {bins_.data(), set_.place_of_column_.data(), stride_, end - begin};
+    return {columns_.data(), end - begin};
   }
 
  private:
@@ -84,6 +91,7 @@ class TreeSet::Block {
   const RawTable& raw_;
   size_t stride_;
   Buffer<Bin> bins_;
+  Buffer<const Bin*> columns_;  // Set only for the used ones.
   std::vector<std::pair<size_t, Bin>> written_;
 };
 

@@ -1,5 +1,6 @@
 import enum
-from collections.abc import Sequence
+from collections.abc import Callable, Mapping, Sequence
+from typing import Literal, overload
 
 import numpy as np
 
@@ -95,6 +96,35 @@ class BinnedTable:
         pool: Pool,
     ) -> None: ...
     def keep_only_tiles(self) -> None: ...
+
+# cpp/python/shards.cpp
+
+class Shard:
+    @overload
+    def __init__(self) -> None: ...
+    @overload
+    def __init__(
+        self,
+        positions: np.ndarray,
+        n_rows_in_all: int,
+        all_reduce: Callable[[np.ndarray, Literal["sum", "max"]], np.ndarray],
+    ) -> None: ...
+    def sums(self, values: np.ndarray, codes: np.ndarray | None, n_codes: int) -> np.ndarray: ...
+
+def rows_for_edges(n_rows: int, max_bins: int, /) -> np.ndarray: ...
+def binning_of_sample(
+    sample: RawTable,
+    n_levels: np.ndarray,
+    max_bins: int,
+    tallies: Mapping[int, tuple[RawTable, np.ndarray]],
+    /,
+) -> tuple[Binning, list[float]]: ...
+def write_bins(binning: Binning, table: RawTable, bins: np.ndarray) -> None: ...
+def empty_table(
+    binning: Binning, n_rows: int, nonzero_share: Sequence[float], /
+) -> BinnedTable: ...
+def append_bins(table: BinnedTable, bins: np.ndarray) -> None: ...
+def finish_table(table: BinnedTable, shard: Shard, bundle: bool, pool: Pool, /) -> None: ...
 
 # cpp/python/trees.cpp
 
@@ -219,7 +249,9 @@ class RankedQueries:
         self, scores: np.ndarray, gradients: np.ndarray, hessians: np.ndarray, pool: Pool
     ) -> None: ...
 
-def sample_uniformly(rows: np.ndarray, share: float, seed: int) -> np.ndarray: ...
+def sample_uniformly(
+    rows: np.ndarray, share: float, seed: int, shard: Shard = ...
+) -> np.ndarray: ...
 def sample_one_side(
     rows: np.ndarray,
     top_share: float,
@@ -228,7 +260,9 @@ def sample_one_side(
     gradients: np.ndarray,
     hessians: np.ndarray,
     pool: Pool,
+    shard: Shard = ...,
 ) -> np.ndarray: ...
+def add_tree(tree: Tree, table: BinnedTable, scores: np.ndarray, pool: Pool) -> None: ...
 def add_leaf_values(tree: Tree, leaves: np.ndarray, scores: np.ndarray, pool: Pool) -> None: ...
 def leaf_quantiles(
     values: np.ndarray,

@@ -1,3 +1,3 @@
+from .fitting import fit as fit
 from .intervals import bootstrap as bootstrap
-from .pasting import fit as fit
 from .predictions import predict as predict

@@ -20,7 +20,7 @@ from covey.dask.subsets import as_matrix, open_subset, random_subsets, require_r
 from covey.inference.callables import OfFunction
 from covey.inference.distribution import Distribution
 from covey.inference.intervals import spread
-from covey.inference.statistic import Draws, unit_of
+from covey.inference.statistic import Resamples, unit_of
 from covey.resampling.schemes import permutation, plain
 from covey.resampling.seeds import derive_seed
 
@@ -113,7 +113,7 @@ def _of_subset(
         values = [function(few, weights=_counts(b, n, seed, i)) for i in range(n_resamples)]
         moves = np.reshape(values, (n_resamples, *whole.shape)) - little.estimate
     else:
-        moves = little.replicates(Draws([plain(b)], [seed], n_resamples, 1)) - little.estimate
+        moves = little.replicates(Resamples([plain(b)], [seed], n_resamples, 1)) - little.estimate
         moves *= math.sqrt(b / n)
     return _Subset(len(rows), whole, np.mean(halves, axis=0), moves)
 

@@ -9,13 +9,11 @@ import pandas as pd
 from dask.dataframe.dispatch import concat
 
 from covey.dask.dealing import group_keys, split
-from covey.dask.survey import Roles
-from covey.data.encode import encode_features
+from covey.dask.layout import Layout
 from covey.data.features import Features
 from covey.data.schema import Schema
 from covey.data.training import TrainingData
-from covey.data.vectors import as_numbers, encode_labels, relative_weights
-from covey.data.warnings import collecting
+from covey.data.vectors import encode_labels, relative_weights
 from covey.resampling.seeds import derive_seed, derive_seeds
 
 _PART, _SAMPLE, _MEMBER = range(3)  # the uses of the seed
@@ -48,44 +46,44 @@ class Plan:
 
     Attributes
     ----------
-    roles, schema, classes
-        The columns' uses and types, and the labels in order; None for a regression.
+    layout : Layout
     is_encoded : bool
         Whether members get the rows in the schema's terms, and not as the frame has them.
-    starts : ndarray
-        The position in the table of each partition's first row, and then the number of rows.
     chances : ndarray
         The chance that a row is scored, for each class or for all.
     n_parts, seed : int
     """
 
-    roles: Roles
-    schema: Schema
-    classes: np.ndarray | None
+    layout: Layout
     is_encoded: bool
-    starts: np.ndarray
     chances: np.ndarray
     n_parts: int
     seed: int
 
+    @property
+    def schema(self) -> Schema:
+        """The columns' types."""
+        return self.layout.schema
+
+    @property
+    def classes(self) -> np.ndarray | None:
+        """The labels in order; None for a regression."""
+        return self.layout.classes
+
     def __call__(self, partition: pd.DataFrame, number: int) -> list[PartRows]:
         """Cut a partition into a piece for each part, by a hash of each row's position or group."""
-        rows = self.roles.weighty(partition)
-        positions = np.arange(*self.starts[number : number + 2])
-        if len(rows) != len(positions):
-            raise ValueError(
-                f"Partition {number} had {len(positions):,} rows and then {len(rows):,}. The frame "
-                "is read twice and must not change: persist it, or write it to files first."
-            )
-        about = {"y": self._targets(rows[self.roles.target]), "weight": self.roles.weights(rows)}
-        if self.roles.groups is not None:
-            about["group"] = group_keys(rows[self.roles.groups])
+        roles = self.layout.roles
+        rows = self.layout.rows_of(partition, number)
+        positions = np.arange(*self.layout.starts[number : number + 2])
+        about = {"y": self.layout.targets(rows), "weight": roles.weights(rows)}
+        if roles.groups is not None:
+            about["group"] = group_keys(rows[roles.groups])
         keys = derive_seeds(derive_seed(self.seed, _PART), about.get("group", positions))
         about["part"] = (keys % self.n_parts).astype(np.int32)
         chances = self.chances[0 if self.classes is None else about["y"]]
         draws = derive_seeds(derive_seed(self.seed, _SAMPLE), positions) / 2**64
         about["sampled"] = np.where(draws <= chances, chances, 0).astype(np.float32)
-        X = self._columns(rows[self.roles.features].reset_index(drop=True))
+        X = self._columns(rows)
         pieces = (split(one, about["part"], self.n_parts) for one in (X, pd.DataFrame(about)))
         return list(map(PartRows, *pieces))
 
@@ -108,17 +106,8 @@ class Plan:
             groups = encode_labels(rows.about["group"].to_numpy(), "groups")[1]
         return TrainingData(self.table(rows), y, self.classes, weights, groups, None, None, len(y))
 
-    def _targets(self, target: pd.Series) -> np.ndarray:
-        if not len(target):
-            return np.empty(0, np.int32)
-        if self.classes is None:
-            return as_numbers(target.to_numpy(), "the target")
-        labels, codes = encode_labels(target.to_numpy(), "the target")
-        return np.searchsorted(self.classes, labels).astype(np.int32)[codes]
-
-    def _columns(self, X: pd.DataFrame) -> pd.DataFrame:
-        if not (self.is_encoded and len(X)):
-            return X
-        with collecting():  # The categories that the schema had no room for are no news.
-            features = encode_features(self.schema, X)
-        return pd.DataFrame({index: features.column(index) for index in range(X.shape[1])})
+    def _columns(self, rows: pd.DataFrame) -> pd.DataFrame:
+        if not (self.is_encoded and len(rows)):
+            return rows[self.layout.roles.features].reset_index(drop=True)
+        features = self.layout.features(rows)
+        return pd.DataFrame({index: features.column(index) for index in range(features.shape[1])})

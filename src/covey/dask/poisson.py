@@ -18,7 +18,7 @@ from covey.dask.partitions import merged
 from covey.dask.subsets import as_matrix, random_numbers, require_rows
 from covey.inference.bootstrap import require_finite
 from covey.inference.distribution import Distribution
-from covey.inference.statistic import Draws, OfSums
+from covey.inference.statistic import Resamples, OfSums
 from covey.resampling.schemes import plain
 from covey.resampling.seeds import derive_seed, derive_seeds
 
@@ -55,11 +55,11 @@ def resample(
 
     statistic = _WithPoissonCounts(sums, finish)
     require_finite(statistic, name)
-    return Distribution.of(statistic, Draws([plain(n_buckets)], [seed], n_resamples, 1))
+    return Distribution.of(statistic, Resamples([plain(n_buckets)], [seed], n_resamples, 1))
 
 
 class _WithPoissonCounts(OfSums):
-    def replicates(self, draws: Draws) -> np.ndarray:
+    def replicates(self, draws: Resamples) -> np.ndarray:
         """Return its value on each resample."""
         seed = derive_seed(draws.seeds[0], 1)
         n_buckets = self._columns.shape[1]

@@ -52,6 +52,12 @@ class Features:
             return self.values[index]
         return self.values[:, [index]].toarray()[:, 0] if self.is_sparse else self.values[:, index]
 
+    def count_nonzero(self) -> int:
+        """Count the cells that are not zero."""
+        if isinstance(self.values, tuple):
+            return sum(int(np.count_nonzero(column)) for column in self.values)
+        return int(np.count_nonzero(self.values.data if self.is_sparse else self.values))
+
     def take(self, rows: np.ndarray | slice) -> "Features":
         """Return the given rows, under the same schema."""
         if isinstance(self.values, tuple):

@@ -76,6 +76,26 @@ class Fingerprint:
         sample = sample[sample <= limit]
         return cls(len(hashes), digest, _order(hashes), sample, limit, repeat_share, roles)
 
+    @classmethod
+    def joined(cls, parts: Sequence[Self]) -> Self:
+        """Return the fingerprint of tables put end to end. Its ``repeat_share`` is an estimate."""
+        limit = min(part.limit for part in parts)
+        halves = np.concatenate([part.sample for part in parts])
+        sample, counts = np.unique(halves[halves <= limit], return_counts=True)
+        if len(sample) > _MOST_KEPT:
+            limit = int(sample[_MOST_KEPT - 1])
+        lengths = [part.n_rows for part in parts]
+        within = np.average([part.repeat_share for part in parts], weights=lengths)
+        across = counts[counts > 1].sum() / counts.sum()
+        repeat_share = float(1 - (1 - within) * (1 - across))
+        digest = sum(part.digest or 0 for part in parts) % 2**64
+        order = 0
+        for part in parts:  # A CRC is affine in its starting value, whatever the bytes.
+            zeros = bytes(8 * part.n_rows)
+            order = zlib.crc32(zeros, order) ^ zlib.crc32(zeros) ^ part.order
+        roles = parts[0].roles
+        return cls(sum(lengths), digest, order, sample[:_MOST_KEPT], limit, repeat_share, roles)
+
     def is_of(self, hashes: np.ndarray) -> bool:
         """Tell whether these are the training rows, in any order."""
         return (len(hashes), int(hashes.sum())) == (self.n_rows, self.digest)

@@ -11,6 +11,7 @@ import numpy as np
 from covey.data.containers import as_container, shape_of, take_rows
 from covey.data.encode import infer_features
 from covey.data.features import Features
+from covey.data.shard import WHOLE, Shard
 from covey.data.vectors import (
     as_quantities,
     encode_classes,
@@ -55,6 +56,8 @@ class TrainingData:
         What is known beforehand of each row's raw score, if the model has an exposure or offset.
     target_name : str or None
         What errors call the target, if it came with a name.
+    shard : Shard
+        What sums over the whole table, of which a booster on a cluster has only these rows.
     """
 
     X: Any
@@ -69,6 +72,7 @@ class TrainingData:
     free_text: tuple[int, ...] = ()
     offset: np.ndarray | None = None
     target_name: str | None = None
+    shard: Shard = WHOLE
 
     @cached_property
     def features(self) -> Features:
@@ -83,6 +87,11 @@ class TrainingData:
     def n_rows(self) -> int:
         """The number of rows."""
         return len(self.y)
+
+    @property
+    def n_rows_in_all(self) -> int:
+        """The number of rows in all shards."""
+        return self.n_rows + self.shard.n_rows_elsewhere
 
     @property
     def n_units(self) -> int:
@@ -158,7 +167,7 @@ class TrainingData:
                 factors[rows]
             )
         weights = factors if self.weights is None else factors * self.weights
-        return replace(self, weights=relative_weights(weights))
+        return replace(self, weights=relative_weights(weights, self.shard))
 
 
 def prepare(
@@ -189,7 +198,7 @@ def prepare(
     if not (isinstance(categorical_features, str) and categorical_features == "from_dtype"):
         data = replace(data, categorical_features=categorical_features)
     if class_weight is not None and data.classes is not None:
-        factors = class_factors(class_weight, data.classes, data.y, data.weights)
+        factors = class_factors(class_weight, data.classes, data.y, data.weights, data.shard)
         data = data.reweighted(factors[data.y])
     return data
 
@@ -222,14 +231,18 @@ def _read(
 
 
 def class_factors(
-    class_weight: Any, classes: np.ndarray, codes: np.ndarray, weights: np.ndarray | None = None
+    class_weight: Any,
+    classes: np.ndarray,
+    codes: np.ndarray,
+    weights: np.ndarray | None = None,
+    shard: Shard = WHOLE,
 ) -> np.ndarray:
     """Return the factor by which ``class_weight`` multiplies the weights in each class.
 
     "balanced" gives each class that has rows the same total weight. A dict maps labels to
     factors, 1 by default.
     """
-    totals = np.bincount(codes, weights, len(classes)).astype(np.float64)
+    totals = shard.tally(codes, weights, len(classes))
     if isinstance(class_weight, str):
         share = totals.sum() / np.count_nonzero(totals)
         return np.divide(share, totals, out=np.zeros(len(classes)), where=totals > 0)

@@ -11,6 +11,7 @@ from covey.data.cells import Cells, factorize, read_cells, without_categories
 from covey.data.columns import parse_text, to_floats
 from covey.data.containers import iter_columns, shape_of, take_rows
 from covey.data.limits import MAX_CLASSES
+from covey.data.shard import WHOLE, Shard
 from covey.data.warnings import repr_listing, warn
 
 # Whole-number labels in a range this short are counted, which is far quicker than sorting.
@@ -111,12 +112,12 @@ def read_weights(sample_weight: Any, n_rows: int) -> np.ndarray | None:
     return weights
 
 
-def relative_weights(weights: np.ndarray | None) -> np.ndarray | None:
+def relative_weights(weights: np.ndarray | None, shard: Shard = WHOLE) -> np.ndarray | None:
     """Scale weights to a mean of 1. Equal weights become None."""
-    if weights is None or weights.min() == weights.max():
+    if weights is None or shard.min(weights) == (largest := shard.max(weights)):
         return None
-    scaled = weights / weights.max()  # first, so that their sum cannot overflow
-    return scaled / scaled.mean()
+    scaled = weights / largest  # first, so that their sum cannot overflow
+    return scaled / shard.mean(scaled)
 
 
 def encode_labels(labels: np.ndarray, name: str) -> tuple[np.ndarray, np.ndarray]:

@@ -9,6 +9,7 @@ import numpy as np
 from scipy.special import expit, logit, softmax
 
 from covey import _kernel
+from covey.data.shard import WHOLE, Shard
 from covey.objectives.losses import LogLoss, Loss, SquaredError, Tweedie
 
 _LEAST_PROBABILITY = 1e-9
@@ -48,11 +49,11 @@ class SquaredGaps(Loss):
     def n_scores(self) -> int:
         return self.n_outputs
 
-    def start(self, y: np.ndarray, weights: np.ndarray | None) -> np.ndarray:
+    def start(self, y: np.ndarray, weights: np.ndarray | None, shard: Shard = WHOLE) -> np.ndarray:
         return np.average(y, axis=0, weights=weights)
 
     def without(
-        self, y: np.ndarray, weights: np.ndarray, offset: np.ndarray
+        self, y: np.ndarray, weights: np.ndarray, offset: np.ndarray, shard: Shard = WHOLE
     ) -> tuple[np.ndarray, np.ndarray]:
         return y - offset[:, None], weights
 
@@ -66,14 +67,14 @@ class SquaredGaps(Loss):
 class SoftLogLoss(LogLoss):
     """The log loss that the teacher's probabilities expect. Of two, ``y`` is the second's."""
 
-    def start(self, y: np.ndarray, weights: np.ndarray | None) -> np.ndarray:
+    def start(self, y: np.ndarray, weights: np.ndarray | None, shard: Shard = WHOLE) -> np.ndarray:
         shares = _inside(np.average(y, axis=0, weights=weights))
         if self.n_classes == 2:
             return np.array([logit(shares)])
         return np.log(shares) - np.log(shares).mean()
 
     def without(
-        self, y: np.ndarray, weights: np.ndarray, offset: np.ndarray
+        self, y: np.ndarray, weights: np.ndarray, offset: np.ndarray, shard: Shard = WHOLE
     ) -> tuple[np.ndarray, np.ndarray]:
         return expit(logit(_inside(y)) - offset), weights
 

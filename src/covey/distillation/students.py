@@ -8,7 +8,6 @@ import numpy as np
 from sklearn.utils.metaestimators import available_if
 
 from covey._parallel import resolve_jobs
-from covey.data.directions import read_directions
 from covey.data.parameters import real
 from covey.data.training import TrainingData
 from covey.distillation.fidelity import Fidelity
@@ -45,10 +44,8 @@ class Student(GradientBoosting):
         """Do as ``fit`` does, with ``settings`` in place of its own, and a lesson to stop on."""
         set_schema(self, lesson.features.schema)
         self.seed_ = resolve_seed(self.random_state)
-        directions = read_directions(self.monotonic_cst, self.schema_, self._classes)
-        self._choose_dates(self.date_parts, () if directions is None else directions.nonzero()[0])
         named = self._make_loss()
-        self._find_offsets(named)
+        directions = self._lay_out(named)
         data = self._read_lesson(lesson)
         validation = None if check is None else self._read_lesson(check)
         given = given_settings(vars(self)) | settings | {"early_stopping": check is not None}

@@ -52,12 +52,17 @@ def summarise(model: Any, data: TrainingData) -> Population | None:
         return replace(population, grouping=_grouping(model, data.X, data.groups))
 
 
-def population_of(model: Any, X: Any, schema: Schema | None) -> Population | None:
-    """Summarise a table of a fitted model's columns, under a schema or else under its own types."""
+def population_of(
+    model: Any, X: Any, schema: Schema | None, stands_for: int | None = None
+) -> Population | None:
+    """Summarise a table of a fitted model's columns, under a schema or else under its own types.
+
+    If it is a sample itself, it ``stands_for`` that many rows.
+    """
     if sparse.issparse(X) and X.shape[1] > MOST_SPARSE_COLUMNS:
         return None
     n_rows = shape_of(X)[0]
-    size = int(np.clip(n_rows // _ROWS_FOR_EACH_SAMPLED, *_SAMPLE_SIZES))
+    size = int(np.clip((stands_for or n_rows) // _ROWS_FOR_EACH_SAMPLED, *_SAMPLE_SIZES))
     rows = sample_of(n_rows, size, seed=0)
     table = X if len(rows) == n_rows else take_rows(X, rows)
     with holding_out(), collecting():  # the fit has warned of these rows

@@ -7,6 +7,7 @@ from typing import Any
 import numpy as np
 
 from covey import _kernel
+from covey.data.shard import WHOLE, Shard
 from covey.inference.metrics import Metric
 from covey.model.operations import Operation
 from covey.objectives.losses import Loss
@@ -30,6 +31,8 @@ class Custom(Loss):
         return self.link.n_scores
 
     def _call(self, y: np.ndarray, raw: np.ndarray) -> np.ndarray:
+        if not len(y):  # A shard may have none of the rows that are scored.
+            return np.empty((2, *raw.shape))
         by_row = raw[0].copy() if self.n_scores == 1 else raw.T.copy()
         result = self.function(y.copy(), by_row)
         try:
@@ -41,36 +44,38 @@ class Custom(Loss):
             raise ValueError(f"loss must return (gradient, hessian), each of shape {by_row.shape}.")
         return both.reshape(2, len(y), -1).transpose(0, 2, 1)
 
-    def start(self, y: np.ndarray, weights: np.ndarray | None) -> np.ndarray:
+    def start(self, y: np.ndarray, weights: np.ndarray | None, shard: Shard = WHOLE) -> np.ndarray:
         # 0 suits a loss with a link of its own. A robust loss is too flat to lead away from there.
-        constant, first_slope, slope = self._descend(np.zeros(self.n_scores), y, weights)
+        constant, first_slope, slope = self._descend(np.zeros(self.n_scores), y, weights, shard)
         if slope <= 1e-6 * first_slope:
             return constant
-        other, _, other_slope = self._descend(self.link.start(y, weights), y, weights)
+        other, _, other_slope = self._descend(self.link.start(y, weights, shard), y, weights, shard)
         return other if other_slope < slope else constant
 
-    def start_beside(self, y: np.ndarray, weights: np.ndarray, offset: np.ndarray) -> np.ndarray:
+    def start_beside(
+        self, y: np.ndarray, weights: np.ndarray, offset: np.ndarray, shard: Shard = WHOLE
+    ) -> np.ndarray:
         beside = Custom(lambda y, raw: self.function(y, raw + offset), self.link)
-        return beside.start(y, weights)
+        return beside.start(y, weights, shard)
 
     def without(
-        self, y: np.ndarray, weights: np.ndarray, offset: np.ndarray
+        self, y: np.ndarray, weights: np.ndarray, offset: np.ndarray, shard: Shard = WHOLE
     ) -> tuple[np.ndarray, np.ndarray]:
-        return self.link.without(y, weights, offset)
+        return self.link.without(y, weights, offset, shard)
 
     @property
     def metric(self) -> Metric:
         return self.link.metric
 
     def _descend(
-        self, constant: np.ndarray, y: np.ndarray, weights: np.ndarray | None
+        self, constant: np.ndarray, y: np.ndarray, weights: np.ndarray | None, shard: Shard
     ) -> tuple[np.ndarray, float, float]:
         """Return where Newton's method leads, and the size of the gradient before and after."""
 
         def mean_derivatives(constant: np.ndarray) -> np.ndarray:
             with np.errstate(all="ignore"):
                 both = self._call(y, np.repeat(constant[:, None], len(y), axis=1))
-                return np.average(both, axis=2, weights=weights)
+                return np.array([[shard.mean(one, weights) for one in each] for each in both])
 
         # Each step is halved until it flattens the gradient.
         gradient, hessian = mean_derivatives(constant)
@@ -107,7 +112,10 @@ class Custom(Loss):
 
     def derive(self, y: np.ndarray, raw: np.ndarray, out: np.ndarray, pool: _kernel.Pool) -> None:
         out[:] = self._call(y, raw)
-        if not (np.isfinite(out).all() and out[1].min() >= 0 and out[1].any()):
+
+    def check(self, derivatives: np.ndarray, shard: Shard) -> None:
+        hessians = derivatives[1]
+        if not (np.isfinite(derivatives).all() and hessians.min() >= 0 and shard.max(hessians)):
             raise ValueError(
                 "loss must return finite gradients, and finite hessians that are not negative, "
                 "nor all zero. For a loss with no curvature, return a hessian of 1."

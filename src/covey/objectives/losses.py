@@ -2,7 +2,8 @@
 
 A booster adds up raw scores, of shape (scores, rows), and a loss links them to predictions. ``y``
 holds numbers, or class codes. An ``offset`` is a part of each row's raw score that is known
-beforehand.
+beforehand. A ``shard`` sums over the rows that other machines have, which a loss with
+`Loss.leaf_quantiles` cannot use.
 """
 
 import math
@@ -16,6 +17,7 @@ from scipy.optimize import brentq
 from scipy.special import expit, log_expit
 
 from covey import _kernel
+from covey.data.shard import WHOLE, Shard
 from covey.inference.metrics import METRICS, Metric, deviance_metric, pinball_metric
 from covey.model.operations import Exp, Logistic, Operation, Softmax, SortQuantiles
 
@@ -65,15 +67,17 @@ class Loss(ABC):
         return 0.0
 
     @abstractmethod
-    def start(self, y: np.ndarray, weights: np.ndarray | None) -> np.ndarray:
+    def start(self, y: np.ndarray, weights: np.ndarray | None, shard: Shard = WHOLE) -> np.ndarray:
         """Return the constant raw scores of least loss."""
 
-    def start_beside(self, y: np.ndarray, weights: np.ndarray, offset: np.ndarray) -> np.ndarray:
+    def start_beside(
+        self, y: np.ndarray, weights: np.ndarray, offset: np.ndarray, shard: Shard = WHOLE
+    ) -> np.ndarray:
         """Return the constant of least loss, when it is added to an offset."""
-        return self.start(*self.without(y, weights, offset))
+        return self.start(*self.without(y, weights, offset, shard), shard)
 
     def without(
-        self, y: np.ndarray, weights: np.ndarray, offset: np.ndarray
+        self, y: np.ndarray, weights: np.ndarray, offset: np.ndarray, shard: Shard = WHOLE
     ) -> tuple[np.ndarray, np.ndarray]:
         """Return a target and weights that teach any learner the raw scores less an offset."""
         return y - offset, weights
@@ -96,6 +100,9 @@ class Loss(ABC):
     @abstractmethod
     def derive(self, y: np.ndarray, raw: np.ndarray, out: np.ndarray, pool: _kernel.Pool) -> None:
         """Write the gradients to ``out[0]``, and the hessians to ``out[1]``, which starts as 1."""
+
+    def check(self, derivatives: np.ndarray, shard: Shard) -> None:  # noqa: B027
+        """Raise if what `derive` wrote cannot be used, for a loss that is not covey's own."""
 
     @property
     def inverse_link(self) -> Operation | None:
@@ -129,8 +136,9 @@ class Loss(ABC):
 class SquaredError(Loss):
     """Half the squared residual, which the mean minimises."""
 
-    def start(self, y: np.ndarray, weights: np.ndarray | None) -> np.ndarray:
-        return np.array([y[0] + np.average(y - y[0], weights=weights)])
+    def start(self, y: np.ndarray, weights: np.ndarray | None, shard: Shard = WHOLE) -> np.ndarray:
+        origin = np.clip(0, shard.min(y), shard.max(y))  # so that a constant comes out exactly
+        return np.array([origin + shard.mean(y - origin, weights)])
 
     def values(self, y: np.ndarray, raw: np.ndarray) -> np.ndarray:
         return (raw[0] - y) ** 2 / 2
@@ -158,7 +166,7 @@ class Pinball(Loss):
     def metric(self) -> Metric:
         return pinball_metric(self.levels[0])
 
-    def start(self, y: np.ndarray, weights: np.ndarray | None) -> np.ndarray:
+    def start(self, y: np.ndarray, weights: np.ndarray | None, shard: Shard = WHOLE) -> np.ndarray:
         return np.quantile(y, self.levels, weights=weights, method="inverted_cdf")
 
     def values(self, y: np.ndarray, raw: np.ndarray) -> np.ndarray:
@@ -216,7 +224,7 @@ class Huber(Loss):
     def metric(self) -> Metric:
         return METRICS["mae"]
 
-    def start(self, y: np.ndarray, weights: np.ndarray | None) -> np.ndarray:
+    def start(self, y: np.ndarray, weights: np.ndarray | None, shard: Shard = WHOLE) -> np.ndarray:
         return AbsoluteError().start(y, weights)
 
     def values(self, y: np.ndarray, raw: np.ndarray) -> np.ndarray:
@@ -252,18 +260,20 @@ class Tweedie(Loss):
     def noise_growth(self) -> float:
         return self.power / 2
 
-    def start(self, y: np.ndarray, weights: np.ndarray | None) -> np.ndarray:
-        return np.log([max(np.average(y, weights=weights), 1e-9 * self.unit)])
+    def start(self, y: np.ndarray, weights: np.ndarray | None, shard: Shard = WHOLE) -> np.ndarray:
+        return np.log([max(shard.mean(y, weights), 1e-9 * self.unit)])
 
     @property
     def metric(self) -> Metric:
         return deviance_metric(self.power)
 
     def without(
-        self, y: np.ndarray, weights: np.ndarray, offset: np.ndarray
+        self, y: np.ndarray, weights: np.ndarray, offset: np.ndarray, shard: Shard = WHOLE
     ) -> tuple[np.ndarray, np.ndarray]:
         # The deviance of y from e·m is e^(2 - p) times that of y/e from m.
-        return y * np.exp(-offset), weights * np.exp((2 - self.power) * (offset - offset.max()))
+        return y * np.exp(-offset), weights * np.exp(
+            (2 - self.power) * (offset - shard.max(offset))
+        )
 
     def shifted(self, predictions: np.ndarray, offset: np.ndarray) -> np.ndarray:
         return predictions * np.exp(offset)
@@ -309,8 +319,8 @@ class LogLoss(Loss):
     def n_scores(self) -> int:
         return 1 if self.n_classes == 2 else self.n_classes
 
-    def start(self, y: np.ndarray, weights: np.ndarray | None) -> np.ndarray:
-        totals = np.bincount(y, weights, self.n_classes)
+    def start(self, y: np.ndarray, weights: np.ndarray | None, shard: Shard = WHOLE) -> np.ndarray:
+        totals = shard.tally(y, weights, self.n_classes)
         # A class that these rows lack starts at half the rarest one's share.
         logs = np.log(np.maximum(totals, totals[totals > 0].min() / 2))
         return logs[1:] - logs[0] if self.n_classes == 2 else logs - logs.mean()
@@ -320,15 +330,16 @@ class LogLoss(Loss):
         return METRICS["log_loss"]
 
     def without(
-        self, y: np.ndarray, weights: np.ndarray, offset: np.ndarray
+        self, y: np.ndarray, weights: np.ndarray, offset: np.ndarray, shard: Shard = WHOLE
     ) -> tuple[np.ndarray, np.ndarray]:
         # Weights in the ratio exp(-offset) take it out of the odds, as in a case-control study.
         # Of all such, these give the offset's own gradients at the best constant.
         def excess(constant: float) -> float:
-            return float(weights @ (expit(constant + offset) - y))
+            return shard.sum(weights * (expit(constant + offset) - y))
 
-        reach = _SURE + np.abs(offset).max()
-        constant = brentq(excess, -reach, reach) if 0 < y.sum() < len(y) else 0.0
+        reach = _SURE + shard.max(np.abs(offset))
+        has_both = shard.tally(y, None, 2).all()
+        constant = brentq(excess, -reach, reach) if has_both else 0.0
         against = 1 - 2 * y
         logs = log_expit(against * (constant + offset)) - log_expit(against * constant)
         return y, weights * np.exp(np.maximum(logs, -_SURE))
@@ -358,11 +369,11 @@ class LogLoss(Loss):
 class Exponential(LogLoss):
     """AdaBoost's loss for two classes. The raw score is half the log odds."""
 
-    def start(self, y: np.ndarray, weights: np.ndarray | None) -> np.ndarray:
-        return super().start(y, weights) / 2
+    def start(self, y: np.ndarray, weights: np.ndarray | None, shard: Shard = WHOLE) -> np.ndarray:
+        return super().start(y, weights, shard) / 2
 
     def without(
-        self, y: np.ndarray, weights: np.ndarray, offset: np.ndarray
+        self, y: np.ndarray, weights: np.ndarray, offset: np.ndarray, shard: Shard = WHOLE
     ) -> tuple[np.ndarray, np.ndarray]:
         return y, weights * self.values(y, offset[None])
 

@@ -29,14 +29,14 @@ def _tweedie(request: _Request, power: float) -> Loss:
     data = request.data
     if data is None:
         return Tweedie(power)
-    if n_bad := np.count_nonzero(data.y <= 0 if power == 2 else data.y < 0):
+    if n_bad := data.shard.total(np.count_nonzero(data.y <= 0 if power == 2 else data.y < 0)):
         needed = "positive" if power == 2 else "0 or more"
         named = "y" if data.target_name is None else repr(data.target_name)
         raise ValueError(
             f"loss={request.name!r} needs a target that is {needed}, but {named} is not in "
             f"{counted(n_bad, 'row')}. Correct or remove those rows, or choose another loss."
         )
-    return Tweedie(power, float(np.average(data.y, weights=data.weights)) or 1.0)
+    return Tweedie(power, data.shard.mean(data.y, data.weights) or 1.0)
 
 
 REGRESSION_LOSSES: dict[str, Callable[[_Request], Loss]] = {

@@ -9,6 +9,7 @@ from covey.data.display import counted
 from covey.data.features import Features
 from covey.data.labels import find_columns
 from covey.data.schema import Schema
+from covey.data.shard import WHOLE, Shard
 from covey.data.training import TrainingData
 from covey.data.vectors import relative_weights
 from covey.model.leaves import ColumnValues
@@ -68,14 +69,16 @@ class Offsets:
                     "made to fall with it. Remove that constraint."
                 )
 
-    def values(self, features: Features) -> np.ndarray:
+    def values(self, features: Features, shard: Shard = WHOLE) -> np.ndarray:
         """Return what they add to each row's raw score."""
         total = np.zeros(features.n_rows)
         if self.offset:
             total += self.offset.outputs(features)[:, 0]
         if self.exposure:
             exposures = self.exposure.outputs(features)[:, 0]
-            total += np.log(np.where(exposures, exposures, _NO_EXPOSURE * exposures.max() or 1))
+            total += np.log(
+                np.where(exposures, exposures, _NO_EXPOSURE * shard.max(exposures) or 1)
+            )
         return total
 
     def attached_to(self, data: TrainingData) -> TrainingData:
@@ -84,20 +87,20 @@ class Offsets:
             return data
         if self.exposure:
             is_unexposed = self.exposure.outputs(data.features)[:, 0] == 0
-            if n_rows := np.count_nonzero(is_unexposed & (data.y > 0)):
+            if n_rows := data.shard.total(np.count_nonzero(is_unexposed & (data.y > 0))):
                 raise ValueError(
                     f"The exposure {self.exposure.name!r} is zero in {counted(n_rows, 'row')} "
                     "whose target is not, which no rate can explain. Correct or remove those rows."
                 )
         if self.offset and self.is_logarithm:
             sizes = np.abs(self.offset.outputs(data.features))
-            if n_rows := np.count_nonzero(sizes > _LARGEST_LOGARITHM):
+            if n_rows := data.shard.total(np.count_nonzero(sizes > _LARGEST_LOGARITHM)):
                 raise ValueError(
                     f"The offset {self.offset.name!r} is added to a logarithm, but is too large "
                     f"for one in {counted(n_rows, 'row')}. Give its logarithm; or, if it is a time "
                     "at risk or a size, make it the exposure."
                 )
-        return data.with_values(offset=self.values(data.features))
+        return data.with_values(offset=self.values(data.features, data.shard))
 
     def added_to(self, raw: Node) -> Node:
         """Return the node of some raw scores plus the offset."""
@@ -125,15 +128,19 @@ def without_offset(data: TrainingData, loss: Loss) -> TrainingData:
     """Return rows from which a learner that knows nothing of offsets learns what is left."""
     if data.offset is None:
         return data
-    y, weights = loss.without(data.y, data.row_weights, data.offset)
-    return data.with_values(y=y, weights=relative_weights(weights), offset=None)
+    y, weights = loss.without(data.y, data.row_weights, data.offset, data.shard)
+    return data.with_values(y=y, weights=relative_weights(weights, data.shard), offset=None)
 
 
 def best_start(data: TrainingData, loss: Loss, rows: Any = slice(None)) -> np.ndarray:
     """Return the constant raw scores of least loss on some rows, beside any offset."""
     if data.offset is not None:
-        return loss.start_beside(data.y[rows], data.row_weights[rows], data.offset[rows])
-    return loss.start(data.y[rows], None if data.weights is None else data.weights[rows])
+        return loss.start_beside(
+            data.y[rows], data.row_weights[rows], data.offset[rows], data.shard
+        )
+    return loss.start(
+        data.y[rows], None if data.weights is None else data.weights[rows], data.shard
+    )
 
 
 def offset_baseline(data: TrainingData, loss: Loss) -> np.ndarray | None:

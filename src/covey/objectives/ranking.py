@@ -5,6 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from covey import _kernel
+from covey.data.shard import WHOLE, Shard
 from covey.inference.metrics import METRICS, Metric
 from covey.inference.queries import gains_of
 from covey.objectives.losses import Loss
@@ -30,11 +31,11 @@ class LambdaRank(Loss):
     def metric(self) -> Metric:
         return METRICS["ndcg"]
 
-    def start(self, y: np.ndarray, weights: np.ndarray | None) -> np.ndarray:
+    def start(self, y: np.ndarray, weights: np.ndarray | None, shard: Shard = WHOLE) -> np.ndarray:
         return np.zeros(1)
 
     def without(
-        self, y: np.ndarray, weights: np.ndarray, offset: np.ndarray
+        self, y: np.ndarray, weights: np.ndarray, offset: np.ndarray, shard: Shard = WHOLE
     ) -> tuple[np.ndarray, np.ndarray]:
         return y, weights  # A relevance is not in the units of the scores.
 

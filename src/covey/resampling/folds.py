@@ -13,7 +13,9 @@ from typing import Any
 import numpy as np
 
 from covey.data.features import Features
+from covey.data.shard import Shard
 from covey.resampling.schemes import permutation
+from covey.resampling.seeds import derive_seed, derive_seeds
 
 
 @dataclass(frozen=True, eq=False)
@@ -102,6 +104,32 @@ def holdout(
     for lost in np.flatnonzero((kept == 0) & (np.bincount(classes) > 0)):
         aside[units[np.argmax(classes == lost)]] = False
     return Fold(n_rows, np.flatnonzero(aside[units]))
+
+
+def spread_holdout(by_class: list[np.ndarray], fraction: float, seed: int, shard: Shard) -> Fold:
+    """Do as `holdout` does for single rows, given each class's, where a shard has only some.
+
+    A class is cut into equal stretches, and one row of each is set aside. That needs no shuffle of
+    the whole table.
+    """
+    ranked = [shard.ranked(rows) for rows in by_class]
+    sizes = np.array([size for _, size in ranked])
+    counts = np.floor(sizes * fraction + 0.5).astype(np.int64)
+    counts[sizes.argmax()] = max(1, counts.max())
+    aside = [np.empty(0, np.intp)]
+    for code, (runs, size) in enumerate(ranked):
+        if (count := min(int(counts[code]), size - 1)) <= 0:
+            continue
+        for first, rows in runs:
+            last = min(count, (first + len(rows)) * count // size + 1)
+            stretches = np.arange(first * count // size, last + 1)
+            bounds = stretches * size // count
+            lots = derive_seeds(derive_seed(seed, code), stretches[:-1])
+            places = (
+                bounds[:-1] + (lots % np.diff(bounds).astype(np.uint64)).astype(np.intp) - first
+            )
+            aside.append(rows[places[(places >= 0) & (places < len(rows))]])
+    return Fold(sum(map(len, by_class)), np.sort(np.concatenate(aside)))
 
 
 def _folds_of(assignment: np.ndarray) -> list[Fold]:

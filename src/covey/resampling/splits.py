@@ -10,7 +10,7 @@ import numpy as np
 from covey.data.containers import take_optional
 from covey.data.training import TrainingData
 from covey.data.vectors import are_plain_labels
-from covey.resampling.folds import Fold, holdout, make_folds
+from covey.resampling.folds import Fold, holdout, make_folds, spread_holdout
 from covey.resampling.schemes import permutation
 
 _SIDES_IN_TIME = 2
@@ -44,15 +44,19 @@ def folds_for(cv: Any, data: TrainingData, shuffle_seed: int | None = None) -> l
 
 def holdout_for(data: TrainingData, size: float, seed: int) -> Fold:
     """Set aside a share or a number of rows: the latest, if they have times. It may be empty."""
-    share = size / data.n_rows if isinstance(size, numbers.Integral) else size
+    n_rows = data.n_rows_in_all
+    share = size / n_rows if isinstance(size, numbers.Integral) else size
     if share >= 1:
-        raise ValueError(
-            f"validation_fraction={size} leaves none of the {data.n_rows} rows to fit on."
-        )
+        raise ValueError(f"validation_fraction={size} leaves none of the {n_rows} rows to fit on.")
     if data.time is not None:
         last_trained = np.quantile(data.time, 1 - share, method="lower")
         return Fold(data.n_rows, np.flatnonzero(data.time > last_trained))
-    return holdout(data.n_rows, share, seed=seed, classes=data.codes, groups=data.groups)
+    if data.groups is not None:
+        return holdout(data.n_rows, share, seed=seed, classes=data.codes, groups=data.groups)
+    if data.classes is None:
+        return spread_holdout([np.arange(data.n_rows)], share, seed, data.shard)
+    by_class = [np.flatnonzero(data.y == code) for code in range(len(data.classes))]
+    return spread_holdout(by_class, share, seed, data.shard)
 
 
 def second_folds(data: TrainingData, rows: np.ndarray, seed: int, n_folds: int = 5) -> list[Fold]:

@@ -1,13 +1,79 @@
 """A training table as the numbers of its values' bins."""
 
+from collections.abc import Mapping
+from typing import NamedTuple, Self
+
 import numpy as np
 
 from covey import _kernel
 from covey._parallel import kernel_pool
 from covey.data.features import Features
-from covey.model.tree_set import raw_table
+from covey.data.schema import Schema
+from covey.model.tree_set import TreeSet, raw_table
 
 MAX_BINS = 65_535
+_NARROW_BINS = 256
+
+
+class BinnedFeatures(Features):
+    """A table of which only the bins are left. But for a few columns, its values read as zeros."""
+
+    __slots__ = ("n_nonzero", "table")
+
+    def __init__(
+        self,
+        schema: Schema,
+        table: _kernel.BinnedTable,
+        kept: Mapping[int, np.ndarray],
+        n_nonzero: int,
+    ) -> None:
+        zeros = np.broadcast_to(0.0, table.n_rows)
+        super().__init__(schema, tuple(kept.get(index, zeros) for index in range(schema.n_columns)))
+        self.table = table
+        self.n_nonzero = n_nonzero
+
+    def count_nonzero(self) -> int:
+        """Count the cells that were not zero."""
+        return self.n_nonzero
+
+
+class Edges(NamedTuple):
+    """The bins of a table that is never in one place, as arrays that can travel."""
+
+    arrays: tuple[np.ndarray, np.ndarray, np.ndarray]
+    nonzero_share: list[float]
+
+    @classmethod
+    def find(
+        cls, sample: Features, max_bins: int, tallies: Mapping[int, tuple[np.ndarray, np.ndarray]]
+    ) -> Self:
+        """Find what `bin_table` would for a booster, from the rows of `_kernel.rows_for_edges`.
+
+        ``tallies`` has the distinct values and their counts, in the whole table, of at least the
+        numeric columns that are constant in those rows.
+        """
+        counted = {
+            column: (_kernel.RawTable.from_columns([values]), counts)
+            for column, (values, counts) in tallies.items()
+        }
+        n_levels = _n_levels(sample.schema)
+        binning, shares = _kernel.binning_of_sample(raw_table(sample), n_levels, max_bins, counted)
+        return cls(binning.arrays(), shares)
+
+    def bins_of(self, features: Features) -> np.ndarray:
+        """Return the bins of some rows, as (columns, rows)."""
+        dtype = np.uint8 if self.arrays[1].max() <= _NARROW_BINS else np.uint16
+        bins = np.empty(features.shape[::-1], dtype)
+        _kernel.write_bins(_kernel.Binning(*self.arrays), raw_table(features), bins)
+        return bins
+
+    def joined(self, pieces: list[np.ndarray]) -> _kernel.BinnedTable:
+        """Put the results of `bins_of` end to end, in a table for `_kernel.finish_table`."""
+        n_rows = sum(bins.shape[1] for bins in pieces)
+        table = _kernel.empty_table(_kernel.Binning(*self.arrays), n_rows, self.nonzero_share)
+        for bins in pieces:
+            _kernel.append_bins(table, np.ascontiguousarray(bins))
+        return table
 
 
 def bin_table(
@@ -25,9 +91,26 @@ def bin_table(
     gives the bins. Each category is a bin. ``for_gradients`` also prepares what boosting needs of
     sparse columns, and ``bundle`` lets those that exclude each other share their storage.
     """
-    n_categories = features.schema.n_categories
-    n_levels = np.where(n_categories > 0, n_categories, -1)
+    if isinstance(features, BinnedFeatures):
+        return features.table
+    n_levels = _n_levels(features.schema)
     with kernel_pool(n_threads) as pool:
         return _kernel.BinnedTable(
             raw_table(features), n_levels, max_bins, for_gradients, bundle, binning, pool
         )
+
+
+def add_trees(raw: np.ndarray, trees: TreeSet, features: Features, n_threads: int) -> None:
+    """Add a booster's trees to the raw scores of a table, which have the shape (scores, rows)."""
+    if not isinstance(features, BinnedFeatures):
+        by_row = raw.T.copy()
+        trees.add_to(by_row, features, n_threads)
+        raw[:] = by_row.T
+        return
+    with kernel_pool(n_threads) as pool:
+        for number, tree in enumerate(trees.trees):
+            _kernel.add_tree(tree, features.table, raw[number % len(raw)], pool)
+
+
+def _n_levels(schema: Schema) -> np.ndarray:
+    return np.where(schema.n_categories > 0, schema.n_categories, -1)

@@ -13,13 +13,13 @@ from covey.data.features import Features
 from covey.data.limits import MAX_ROWS
 from covey.data.parameters import BOOLEAN, CALLABLE, NONE, Rule, instance_of, integer, one_of, real
 from covey.data.training import TrainingData, prepare
-from covey.data.warnings import counts_ignored
 from covey.ensembles.boosting.constraints import (
     for_derived_columns,
     read_interactions,
 )
+from covey.ensembles.boosting.journal import Journal
 from covey.ensembles.boosting.progress import Progress
-from covey.ensembles.boosting.rounds import Problem
+from covey.ensembles.boosting.rounds import Problem, first_scores
 from covey.ensembles.boosting.settings import Settings, given_settings, is_auto, resolve
 from covey.ensembles.boosting.stopping import Scoring
 from covey.ensembles.boosting.training import Boosted, Trainer
@@ -34,7 +34,7 @@ from covey.model.operations import Argmax, IsPositive
 from covey.objectives.losses import Loss
 from covey.objectives.offsets import Offsets, without_offset
 from covey.resampling.seeds import RandomState, resolve_seed
-from covey.trees.binning import MAX_BINS
+from covey.trees.binning import MAX_BINS, add_trees
 
 _AUTO = one_of("auto")
 _SHARE = real(0, 1, "right")
@@ -160,7 +160,13 @@ class GradientBoosting(ReadsDateParts):
 
     @atomic_fit
     def _fit(
-        self, X: Any, y: Any, sample_weight: Any, groups: Any, held_out: tuple[Any, ...]
+        self,
+        X: Any,
+        y: Any,
+        sample_weight: Any,
+        groups: Any,
+        held_out: tuple[Any, ...],
+        journal: Journal | None = None,
     ) -> Self:
         earlier = self._earlier_fit()
         if earlier is None:
@@ -169,44 +175,51 @@ class GradientBoosting(ReadsDateParts):
         else:
             data = self._read_further(X, y, sample_weight, groups)
             self._remember(data, sample_weight=sample_weight, groups=groups)
-        directions = read_directions(self.monotonic_cst, self.schema_, data.classes)
-        # A date's parts rise and fall as it goes on, which would undo its constraint.
-        self._choose_dates(self.date_parts, () if directions is None else directions.nonzero()[0])
-        self._find_offsets(self._make_loss(data))
-        self.offsets_.require_rising(directions)
-        table = data.X
+        directions = self._lay_out(self._make_loss(data))
         data = self._as_trees_read(data)
         validation = self._read_validation(*held_out)
+        self._train(data, directions, journal or Journal(self.callback), validation, earlier)
+        return self
+
+    def _lay_out(self, loss: Loss) -> np.ndarray | None:
+        """Record which columns have parts or are offsets, and return the monotonic constraints."""
+        directions = read_directions(self.monotonic_cst, self.schema_, self._classes)
+        # A date's parts rise and fall as it goes on, which would undo its constraint.
+        self._choose_dates(self.date_parts, () if directions is None else directions.nonzero()[0])
+        self.offsets_ = Offsets.find(self.schema_, self._exposure_column, self.offset_column, loss)
+        self.offsets_.require_rising(directions)
+        return directions
+
+    def _train(
+        self,
+        data: TrainingData,
+        directions: np.ndarray | None,
+        journal: Journal,
+        validation: TrainingData | None = None,
+        earlier: Boosted | None = None,
+    ) -> None:
         given = self._given_settings(earlier, validation is not None)
         problem = self._pose(data, given, directions)
         scoring = self._scoring(data, problem.loss)
         n_threads = resolve_jobs(self.n_jobs)
-        trainer = Trainer(
-            given, scoring, validation, earlier, n_threads, self.verbose, self.callback
-        )
+        trainer = Trainer(given, scoring, validation, earlier, n_threads, self.verbose, journal)
         self._keep(trainer.train(problem), problem.loss)
-        if (
-            self.loss_.has_log_link
-            and problem.settings.early_stopping
-            and "n_estimators" not in given
-        ):
-            self._balance(table, data)
-        return self
+        chose_rounds = problem.settings.early_stopping and "n_estimators" not in given
+        if self.loss_.has_log_link and chose_rounds:
+            self._balance(data, n_threads)
 
-    def _balance(self, table: Any, data: TrainingData) -> None:
+    def _balance(self, data: TrainingData, n_threads: int) -> None:
         """Move the start of a rate, so that the rows' predictions add up to their targets."""
-        if data.y.any():
-            with counts_ignored():
-                predicted = self._description.predict(table)
-            weights = data.row_weights
-            shortfall = (weights @ data.y) / (weights @ predicted)
-            self.start_: np.ndarray = self.start_ + np.log(shortfall)
-
-    def _find_offsets(self, loss: Loss) -> None:
-        self.offsets_ = Offsets.find(self.schema_, self._exposure_column, self.offset_column, loss)
+        if observed := data.shard.mean(data.y, data.weights):
+            raw = first_scores(self.start_, data)
+            add_trees(raw, self.trees_, self._with_statistics(data.features), n_threads)
+            predicted = data.shard.mean(np.exp(raw[0]), data.weights)
+            self.start_: np.ndarray = self.start_ + np.log(observed / predicted)
 
     def _as_trees_read(self, data: TrainingData) -> TrainingData:
-        data = self.offsets_.attached_to(data)
+        return self._with_tree_columns(self.offsets_.attached_to(data))
+
+    def _with_tree_columns(self, data: TrainingData) -> TrainingData:
         if unlearnt := self.offsets_.positions:
             data = replace(
                 data, X=data.features.blanked(unlearnt), categorical_features="from_dtype"
@@ -347,7 +360,9 @@ class GradientBoosting(ReadsDateParts):
         return self._described_by("boosting", output, label=label, margin=raw, raw=raw)
 
     def _tree_features(self, X: Any) -> Features:
-        features = self._derive(self._read(X))
+        return self._with_statistics(self._derive(self._read(X)))
+
+    def _with_statistics(self, features: Features) -> Features:
         return features if self.statistics_ is None else self.statistics_.apply(features)
 
     def _raw_of_one_row(self, X: Any) -> np.ndarray | None:

@@ -1,12 +1,12 @@
 """The boosting rounds."""
 
-import math
 from dataclasses import dataclass
 
 import numpy as np
 
 from covey import _kernel
 from covey.data.features import Features
+from covey.data.limits import MAX_LEVELS
 from covey.data.training import TrainingData
 from covey.ensembles.boosting.constraints import for_derived_columns
 from covey.ensembles.boosting.settings import Settings
@@ -16,7 +16,7 @@ from covey.model.tree_set import Tree, TreeSet
 from covey.objectives.losses import Loss
 from covey.objectives.offsets import best_start, without_offset
 from covey.resampling.seeds import derive_seed
-from covey.trees.binning import bin_table
+from covey.trees.binning import add_trees, bin_table
 
 # With no signal at all, the best subset of k levels gains about 2k/π times what one random split
 # does. Charging a quarter more than that keeps columns of many levels from fitting noise.
@@ -66,7 +66,7 @@ def bin_problem(
         for_gradients=True,
         bundle=settings.bundle_features,
     )
-    if math.prod(features.shape) > _MOST_CELLS_KEPT_TWICE:
+    if features.n_rows * features.schema.n_columns > _MOST_CELLS_KEPT_TWICE:
         table.keep_only_tiles()
     return Binned(statistics, features, table)
 
@@ -111,11 +111,11 @@ class Booster:
         self._directions = (
             [] if problem.directions is None else problem.directions[sources].tolist()
         )
-        self._most_levels = int(binned.features.schema.n_categories.max())
+        self._most_levels = min(MAX_LEVELS, int(binned.features.schema.n_categories.max()))
         self._grower = self._make_grower(sources)
         self._side_by_side = None
-        # With fewer trees, threads would idle at the end of each round.
-        if len(self.start) >= 3 * pool.size - 1 and problem.loss.leaf_quantiles is None:
+        has_many = len(self.start) >= 3 * pool.size - 1  # Else threads idle as each round ends.
+        if has_many and problem.loss.leaf_quantiles is None and data.shard.is_whole:
             self._side_by_side = _kernel.SideBySide(self._grower, pool)
         # The kernel also rounds gradients at random, which must not make a plain fit vary by seed.
         self._tree_seed = ~problem.seed % 2**64 if problem.settings.has_random_trees else 0
@@ -129,9 +129,15 @@ class Booster:
         """Take up the rounds of an earlier fit."""
         self.start = start
         self.trees = list(trees.trees)
-        raw = first_scores(start, self.problem.data).T.copy()
-        trees.add_to(raw, self.binned.features, n_threads)
-        self.raw[:] = raw.T
+        self.raw = first_scores(start, self.problem.data)
+        add_trees(self.raw, trees, self.binned.features, n_threads)
+
+    def repeat_round(self, trees: list[Tree]) -> list[Tree]:
+        """Take the trees that `add_round` would grow."""
+        for tree, raw in zip(trees, self.raw, strict=True):
+            _kernel.add_tree(tree, self.binned.table, raw, self.pool)
+        self.trees += trees
+        return trees
 
     def add_round(self) -> list[Tree]:
         """Grow a tree for each score, which takes a small Newton step on the loss."""
@@ -169,6 +175,7 @@ class Booster:
         if is_rescaled:
             self._derivatives[1] = 1
         loss.derive(data.y, self.raw, self._derivatives, self.pool)
+        loss.check(self._derivatives, data.shard)
         if data.weights is not None:
             self._derivatives *= data.weights
 
@@ -176,12 +183,15 @@ class Booster:
         share = self.problem.settings.subsample
         if share == 1:
             return self.rows
+        shard = self.problem.data.shard.in_kernel
         if self.problem.settings.sampling == "uniform":
-            return _kernel.sample_uniformly(self.rows, share, seed)
+            return _kernel.sample_uniformly(self.rows, share, seed, shard)
         gradients, hessians = self._derivatives
         top = share * 2 / 3
         others = share / 3
-        return _kernel.sample_one_side(self.rows, top, others, seed, gradients, hessians, self.pool)
+        return _kernel.sample_one_side(
+            self.rows, top, others, seed, gradients, hessians, self.pool, shard
+        )
 
     def _with_quantile_leaves(
         self, tree: Tree, score: int, level: float, zone: float, sample: np.ndarray

@@ -4,7 +4,6 @@ from collections.abc import Mapping
 from dataclasses import dataclass, fields
 from typing import Any
 
-import numpy as np
 from scipy.special import entr
 
 from covey.data.training import TrainingData
@@ -93,7 +92,9 @@ def resolve(given: dict[str, Any], work: Workload) -> Settings:
 def candidates(given: dict[str, Any], work: Workload) -> list[Settings]:
     """Return the kinds of tree that are worth a trial, as far as the caller left them open."""
     kinds = [_large_trees(work), _small_trees(work)]
-    if work.data.n_rows < _MOST_ROWS_FOR_SYMMETRIC and not (work.is_costly or work.is_sparse):
+    if work.data.n_rows_in_all < _MOST_ROWS_FOR_SYMMETRIC and not (
+        work.is_costly or work.is_sparse
+    ):
         kinds.append(_symmetric_trees(work))
     return list(dict.fromkeys(_complete(kind, given, work.data) for kind in kinds))
 
@@ -111,7 +112,7 @@ def _complete(chosen: dict[str, Any], given: dict[str, Any], data: TrainingData)
         implied["subsample"] = 0.3
     rate = (chosen | given)["learning_rate"]
     implied["n_iter_no_change"] = round(min(200, max(10, 2.5 / rate)))
-    implied["validation_fraction"] = 0.2 if data.n_rows < 10_000 else 0.1
+    implied["validation_fraction"] = 0.2 if data.n_rows_in_all < 10_000 else 0.1
     return Settings(**chosen | implied | given)
 
 
@@ -122,7 +123,7 @@ def _usual(data: TrainingData) -> dict[str, Any]:
         "learning_rate": 0.1,
         "grow_policy": "leafwise",
         "max_leaf_nodes": 31,
-        "min_samples_leaf": min(20, max(1, data.n_rows // 15)),
+        "min_samples_leaf": min(20, max(1, data.n_rows_in_all // 15)),
         "l2_regularization": 0.0,
         "splitter": "best",
         "subsample": 1.0,
@@ -139,10 +140,10 @@ def _randomised(work: Workload, column_share: float) -> dict[str, Any]:
     """Return what all our own choices share, with each split seeing a share of the columns."""
     data = work.data
     loss = work.loss
-    least_rows = max(5 if loss.leaf_quantiles is None else 20, data.n_rows // 5000)
+    least_rows = max(5 if loss.leaf_quantiles is None else 20, data.n_rows_in_all // 5000)
     chosen = _usual(data) | {
         "early_stopping": True,
-        "min_samples_leaf": min(least_rows, max(1, data.n_rows // 15)),
+        "min_samples_leaf": min(least_rows, max(1, data.n_rows_in_all // 15)),
         "l2_regularization": min(3.0, 12 / loss.n_scores),  # More classes have smaller hessians.
         "subsample": 0.8,
         "max_features": column_share,
@@ -152,9 +153,9 @@ def _randomised(work: Workload, column_share: float) -> dict[str, Any]:
         chosen |= {"max_features": 1.0, "max_features_per_tree": column_share / 2}
     if work.is_costly:
         # In a short table, searching the bins is most of the work.
-        chosen["max_bins"] = min(255, max(31, data.n_rows // 20))
+        chosen["max_bins"] = min(255, max(31, data.n_rows_in_all // 20))
     if data.classes is not None:
-        totals = np.bincount(data.y, data.weights)
+        totals = data.shard.tally(data.y, data.weights, len(data.classes))
         chosen["tol"] = float(_LEAST_GAIN_IN_ENTROPY * entr(totals / totals.sum()).sum())
     return chosen
 
@@ -163,7 +164,7 @@ def _large_trees(work: Workload) -> dict[str, Any]:
     """Trees for a strong signal with many interactions. They grow with the table."""
     has_many_levels = work.data.features.schema.n_categories.max() > _MANY_LEVELS
     return _randomised(work, 0.35) | {
-        "max_leaf_nodes": round(min(255, max(24, work.data.n_rows**0.5 / 6))),
+        "max_leaf_nodes": round(min(255, max(24, work.data.n_rows_in_all**0.5 / 6))),
         "categorical_method": "target" if has_many_levels else "split",
     }
 

@@ -10,7 +10,6 @@ from covey import _kernel
 from covey.data.training import TrainingData
 from covey.ensembles.boosting.rounds import Booster, first_scores
 from covey.inference.metrics import Metric
-from covey.model.tree_set import TreeSet
 from covey.objectives.losses import Loss
 from covey.objectives.offsets import best_start
 from covey.objectives.ranking import LambdaRank, ranked_queries
@@ -39,7 +38,8 @@ class Scoring:
 
     def thinned(self, data: TrainingData, rows: np.ndarray, step: int) -> np.ndarray:
         """Return one in ``step`` of some rows, which can be scored in their place."""
-        return rows[::step]
+        runs, _ = data.shard.ranked(rows)
+        return np.concatenate([run[-first % step :: step] for first, run in runs])
 
     def of_rows(self, data: TrainingData, rows: np.ndarray) -> Callable[[np.ndarray], float]:
         """Return a function that scores these rows' raw scores, round after round."""
@@ -50,10 +50,12 @@ class Scoring:
             return lambda raw: sign * metric.score(y, self._loss.predict(raw.T.copy()), weights)
         offset = 0 if data.offset is None else data.offset[rows]
         losses = self._loss.follow(y, self._start[:, None] + offset)
+        shard = data.shard
         if weights is None:
-            return lambda raw: -float(losses(raw).sum()) / len(y)
-        shares = weights / weights.sum()
-        return lambda raw: -float((losses(raw) * shares).sum())
+            n_rows = shard.total(len(y))
+            return lambda raw: -shard.sum(losses(raw)) / n_rows
+        shares = weights / shard.sum(weights)
+        return lambda raw: -shard.sum(losses(raw) * shares)
 
 
 class QueryScoring(Scoring):
@@ -95,19 +97,14 @@ def watch_table(booster: Booster, data: TrainingData, scoring: Scoring) -> Watch
     binning = booster.binned.table.binning
     features = data.features if statistics is None else statistics.apply(data.features)
     table = bin_table(features, booster.problem.settings.max_bins, 1, binning=binning)
-    by_row = first_scores(booster.start, data).T.copy()
-    TreeSet(binning, booster.trees, len(booster.start)).add_to(by_row, features, 1)
-    raw = by_row.T.copy()
-    n_seen = len(booster.trees)
-    rows = np.arange(data.n_rows, dtype=np.uint32)
-    leaves = np.empty(data.n_rows, np.uint32)
-    score = scoring.of_rows(data, rows)
+    raw = first_scores(booster.start, data)
+    n_seen = 0
+    score = scoring.of_rows(data, np.arange(data.n_rows))
 
     def watch() -> float:
         nonlocal n_seen
         for tree in booster.trees[n_seen:]:
-            tree.route(table, rows, leaves, booster.pool)
-            _kernel.add_leaf_values(tree, leaves, raw[n_seen % len(raw)], booster.pool)
+            _kernel.add_tree(tree, table, raw[n_seen % len(raw)], booster.pool)
             n_seen += 1
         return score(raw)
 

@@ -1,7 +1,6 @@
 """One fit, from a posed problem to its trees: plan the rounds, run them, and cut at the best."""
 
-from collections.abc import Callable
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from functools import partial
 from typing import Any
 
@@ -10,6 +9,7 @@ import numpy as np
 from covey._deadline import is_overdue
 from covey._parallel import kernel_pool
 from covey.data.training import TrainingData
+from covey.ensembles.boosting.journal import Journal
 from covey.ensembles.boosting.progress import Progress
 from covey.ensembles.boosting.rounds import Booster, Problem, bin_problem
 from covey.ensembles.boosting.settings import USUAL_ROUNDS, Settings
@@ -47,7 +47,7 @@ class Trainer:
     earlier: Boosted | None
     n_threads: int
     verbose: int
-    callback: Callable[[Progress], Any] | None = None
+    journal: Journal = field(default_factory=Journal)
 
     def train(self, problem: Problem) -> Boosted:
         """Boost for as many rounds as were given, or as held-out rows show to be best."""
@@ -58,7 +58,7 @@ class Trainer:
             return self._boost(problem, all_rows)
         if not suits_trials(self.given, problem):
             split = holdout_for(data, settings.validation_fraction, problem.seed)
-            if len(split.test):
+            if data.shard.total(len(split.test)):
                 return self._boost(problem, split)
         elif data.n_rows >= _FEWEST_ROWS_TO_SPLIT:
             choice = choose_by_trials(
@@ -82,7 +82,7 @@ class Trainer:
             if earlier is not None:
                 _require_same_statistics(earlier.statistics, binned.statistics)
                 booster.resume(earlier.start, earlier.trees, self.n_threads)
-            if len(split.test):
+            if problem.data.shard.total(len(split.test)):
                 watch = watch_rows(booster, split.test, self.scoring)
             if self.validation is not None:
                 watch = watch_table(booster, self.validation, self.scoring)
@@ -94,8 +94,9 @@ class Trainer:
         """Run the rounds, and return the scores of the training and the held-out rows."""
         settings = booster.problem.settings
         first = booster.n_rounds
-        step = -(-len(booster.rows) // _ROWS_IN_TRAIN_SCORE)
-        sample = self.scoring.thinned(booster.problem.data, booster.rows, step)
+        data = booster.problem.data
+        step = -(-data.shard.total(len(booster.rows)) // _ROWS_IN_TRAIN_SCORE)
+        sample = self.scoring.thinned(data, booster.rows, step)
         watch_training = watch_rows(booster, sample, self.scoring)
         train_scores, validation_scores = self._scores_before(first)
         train_scores.append(watch_training())
@@ -105,14 +106,14 @@ class Trainer:
         rounds = range(first, settings.n_estimators)
         label = f"Boosting, {'up to ' if settings.early_stopping else ''}{len(rounds):,} rounds"
         for _ in reporting(rounds, len(rounds), label, self.verbose):
-            booster.add_round()
+            known = self.journal.recall(booster.n_rounds, booster.binned.table.binning)
+            trees = booster.repeat_round(known) if known else booster.add_round()
             train_scores.append(watch_training())
             if watch is not None:
                 curve.add(watch())
             held_out = None if watch is None else -curve.scores[-1]
-            if self.callback and self.callback(
-                Progress(booster.n_rounds, -train_scores[-1], held_out)
-            ):
+            progress = Progress(booster.n_rounds, -train_scores[-1], held_out)
+            if self.journal.record(trees, progress, settings.n_estimators):
                 break
             if settings.early_stopping and curve.has_stalled(settings.n_iter_no_change):
                 break

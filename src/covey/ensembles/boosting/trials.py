@@ -42,12 +42,17 @@ class Choice(NamedTuple):
     shift: np.ndarray
 
 
-def suits_trials(given: dict[str, Any], problem: Problem) -> bool:
-    """Tell whether stopping was left wholly to us, on a table that folds can be cut from."""
-    data = problem.data
+def wants_trials(given: dict[str, Any], n_rows: int) -> bool:
+    """Tell whether stopping was left wholly to us, on a short table."""
     is_open = not ("n_estimators" in given or "early_stopping" in given or asks_to_stop(given))
+    return is_open and n_rows <= _MOST_ROWS
+
+
+def suits_trials(given: dict[str, Any], problem: Problem) -> bool:
+    """Tell whether trials are wanted, on a table that folds can be cut from."""
+    data = problem.data
     can_fold = data.time is None and (data.groups is None or bool(data.groups.any()))
-    return is_open and can_fold and data.n_rows <= _MOST_ROWS
+    return can_fold and wants_trials(given, data.n_rows_in_all)
 
 
 def choose_by_trials(

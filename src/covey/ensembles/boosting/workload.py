@@ -3,8 +3,6 @@
 from dataclasses import dataclass
 from functools import cached_property
 
-import numpy as np
-
 from covey.data.training import TrainingData
 from covey.objectives.losses import Loss
 
@@ -26,22 +24,17 @@ class Workload:
 
     @cached_property
     def _n_nonzero(self) -> int:
-        features = self.data.features
-        if isinstance(features.values, tuple):
-            return sum(int(np.count_nonzero(column)) for column in features.values)
-        return int(
-            np.count_nonzero(features.values.data if features.is_sparse else features.values)
-        )
+        return self.data.shard.total(self.data.features.count_nonzero())
 
     @property
     def is_sparse(self) -> bool:
         """Whether nine cells in ten are zero."""
-        return 10 * self._n_nonzero < self.data.n_rows * self.n_columns
+        return 10 * self._n_nonzero < self.data.n_rows_in_all * self.n_columns
 
     @property
     def round_cost(self) -> int:
         """The work of a round, in the time that it takes to visit a dense table's cell."""
-        n_rows = self.data.n_rows
+        n_rows = self.data.n_rows_in_all
         if self.is_sparse:
             return self.loss.n_scores * (3 * self._n_nonzero + 10 * n_rows + 500 * self.n_columns)
         return self.loss.n_scores * (n_rows + _ROWS_AS_COSTLY_AS_A_SEARCH) * self.n_columns

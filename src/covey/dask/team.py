@@ -1,0 +1,168 @@
+"""The client's side of a job that several workers do in step: deal, start, follow, try again."""
+
+from collections.abc import Callable
+from contextlib import ExitStack, suppress
+from dataclasses import dataclass
+from typing import Any
+
+import dask
+import distributed
+
+from covey.dask.member import PATIENCE, Job, Member, MemberLostError, Seat
+
+_MOST_FRUITLESS_TRIES = 3
+
+
+@dataclass(frozen=True)
+class Teamwork:
+    """A job on the pieces of a table.
+
+    Attributes
+    ----------
+    pieces : list of dask.delayed
+        In the table's order, in which each member gets its own.
+    sizes : list of int
+        Their numbers of rows.
+    hold : callable
+        Makes what a member holds from a list of pieces.
+    make_job : callable
+        Returns the `Job` for the next try, which may take up where the last one ended.
+    on_news : callable
+        Is given each piece of news once, and returns the answer.
+    is_for_one : bool
+        Whether one member must have all the pieces.
+    """
+
+    pieces: list[Any]
+    sizes: list[int]
+    hold: Callable[[list[Any]], Any]
+    make_job: Callable[[], Job]
+    on_news: Callable[[Any], bool]
+    is_for_one: bool = False
+
+    def run(self) -> Any:
+        """Return the job's result, from the default client's workers or else from this process."""
+        try:
+            client = distributed.get_client()
+        except ValueError:
+            held = self.hold(list(dask.compute(*self.pieces)))
+            return self.make_job()(held, _Alone(self.on_news))
+        n_fruitless = 0
+        while n_fruitless < _MOST_FRUITLESS_TRIES:
+            team = _Team(client, self)
+            with suppress(MemberLostError), team.futures:
+                return team.run()
+            n_fruitless = 0 if team.has_had_news else n_fruitless + 1
+        raise ConnectionError(
+            f"A worker was lost in each of {_MOST_FRUITLESS_TRIES} tries, before the fit had moved "
+            "on. Most likely they lack the memory: give them more, or add workers."
+        )
+
+
+@dataclass(frozen=True)
+class _Alone:
+    """The `Line` of a job with no cluster."""
+
+    on_news: Callable[[Any], bool]
+    all_reduce = None
+
+    def report(self, news: Any, needs_answer: bool) -> bool:
+        return self.on_news(news)
+
+
+class _Team:
+    """One try, on the workers that there are. Leaving ``futures`` frees all that they hold."""
+
+    def __init__(self, client: Any, work: Teamwork) -> None:
+        self._client = client
+        self._work = work
+        self._members: dict[str, Any] = {}  # each worker's future of an actor
+        self._are_made = False
+        self.futures = ExitStack()
+        self.has_had_news = False
+
+    def run(self) -> Any:
+        actors = self._make_members()
+        places = [(worker, future.key) for worker, future in self._members.items()]
+        job = self._work.make_job()
+        for rank, actor in enumerate(actors):  # Parents start first, and so are there when called.
+            n_children = len(actors[2 * rank + 1 : 2 * rank + 3])
+            seat = Seat(places[(rank - 1) // 2] if rank else None, n_children)
+            self._result(self._call(actor, "start", places[rank][1], job, seat))
+        answer = None
+        while True:
+            calls = [self._call(actor, "status", answer) for actor in actors]
+            statuses = list(map(self._result, calls))
+            leader = statuses[0]
+            answers = list(map(self._work.on_news, leader.news))
+            self.has_had_news |= bool(answers)
+            answer = answers[-1] if leader.awaits_answer else None
+            for status in statuses:
+                if status.error is not None:
+                    raise status.error
+            if leader.is_done:
+                return leader.result
+
+    def _make_members(self) -> list[Any]:
+        client = self._client
+        with ExitStack() as until_held:
+            pieces = client.compute(self._work.pieces)
+            for piece in pieces:
+                until_held.callback(piece.release)
+            for piece in distributed.as_completed(pieces):
+                if piece.status != "finished":
+                    piece.result()  # which raises, unless it is only being made again
+            for worker, own in self._deal(pieces).items():
+                member = client.submit(
+                    Member, self._work.hold, own, workers=[worker], actor=True, pure=False
+                )
+                self.futures.callback(member.release)
+                self._members[worker] = member
+        actors = list(map(self._result, self._members.values()))
+        self._are_made = True
+        return actors
+
+    def _deal(self, pieces: list[Any]) -> dict[str, list[Any]]:
+        """Leave each piece where it is, unless that worker already has its share of the rows."""
+        threads = self._client.nthreads()
+        if not threads:
+            raise MemberLostError
+        if self._work.is_for_one:
+            return {max(threads, key=threads.get): pieces}
+        sizes = self._work.sizes
+        room = {worker: sum(sizes) * n / sum(threads.values()) for worker, n in threads.items()}
+        holders = self._client.who_has(pieces)
+        owners = {}
+        for number in sorted(range(len(pieces)), key=lambda number: -sizes[number]):
+            near = [
+                one for one in holders[pieces[number].key] if room.get(one, 0) > sizes[number] / 2
+            ]
+            owners[number] = max(near or room, key=room.__getitem__)
+            room[owners[number]] -= sizes[number]
+        dealt: dict[str, list[Any]] = {}
+        for number, piece in enumerate(pieces):
+            dealt.setdefault(owners[number], []).append(piece)
+        return dealt
+
+    def _call(self, actor: Any, method: str, *arguments: Any) -> Any:
+        try:
+            return getattr(actor, method)(*arguments)
+        except RuntimeError:  # Dask knows that its worker is gone.
+            raise MemberLostError from None
+
+    def _result(self, future: Any) -> Any:
+        """Wait for a future or a call. Either may never end if a worker dies."""
+        while True:
+            try:
+                return future.result(timeout=5 * PATIENCE)
+            except TimeoutError:
+                self._require_members()
+            except (OSError, distributed.KilledWorker):
+                raise MemberLostError from None
+
+    def _require_members(self) -> None:
+        is_remade = self._are_made and any(
+            one.status != "finished" for one in self._members.values()
+        )
+        if is_remade or not self._members.keys() <= self._client.nthreads().keys():
+            raise MemberLostError
