@@ -165,20 +165,6 @@ def test_constraints_that_make_no_sense(method, kind, directions, y, message):
         )
 
 
-@pytest.mark.parametrize(
-    ("member", "name"),
-    [
-        (covey.RandomForestRegressor(2, monotonic_cst={0: 1}), "monotonic_cst"),
-        (covey.ExtraTreesRegressor(2, categorical_features=[1]), "categorical_features"),
-        (covey.GradientBoostingRegressor(n_estimators=2, offset_column=0), "offset_column"),
-        (peer.DecisionTreeRegressor(monotonic_cst=[1, -1, 0]), "monotonic_cst"),
-    ],
-)
-def test_a_draw_of_columns_moves_another_members_positions(member, name):
-    with pytest.warns(covey.DataWarning, match=f"{name} will fall on other columns"):
-        covey.BaggingRegressor(member, 2, bootstrap_features=True, random_state=0).fit(X, WAVY)
-
-
 @pytest.mark.filterwarnings("error")
 def test_with_all_its_columns_a_bag_of_forests_keeps_the_order():
     bag = covey.BaggingRegressor(covey.RandomForestRegressor(2, monotonic_cst={0: 1}), 3)

@@ -17,6 +17,7 @@ from covey.data.warnings import holding_out
 from covey.members.draws import MEMBERS, Draws, repeated, weighted_rows
 from covey.members.fitting import fit_member, seeded
 from covey.members.jobs import for_members, run_jobs
+from covey.members.positions import for_draw
 from covey.members.routing import heeds_weights
 from covey.model.asking import ask_members
 from covey.model.description import outputs
@@ -201,4 +202,6 @@ def _fit_on_draw(
         rows = weighted_rows(counts * weights, counts.sum(), seed)
         weights = None
     table = _own_columns(X, place)
+    if place.columns is not None:
+        template = for_draw(template, X, place.columns, table)
     return fit_member(seeded(template, seed), table, labels, weights, groups, rows)

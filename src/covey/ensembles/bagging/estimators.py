@@ -15,9 +15,9 @@ from covey.ensembles.bagging.averaging import (
     BagRegressor,
 )
 from covey.ensembles.bagging.bag import Bag
-from covey.ensembles.bagging.positions import warn_of_positions
 from covey.members.draws import COLUMNS, SIZE, Draws, repeated
 from covey.members.fitting import ESTIMATOR
+from covey.members.positions import check_for_draws
 from covey.model.description import Method, describe
 from covey.model.estimator import require_fitted
 from covey.model.nodes import Node, Output
@@ -91,7 +91,7 @@ class Bagging(Bag):
             raise ValueError(f"max_features={size} is more than the {n_columns} columns; lower it.")
         if draws.takes_all and (not n_old or self.columns_ is None):
             return None
-        warn_of_positions(self._template())
+        check_for_draws(self._template())
         old = self.estimators_features_ if n_old else []
         return old + [repeated(draws.counts(index)) for index in range(n_old, self.n_estimators)]
 
