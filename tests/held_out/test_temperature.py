@@ -6,13 +6,17 @@ from sklearn.metrics import log_loss
 from covey.data.training import prepare
 from covey.ensembles.stacking.score import assess_stack
 from covey.ensembles.stacking.weights import Combiner
-from covey.held_out.temperature import best_power, temperature_scaling
+from covey.held_out.temperature import best_power
 from covey.inference.metrics import resolve_metric
 from covey.model.operations import Temperature
 
 RNG = np.random.default_rng(0)
 LOGITS = 2 * RNG.normal(size=(3000, 3))
 Y = (LOGITS + RNG.gumbel(size=LOGITS.shape)).argmax(axis=1)
+
+
+def temperature_scaling(*known):
+    return Temperature(best_power(*known)).apply
 
 
 def calibrate(probabilities, y):

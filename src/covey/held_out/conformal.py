@@ -69,9 +69,7 @@ class PredictsIntervals(_Calibrated):
             The lower and the upper ends.
         """
         table = self._read(X)
-        calibration = require_calibration(self)
-        n_threads = resolve_jobs(self.n_jobs)
-        return calibration.intervals(table, self.predict(table), confidence_level, n_threads)
+        return intervals_around(self, table, self.predict(table), confidence_level)
 
     def predict_quantiles(self, X: Any, quantiles: Any) -> np.ndarray:
         """Return for each row some quantiles of its target, which never cross.
@@ -103,7 +101,7 @@ class PredictsIntervals(_Calibrated):
 
 
 def intervals_around(model: Any, X: Any, predictions: np.ndarray, level: float) -> np.ndarray:
-    """Do as ``predict_interval`` does, for a caller that has the predictions already."""
+    """Return the intervals around the ``predictions`` that a model has made for ``X``."""
     n_threads = resolve_jobs(model.n_jobs)
     return require_calibration(model).intervals(model._read(X), predictions, level, n_threads)
 

@@ -4,12 +4,8 @@ A mean of models that disagree is less sure than it has the right to be. Raising
 to a power mends that, and leaves the order of the classes as it is.
 """
 
-from collections.abc import Callable
-
 import numpy as np
 from scipy.optimize import minimize_scalar
-
-from covey.model.operations import Temperature
 
 POWERS = 0.5, 3.0
 _PULL_TO_ONE = 10.0  # a normal prior on the power's logarithm, which matters only on few rows
@@ -25,10 +21,3 @@ def best_power(probabilities: np.ndarray, y: np.ndarray, weights: np.ndarray | N
         return len(y) * np.average(losses, weights=weights) + _PULL_TO_ONE * np.log(power) ** 2
 
     return float(minimize_scalar(loss, bounds=POWERS, options={"xatol": 0.005}).x)
-
-
-def temperature_scaling(
-    probabilities: np.ndarray, y: np.ndarray, weights: np.ndarray | None
-) -> Callable[[np.ndarray], np.ndarray]:
-    """Return the function that calibrates probabilities like these."""
-    return Temperature(best_power(probabilities, y, weights)).apply

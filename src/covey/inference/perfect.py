@@ -2,6 +2,7 @@
 
 import numpy as np
 
+from covey.inference.clusters import Clusters
 from covey.inference.metric_input import MetricInput
 from covey.inference.metrics import Metric
 
@@ -43,6 +44,4 @@ def _trials(metric: Metric, rows: MetricInput) -> list[np.ndarray]:
 
 
 def _count(units: np.ndarray, weights: np.ndarray) -> float:
-    """Return the number of equal units that these are worth (Kish's effective sample size)."""
-    totals = np.bincount(units, weights)
-    return float(totals.sum() ** 2 / np.sum(totals**2)) if len(units) else 0.0
+    return Clusters(units, weights).worth if len(units) else 0.0

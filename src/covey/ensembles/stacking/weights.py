@@ -22,11 +22,12 @@ _LEAST_MEAN = 1e-9  # of the target's
 
 @dataclass(frozen=True)
 class Combiner:
-    """How members get their weights: the best mixture under ``loss``, or the best single member.
+    """How members get their weights: the best mixture under ``loss``.
 
     "absolute" is the pinball loss at a ``level``, and "deviance" Tweedie's of some ``power``.
-    But for the first, ``shrinkage`` draws the weights of members that are about as good towards
-    each other. It is the precision of a normal prior on them, so it fades as rows grow.
+    Except under the pinball loss, ``shrinkage`` draws the weights of members that are about as
+    good towards each other. It is the precision of a normal prior on them, and fades as rows grow.
+    ``best_only`` gives all the weight to the member of least squared loss.
 
     With ``rescales``, classes' predictions are in proportion to probabilities, and only their blend
     is scaled to add up to 1. That is how a mean of probabilities looks once its odds are shifted.
@@ -79,7 +80,7 @@ class Combiner:
         n_rows, _, n_members = terms.shape
         shares = np.ones(n_rows) if row_weights is None else row_weights / row_weights.mean()
         if self.best_only:
-            return np.eye(n_members)[np.argmin(shares @ _ROW_LOSS[self.loss](terms).sum(axis=1))]
+            return np.eye(n_members)[np.argmin(shares @ np.square(terms).sum(axis=1))]
         if self.loss == "squared":
             products = gram(terms, shares)
             noise = products.diagonal().min() / n_rows
@@ -200,10 +201,3 @@ def _descend(
         if gain <= tolerance * current:
             break
     return weights
-
-
-_ROW_LOSS: dict[str, Callable[[np.ndarray], np.ndarray]] = {
-    "squared": np.square,
-    "absolute": np.abs,
-    "log": lambda probabilities: -np.log(probabilities),
-}
