@@ -2,7 +2,7 @@
 
 import warnings
 from collections.abc import Iterable, Iterator, Mapping
-from contextlib import contextmanager
+from contextlib import AbstractContextManager, contextmanager, nullcontext
 from contextvars import ContextVar
 
 from covey._caller import warn_caller
@@ -33,18 +33,25 @@ def warn_of_counts(what: str, counts: Mapping[str, int]) -> None:
         warn(CountWarning(what, found))
 
 
-@contextmanager
-def counts_ignored(ignored: bool = True) -> Iterator[None]:
+def counts_ignored(ignored: bool = True) -> AbstractContextManager[None]:
     """Keep quiet about odd values meanwhile, when the same rows are read once more."""
-    if not ignored:
-        yield
-        return
+    return _ignoring(CountWarning) if ignored else nullcontext()
+
+
+def holding_out() -> AbstractContextManager[None]:
+    """Silence members' warnings of new values: some training rows always look new to them."""
+    return _ignoring(DataWarning)
+
+
+@contextmanager
+def _ignoring(category: type[Warning]) -> Iterator[None]:
+    """Drop a kind of warning, whether it would be issued or collected."""
     if (collected := _collected.get()) is None:
         collected = []
     n_before = len(collected)
-    with warnings.catch_warnings(action="ignore", category=CountWarning):
+    with warnings.catch_warnings(action="ignore", category=category):
         yield
-    collected[n_before:] = [w for w in collected[n_before:] if not isinstance(w, CountWarning)]
+    collected[n_before:] = [one for one in collected[n_before:] if not isinstance(one, category)]
 
 
 @contextmanager
@@ -75,8 +82,3 @@ def listing(items: list[str], limit: int = 5) -> str:
 def repr_listing(values: Iterable[object], limit: int = 5) -> str:
     """Do as `listing` does, with each value as Python spells it."""
     return listing(list(map(repr, values)), limit)
-
-
-def holding_out() -> warnings.catch_warnings:
-    """Silence members' warnings of new values: some training rows always look new to them."""
-    return warnings.catch_warnings(action="ignore", category=DataWarning)
