@@ -107,6 +107,12 @@ def test_a_final_estimator_gets_the_members_outputs(final):
     assert is_fed != isinstance(final, Ridge)
 
 
+def test_the_nodes_can_be_listed_from_any_of_them():
+    bag = covey.BaggingRegressor(covey.ExtraTreesRegressor(2), 3, max_features=2).fit(X, Y)
+    found = [node.trees for node in describe(bag).output.child.nodes() if type(node) is Trees]
+    assert found == [member.trees_ for member in bag.estimators_]
+
+
 def test_each_column_of_a_tree_is_traced_to_the_users():
     bag = covey.BaggingRegressor(covey.ExtraTreesRegressor(2), 3, max_features=2).fit(X, Y)
     found = [own for node, own in describe(bag).output.walk(np.arange(4)) if type(node) is Trees]

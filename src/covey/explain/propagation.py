@@ -65,7 +65,7 @@ def is_curved(root: Node) -> bool:
 
 
 def _descend(node: Node) -> Iterator[Node]:
-    """Yield a node and all below it. Unlike `Node.nodes`, it may start below the encoding."""
+    """Yield a node and all below it, but for the members that a sum never asks."""
     yield node
     for child in children_of(node):
         yield from _descend(child)
@@ -80,9 +80,7 @@ def children_of(node: Node) -> Sequence[Node]:
     """Return the children whose shares `combine` needs."""
     if isinstance(node, Sum):
         return [child for child, _ in node.weighted()]
-    if isinstance(node, Input):
-        return [node.child]
-    return [child for child, _ in node.branches(np.empty(0, np.intp))]
+    return node.below()
 
 
 def combine(node: Node, share: Callable[[int], Shares]) -> Shares:

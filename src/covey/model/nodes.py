@@ -53,9 +53,13 @@ class Node:
     def add_shortcut(self) -> None:
         """Let this root answer a few rows by a program, which pays if it is asked many times."""
 
-    def branches(self, sources: np.ndarray) -> Iterable[tuple["Node", np.ndarray]]:
-        """Return the nodes directly below, each with the `Step.sources` of its columns."""
+    def below(self) -> Sequence["Node"]:
+        """Return the nodes directly below."""
         return ()
+
+    def branches(self, sources: np.ndarray) -> Iterable[tuple["Node", np.ndarray]]:
+        """Return the same, each with the `Step.sources` of its columns."""
+        return [(node, sources) for node in self.below()]
 
     def walk(self, sources: np.ndarray) -> Iterator[tuple["Node", np.ndarray]]:
         """Yield this node and all below it, as `branches` does."""
@@ -65,7 +69,9 @@ class Node:
 
     def nodes(self) -> Iterator["Node"]:
         """Yield this node and all below it."""
-        return (node for node, _ in self.walk(np.empty(0, np.intp)))
+        yield self
+        for node in self.below():
+            yield from node.nodes()
 
 
 @dataclass(frozen=True, eq=False, slots=True)
@@ -94,6 +100,9 @@ class Input(Node):
         if self.steps and not self.quiet:
             object.__setattr__(self, "_shortcut", Shortcut(self.steps, self.child))
 
+    def below(self) -> Sequence[Node]:
+        return [self.child]
+
     def branches(self, sources: np.ndarray) -> Iterable[tuple[Node, np.ndarray]]:
         for step in self.steps:
             sources = step.sources(sources)
@@ -113,16 +122,16 @@ class Output(Node):
     def compile(self, row: Row) -> list[Value]:
         return self.operation.compile(self.child.compile(row))
 
-    def branches(self, sources: np.ndarray) -> Iterable[tuple[Node, np.ndarray]]:
-        return [(self.child, sources)]
+    def below(self) -> Sequence[Node]:
+        return [self.child]
 
 
 @dataclass(frozen=True, eq=False, slots=True)
 class _Combination(Node):
     children: Sequence[Node]
 
-    def branches(self, sources: np.ndarray) -> Iterable[tuple[Node, np.ndarray]]:
-        return [(child, sources) for child in self.children]
+    def below(self) -> Sequence[Node]:
+        return self.children
 
     def member_outputs(self, table: Any, n_jobs: int | None = 1) -> np.ndarray:
         """Return what is combined, with no weights, as (rows, outputs, members)."""
@@ -228,6 +237,9 @@ class Feed(Node):
             raise NotCompiledError
         columns = [value for feeder in self.feeders for value in feeder.compile(row)]
         return self.child.compile(row.with_columns(columns))
+
+    def below(self) -> Sequence[Node]:
+        return [*self.feeders, self.child]
 
     def branches(self, sources: np.ndarray) -> Iterable[tuple[Node, np.ndarray]]:
         leading = sources if self.layout.place == "after" else sources[:0]
