@@ -125,7 +125,12 @@ def seeded(template: Any, seed: int) -> Any:
 
 
 def require_same_task(ensemble: Any, member: Any) -> None:
-    """Raise unless both are classifiers, or neither is."""
+    """Raise unless both are classifiers, or both predict values."""
+    if get_tags(member).estimator_type == "ranker":
+        raise ValueError(
+            f"The estimator {type(member).__name__} is a ranker, whose scores mean only an order, "
+            f"and {type(ensemble).__name__} would take them for predictions of y. Fit it alone."
+        )
     if is_classifier(member) != is_classifier(ensemble):
         kind = "classifier" if is_classifier(ensemble) else "regressor"
         raise ValueError(
