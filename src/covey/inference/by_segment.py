@@ -22,8 +22,8 @@ from covey.resampling import schemes
 _FEWEST_ROWS = 5
 _ENOUGH_ROWS = 30
 
-_TINY = f"With under {_FEWEST_ROWS} rows there are no intervals."
-_SMALL = f"With under {_ENOUGH_ROWS} rows the intervals are rough."
+_TINY = f"With under {_FEWEST_ROWS} {{}} there are no intervals."
+_SMALL = f"With under {_ENOUGH_ROWS} {{}} the intervals are rough."
 _ONE_UNIT = "The rows are of one group or block, so the intervals are about that one alone."
 _FEW_UNITS = "The rows are of few groups or blocks, so the intervals are rough."
 _ALIKE = "Every resample gave the same value, so an interval is absent."
@@ -76,6 +76,8 @@ class SegmentScorer:
 
     def scores(self, whole: Score, segmentation: Segmentation, by: str | None) -> SegmentScores:
         """Return the score of the ``whole``, with each segment's figures."""
+        if self.scorer.metric.is_of_queries:
+            _require_whole_queries(self.scorer.scheme.parts(), segmentation)
         bias = bias_of(self.scorer.metric, self.scorer.y, self.predictions)
         each = zip(segmentation.labels, segmentation.rows(), strict=True)
         everything = np.arange(len(self.predictions))
@@ -98,11 +100,13 @@ class SegmentScorer:
         if self.held is not None:
             held = mean_of(own, self.held[rows])
         notes = [f"{own.metric.name} is undefined on these rows."] * (score[0] is None)
-        if len(rows) < _FEWEST_ROWS:
-            notes.append(_TINY)
+        n_parts = len(np.unique(self.scorer.scheme.parts()[rows]))
+        n_scored, noun = (n_parts, "queries") if own.metric.is_of_queries else (len(rows), "rows")
+        if n_scored < _FEWEST_ROWS:
+            notes.append(_TINY.format(noun))
         else:
-            notes += [_SMALL] * (len(rows) < _ENOUGH_ROWS) + [_FEW_UNITS] * bool(own.cautions)
-            notes += [_ONE_UNIT] * (not np.ptp(self.scorer.scheme.parts()[rows]))
+            notes += [_SMALL.format(noun)] * (n_scored < _ENOUGH_ROWS)
+            notes += [_FEW_UNITS] * bool(own.cautions) + [_ONE_UNIT] * (n_parts == 1)
             notes += [_ALIKE] * any(x is not None and low is None for x, low, _ in (score, excess))
         return Segment(label, len(rows), *score, *excess, *held, tuple(notes))
 
@@ -118,6 +122,16 @@ class SegmentScorer:
             return figure_of(own, predictions)
         except (ValueError, ArithmeticError):  # The function did work on all the rows.
             return _ABSENT
+
+
+def _require_whole_queries(queries: np.ndarray, segmentation: Segmentation) -> None:
+    of_one_row = np.empty(queries.max() + 1, np.intp)
+    of_one_row[queries] = segmentation.codes
+    if n_split := len(np.unique(queries[segmentation.codes != of_one_row[queries]])):
+        raise ValueError(
+            f"ndcg scores whole queries, but the segments split {n_split:,} of the "
+            f"{len(of_one_row):,}. Segment by something that all rows of a query share."
+        )
 
 
 def narrowed(scorer: Scorer, rows: np.ndarray) -> Scorer:
