@@ -171,3 +171,14 @@ def test_unlike_periods_do_not_promise_a_perfect_one():
     score = assess((y + errors)[:, None], y, time=np.arange(1000)).score
     assert 15 < score.low < 33
     assert score.high > 87
+
+
+def test_with_time_the_paired_differences_are_those_of_the_scores():
+    rng = np.random.default_rng(0)
+    p, y = noisy_members(200, [1, 1, 1])
+    p += rng.normal(size=(5, 3)).repeat(40, axis=0)  # each member's luck in each period
+    result = assess(p, y, time=np.arange(200))
+    assert result.score.estimate == pytest.approx(rmse(result.held_out - y))
+    for entry in result.leaderboard:
+        lead = result.score.estimate - entry.score.estimate
+        assert entry.comparison.estimate == pytest.approx(lead)

@@ -7,6 +7,7 @@ the weights on them, and score the rows that were not drawn.
 import math
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -88,18 +89,20 @@ def assess_stack(
     folds = second_folds(data, rows, seed)
     plain, held_out = cross_fit_one(weigh_without, folds).predictions().swapaxes(0, 1).copy()
     score = corrected_score(scorer, combiner, predictions, terms, weights)
-    if calibrator is not None:
-        before, after = (metric.score(scorer.y, one, scorer.weights) for one in (plain, held_out))
-        score = _moved(score, metric, before, after)
+    score_of = partial(metric.score, scorer.y, weights=scorer.weights)
     if data.time is not None and np.ptp(data.time[rows]) > 0:
+        # The draws leave out short blocks, whose neighbours tell the weights who is good just then.
+        score = _moved(score, metric, score.estimate, score_of(held_out))
         score = widened_by_periods(score, scorer, held_out, folds)
+    elif calibrator is not None:
+        score = _moved(score, metric, score_of(plain), score_of(held_out))
     each = combiner.rescaled(predictions)
     leaderboard = Leaderboard.of(scorer, score, held_out, names, each, weights)
     return Assessment(weights, spread_out(held_out, rows, data.n_rows), score, leaderboard)
 
 
 def _moved(score: Score, metric: Metric, before: float, after: float) -> Score:
-    """Change a score as calibration changed the cross-fitted one, but never beyond perfection."""
+    """Change a score as one went from ``before`` to ``after``, but never beyond perfection."""
     values = np.array([score.estimate, score.low, score.high])
     perfect = 1.0 if metric.greater_is_better else 0.0
     if not np.isfinite(after - before):
