@@ -86,12 +86,12 @@ class Shared:
     def _map_on(
         self, backend: Any, function: Callable[[Item], Result], items: Sequence[Item]
     ) -> Iterator[Result]:
-        from covey._cluster_task import Parcel, Settings, run_task
+        from covey._cluster_task import ClientState, Parcel, run_task
 
         client = backend.client
         n_threads = cluster_threads()
         smallest_worker = min(client.nthreads().values(), default=1)
-        settings = Settings.here(client, max(1, min(smallest_worker, n_threads // len(items))))
+        settings = ClientState.here(client, max(1, min(smallest_worker, n_threads // len(items))))
         work = _send(backend, Parcel.of((function, items, settings), self.values))
         if self._sent is None or self._sent.client is not client or self._sent.status != "finished":
             self._sent = _send(backend, Parcel.of(self.values))

@@ -91,7 +91,7 @@ class Parcel:
 
 
 @dataclass(frozen=True)
-class Settings:
+class ClientState:
     """The state of the client that bears on a result, and the threads that each task may use."""
 
     process: tuple[Any, int]
@@ -151,7 +151,7 @@ class _Process:
         self._undo = ExitStack()
 
     @contextmanager
-    def set_to(self, settings: Settings) -> Iterator[None]:
+    def set_to(self, settings: ClientState) -> Iterator[None]:
         """Use the client's number of BLAS threads, which decides the rounding; catch warnings."""
         if settings.process == (_IMPORT_ID, os.getpid()):  # a cluster of the client's own threads
             yield

@@ -7,7 +7,7 @@ from sklearn import metrics as peer
 
 from covey import AutoRegressor
 from covey.inference.metrics import METRICS, resolve_metric
-from covey.inference.statistic import Draws
+from covey.inference.statistic import Resamples
 from covey.resampling import schemes
 
 N = 120
@@ -92,7 +92,7 @@ def test_values_replicates_and_jackknife_equal_scikit_learn(name, n_classes, wei
 
     parts = np.arange(N) % 50
     scheme = schemes.grouped(parts)
-    replicates = statistic.replicates(Draws([scheme], [3], 2, 2))
+    replicates = statistic.replicates(Resamples([scheme], [3], 2, 2))
     assert_allclose(replicates, [expected(scheme.rows(3, index)) for index in (0, 1)], rtol=1e-12)
 
     # The areas use the derivative by the part's weight; all others leave the part out. A ratio

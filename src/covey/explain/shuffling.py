@@ -12,7 +12,7 @@ from covey.explain.probe import Probe
 from covey.explain.tables import differ
 from covey.inference.distribution import Distribution, Request
 from covey.inference.metrics import Metric
-from covey.inference.statistic import Draws, OfSums, Statistic, unit_of
+from covey.inference.statistic import OfSums, Resamples, Statistic, unit_of
 from covey.resampling import schemes
 from covey.resampling.seeds import derive_seed
 
@@ -99,7 +99,7 @@ class Shuffling:
         unit = unit_of(influence)
         mean = OfSums([influence / unit], lambda sums: sums[1] / sums[0])
         seeds = [derive_seed(self.seed, _RESAMPLES)]
-        draws = Draws([schemes.plain(n)], seeds, _N_RESAMPLES, self.n_threads)
+        draws = Resamples([schemes.plain(n)], seeds, _N_RESAMPLES, self.n_threads)
         limits = Distribution.of(mean, draws).limits(Request("bca", self.confidence_level))
         # The bootstrap of a few parts is too narrow by this much (Hesterberg, 2015).
         level = (1 + self.confidence_level) / 2

@@ -20,7 +20,7 @@ from covey.inference.samples import (
     read_samples,
     read_schemes,
 )
-from covey.inference.statistic import Draws, Statistic
+from covey.inference.statistic import Resamples, Statistic
 from covey.resampling.schemes import Scheme
 from covey.resampling.seeds import RandomState, derive_seed, resolve_seed
 
@@ -111,7 +111,7 @@ def bootstrap(
     samples = read_samples(data, paired)
     schemes = read_schemes(samples, block_length, strata=strata, groups=groups, indices=indices)
     seeds = sample_seeds(resolve_seed(random_state), len(samples))
-    draws = Draws(schemes, seeds, _count_resamples(n_resamples, schemes), resolve_jobs(n_jobs))
+    draws = Resamples(schemes, seeds, _count_resamples(n_resamples, schemes), resolve_jobs(n_jobs))
     of_function = partial(OfFunction, batch=batch, thread_safe=n_jobs is not None)
 
     error = None

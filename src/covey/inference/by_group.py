@@ -15,7 +15,7 @@ from covey.inference.named import Quantile, find_named
 from covey.inference.result import BootstrapResult, summarise
 from covey.inference.samples import N_RESAMPLES, number_columns, read_samples, read_scheme
 from covey.inference.scores import Verdict, verdict_of
-from covey.inference.statistic import Combination, Draws, Statistic
+from covey.inference.statistic import Combination, Resamples, Statistic
 from covey.resampling import schemes
 from covey.resampling.seeds import RandomState, resolve_seed
 
@@ -59,7 +59,7 @@ def bootstrap_by(
     whole = read_scheme(len(columns[0]), groups=groups)
     members = _rows_of_each(by, whole)
     seeds = sample_seeds(resolve_seed(random_state), len(members))
-    draws = Draws([whole], seeds[:1], int(n_resamples), resolve_jobs(n_jobs))
+    draws = Resamples([whole], seeds[:1], int(n_resamples), resolve_jobs(n_jobs))
 
     results = {}
     found = []
@@ -126,7 +126,7 @@ class _Within(Statistic):
         self._rows = rows
         self.estimate = statistic.estimate
 
-    def replicates(self, draws: Draws) -> np.ndarray:
+    def replicates(self, draws: Resamples) -> np.ndarray:
         """Return its value on its own rows of each resample."""
         whole = draws.schemes[0]
         own = schemes.some_of_groups(whole.parts()[self._rows], whole.n_parts)

@@ -11,7 +11,7 @@ from narwhals.dependencies import is_into_dataframe
 from covey._cluster import Shared, cluster_threads
 from covey._parallel import taking_turns
 from covey.data.containers import take_rows
-from covey.inference.statistic import BATCH_VALUES, Draws, Statistic, batches
+from covey.inference.statistic import BATCH_VALUES, Resamples, Statistic, batches
 
 # The containers that share their rows. Samples are resampled independently of each other.
 Sample = Sequence[Any]
@@ -58,7 +58,7 @@ class OfFunction(Statistic):
         has_frames = any(is_into_dataframe(item) for sample in samples for item in sample)
         self._may_batch = axis is not None and not has_frames
 
-    def replicates(self, draws: Draws) -> np.ndarray:
+    def replicates(self, draws: Resamples) -> np.ndarray:
         """Return its value on each resample."""
         streams = list(zip(draws.schemes, draws.seeds, strict=True))
         same_sizes = all(scheme.size is not None for scheme in draws.schemes)
@@ -143,7 +143,7 @@ class OfFunction(Statistic):
             f"The {self._name} must return a real number or an array of them, not {value!r}."
         )
 
-    def _batch_axis(self, draws: Draws) -> int | None:
+    def _batch_axis(self, draws: Resamples) -> int | None:
         """Return where the function puts a batch in its result, or None if it cannot take one.
 
         Having an ``axis`` does not prove that, so a small batch is checked against single calls.

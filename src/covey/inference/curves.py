@@ -5,7 +5,7 @@ from abc import abstractmethod
 import numpy as np
 
 from covey._parallel import kernel_pool
-from covey.inference.statistic import Draws, Statistic
+from covey.inference.statistic import Resamples, Statistic
 
 
 class _Area(Statistic):
@@ -50,7 +50,7 @@ class _Area(Statistic):
     def _slopes(self) -> tuple[np.ndarray, np.ndarray]:
         """Return the area's derivative by the weight of each positive and each negative row."""
 
-    def replicates(self, draws: Draws) -> np.ndarray:
+    def replicates(self, draws: Resamples) -> np.ndarray:
         """Return the area on each resample, NaN where it lacks a class that the area needs."""
         areas = np.empty(draws.n_resamples)
         with kernel_pool(draws.n_threads) as pool:

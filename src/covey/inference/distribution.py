@@ -9,7 +9,7 @@ import numpy as np
 from covey.data.parameters import one_of, real
 from covey.inference import intervals
 from covey.inference.jackknife import influence, is_constant
-from covey.inference.statistic import Draws, Statistic
+from covey.inference.statistic import Resamples, Statistic
 
 Value = TypeVar("Value")
 
@@ -120,7 +120,7 @@ class Distribution:
 
     @classmethod
     def of(
-        cls, statistic: Statistic, draws: Draws, error: Callable[[], Statistic] | None = None
+        cls, statistic: Statistic, draws: Resamples, error: Callable[[], Statistic] | None = None
     ) -> "Distribution":
         """Resample a statistic. ``error`` makes the statistic that is its standard error."""
 

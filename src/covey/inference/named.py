@@ -11,8 +11,8 @@ from covey._parallel import kernel_pool
 from covey.data.parameters import CALLABLE, one_of, real
 from covey.inference.statistic import (
     Combination,
-    Draws,
     OfSums,
+    Resamples,
     Statistic,
     centred,
     squared_deviations,
@@ -112,7 +112,7 @@ class _OfOrder(Statistic):
         self._order = np.argsort(values).astype(np.uint32)
         self.estimate = np.median(values) if level == 0.5 else np.quantile(values, level)
 
-    def replicates(self, draws: Draws) -> np.ndarray:
+    def replicates(self, draws: Resamples) -> np.ndarray:
         """Return its value on each resample."""
         sampler = draws.schemes[0].sampler()
         out = np.empty(draws.n_resamples)

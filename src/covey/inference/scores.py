@@ -13,7 +13,7 @@ from covey.inference.margins import Ends, around, hull, least_gap, loss_of
 from covey.inference.metrics import Metric
 from covey.inference.perfect import binomial_limits
 from covey.inference.queries import Queries
-from covey.inference.statistic import Combination, Draws, Statistic
+from covey.inference.statistic import Combination, Resamples, Statistic
 from covey.inference.swaps import swap_p_value
 from covey.resampling import schemes
 from covey.resampling.schemes import Scheme
@@ -282,8 +282,8 @@ class Scorer:
             (*self.cautions, *notes),
         )
 
-    def _draws(self) -> Draws:
-        return Draws([self.scheme], [self.seed], self.n_resamples, self.n_threads)
+    def _draws(self) -> Resamples:
+        return Resamples([self.scheme], [self.seed], self.n_resamples, self.n_threads)
 
     def _resample(self, statistic: Statistic) -> _Resampled:
         """Draw clusters, and rows too: clusters that happen to agree make no row more certain."""

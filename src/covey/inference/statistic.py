@@ -19,13 +19,16 @@ FromSums = Callable[[np.ndarray], np.ndarray]
 
 
 @dataclass(frozen=True)
-class Draws:
+class Resamples:
     """The resamples to make: a scheme and a seed for each independent sample."""
 
     schemes: Sequence[Scheme]
     seeds: Sequence[int]
     n_resamples: int
     n_threads: int
+
+
+Draws = Resamples  # as covey.dask imports it
 
 
 class Statistic(ABC):
@@ -36,7 +39,7 @@ class Statistic(ABC):
     max_deletions: float = math.inf
 
     @abstractmethod
-    def replicates(self, draws: Draws) -> np.ndarray:
+    def replicates(self, draws: Resamples) -> np.ndarray:
         """Return its value on each resample, along the first axis."""
 
     @abstractmethod
@@ -60,7 +63,7 @@ class OfSums(Statistic):
         with np.errstate(all="ignore"):
             return self._finish(sums)
 
-    def replicates(self, draws: Draws) -> np.ndarray:
+    def replicates(self, draws: Resamples) -> np.ndarray:
         """Return its value on each resample."""
         sums = np.empty((draws.n_resamples, len(self._totals)))
         with kernel_pool(draws.n_threads) as pool:
@@ -76,7 +79,7 @@ class OfSums(Statistic):
 class OfSparseSums(OfSums):
     """The same for many columns that are mostly zero, such as one for each class."""
 
-    def replicates(self, draws: Draws) -> np.ndarray:
+    def replicates(self, draws: Resamples) -> np.ndarray:
         """Return its value on each resample."""
         sampler = draws.schemes[0].sampler()
         seed = draws.seeds[0]
@@ -113,7 +116,7 @@ class Combination(Statistic):
     def _of(self, values: list[np.ndarray]) -> np.ndarray:
         return self._combine(np.stack(values, axis=-1))
 
-    def replicates(self, draws: Draws) -> np.ndarray:
+    def replicates(self, draws: Resamples) -> np.ndarray:
         """Return its value on each resample. All members see the same draws."""
         return self._of([member.replicates(draws) for member in self._members])
 

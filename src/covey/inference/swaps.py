@@ -10,7 +10,7 @@ import numpy as np
 
 from covey.inference.metric_input import MetricInput
 from covey.inference.metrics import Metric
-from covey.inference.statistic import Draws
+from covey.inference.statistic import Resamples
 from covey.resampling import schemes
 from covey.resampling.seeds import derive_seed
 
@@ -22,7 +22,7 @@ _MOST_BUNDLES = 997
 
 
 def swap_p_value(
-    metric: Metric, rows: MetricInput, other: MetricInput, draws: Draws, miss: float
+    metric: Metric, rows: MetricInput, other: MetricInput, draws: Resamples, miss: float
 ) -> float:
     """Return the share of random swaps that give as large a difference, in either direction.
 
@@ -49,7 +49,7 @@ def swap_p_value(
     either = schemes.grouped(np.append(2 * bundles, 2 * bundles + 1), 1, strata=np.tile(bundles, 2))
     n_swaps = n_as_large = 0
     for size in _BATCHES:
-        batch = Draws([either], [derive_seed(draws.seeds[0], size)], size, draws.n_threads)
+        batch = Resamples([either], [derive_seed(draws.seeds[0], size)], size, draws.n_threads)
         leads = np.abs(first.replicates(batch) - second.replicates(batch))
         n_swaps += size
         n_as_large += int(np.count_nonzero(leads >= lead * (1 - 1e-7)))

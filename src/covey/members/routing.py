@@ -19,7 +19,7 @@ from covey.model.description import Described, given_members
 _WEIGHTS = "sample_weight"
 
 
-class Call(NamedTuple):
+class FitCall(NamedTuple):
     """An unfitted copy of a member, and the arguments of its fit."""
 
     member: Any
@@ -37,7 +37,7 @@ class Call(NamedTuple):
         return member
 
 
-def plan_call(template: Any, weights: np.ndarray | None, groups: np.ndarray | None) -> Call:
+def plan_call(template: Any, weights: np.ndarray | None, groups: np.ndarray | None) -> FitCall:
     """Return how to give a member the weights, which it must take, and the groups if it can."""
     arguments = {}
     if weights is not None:
@@ -46,7 +46,7 @@ def plan_call(template: Any, weights: np.ndarray | None, groups: np.ndarray | No
     if groups is not None:
         arguments["groups"] = groups
     if not arguments:
-        return Call(clone(template), {}, False)
+        return FitCall(clone(template), {}, False)
     keyword = _weight_keyword(template)
     takes_groups = has_fit_parameter(template, "groups")
     is_wrapper = bool(_learners(template)) or "cv" in template.get_params(deep=False)
@@ -63,7 +63,7 @@ def plan_call(template: Any, weights: np.ndarray | None, groups: np.ndarray | No
         arguments.pop("groups", None)
     if weights is not None:
         arguments[keyword or _partial_keyword(template) or _WEIGHTS] = arguments.pop(_WEIGHTS)
-    return Call(clone(template), arguments, False)
+    return FitCall(clone(template), arguments, False)
 
 
 def heeds_weights(estimator: Any) -> bool:
@@ -160,7 +160,7 @@ def _partial_keyword(estimator: Any) -> str | None:
     return keyword
 
 
-def _routed_call(template: Any, offered: Mapping[str, np.ndarray]) -> Call | None:
+def _routed_call(template: Any, offered: Mapping[str, np.ndarray]) -> FitCall | None:
     """Return the call with what the parts ask for; None if the weights cannot be routed."""
     member = clone(template)
     with config_context(enable_metadata_routing=True):
@@ -172,7 +172,7 @@ def _routed_call(template: Any, offered: Mapping[str, np.ndarray]) -> Call | Non
             return None
     if _WEIGHTS in offered and _WEIGHTS not in taken:
         return None
-    return Call(member, {name: offered[name] for name in taken}, True)
+    return FitCall(member, {name: offered[name] for name in taken}, True)
 
 
 def _parts(member: Any) -> list[Any]:
