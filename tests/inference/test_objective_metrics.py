@@ -78,7 +78,6 @@ def test_ndcg_is_scikit_learns_on_exponential_gains_with_ties_and_any_order_of_r
         ([1, 0, 2], [1, 1, 1], "pinball", {"quantile": 90}, "quantile must be"),
         ([1, 0, 2], [1, 1, 1], "ndcg", {}, "each row's query in groups"),
         ([1, 0, 2], [1, 1, 1], "ndcg", {"groups": [1, 1, 1]}, "in one group"),
-        ([1, 0, 2], [1, 1, 1], "ndcg", {"groups": [1, 1, 2], "by": [1, 2, 2]}, "split 1 of the 2"),
     ],
 )
 def test_what_makes_no_sense_is_refused(y, predictions, name, options, message):
@@ -93,3 +92,5 @@ def test_ndcg_by_segment_counts_whole_queries():
     assert many.estimate == pytest.approx(peer.ndcg_score(gains[3:], scores[3:], k=10))
     assert few.notes == ("With under 5 queries there are no intervals.",)
     assert many.low < many.estimate < many.high
+    with pytest.raises(ValueError, match="split 1 of the 40"):
+        covey.evaluate(RELEVANCE, MEANS, "ndcg", groups=QUERIES, by=np.arange(600) >= 50)

@@ -11,11 +11,12 @@ from covey.data.features import Features, float_columns
 from covey.data.parameters import integer, one_of
 from covey.data.warnings import holding_out, repr_listing
 from covey.explain.background import against_rows, plan
+from covey.explain.decoding import cell_values
 from covey.explain.parts import Part
 from covey.explain.population import Explainer
 from covey.explain.probe import Probe
 from covey.explain.reasons import Reasons, largest
-from covey.explain.text import Tabular, cell_text, cell_values, output_names, value_texts
+from covey.explain.text import Tabular, cell_text, output_names, value_texts
 from covey.model.description import Description, describe
 from covey.resampling.seeds import RandomState, resolve_seed
 

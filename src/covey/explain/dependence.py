@@ -12,9 +12,10 @@ from covey.data.containers import take_rows
 from covey.data.parameters import NONE, RANDOM_STATE, Rule, integer
 from covey.data.vectors import read_vector, read_weights
 from covey.data.warnings import holding_out, repr_listing
+from covey.explain.decoding import decoded
 from covey.explain.probe import Probe
 from covey.explain.tables import with_column
-from covey.explain.text import Tabular, decoded, output_names, value_texts
+from covey.explain.text import Tabular, output_names, value_texts
 from covey.resampling.schemes import sample_of
 from covey.resampling.seeds import RandomState, resolve_seed
 

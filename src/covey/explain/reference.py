@@ -11,8 +11,8 @@ from covey.data.cells import MISSING
 from covey.data.columns import FLOAT_KINDS, is_missing
 from covey.data.features import Features
 from covey.data.warnings import holding_out
+from covey.explain.decoding import cell_values
 from covey.explain.probe import Probe
-from covey.explain.text import cell_values
 from covey.model.population import Population, Tally
 from covey.model.record import FitRecord
 from covey.model.summarising import MOST_SPARSE_COLUMNS

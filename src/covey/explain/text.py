@@ -2,9 +2,10 @@
 
 import numpy as np
 
-from covey.data.columns import Column, is_missing
+from covey.data.columns import is_missing
 from covey.data.display import html_table, text_table
 from covey.data.features import Features
+from covey.explain.decoding import decoded
 
 _SECONDS = {"days": 86_400, "hours": 3600, "minutes": 60, "seconds": 1}
 
@@ -34,28 +35,6 @@ def output_names(stem: str, classes: np.ndarray | None, n_outputs: int) -> list[
     if classes is None and n_outputs == 1:
         return [stem]
     return [f"{stem}_{key}" for key in (range(n_outputs) if classes is None else classes)]
-
-
-def decoded(about: Column, points: np.ndarray) -> np.ndarray:
-    """Undo the encoding of values that are present."""
-    if about.kind == "category":
-        return np.array(about.categories, object)[points]
-    if about.kind == "datetime":
-        return points.astype(f"M8[{about.unit}]")
-    if about.kind == "duration":
-        return (points.astype(np.float64) * 1e6).round().astype(np.int64).astype("m8[us]")
-    return points.astype({"boolean": bool, "number": np.float64}.get(about.kind, np.int64))
-
-
-def cell_values(about: Column, values: np.ndarray) -> np.ndarray:
-    """Undo the encoding of any values. The missing become NaN, NaT or None."""
-    missing = is_missing(values)
-    cells = decoded(about, np.where(missing, 0, values))
-    if not missing.any():
-        return cells
-    cells = cells if cells.dtype.kind in "fmM" else cells.astype(object)
-    cells[missing] = None
-    return cells
 
 
 def in_fitting_unit(durations: np.ndarray) -> tuple[np.ndarray, str]:
