@@ -49,7 +49,7 @@ def for_draw(member: Any, X: Any, columns: np.ndarray, drawn: Any) -> Any:
     if not (given := _movable(member)):
         return member
     table = as_table(X)
-    labels = column_names(table) or range(table.shape[1])
+    labels: Sequence[Any] = column_names(table) or range(table.shape[1])
     keys: Sequence[Any] = range(len(columns))
     if isinstance(member, Described):  # which may take a number for a label
         labels = column_labels(table)
