@@ -77,7 +77,7 @@ def cluster():
 
     if sys.platform == "linux":  # One process imports for all the workers.
         dask.config.set({"distributed.worker.multiprocessing-method": "forkserver"})
-        get_mp_context().set_forkserver_preload(["covey.dask.pasting"])
+        get_mp_context().set_forkserver_preload(["covey.dask.fitting"])
     with LocalCluster(
         n_workers=2,
         threads_per_worker=1,

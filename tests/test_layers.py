@@ -150,7 +150,15 @@ def test_readers_of_models_know_no_estimator():
         for name in imports(module)
         if package_of(name) in ("auto", "ensembles", "trees")
     }
+    # An exact fit runs the booster's own stages.
+    stages = ("ensembles.boosting.sharded.", "ensembles.boosting.journal.", "trees.binning.")
+    known -= {
+        (module, name)
+        for module, name in known
+        if module.startswith("dask.") and name.startswith(stages)
+    }
     assert known == {
+        ("dask.logbook", "ensembles.boosting.progress.Progress"),
         ("dask.part_fits", "ensembles.voting.fitted_vote"),
         ("dask.part_fits", "ensembles.voting.keep_held_out"),
         ("dask.pasting", "ensembles.voting.keep_held_out"),

@@ -10,10 +10,18 @@ import pytest
 from distributed import Event
 
 import covey
-from tests.dask.tables import paste, table
+from tests import sweeps
+from tests.dask.exactly import assert_same_bits, on_one_machine
+from tests.dask.tables import in_partitions, paste, table
+
+pytestmark = pytest.mark.xdist_group("cluster")
 
 
-@pytest.mark.xdist_group("cluster")
+def kill(cluster, address):
+    [nanny] = [one for one in cluster.workers.values() if one.worker_address == address]
+    psutil.Process(nanny.pid).kill()  # Its nanny then starts another.
+
+
 def test_a_worker_that_is_stopped_changes_nothing(client, cluster):
     def squared_error(y, raw):
         Event("fitting").set()
@@ -24,8 +32,7 @@ def test_a_worker_that_is_stopped_changes_nothing(client, cluster):
         try:
             Event("fitting", client).wait(60)
             busy = next(at for at, tasks in client.processing().items() if "fit_part" in str(tasks))
-            [nanny] = [one for one in cluster.workers.values() if one.worker_address == busy]
-            psutil.Process(nanny.pid).kill()  # Its nanny then starts another.
+            kill(cluster, busy)
             while busy in client.nthreads():
                 time.sleep(0.02)
         finally:
@@ -43,3 +50,25 @@ def test_a_worker_that_is_stopped_changes_nothing(client, cluster):
         expected = paste(booster, rows, n_parts=4)
     np.testing.assert_array_equal(model.predict_interval(rows), expected.predict_interval(rows))
     assert model.cv_score_ == expected.cv_score_
+
+
+@pytest.mark.parametrize("victims", [[1], sweeps.long([0]), sweeps.long([0, 1])])
+def test_an_exact_fit_goes_on_from_the_round_in_which_a_worker_was_killed(client, cluster, victims):
+    def kill_in_third_round(progress):
+        rounds.append(progress.round)
+        for victim in victims if progress.round == 3 else ():
+            kill(cluster, workers[victim])
+
+    rounds = []
+    workers = list(client.nthreads())
+    rows = table(2000)
+    booster = covey.GradientBoostingRegressor(
+        n_estimators=6, max_leaf_nodes=4, subsample=0.5, early_stopping=True, random_state=0
+    )
+    expected = on_one_machine(booster, rows, "y")
+    booster.set_params(callback=kill_in_third_round)
+    model = covey.dask.fit(booster, in_partitions(rows, 6), "y", method="exact")
+    client.wait_for_workers(2, timeout=120)
+    assert set(workers) != set(client.nthreads())
+    assert rounds == [1, 2, 3, 4, 5, 6]
+    assert_same_bits(model, expected)

@@ -15,7 +15,7 @@ def refuse(reason: str, **options: Any) -> None:
     """Raise if one of these options was given."""
     for name, value in options.items():
         if value is not None:
-            raise ValueError(f"--{name} {reason}.")
+            raise ValueError(f"--{name.replace('_', '-')} {reason}.")
 
 
 @contextmanager

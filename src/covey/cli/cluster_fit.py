@@ -1,4 +1,4 @@
-"""covey fit --scheduler: the workers read the folder, and an automatic stack is pasted."""
+"""covey fit --scheduler: the workers read the folder, and paste a stack or share a booster."""
 
 from collections import Counter
 from typing import Any
@@ -18,6 +18,7 @@ from covey.dask.partitions import merged
 from covey.data.files.names import quote
 from covey.data.files.options import ReadOptions
 from covey.data.limits import MAX_CLASSES
+from covey.objectives.names import loss_name
 from covey.objectives.task import Task
 
 # Dask makes up sample values, which PyArrow 18 cannot do for polars' own dictionaries.
@@ -25,13 +26,14 @@ _LABELS = pd.ArrowDtype(pa.dictionary(pa.int32(), pa.string()))
 _ENOUGH_REPEATS = 50  # of a value, for a guess at the task
 
 
-def paste(
+def fit_folder(
     folder: str,
     reading: ReadOptions,
     roles: RoleOptions,
     task: str | None,
     positive: str | None,
     n_parts: int | None,
+    exact: bool,
     parameters: dict[str, Any],
 ) -> tuple[Any, Task | None, dict[str, Any]]:
     """Return the model, the guess at its task if one was needed, and the notes on its fit."""
@@ -56,18 +58,27 @@ def paste(
     frame = dd.from_map(_as_frame, pieces, args=[columns, classify], meta=meta)
     with working("Fitting on the cluster"):
         model = covey.dask.fit(
-            estimator,
+            _booster_like(estimator, classify) if exact else estimator,
             frame,
             columns.target,
+            method="exact" if exact else "pasting",
             sample_weight=columns.extras.get("sample_weight"),
             groups=columns.extras.get("groups"),
             n_parts=n_parts or "auto",
         )
-    return (
-        model,
-        guess,
-        {**columns.notes(), "rows": n_present, "parts": len(model.estimators_)},
-    )
+    size = {"rounds": model.n_iter_} if exact else {"parts": len(model.estimators_)}
+    return model, guess, {**columns.notes(), "rows": n_present, **size}
+
+
+def _booster_like(stack: Any, classify: bool) -> Any:
+    """Return a default booster that has the aims of an unfitted stack."""
+    given = stack.get_params()
+    shared = {name: given[name] for name in ("offset_column", "monotonic_cst", "random_state")}
+    shared["categorical_method"] = "split"
+    if classify:
+        return covey.GradientBoostingClassifier(**shared)
+    shared |= {name: given[name] for name in ("tweedie_power", "quantile", "exposure_column")}
+    return covey.GradientBoostingRegressor(loss=loss_name(given), **shared)
 
 
 def _read(piece: Piece, columns: Columns, only_target: bool = False) -> pl.DataFrame:

@@ -51,13 +51,18 @@ def run(
     as_json: bool,
     scheduler: str | None,
     parts: int | None,
+    exact: bool,
     **parameters: Any,
 ) -> None:
     """Fit, save and report. ``parameters`` are the estimator's, and ``arguments`` as typed."""
     is_named = bool(output)
     output = output or default_model_path(data)
     if scheduler is None:
-        refuse("is for a fit on a cluster. Drop it, or add --scheduler", parts=parts)
+        refuse(
+            "is for a fit on a cluster. Drop it, or add --scheduler",
+            parts=parts,
+            exact=exact or None,
+        )
     else:
         refuse(
             "needs the table on one machine. Drop it, or drop --scheduler",
@@ -67,6 +72,8 @@ def run(
         refuse(
             "cannot act with --scheduler: each worker has its --nthreads", jobs=parameters["n_jobs"]
         )
+    if exact:
+        _refuse_for_one_booster(roles, parts, positive, parameters)
     check_fit_outputs(output, report, data)
     _check_options(parameters["metric"], parameters["time_limit"])
     if not is_named and os.path.exists(output):
@@ -85,10 +92,10 @@ def run(
             training: dict[str, Any] = {**columns.notes(), "rows": len(y)}
         else:
             with connected(scheduler, data):
-                from covey.cli.cluster_fit import paste  # It needs the extra.
+                from covey.cli.cluster_fit import fit_folder  # It needs the extra.
 
-                model, guess, training = paste(
-                    data, reading, roles, task, positive, parts, parameters
+                model, guess, training = fit_folder(
+                    data, reading, roles, task, positive, parts, exact, parameters
                 )
         training |= {"task_reason": guess and guess.reason, "warnings": warnings}
         write_model(model, output, training)
@@ -107,6 +114,27 @@ def run(
     if report is not None:
         say(f"The report is in {report}.")
     say(f"Saved to {output}. Next: ", plain(f"covey predict {as_typed(output)} FILE", "cyan"))
+
+
+def _refuse_for_one_booster(
+    roles: RoleOptions, parts: int | None, positive: str | None, parameters: dict[str, Any]
+) -> None:
+    objective = roles.objective
+    is_constrained = objective.increasing or objective.decreasing
+    refuse(
+        "cannot act with --exact, which fits one booster. Drop one of the two",
+        parts=parts,
+        group=roles.group,
+        free_text=roles.free_text or None,
+        positive=None if is_constrained else positive,
+        metric=parameters["metric"],
+        effort=None if parameters["effort"] == "balanced" else parameters["effort"],
+        time_limit=parameters["time_limit"],
+        quantile=objective.quantile,
+        bounds=objective.bounds,
+        threshold=objective.threshold,
+        miss_cost=objective.miss_cost,
+    )
 
 
 def _write_report(

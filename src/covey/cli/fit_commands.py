@@ -64,6 +64,10 @@ def fit(
         int | None,
         typer.Option(metavar="N", min=1, help="With --scheduler: by default, the fewest that fit."),
     ] = None,
+    exact: Annotated[
+        bool,
+        typer.Option("--exact", help="With --scheduler: one booster on all rows, and no parts."),
+    ] = False,
     as_json: shared.AsJson = False,
     reading: ReadOptions,
 ) -> None:
@@ -83,6 +87,7 @@ def fit(
         as_json=as_json,
         scheduler=scheduler,
         parts=parts,
+        exact=exact,
         metric=metric,
         effort=effort.value,
         time_limit=time_limit,

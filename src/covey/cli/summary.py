@@ -34,7 +34,9 @@ def as_dict(model: Any, training: dict[str, Any]) -> dict[str, Any]:
         "warnings": training.get("warnings", []),
         **terms.as_dict(model),
     }
-    result |= {name: training[name] for name in ("task_reason", "parts") if name in training}
+    result |= {
+        name: training[name] for name in ("task_reason", "parts", "rounds") if name in training
+    }
     if "parts" in training:
         result["weights"] = {member.name: member.weight for member in members_of(model)}
     if record.fidelity is not None:
@@ -95,6 +97,8 @@ def show_task(model: Any, training: dict[str, Any], *hints: str) -> None:
         say(sentence)
     if training.get("parts", 1) > 1:
         say(f"It is the mean of {training['parts']:,} stacks, each fitted on a part of the rows.")
+    if "rounds" in training:
+        say(f"It is one booster of {counted(training['rounds'], 'round')}, and has no score yet.")
     for hint in hints:
         say(plain(hint, "dim"))
 

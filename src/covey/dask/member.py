@@ -67,7 +67,7 @@ class Status(NamedTuple):
 class Member:
     """Holds what ``hold`` makes of some pieces, and runs a job on that in a thread of its own.
 
-    The job ends when the scheduler forgets the actor: on Ctrl-C, and also if the client dies.
+    The job also ends when the scheduler forgets the actor, as it does if the client dies.
     """
 
     def __init__(self, hold: Callable[[list[Any]], Any], pieces: list[Any]) -> None:
@@ -92,6 +92,10 @@ class Member:
     async def status(self, answer: bool | None) -> Status:
         """Take the answer to the last news if it needed one, and tell what has happened since."""
         return await asyncio.to_thread(self._started().status, answer)
+
+    async def end(self) -> None:
+        """End the job, if it is still going on."""
+        self._started().end()
 
     def _started(self) -> "_MemberLine":
         if self._line is None:  # Dask has made it anew, after its worker died.
@@ -140,13 +144,18 @@ class _MemberLine:
             while is_wanted():
                 await asyncio.sleep(PATIENCE)
         finally:  # also if the worker closes
-            self._is_over = True
-            self._stop.set()
-            for reply in list(self._unanswered):
-                with suppress(InvalidStateError):
-                    reply.set_exception(MemberLostError())
+            self.end()
+
+    def end(self) -> None:
+        self._is_over = True
+        self._stop.set()
+        for reply in list(self._unanswered):
+            with suppress(InvalidStateError):
+                reply.set_exception(MemberLostError())
 
     def expect(self, values: np.ndarray) -> Future[np.ndarray]:
+        if self._is_over:
+            raise MemberLostError
         reply = Future[np.ndarray]()
         self._unanswered.add(reply)
         reply.add_done_callback(self._unanswered.discard)

@@ -18,7 +18,7 @@ from covey.dask.partitions import merged
 from covey.dask.subsets import as_matrix, random_numbers, require_rows
 from covey.inference.bootstrap import require_finite
 from covey.inference.distribution import Distribution
-from covey.inference.statistic import Resamples, OfSums
+from covey.inference.statistic import OfSums, Resamples
 from covey.resampling.schemes import plain
 from covey.resampling.seeds import derive_seed, derive_seeds
 

@@ -1,7 +1,8 @@
 """The client's side of a job that several workers do in step: deal, start, follow, try again."""
 
+import time
 from collections.abc import Callable
-from contextlib import ExitStack, suppress
+from contextlib import ExitStack, closing, suppress
 from dataclasses import dataclass
 from typing import Any
 
@@ -50,7 +51,7 @@ class Teamwork:
         n_fruitless = 0
         while n_fruitless < _MOST_FRUITLESS_TRIES:
             team = _Team(client, self)
-            with suppress(MemberLostError), team.futures:
+            with suppress(MemberLostError), closing(team):
                 return team.run()
             n_fruitless = 0 if team.has_had_news else n_fruitless + 1
         raise ConnectionError(
@@ -71,18 +72,18 @@ class _Alone:
 
 
 class _Team:
-    """One try, on the workers that there are. Leaving ``futures`` frees all that they hold."""
+    """One try, on the workers that there are."""
 
     def __init__(self, client: Any, work: Teamwork) -> None:
         self._client = client
         self._work = work
         self._members: dict[str, Any] = {}  # each worker's future of an actor
-        self._are_made = False
-        self.futures = ExitStack()
+        self._actors: list[Any] = []
         self.has_had_news = False
 
     def run(self) -> Any:
-        actors = self._make_members()
+        self._make_members()
+        actors = self._actors
         places = [(worker, future.key) for worker, future in self._members.items()]
         job = self._work.make_job()
         for rank, actor in enumerate(actors):  # Parents start first, and so are there when called.
@@ -103,7 +104,22 @@ class _Team:
             if leader.is_done:
                 return leader.result
 
-    def _make_members(self) -> list[Any]:
+    def close(self) -> None:
+        """Free all that the workers hold."""
+        try:
+            # A member that went on would call a parent that Dask has dropped, and fill the logs.
+            calls = []
+            for actor in self._actors:
+                with suppress(MemberLostError):
+                    calls.append(self._call(actor, "end"))
+            deadline = time.monotonic() + 2 * PATIENCE
+            for call in calls:
+                with suppress(OSError):
+                    call.result(timeout=max(0, deadline - time.monotonic()))
+        finally:
+            self._client.cancel(list(self._members.values()))
+
+    def _make_members(self) -> None:
         client = self._client
         with ExitStack() as until_held:
             pieces = client.compute(self._work.pieces)
@@ -113,14 +129,10 @@ class _Team:
                 if piece.status != "finished":
                     piece.result()  # which raises, unless it is only being made again
             for worker, own in self._deal(pieces).items():
-                member = client.submit(
+                self._members[worker] = client.submit(
                     Member, self._work.hold, own, workers=[worker], actor=True, pure=False
                 )
-                self.futures.callback(member.release)
-                self._members[worker] = member
-        actors = list(map(self._result, self._members.values()))
-        self._are_made = True
-        return actors
+        self._actors = list(map(self._result, self._members.values()))
 
     def _deal(self, pieces: list[Any]) -> dict[str, list[Any]]:
         """Leave each piece where it is, unless that worker already has its share of the rows."""
@@ -161,8 +173,6 @@ class _Team:
                 raise MemberLostError from None
 
     def _require_members(self) -> None:
-        is_remade = self._are_made and any(
-            one.status != "finished" for one in self._members.values()
-        )
+        is_remade = self._actors and {one.status for one in self._members.values()} != {"finished"}
         if is_remade or not self._members.keys() <= self._client.nthreads().keys():
             raise MemberLostError

@@ -28,9 +28,6 @@ class Resamples:
     n_threads: int
 
 
-Draws = Resamples  # as covey.dask imports it
-
-
 class Statistic(ABC):
     """A number, or an array of them, that can be computed again on other rows of its data."""
 

@@ -1,8 +1,5 @@
 """How much a round of boosting costs on a table, which the defaults adapt to."""
 
-from dataclasses import dataclass
-from functools import cached_property
-
 from covey.data.training import TrainingData
 from covey.objectives.losses import Loss
 
@@ -10,21 +7,25 @@ _COSTLY_ROUND = 2_000_000
 _ROWS_AS_COSTLY_AS_A_SEARCH = 2000  # Of one dense column's bins, in all the nodes of a tree.
 
 
-@dataclass(frozen=True)
 class Workload:
     """A table and a loss. It is judged by its values, so its container cannot change a default."""
 
-    data: TrainingData
-    loss: Loss
+    def __init__(self, data: TrainingData, loss: Loss) -> None:
+        self.data = data
+        self.loss = loss
+        self._counted: int | None = None
 
     @property
     def n_columns(self) -> int:
         """The number of columns."""
         return self.data.features.schema.n_columns
 
-    @cached_property
+    @property
     def _n_nonzero(self) -> int:
-        return self.data.shard.total(self.data.features.count_nonzero())
+        # Python 3.11's cached_property has one lock, which would keep shards on threads apart.
+        if self._counted is None:
+            self._counted = self.data.shard.total(self.data.features.count_nonzero())
+        return self._counted
 
     @property
     def is_sparse(self) -> bool:
