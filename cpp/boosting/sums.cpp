@@ -6,16 +6,43 @@
 namespace covey {
 namespace {
 
-template <class CodeAt>
-std::vector<double> sum_with(const double* values, CodeAt code_at, size_t n, size_t n_codes,
-                             const Shard& shard) {
-  std::vector<int64_t> bounds(n_codes);
-  vectorized([=, first = bounds.data()] {
-    int64_t* __restrict own = first;
+int64_t size_of(double value) { return bits_of(value) & INT64_MAX; }
+
+// Writes the bits of each code's largest value.
+void find_bounds(const double* values, const int32_t* codes, size_t n, int64_t* bounds) {
+  if (codes == nullptr) {
+    int64_t bound = 0;
+    for (size_t i = 0; i < n; ++i) bound = std::max(bound, size_of(values[i]));
+    bounds[0] = bound;
+    return;
+  }
+  for (size_t i = 0; i < n; ++i) bounds[codes[i]] = std::max(bounds[codes[i]], size_of(values[i]));
+}
+
+// Writes two digits for each code. They are unsigned, since a term that is not finite wraps round.
+void add_digits(const double* values, const int32_t* codes, size_t n, const FixedPoint* scales,
+                uint64_t* digits) {
+  if (codes == nullptr) {
+    uint64_t high = 0, low = 0;
     for (size_t i = 0; i < n; ++i) {
-      own[code_at(i)] = std::max(own[code_at(i)], bits_of(values[i]) & INT64_MAX);
+      const FixedPoint::Digits term = scales[0].digits(values[i]);
+      high += term.high, low += term.low;
     }
-  });
+    digits[0] = high, digits[1] = low;
+    return;
+  }
+  for (size_t i = 0; i < n; ++i) {
+    const FixedPoint::Digits term = scales[codes[i]].digits(values[i]);
+    digits[2 * codes[i]] += term.high, digits[2 * codes[i] + 1] += term.low;
+  }
+}
+
+}  // namespace
+
+std::vector<double> sums_by_code(const double* values, const int32_t* codes, size_t n_values,
+                                 size_t n_codes, const Shard& shard) {
+  std::vector<int64_t> bounds(n_codes);
+  vectorized([&] { find_bounds(values, codes, n_values, bounds.data()); });
   shard.max(bounds.data(), n_codes);
 
   std::vector<FixedPoint> scales;
@@ -23,13 +50,8 @@ std::vector<double> sum_with(const double* values, CodeAt code_at, size_t n, siz
     scales.emplace_back(std::isfinite(from_bits(bound)) ? from_bits(bound) : 0, INT32_MAX);
   }
   std::vector<int64_t> digits(2 * n_codes);
-  vectorized([=, first = digits.data(), scale_of = scales.data()] {
-    auto* __restrict own = reinterpret_cast<uint64_t*>(first);  // A term that is not finite wraps.
-    for (size_t i = 0; i < n; ++i) {
-      const auto [high, low] = scale_of[code_at(i)].digits(values[i]);
-      own[2 * code_at(i)] += static_cast<uint64_t>(high);
-      own[2 * code_at(i) + 1] += static_cast<uint64_t>(low);
-    }
+  vectorized([&] {
+    add_digits(values, codes, n_values, scales.data(), reinterpret_cast<uint64_t*>(digits.data()));
   });
   shard.sum(digits.data(), digits.size());
 
@@ -41,17 +63,6 @@ std::vector<double> sum_with(const double* values, CodeAt code_at, size_t n, siz
                        : bound);
   }
   return sums;
-}
-
-}  // namespace
-
-std::vector<double> sums_by_code(const double* values, const int32_t* codes, size_t n_values,
-                                 size_t n_codes, const Shard& shard) {
-  if (codes == nullptr)
-    return sum_with(values, [](size_t) { return size_t{0}; }, n_values, 1, shard);
-  return sum_with(
-      values, [codes](size_t i) { return static_cast<size_t>(codes[i]); }, n_values, n_codes,
-      shard);
 }
 
 }  // namespace covey

@@ -34,15 +34,22 @@ struct Cumulative {
   }
   Sums in_bin(size_t bin) const { return bin == 0 ? (*this)[0] : (*this)[bin] - (*this)[bin - 1]; }
 
-  // The number of cuts whose left side has fewer rows, or less hessian, than this.
-  size_t cuts_with_fewer(uint32_t n_rows) const {
-    if (packed == nullptr) return bisect([&](size_t bin) { return count[bin] < n_rows; });
-    return bisect([&](size_t bin) { return count_of(packed[bin]) < n_rows; });
-  }
-  size_t cuts_with_less(double limit) const {
-    if (packed == nullptr) return bisect([&](size_t bin) { return hessian[bin] < limit; });
-    const Word lanes = word_of({0, std::clamp(limit, 0.0, 0x1p24)});
-    return bisect([&](size_t bin) { return packed[bin] % (Word{1} << kGradientShift) < lanes; });
+  // For each of two floors, the number of cuts whose left side has fewer rows, and less hessian.
+  struct Below {
+    size_t fewer[2], less[2];
+  };
+  Below cuts_below(const Sums& low, const Sums& high) const {
+    if (packed == nullptr) {
+      return bisect([&](size_t bin, size_t k) { return count[bin] < (k ? high : low).count; },
+                    [&](size_t bin, size_t k) { return hessian[bin] < (k ? high : low).hessian; });
+    }
+    const auto lanes_of = [](const Sums& floor) {
+      return word_of({0, std::clamp(floor.hessian, 0.0, 0x1p24)});
+    };
+    const Word lanes[] = {lanes_of(low), lanes_of(high)};
+    return bisect(
+        [&](size_t bin, size_t k) { return count_of(packed[bin]) < (k ? high : low).count; },
+        [&](size_t bin, size_t k) { return packed[bin] % (Word{1} << kGradientShift) < lanes[k]; });
   }
 
   // Only if not packed.
@@ -120,12 +127,17 @@ struct Cumulative {
   }
 
  private:
-  // Counts the leading bins, short of the last, for which a test holds. It has no branch to miss.
-  template <class Holds>
-  size_t bisect(const Holds& holds) const {
-    size_t n = 0;
+  // Counts the leading bins, short of the last, for which each test holds. The four searches
+  // advance together, with no branch to miss.
+  template <class HasFewer, class HasLess>
+  Below bisect(const HasFewer& has_fewer, const HasLess& has_less) const {
+    Below n{};
     for (size_t length = size; length > 1; length -= length / 2) {
-      n = holds(n + length / 2 - 1) ? n + length / 2 : n;
+      const size_t half = length / 2;
+      for (size_t k = 0; k < 2; ++k) {
+        n.fewer[k] += half & -size_t{has_fewer(n.fewer[k] + half - 1, k)};
+        n.less[k] += half & -size_t{has_less(n.less[k] + half - 1, k)};
+      }
     }
     return n;
   }

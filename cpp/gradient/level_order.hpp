@@ -6,6 +6,7 @@
 #include <numeric>
 
 #include "gradient/objective.hpp"
+#include "trees/partition.hpp"
 
 namespace covey {
 
@@ -23,9 +24,13 @@ class LevelOrder {
         places_(n_bins),
         gradients_(n_bins),
         hessians_(n_bins),
+        is_empty_(n_bins),
+        all_(n_bins),
         occupied_(n_bins),
         order_(n_bins),
-        ranked_(n_bins) {}
+        ranked_(n_bins) {
+    std::iota(all_.data(), all_.data() + n_bins, 0);
+  }
 
   size_t size() const { return size_; }
   const uint16_t* bins() const { return order_.data(); }
@@ -40,12 +45,10 @@ class LevelOrder {
         for (size_t bin = 0; bin < n_bins; ++bin) counts[bin + 1] += at(bin).count;
       });
     }
-    size_t n = 0;
-    for (size_t bin = 0; bin < n_bins; ++bin) {
-      occupied_[n] = static_cast<uint16_t>(bin);
-      n += counts[bin + 1] != counts[bin];
-    }
-    size_ = n;
+    uint8_t* __restrict is_empty = is_empty_.data();
+    for (size_t bin = 0; bin < n_bins; ++bin) is_empty[bin] = counts[bin + 1] == counts[bin];
+    const size_t n = size_ =
+        deal_by_sides({all_.data(), n_bins}, is_empty, occupied_.data(), counts);
     std::fill_n(gradients_.data(), n, 0.0);
     std::fill_n(hessians_.data(), n, 0.0);
     for (size_t node = 0; node < n_nodes; ++node) add_sums(nodes[node]);
@@ -76,7 +79,7 @@ class LevelOrder {
       for (; at > 0 && level.key < ranked_[at - 1].key; --at) ranked_[at] = ranked_[at - 1];
       ranked_[at] = level;
     }
-    for (size_t i = 0; i < n; ++i) order_[i] = ranked_[i].bin;
+    for (size_t i = 0; i < n; ++i) order_[i] = static_cast<uint16_t>(ranked_[i].bin);
   }
 
  private:
@@ -84,7 +87,7 @@ class LevelOrder {
 
   struct Ranked {
     double key;
-    uint16_t bin;
+    uint32_t bin;
   };
 
   void add_sums(const NodeColumn& node) {
@@ -129,7 +132,9 @@ class LevelOrder {
   Buffer<uint32_t> counts_;
   Buffer<int32_t> places_;
   Buffer<double> gradients_, hessians_;
-  Buffer<uint16_t> occupied_, order_;
+  Buffer<uint8_t> is_empty_;
+  Buffer<uint32_t> all_, occupied_;
+  Buffer<uint16_t> order_;
   Buffer<Ranked> ranked_;
   size_t size_ = 0;
 };

@@ -37,7 +37,7 @@ struct Cuts {
 struct Objective {
   Penalties penalties;
   Sums total;
-  double min_hessian;
+  double min_hessian;  // A multiple of kHessianGrain.
   uint32_t min_rows;
   double own_score;
   // No side is scored with less, or a hessian that was rounded down would make a large gain.
@@ -45,12 +45,9 @@ struct Objective {
 
   // The cuts that leave both sides large enough, when `moved` goes from the left to the right.
   Cuts allowed(const Cumulative& sums, const Sums& moved) const {
-    const double least = std::ceil(min_hessian / kHessianGrain) * kHessianGrain;
-    const Sums end = total + moved;
-    return {std::max(sums.cuts_with_fewer(moved.count + min_rows),
-                     sums.cuts_with_less(moved.hessian + least)),
-            std::min(sums.cuts_with_fewer(end.count - min_rows + 1),
-                     sums.cuts_with_less(end.hessian - least + kHessianGrain))};
+    const Sums least{0, min_hessian, min_rows}, grain{0, kHessianGrain, 1};
+    const auto [fewer, less] = sums.cuts_below(moved + least, total + moved - least + grain);
+    return {std::max(fewer[0], less[0]), std::min(fewer[1], less[1])};
   }
 
   // Tells whether a cut might gain `wanted`, in half the time that scoring takes.

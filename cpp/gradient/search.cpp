@@ -60,7 +60,7 @@ Objective GradientSearch::objective_of(const State& state) const {
                hessian = std::max(state.total.hessian, state.row_hessian);
   return {in_steps,
           state.total,
-          options_.min_hessian / scale.hessian_step,
+          std::ceil(options_.min_hessian / scale.hessian_step / kHessianGrain) * kHessianGrain,
           static_cast<uint32_t>(options_.limits.min_leaf_rows),
           in_steps.score(gradient, hessian, in_steps.value(gradient, hessian)),
           state.row_hessian};

@@ -20,10 +20,12 @@ NodeTargets::Kind NodeTargets::gather(Rows rows) {
     impurity_ = INFINITY;
     return targets_.classes != nullptr ? gather_classes(rows) : gather_outputs(rows);
   }
+  constexpr size_t kRowsAhead = 24;
   // Measured from one of the node's own values, so that a large common offset costs no precision.
   const double origin = by_row_[rows[0]].value;
   double weight = 0, sum = 0;
   for (size_t position = 0; position < rows.size; ++position) {
+    prefetch(&by_row_[rows[std::min(position + kRowsAhead, rows.size - 1)]]);
     const WeightedValue row = by_row_[rows[position]];
     by_position_[position] = {row.weight, row.value - origin};
     weight += row.weight;

@@ -53,6 +53,7 @@ class Screen {
  private:
   static constexpr size_t kLanes = 8;
   static constexpr size_t kMostRows = 4096;
+  static constexpr size_t kRowsAhead = 8;
   static constexpr size_t kRanked = 16;  // Rows that one instruction compares.
   static constexpr double kWhole = 1 << 30;
   static constexpr int32_t kLeastWeight = 4096;
@@ -83,25 +84,11 @@ class Screen {
 
   // Sets the columns' bounds, and returns the root of their greatest gain.
   float look_at_group(Rows rows, const uint32_t* columns, size_t n_lanes) {
-    const size_t n = rows.size, stride = (n + kRanked - 1) / kRanked * kRanked;
     // A small node fills few slots, so it puts each row in that of its rank, and not of its bin.
-    const bool by_rank = n * n < kRanked * n_bins_;
-    const size_t n_slots = by_rank ? n + 1 : n_bins_;
+    const bool by_rank = rows.size * rows.size < kRanked * n_bins_;
+    const size_t n_slots = by_rank ? rows.size + 1 : n_bins_;
     if (slots_.size() < n_slots * kLanes) slots_.resize(n_slots * kLanes);
-    if (places_.size() < (kLanes + 1) * stride) places_.resize((kLanes + 1) * stride);
-    uint16_t* places = places_.data();
-    constexpr size_t kBatch = 128;  // Rows that stay in the L1 cache from column to column.
-    for (size_t first = 0; first < n; first += kBatch) {
-      const Rows batch{rows.data + first, std::min(kBatch, n - first)};
-      for (size_t lane = 0; lane < n_lanes; ++lane) {
-        read(table_.columns[columns[lane]], batch, is_scattered(table_, n),
-             places + (lane + by_rank) * stride + first);
-      }
-    }
-    for (size_t lane = 0; by_rank && lane < n_lanes; ++lane) {
-      rank(places + (lane + 1) * stride, n, places + lane * stride);
-    }
-    add_rows(n_lanes, n, stride);
+    fill_slots(rows, columns, n_lanes, by_rank);
     uint64_t* slots = slots_.data();
     uint64_t has_missing = 0;
     for (size_t lane = 0; lane < kLanes; ++lane) has_missing |= slots[lane];
@@ -119,12 +106,57 @@ class Screen {
     return best;
   }
 
+  template <size_t kMost = kLanes>
+  void fill_slots(Rows rows, const uint32_t* columns, size_t n_lanes, bool by_rank) {
+    if constexpr (kMost > 1) {
+      if (n_lanes < kMost) return fill_slots<kMost - 1>(rows, columns, n_lanes, by_rank);
+    }
+    const size_t n = rows.size, stride = (n + kRanked - 1) / kRanked * kRanked;
+    const bool by_row = is_scattered(table_, n);
+    // Usually all columns are bytes, with the same step from row to row, and are read together.
+    const uint8_t* firsts[kMost];
+    const size_t step = by_row ? table_.columns[columns[0]].tile_width : 1;
+    bool are_alike = true;
+    for (size_t lane = 0; lane < kMost; ++lane) {
+      const BinnedColumn& column = table_.columns[columns[lane]];
+      firsts[lane] = static_cast<const uint8_t*>(by_row ? column.in_tile : column.bins);
+      are_alike &=
+          column.storage == BinnedColumn::kNarrow && (!by_row || column.tile_width == step);
+    }
+    const auto bin_of = [&](size_t i, size_t lane) { return firsts[lane][rows[i] * step]; };
+    const auto fetching = [&](size_t i, size_t lane) {
+      prefetch(firsts[lane] + rows[std::min(i + kRowsAhead, n - 1)] * step);
+      return bin_of(i, lane);
+    };
+    if (are_alike && !by_rank) return add_rows<kMost>(n, fetching);
+
+    if (places_.size() < (kLanes + 1) * stride) places_.resize((kLanes + 1) * stride);
+    uint16_t* places = places_.data();
+    uint16_t* bins = places + by_rank * stride;
+    for (size_t i = 0; are_alike && i < n; ++i) {
+      uint16_t own[kMost];
+      for (size_t lane = 0; lane < kMost; ++lane) own[lane] = bin_of(i, lane);
+      for (size_t lane = 0; lane < kMost; ++lane) bins[lane * stride + i] = own[lane];
+    }
+    for (size_t lane = 0; !are_alike && lane < kMost; ++lane) {
+      read(table_.columns[columns[lane]], rows, by_row, bins + lane * stride);
+    }
+    if (by_rank) rank_lanes(places, kMost, n, stride);
+    add_rows<kMost>(n, [=](size_t i, size_t lane) { return places[lane * stride + i]; });
+  }
+
   static void read(const BinnedColumn& column, Rows rows, bool by_row, uint16_t* __restrict to) {
     column.with_bins([&](const auto* by_column) {
       const auto* bins = by_row ? static_cast<decltype(by_column)>(column.in_tile) : by_column;
       const size_t step = by_row ? column.tile_width : 1;
       for (size_t i = 0; i < rows.size; ++i) to[i] = bins[rows[i] * step];
     });
+  }
+
+  // Each lane's ranks take the place before its bins.
+  static void rank_lanes(uint16_t* places, size_t n_lanes, size_t n, size_t stride) {
+    for (size_t lane = 0; lane < n_lanes; ++lane)
+      rank(places + (lane + 1) * stride, n, places + lane * stride);
   }
 
   // Counts the lower bins. Equal bins share a rank, and only a missing value gets 0.
@@ -145,17 +177,13 @@ class Screen {
   }
 
   // A row's places are all read before any is added to, so that no load waits for a store.
-  template <size_t kMost = kLanes>
-  void add_rows(size_t n_lanes, size_t n, size_t stride) {
-    if constexpr (kMost > 1) {
-      if (n_lanes < kMost) return add_rows<kMost - 1>(n_lanes, n, stride);
-    }
+  template <size_t kMost, class PlaceOf>
+  void add_rows(size_t n, const PlaceOf& place_of) {
     uint64_t* slots = slots_.data();
-    const uint16_t* places = places_.data();
     const uint64_t* words = words_.data();
     for (size_t i = 0; i < n; ++i) {
       size_t own[kMost];
-      for (size_t lane = 0; lane < kMost; ++lane) own[lane] = places[lane * stride + i];
+      for (size_t lane = 0; lane < kMost; ++lane) own[lane] = place_of(i, lane);
       const uint64_t word = words[i];
       for (size_t lane = 0; lane < kMost; ++lane) slots[own[lane] * kLanes + lane] += word;
     }

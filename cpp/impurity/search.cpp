@@ -66,11 +66,9 @@ class ImpuritySearch {
     if (node.gain < options_.min_gain * total_weight_) node.gain = kNoSplit;
   }
 
-  // Moves one of the columns not yet drawn to place `drawn`, and returns where it was.
-  size_t draw_column(size_t drawn, Random& random) {
-    const size_t pick = drawn + random.below(static_cast<uint32_t>(columns_.size() - drawn));
-    std::swap(columns_[drawn], columns_[pick]);
-    return pick;
+  // Moves one of the columns from place `drawn` to place `end` to the first of those.
+  void draw_column(size_t drawn, size_t end) {
+    std::swap(columns_[drawn], columns_[drawn + random_.below(static_cast<uint32_t>(end - drawn))]);
   }
 
   bool allows_any_cut() const {
@@ -78,43 +76,48 @@ class ImpuritySearch {
            options_.directions.empty();
   }
 
-  // Screens the columns that the search is about to draw, if that pays.
-  bool screen(const Node& node, const SquaredError& criterion) {
-    const size_t n = std::min(options_.columns_per_split, columns_.size());
+  bool is_worth_screening(const Node& node, size_t n_columns) const {
     // Without a floor, each column that leads so far is searched: about log n of them.
-    const size_t n_useful = allows_any_cut() ? n : n / 2;
-    if (options_.random_thresholds || !screen_.suits(node.rows.size, n_useful)) return false;
-    picks_.resize(n < columns_.size() ? n : 0);
-    Random ahead = random_;
-    for (size_t drawn = 0; drawn < picks_.size(); ++drawn)
-      picks_[drawn] = draw_column(drawn, ahead);
-    const bool is_screened = screen_.look_at(node.rows, columns_.data(), n, criterion);
-    for (size_t drawn = picks_.size(); drawn-- > 0;)
-      std::swap(columns_[drawn], columns_[picks_[drawn]]);
-    return is_screened;
+    const size_t n_useful = allows_any_cut() ? n_columns : n_columns / 2;
+    return !options_.random_thresholds && screen_.suits(node.rows.size, n_useful);
+  }
+
+  // Moves those of the first n columns that can still win to the front, and counts them.
+  size_t keep_contenders(size_t n) {
+    size_t n_kept = 0;
+    for (size_t i = 0; i < n; ++i) {
+      if (screen_.bound(columns_[i]) >= screen_.floor()) std::swap(columns_[n_kept++], columns_[i]);
+    }
+    return n_kept;
   }
 
   // Draws columns_per_split columns, and more for as long as all of them are constant in the node.
   template <bool kCounted, class Criterion>
   void search(Node& node, const Criterion criterion) {
-    const double perfect = targets_.impurity() * (1 - kTie);
-    bool is_screened = false;
-    if constexpr (std::is_same_v<Criterion, SquaredError>) is_screened = screen(node, criterion);
-    const double floor = is_screened && allows_any_cut() ? screen_.floor() : 0;
-    bool any_varies = floor > 0;
-    for (size_t drawn = 0; drawn < columns_.size() && node.gain < perfect; ++drawn) {
-      if (drawn >= options_.columns_per_split && any_varies) break;
-      draw_column(drawn, random_);
-      if (is_screened && any_varies) {
-        if (screen_.bound(columns_[drawn]) < std::max(floor, node.gain)) continue;
+    const size_t n_wanted = std::min(options_.columns_per_split, columns_.size());
+    size_t n_drawn = 0, end = columns_.size();
+    bool is_screened = false, any_varies = false;
+    if constexpr (std::is_same_v<Criterion, SquaredError>) {
+      if (is_worth_screening(node, n_wanted)) {
+        while (n_wanted < end && n_drawn < n_wanted) draw_column(n_drawn++, end);
+        is_screened = screen_.look_at(node.rows, columns_.data(), n_wanted, criterion);
+        any_varies = is_screened && allows_any_cut() && screen_.floor() > 0;
+        if (any_varies) end = keep_contenders(n_wanted);
       }
-      slots_.fill<kCounted>(table_, columns_[drawn], node.rows, criterion);
+    }
+    const double perfect = targets_.impurity() * (1 - kTie);
+    for (size_t place = 0; place < end && node.gain < perfect; ++place) {
+      if (place >= n_wanted && any_varies) break;
+      if (place >= n_drawn) draw_column(place, end);
+      const uint32_t column = columns_[place];
+      if (is_screened && any_varies && screen_.bound(column) < node.gain) continue;
+      slots_.fill<kCounted>(table_, column, node.rows, criterion);
       if (slots_.size() > 1) {
         any_varies = true;
-        if (table_.binning->is_categorical(columns_[drawn])) {
-          try_categories<kCounted>(node, columns_[drawn], criterion);
+        if (table_.binning->is_categorical(column)) {
+          try_categories<kCounted>(node, column, criterion);
         } else {
-          try_numbers<kCounted>(node, columns_[drawn], criterion);
+          try_numbers<kCounted>(node, column, criterion);
         }
       }
       slots_.clear<kCounted>(criterion);
@@ -268,7 +271,6 @@ class ImpuritySearch {
   Random random_;
   Slots slots_;
   Screen screen_;
-  std::vector<size_t> picks_;
   std::vector<double> left_;
   std::vector<std::pair<long long, uint16_t>> ranked_;
 };

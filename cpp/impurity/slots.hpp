@@ -52,10 +52,12 @@ class Slots {
 
  private:
   static constexpr size_t kTiny = 32;
+  static constexpr size_t kRowsAhead = 16;
 
   template <bool kCounted, class Bin, class Criterion>
   void fill_dense(const Bin* bins, size_t step, Rows rows, size_t n_bins, Criterion criterion) {
     double* sums = sums_.data();
+    const bool is_spread = (rows[rows.size - 1] - rows[0]) * step > 16 * rows.size;
     const auto add_rows = [&](const auto& mark) {
       size_t position = 0;
       const auto add = [&](size_t bin) {
@@ -66,6 +68,9 @@ class Slots {
       // Four bins are read before any is added, so that their loads do not wait for the stores.
       while (position + 4 <= rows.size) {
         const Row* row = rows.data + position;
+        if (is_spread && position + kRowsAhead + 4 <= rows.size) {
+          for (size_t i = 0; i < 4; ++i) prefetch(bins + row[kRowsAhead + i] * step);
+        }
         const size_t four[] = {bins[row[0] * step], bins[row[1] * step], bins[row[2] * step],
                                bins[row[3] * step]};
         for (size_t bin : four) add(bin);

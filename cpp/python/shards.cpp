@@ -34,6 +34,7 @@ void make_shard(Shard* self, const Input<uint32_t>& positions, size_t n_rows_in_
 
 Array<double> sums(const Shard& shard, const Input<double>& values,
                    const std::optional<Input<int32_t>>& codes, size_t n_codes) {
+  require(n_codes > 0, "There is no code.");
   const auto is_code = [&](int32_t code) { return static_cast<size_t>(code) < n_codes; };
   require(!codes || (codes->size() == values.size() &&
                      std::all_of(codes->data(), codes->data() + codes->size(), is_code)),

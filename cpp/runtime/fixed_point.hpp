@@ -9,7 +9,7 @@
 
 namespace covey {
 
-// A term keeps 100 bits below the bound, and no fewer than 62 where there are billions of terms.
+// Each of a term's two digits has up to 50 bits, and 31 where there are billions of terms.
 class FixedPoint {
  public:
   struct Digits {
@@ -17,12 +17,12 @@ class FixedPoint {
   };
 
   // For sums of up to `n_terms`, none of which is larger than a finite `bound`.
-  FixedPoint(double bound, size_t n_terms) {
+  FixedPoint(double bound, size_t n_terms, int most_low_bits = 50) {
     int n_bits = 50, exponent;
     while (n_terms >> (62 - n_bits) != 0) --n_bits;
     std::frexp(bound, &exponent);
     to_high_ = std::ldexp(1.0, n_bits - std::max(exponent, -900));
-    to_low_ = std::ldexp(1.0, n_bits);
+    to_low_ = std::ldexp(1.0, std::min(n_bits, most_low_bits));
   }
 
   Digits digits(double term) const {

@@ -15,7 +15,7 @@ namespace covey {
 template <class Bin>
 struct BinBlock {
   const Bin* const* columns;
-  size_t n_rows;
+  size_t first_row, n_rows;
 };
 
 // Moves n rows or trees down a level, in a loop that vectorises. One that has reached its leaf
@@ -77,13 +77,16 @@ void walk_row(const std::shared_ptr<const Tree>* trees, size_t n, const uint16_t
 
 class LeafFinder {
  public:
+  static constexpr size_t kMostRows =
+      4096;  // Of a block: the sweep's stack then stays in the L1 cache.
+
   explicit LeafFinder(size_t n_rows) : sweep_(n_rows), leaves_(n_rows) {}
 
   // Calls use(leaves), where leaves points to each row's leaf number in some integer type.
   template <class Bin, class Use>
   void find(const Tree& tree, const BinBlock<Bin>& block, const Use& use) {
     const size_t n_swept = block.n_rows < 32 ? 0 : worth_sweeping(tree, sizeof(Bin));
-    const uint8_t* places = sweep_.run(tree, block.columns, block.n_rows, n_swept);
+    const uint8_t* places = sweep_.run(tree, block.columns, block.first_row, block.n_rows, n_swept);
     if (n_swept == tree.splits.size()) return use(places);
     for (size_t first = 0; first < block.n_rows; first += kBatch) {
       walk(tree, block, places, first, std::min(kBatch, block.n_rows - first));
@@ -111,7 +114,7 @@ class LeafFinder {
             size_t n) {
     uint32_t rows[kBatch], numbers[kBatch], bins[kBatch], goes_on[kBatch], leaves[kBatch];
     uint64_t splits[kBatch];
-    for (size_t i = 0; i < n; ++i) rows[i] = static_cast<uint32_t>(first + i);
+    for (size_t i = 0; i < n; ++i) rows[i] = static_cast<uint32_t>(block.first_row + first + i);
     std::copy_n(places + first, n, numbers);
     while (n > 0) {
       for (size_t i = 0; i < n; ++i) {
@@ -127,7 +130,7 @@ class LeafFinder {
       size_t n_kept = 0;
       for (size_t i = 0; i < n; ++i) {
         const uint32_t row = rows[i], number = numbers[i], is_kept = goes_on[i];
-        leaves_[row] = leaves[i];
+        leaves_[row - block.first_row] = leaves[i];
         rows[n_kept] = row, numbers[n_kept] = number;
         n_kept += is_kept;
       }

@@ -73,7 +73,8 @@ size_t deal_dense(const BinnedTable& table, const BinnedColumn& column, const Ru
     std::array<uint8_t, size_t{1} << 8 * sizeof(Bin)> side;
     std::fill_n(side.begin(), n_bins << shift, rule.missing_right);
     for (uint16_t bin : rule.categories) side[bin << shift] = !rule.missing_right;
-    return deal(rows, n, left, right, bin_of, [=, &side](Bin bin) { return side[bin & own_bits]; });
+    const auto side_of = [=, &side](Row row) { return side[bin_of(row) & own_bits]; };
+    return deal(rows, n, left, right, side_of, [](uint8_t is_right) { return is_right; });
   });
 }
 

@@ -26,7 +26,8 @@ class Sweep {
   // Returns each row's leaf, if `n_swept` is all the splits. Else it is the split at which the row
   // leaves the first `n_swept`; one that reaches a leaf among those waits at its parent.
   template <class Bin>
-  const uint8_t* run(const Tree& tree, const Bin* const* columns, size_t n_rows, size_t n_swept) {
+  const uint8_t* run(const Tree& tree, const Bin* const* columns, size_t first_row, size_t n_rows,
+                     size_t n_swept) {
     if (n_swept == 0) return std::fill_n(stack_.data(), n_rows, 0) - n_rows;
     const auto is_swept = [=](Child child) { return child.is_split && child.split < n_swept; };
     // Backwards, this order has each split after its left subtree and then its right.
@@ -50,7 +51,7 @@ class Sweep {
       };
       const Side left = side(0), right = side(1);
       uint8_t* answers = end - (left.is_on_stack + right.is_on_stack) * stride_;
-      ask(tree, number, columns[tree.splits[number].column()], n_rows,
+      ask(tree, number, columns[tree.splits[number].column()] + first_row, n_rows,
           [&](const auto& goes_right) { join(left, right, goes_right, n_rows, answers); });
       end = answers + stride_;
     }

@@ -38,7 +38,7 @@ class TableLeaves {
   }
 
  private:
-  static constexpr size_t kBatch = 4096;
+  static constexpr size_t kBatch = LeafFinder::kMostRows;
   static constexpr size_t kCostOfPartitions = 1000;
 
   // Asking each question of every row costs this many half-cycles for 32 rows.
@@ -72,7 +72,7 @@ class TableLeaves {
         column.read(begin, begin + n, copy);
         room.columns[index] = std::exchange(copy, copy + kStride);
       }
-      finder_.find(tree, BinBlock<Bin>{room.columns.data(), n},
+      finder_.find(tree, BinBlock<Bin>{room.columns.data(), 0, n},
                    [&](const auto* found) { std::copy_n(found, n, leaves + begin); });
     }
   }

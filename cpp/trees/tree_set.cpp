@@ -39,7 +39,9 @@ class TreeSet::Block {
   Block(const TreeSet& set, const RawTable& raw, size_t n_rows)
       : set_(set),
         raw_(raw),
-        stride_(n_rows),
+        stride_(n_rows / 128 * 128 +
+                192),  // An odd number of lines spreads the columns over the cache's sets.
+
         bins_(stride_ * set.used_columns_.size()),
         columns_(set.used_columns_.empty() ? 0 : set.used_columns_.back() + 1) {
     for (size_t place = 0; place < set.used_columns_.size(); ++place) {
@@ -50,13 +52,14 @@ class TreeSet::Block {
     }
   }
 
-  BinBlock<Bin> load(size_t begin, size_t end) {
+  // Returns where each column's bins are.
+  const Bin* const* load(size_t begin, size_t end) {
     if (raw_.is_sparse()) {
       load_sparse(begin, end);
     } else {
       load_dense(begin, end);
     }
-    return {columns_.data(), end - begin};
+    return columns_.data();
   }
 
  private:
@@ -97,24 +100,31 @@ class TreeSet::Block {
 
 template <class Bin, class Use>
 void TreeSet::for_each_block(const RawTable& raw, int n_threads, const Use& use) const {
-  // Small trees want the block in the L1 cache. Large ones must be fetched again for each block,
-  // and want many rows to share that cost. The odd 64 spread the columns over the cache's sets.
-  const bool small_trees = n_splits_ < 128 * trees.size();
+  // Small trees want the block and its sums in the cache. Large ones must be fetched again for each
+  // block, and want about as many rows as they have leaves to share that cost.
+  const size_t mean_splits = n_splits_ / std::max<size_t>(trees.size(), 1);
+  const size_t batch_rows = n_outputs > 4 ? LeafFinder::kMostRows / 4 : LeafFinder::kMostRows;
   const size_t affordable = (size_t{1} << 24) / (used_columns_.size() + 1) + 1;
+  const size_t most_rows = std::min(std::max(batch_rows, 2 * mean_splits), affordable);
   Pool pool(raw.n_rows * (trees.size() + used_columns_.size()) < 100'000 ? 1 : n_threads);
-  const size_t block_rows = std::min<size_t>(
-      {small_trees ? 1024u + 64 : 8192u + 64, affordable, raw.n_rows / pool.size() + 1});
+  const size_t n_blocks = (raw.n_rows / (most_rows * pool.size()) + 1) * pool.size();
+  const size_t block_rows =
+      std::min(raw.n_rows / n_blocks / 32 * 32 + 32, std::max<size_t>(raw.n_rows, 1));
   std::vector<std::optional<std::pair<Block<Bin>, LeafFinder>>> rooms(pool.size());
   pool.run_blocks(raw.n_rows, block_rows, [&](size_t begin, size_t end, int thread) {
-    if (!rooms[thread]) rooms[thread].emplace(Block<Bin>(*this, raw, block_rows), block_rows);
-    const BinBlock<Bin> block = rooms[thread]->first.load(begin, end);
+    if (!rooms[thread])
+      rooms[thread].emplace(Block<Bin>(*this, raw, block_rows), std::min(block_rows, batch_rows));
+    const Bin* const* columns = rooms[thread]->first.load(begin, end);
     LeafFinder& finder = rooms[thread]->second;
     for (size_t index = 0; index < trees.size(); ++index) {
-      if (!small_trees || index % 64 == 63) check_interrupt();
-      vectorized([&] {
-        finder.find(*trees[index], block,
-                    [&](const auto* leaves) { use(index, begin, end - begin, leaves); });
-      });
+      if (mean_splits > 128 || index % 64 == 63) check_interrupt();
+      for (size_t first = begin; first < end; first += batch_rows) {
+        const BinBlock<Bin> batch{columns, first - begin, std::min(batch_rows, end - first)};
+        vectorized([&] {
+          finder.find(*trees[index], batch,
+                      [&](const auto* leaves) { use(index, first, batch.n_rows, leaves); });
+        });
+      }
     }
   });
 }

@@ -200,3 +200,31 @@ covey.dask.fit
         [sys.executable, "-c", script], cwd=tmp_path, capture_output=True, text=True
     )
     assert done.stderr.count("pip install '.[dask]'") == 2, done.stderr
+
+
+def test_an_exact_fit_is_the_booster_of_one_machine(call, rows, cluster):
+    fit = f"fit rows --exact --drop id --scheduler {cluster.scheduler_address}"
+    status, out, err = call(f"{fit} --target big --drop y --increasing a --positive no --json")
+    assert status == 0, err
+    X = rows.with_columns(colour=pl.when(pl.col("id") >= 40).then("colour"))["a", "b", "colour"]
+    expected = covey.GradientBoostingClassifier(
+        categorical_method="split", monotonic_cst={"a": -1}, random_state=0
+    ).fit(X, rows["big"])
+    model = covey.load("rows.covey")
+    np.testing.assert_array_equal(model.predict_proba(X), expected.predict_proba(X))
+    assert json.loads(out)["rounds"] == expected.n_iter_
+    assert "one booster of" in call("info rows.covey")[1]
+    assert "loss='absolute_error'" in call(f"{fit} --target y --loss absolute_error")[2]
+
+
+@pytest.mark.parametrize(
+    "option", ["--parts 2", "--group id", "--effort fast", "--miss-cost 2", "--positive no"]
+)
+def test_what_one_booster_cannot_do_is_refused(call, rows, option):
+    status, _, err = call(f"fit rows --target big --exact --scheduler tcp://127.0.0.1:1 {option}")
+    assert status == 2
+    assert f"{option.split()[0]} cannot act with --exact" in err
+
+
+def test_an_exact_fit_needs_a_cluster(call, rows):
+    assert "--exact is for a fit on a cluster" in call("fit whole.parquet --target y --exact")[2]

@@ -22,6 +22,7 @@ from covey.ensembles.boosting.journal import Journal
 from covey.ensembles.boosting.settings import Settings, resolve
 from covey.ensembles.boosting.trials import wants_trials
 from covey.ensembles.boosting.workload import Workload
+from covey.features.date_parts import date_sources
 from covey.features.target_statistics import FEWEST_LEVELS
 from covey.model.estimator import check_parameters, is_fitted, set_schema
 
@@ -74,7 +75,8 @@ class ShardedFit:
     def tree_schema(self) -> Schema:
         """The columns of `tree_columns`."""
         schema = self._model.schema_
-        return schema.widened(len(self._model._sources()) - schema.n_columns)
+        n_columns = len(date_sources(schema, self._model.dated_columns_))
+        return schema.widened(n_columns - schema.n_columns)
 
     @property
     def most_bins(self) -> int:
