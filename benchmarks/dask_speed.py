@@ -11,7 +11,7 @@ from functools import partial
 from typing import Any
 
 import dask.dataframe as dd
-from distributed import Client
+from distributed import Client, wait
 
 import covey
 from benchmarks import clusters
@@ -19,25 +19,23 @@ from benchmarks.accuracy import print_row
 from benchmarks.contenders import booster, median_seconds
 
 
-def fit_covey(folder: str, n_trees: int) -> Any:
+def fit_covey(frame: dd.DataFrame, n_trees: int) -> Any:
     model = booster("covey", 1, n_trees=n_trees, n_classes=0)
-    return covey.dask.fit(model, dd.read_parquet(folder), "y", method="exact")
+    return covey.dask.fit(model, frame, "y", method="exact")
 
 
-def fit_lightgbm(name: str, folder: str, n_trees: int) -> Any:
+def fit_lightgbm(name: str, frame: dd.DataFrame, n_trees: int) -> Any:
     from lightgbm.dask import DaskLGBMRegressor
 
-    frame = dd.read_parquet(folder)
     model = DaskLGBMRegressor(**booster(name, 1, n_trees=n_trees, n_classes=0).get_params())
     return model.fit(frame.drop(columns="y"), frame["y"]).to_local()
 
 
-def fit_xgboost(folder: str, n_trees: int) -> Any:
+def fit_xgboost(frame: dd.DataFrame, n_trees: int) -> Any:
     from xgboost import XGBRegressor
     from xgboost.collective import Config
     from xgboost.dask import DaskXGBRegressor
 
-    frame = dd.read_parquet(folder)
     parameters = booster("XGBoost", 1, n_trees=n_trees, n_classes=0).get_params()
     model = DaskXGBRegressor(coll_cfg=Config(tracker_host_ip="127.0.0.1"), **parameters)
     model.fit(frame.drop(columns="y"), frame["y"])
@@ -46,7 +44,7 @@ def fit_xgboost(folder: str, n_trees: int) -> Any:
     return local
 
 
-FITS: dict[str, Callable[[str, int], Any]] = {
+FITS: dict[str, Callable[[dd.DataFrame, int], Any]] = {
     "covey": fit_covey,
     "LightGBM": partial(fit_lightgbm, "LightGBM"),
     "quantized LightGBM": partial(fit_lightgbm, "quantized LightGBM"),
@@ -84,12 +82,14 @@ def main() -> None:
     models = {}
 
     def fit(name: str) -> None:
-        models[name] = FITS[name](folder, options.trees)
+        models[name] = FITS[name](frame, options.trees)
 
     with clusters.table_in_files(options.rows) as folder, clusters.two_workers() as client:
         client.run(exec, "import covey.dask.fitting, lightgbm.dask, xgboost.dask", {})
+        frame = dd.read_parquet(folder).persist()  # as the peers ask
+        wait(frame)
         seconds = median_seconds({name: partial(fit, name) for name in options.only}, options.runs)
-        n_calls, n_bytes = traffic(client, partial(fit_covey, folder, options.trees))
+        n_calls, n_bytes = traffic(client, partial(fit_covey, frame, options.trees))
     print_row("Fit", "Seconds", "RMSE")
     print_row("---", "---:", "---:")
     for name, model in models.items():
