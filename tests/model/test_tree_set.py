@@ -53,7 +53,7 @@ def assert_as_walked(trees, features, n_threads=1):
     assert_array_equal(trees.predict(features, n_threads), sums)
 
 
-@pytest.mark.parametrize("max_leaves", [2, 30, 128, 129, None])
+@pytest.mark.parametrize("max_leaves", [2, 30, 256, 257, None])
 @pytest.mark.parametrize("make", MAKERS)
 def test_small_and_large_trees(make, max_leaves):
     trees, _, features = grown(make, max_leaves)

@@ -3,7 +3,8 @@ import pytest
 from numpy.testing import assert_array_equal
 from sklearn.model_selection import GroupKFold, KFold, StratifiedKFold, TimeSeriesSplit
 
-from covey.resampling.folds import holdout, make_folds
+from covey.data.shard import WHOLE
+from covey.resampling.folds import holdout, make_folds, spread_holdout
 
 RNG = np.random.default_rng(0)
 CLASSES = RNG.permutation(np.repeat([0, 1, 2, 3], [500, 96, 3, 1]))
@@ -98,3 +99,18 @@ def test_holdout_keeps_groups_whole_and_every_class_in_training(fraction):
     assert not set(GROUPS[train]) & set(GROUPS[test])
     assert set(CLASSES[train]) == {0, 1, 2, 3}
     assert 0 < len(test) == pytest.approx(600 * fraction, abs=30)
+
+
+@pytest.mark.parametrize("fraction", [0.001, 0.1, 0.37, 0.999])
+def test_a_spread_holdout_takes_as_many_of_each_class_as_a_shuffled_one(fraction):
+    classes = np.append(CLASSES, CLASSES.max() + 1)  # The last class has a single row.
+    by_class = [np.flatnonzero(classes == code) for code in range(classes.max() + 1)]
+    test = spread_holdout(by_class, fraction, 0, WHOLE).test
+    expected = holdout(len(classes), fraction, seed=0, classes=classes).test
+    assert len(set(test)) == len(test)
+    assert np.bincount(classes[test]).tolist() == np.bincount(classes[expected]).tolist()
+
+
+def test_a_spread_holdout_gives_each_row_the_same_chance():
+    tests = [spread_holdout([np.arange(20)], 0.25, seed, WHOLE).test for seed in range(1000)]
+    np.testing.assert_allclose(np.bincount(np.concatenate(tests)) / 1000, 0.25, atol=0.05)
