@@ -8,6 +8,7 @@ void bind_growers(nanobind::module_& module);
 void bind_boosting(nanobind::module_& module);
 void bind_resampling(nanobind::module_& module);
 void bind_rows(nanobind::module_& module);
+void bind_learners(nanobind::module_& module);
 void bind_explain(nanobind::module_& module);
 void bind_fingerprint(nanobind::module_& module);
 }  // namespace covey
@@ -23,6 +24,7 @@ NB_MODULE(_kernel, module) {
   covey::bind_boosting(module);
   covey::bind_resampling(module);
   covey::bind_rows(module);
+  covey::bind_learners(module);
   covey::bind_explain(module);
   covey::bind_fingerprint(module);
 }

@@ -3,9 +3,11 @@
 #include <algorithm>
 #include <cfloat>
 #include <cmath>
+#include <cstring>
 #include <numeric>
 
 #include "runtime/cpu.hpp"
+#include "runtime/interrupt.hpp"
 #include "runtime/require.hpp"
 
 namespace covey {
@@ -22,6 +24,13 @@ class Nearest {
   }
 
   double worst() const { return squares[last_]; }
+
+  // No square beyond this in single precision can be among them. The margin is more than that
+  // precision can lose, even less its five lowest bits.
+  float limit() const {
+    const double reach = worst() * (1 + 1e-4) + 1e-30;
+    return reach < FLT_MAX ? static_cast<float>(reach) : INFINITY;
+  }
 
   void offer(double square, uint32_t landmark) {
     const auto beats = [&](size_t at) {
@@ -64,6 +73,9 @@ class LandmarkTree {
     order_.resize(n_leaves * kLeaf);
   }
 
+  // The landmark at a place in the tree. Those at nearby places are near each other.
+  uint32_t landmark_at(size_t place) const { return order_[place]; }
+
   void search(const float* point, double slack, Nearest& nearest) const {
     double gaps[kMostAxes];
     std::fill_n(gaps, n_axes_, 0.0);
@@ -86,6 +98,8 @@ class LandmarkTree {
     double stretch;
     size_t n_together;  // So many leaves are scanned without a look at their cuts.
     Nearest& nearest;
+
+    bool is_settled() const { return stretch > 1 && nearest.worst() == 0; }
   };
 
   // A range of leaves is cut at its middle one, under whose number the cut is kept.
@@ -129,7 +143,8 @@ class LandmarkTree {
     visit(search, is_left ? first : middle, is_left ? middle : end, square);
     const double old_gap = search.gaps[cut.axis];
     square += offset * offset - old_gap;
-    if (square * search.stretch > search.nearest.worst()) return;
+    // Nothing is nearer than a copy of the point, of which there may be thousands.
+    if (square * search.stretch > search.nearest.worst() || search.is_settled()) return;
     search.gaps[cut.axis] = offset * offset;
     visit(search, is_left ? middle : first, is_left ? end : middle, square);
     search.gaps[cut.axis] = old_gap;
@@ -146,20 +161,40 @@ class LandmarkTree {
     for (size_t axis = 1; axis < n_axes_; ++axis) {
       for (size_t i = 0; i < kLeaf; ++i) squares[i] += square_at(axis, i);
     }
-    // The margin is more than single precision can lose, so the screen keeps all that count.
-    const double reach = search.nearest.worst() * (1 + 1e-4) + 1e-30;
-    const float limit = reach < FLT_MAX ? static_cast<float>(reach) : INFINITY;
-    uint32_t kept = 0;
-    COVEY_KEEP_LOOP
-    for (uint32_t i = 0; i < kLeaf; ++i) kept |= uint32_t{squares[i] <= limit} << i;
-    for (; kept != 0; kept &= kept - 1) {
-      const int i = lowest_bit(kept);
+    const auto offer = [&](size_t i) {
       double square = 0;
       for (size_t axis = 0; axis < n_axes_; ++axis) {
         const double offset = static_cast<double>(block[axis * kLeaf + i]) - search.point[axis];
         square += offset * offset;
       }
       search.nearest.offer(square, order_[leaf * kLeaf + i]);
+    };
+    const float limit = search.nearest.limit();
+    if (limit == INFINITY) return offer_in_order(squares, search.nearest, offer);
+    uint32_t kept = 0;
+    COVEY_KEEP_LOOP
+    for (uint32_t i = 0; i < kLeaf; ++i) kept |= uint32_t{squares[i] <= limit} << i;
+    for (; kept != 0; kept &= kept - 1) offer(static_cast<size_t>(lowest_bit(kept)));
+  }
+
+  // All of a search's first leaf pass the screen. Ranked without branches, few need be offered, and
+  // those hardly move.
+  template <class Offer>
+  static void offer_in_order(const float* squares, const Nearest& nearest, const Offer& offer) {
+    // A square's bits order as it does, with NaN last. The lowest give way to its place.
+    constexpr int32_t kPlace = kLeaf - 1, kSquare = INT32_MAX - kPlace;
+    int32_t keys[kLeaf], ranks[kLeaf] = {}, ranked[kLeaf];
+    std::memcpy(keys, squares, sizeof keys);
+    for (int32_t i = 0; i <= kPlace; ++i) keys[i] = (keys[i] & kSquare) | i;
+    for (int32_t key : keys) {
+      COVEY_KEEP_LOOP
+      for (size_t i = 0; i < kLeaf; ++i) ranks[i] += key < keys[i];
+    }
+    for (size_t i = 0; i < kLeaf; ++i) ranked[ranks[i]] = keys[i];
+    for (int32_t key : ranked) {
+      const auto i = static_cast<size_t>(key & kPlace);
+      if (!(squares[i] <= nearest.limit())) return;
+      offer(i);
     }
   }
 
@@ -240,6 +275,24 @@ SharedLayer make_neighbours(std::vector<float> landmarks, std::vector<double> ta
   for (float value : landmarks) require(std::isfinite(value), "A landmark is not finite.");
   return std::make_shared<Neighbours>(landmarks, std::move(targets), std::move(weights),
                                       std::move(counts), softening, slack);
+}
+
+std::vector<int64_t> nearest_points(const std::vector<float>& points, size_t n_axes, size_t count,
+                                    double slack) {
+  require(n_axes > 0 && n_axes <= kMostAxes, "The points have too many axes, or none.");
+  const size_t n = points.size() / n_axes;
+  require(count > 0 && count <= std::min(n, kMostNearest), "There are too few points.");
+  for (float value : points) require(std::isfinite(value), "A point is not finite.");
+  const LandmarkTree tree(points, n_axes);
+  std::vector<int64_t> found(n * count);
+  for (size_t place = 0; place < n; ++place) {
+    if (place % 256 == 255) check_interrupt();
+    const size_t own = tree.landmark_at(place);
+    Nearest nearest(count);
+    tree.search(&points[own * n_axes], slack, nearest);
+    std::copy_n(nearest.landmarks, count, &found[own * count]);
+  }
+  return found;
 }
 
 }  // namespace covey

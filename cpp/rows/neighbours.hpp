@@ -12,4 +12,9 @@ SharedLayer make_neighbours(std::vector<float> landmarks, std::vector<double> ta
                             std::vector<double> weights, std::vector<size_t> counts,
                             double softening, double slack);
 
+// For each of some points, the places of the `count` nearest of them, the nearest first. It is
+// among them itself, unless it has so many copies.
+std::vector<int64_t> nearest_points(const std::vector<float>& points, size_t n_axes, size_t count,
+                                    double slack);
+
 }  // namespace covey

@@ -339,3 +339,27 @@ class Program:
         /,
     ) -> None: ...
     def run(self, registers: np.ndarray) -> bool: ...
+
+def pass_gates(
+    values: np.ndarray,
+    bias: np.ndarray,
+    steepness: float,
+    mask: np.ndarray | None,
+    slopes: np.ndarray,
+) -> None: ...
+def adam_step(
+    gradients: np.ndarray,
+    momentum: np.ndarray,
+    squares: np.ndarray,
+    memory: float,
+    long_memory: float,
+    size: float,
+) -> None: ...
+def take_step(
+    parameters: np.ndarray, steps: np.ndarray, averages: np.ndarray, keep: float, share: float
+) -> None: ...
+
+SCREEN_BINS: int
+
+def sums_by_bin(candidates: np.ndarray, edges: np.ndarray, terms: np.ndarray) -> np.ndarray: ...
+def nearest_points(points: np.ndarray, count: int, slack: float) -> np.ndarray: ...
