@@ -10,7 +10,7 @@ import numpy as np
 from covey._deadline import is_overdue
 from covey._parallel import raise_if_stopped
 from covey.data.features import Features
-from covey.features.screen import best_first, split_gains
+from covey.features.screen import best_first, screen_terms, split_gains
 from covey.features.step import Appending, Learnt
 from covey.features.study import Study, as_float32, float_matrix, robust_ranges
 from covey.rows.row import Row
@@ -25,7 +25,7 @@ _PAIRS_TO_EXTEND = 10
 _SCREENED_VALUES = 6_000_000  # in the first pass over all candidates
 _FEWEST_ROWS = 1000
 _MOST_ROWS = 10_000
-_CANDIDATES_AT_ONCE = 32
+_CANDIDATES_AT_ONCE = 64
 
 Formula = tuple[int, ...]
 """A column, and then an operation and a column in turn, to be worked out from left to right."""
@@ -74,7 +74,7 @@ def learn_arithmetic(study: Study, n_pairs: int, n_triples: int) -> list[Learnt]
         return []
     # In units of their own spread, so that a sum does not depend on those that they came in.
     units = robust_ranges(values, 0.1)[1]
-    sampled = as_float32(values[:, study.sample(_MOST_ROWS)] / units[:, None])
+    sampled = as_float32(values.take(study.sample(_MOST_ROWS), axis=1) / units[:, None])
     columns = range(len(positions))
     operations = range(len(OPERATIONS))
     most = min(_PAIRS_A_COLUMN * len(columns), study.affordable_columns * 2 // 3)
@@ -106,7 +106,7 @@ def _best(candidates: list[Formula], most: int, sampled: np.ndarray, study: Stud
 def _ranked(
     candidates: list[Formula], most: int, sampled: np.ndarray, study: Study
 ) -> list[Formula]:
-    rows = study.sample(sampled.shape[1])
+    terms = screen_terms(study, study.sample(sampled.shape[1]))
     gains: list[float] = []
     for start in range(0, len(candidates), _CANDIDATES_AT_ONCE):
         raise_if_stopped()
@@ -116,7 +116,7 @@ def _ranked(
             some = [
                 _work_out(one, sampled) for one in candidates[start : start + _CANDIDATES_AT_ONCE]
             ]
-        gains += split_gains(np.array(some), study, rows).tolist()
+        gains += split_gains(np.array(some), terms).tolist()
     return [candidates[at] for at in best_first(gains, most)]
 
 

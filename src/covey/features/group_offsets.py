@@ -8,7 +8,7 @@ import numpy as np
 from covey._parallel import raise_if_stopped
 from covey.data.features import Features
 from covey.features.key_means import means_by_key
-from covey.features.screen import best_first, split_gains
+from covey.features.screen import best_first, screen_terms, split_gains
 from covey.features.step import Appending, Learnt
 from covey.features.study import Study, as_float32, float_matrix, robust_ranges
 from covey.rows.row import Row
@@ -88,7 +88,8 @@ def learn_group_offsets(study: Study, most: int) -> list[Learnt]:
         return centres[at] + units[at] * means, as_float32(scaled - found.by_row[:, 0])
 
     pairs = list(product(categories, range(len(numbers))))
-    gains = split_gains(np.array([offsets(*pair)[1][rows] for pair in pairs]), study, rows)
+    candidates = np.array([offsets(*pair)[1][rows] for pair in pairs])
+    gains = split_gains(candidates, screen_terms(study, rows))
     pairs = [pairs[at] for at in best_first(gains, most)]
     means, columns = zip(*(offsets(*pair) for pair in pairs), strict=True)
     chosen, places = np.transpose(pairs)

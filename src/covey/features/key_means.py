@@ -14,6 +14,7 @@ from covey.data.features import Features, float_columns
 from covey.features.screen import agreement, best_first
 from covey.features.step import Appending, Learnt
 from covey.features.study import Study, as_float32
+from covey.features.target_statistics import FEWEST_LEVELS
 from covey.resampling.splits import Blocks
 from covey.rows.row import Row
 from covey.rows.values import Value
@@ -26,7 +27,6 @@ _MOST_SINGLES = 32
 _PAIRS_TO_EXTEND = 8
 _FEW_VALUES = 32
 _ROWS_A_VALUE = 20  # a number with more rows for each of its values is a key too
-_FEWEST_LEVELS = 5  # a tree searches the subsets of fewer well enough by itself
 _FEWEST_TO_COUNT = 30
 _MOST_LEVELS = 1_000_000  # so that the keys of three columns fit in 64 bits
 _KEY_BITS = 62
@@ -100,7 +100,7 @@ def learn_key_means(
     singles = [
         (at,)
         for at, own in enumerate(levels)
-        if len(own) >= _FEWEST_LEVELS and (of_numbers or is_category[at])
+        if len(own) >= FEWEST_LEVELS and (of_numbers or is_category[at])
     ]
     crosses = singles[:_MOST_SINGLES] + _best_crosses(study, codes, levels, n_pairs, n_triples)
     blocks = study.blocks(_N_BLOCKS)

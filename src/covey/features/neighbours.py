@@ -6,10 +6,9 @@ from itertools import combinations
 from typing import Any
 
 import numpy as np
-from scipy.spatial import KDTree
 
 from covey._deadline import is_overdue
-from covey._kernel import Layer
+from covey._kernel import Layer, nearest_points
 from covey._parallel import raise_if_stopped
 from covey.data.features import Features
 from covey.features.rotation import Rotation, plain_space, principal_axes
@@ -97,42 +96,47 @@ def learn_neighbours(study: Study) -> list[Learnt]:
     sampled = study.features.take(rows)
     residuals = study.residuals[rows] * study.data.row_weights[rows, None]
 
-    def score(space: Rotation) -> float:
+    def score(points: np.ndarray) -> float:
         raise_if_stopped()
-        points = space.points(sampled)
-        found = _tree(points).query(points, 6, eps=_ROUGHLY)[1]
-        is_other = found != np.arange(len(rows))[:, None]
-        return agreement((residuals[found] * is_other[..., None]).sum(axis=1), residuals)
+        found = nearest_points(points, 6, _ROUGHLY).T.copy()
+        is_other = found != np.arange(len(rows))
+        near = residuals.take(found, axis=0) * is_other[..., None]
+        return agreement(near.sum(axis=0), residuals)
 
     n_columns = len(plain.positions)
-    pairs = list(map(plain.keeping, combinations(range(min(n_columns, _MOST_PAIRED)), 2)))
-    spaces = [pairs[best_first(list(map(score, pairs)), 1)[0]]]
+    plain_points = plain.points(sampled)
+    pairs = list(combinations(range(min(n_columns, _MOST_PAIRED)), 2))
+    [best] = best_first([score(plain_points.take(pair, axis=1)) for pair in pairs], 1)
+    spaces = [plain.keeping(pairs[best])]
     if n_columns > 2:
         variances, axes = principal_axes(plain, study)
         whitened = axes / np.sqrt(variances + 1e-3 * variances.mean())
-        spreads = plain.points(sampled).std(axis=0, dtype=float)
+        spreads = plain_points.std(axis=0, dtype=float)
         by_importance = np.diag(np.sqrt(study.importances[plain.positions]) / spreads)
         spaces += [replace(plain, matrix=whitened), replace(plain, matrix=by_importance)]
-    kept = (space for space in spaces if not is_overdue() and score(space) > _LEAST_AGREEMENT)
+    in_time = (space for space in spaces if not is_overdue())
+    kept = (space for space in in_time if score(space.points(sampled)) > _LEAST_AGREEMENT)
     return [learnt for space in kept if (learnt := _learn(space, study))]
 
 
 def _learn(space: Rotation, study: Study) -> Learnt | None:
     points = space.points(study.features)
     rows = study.sample(_MOST_LANDMARKS)
-    near = rows[_tree(points[rows]).query(points[rows], 8, eps=_ROUGHLY)[1]]
+    near = rows[nearest_points(points[rows], 8, _ROUGHLY)]
 
     def among(is_seen: np.ndarray) -> Neighbours:
         own = near[is_seen[rows]]
         # Each landmark takes the first three rows that may be seen.
-        ranks = np.cumsum(is_seen[own], axis=1) - 1
-        shares = np.append(_SHARES, np.zeros(len(own.T)))[ranks] * is_seen[own]
-        shares *= study.data.row_weights[own]
-        weights = shares.sum(axis=1)
+        is_usable = is_seen[own]
+        places = np.argsort(~is_usable, axis=1, kind="stable")[:, : len(_SHARES)]
+        own = np.take_along_axis(own, places, 1).T
+        shares = _SHARES[:, None] * is_seen[own] * study.data.row_weights[own]
+        weights = shares.sum(axis=0)
         is_kept = weights > 0
-        shares = shares[is_kept] / weights[is_kept, None]
-        landmarks = np.einsum("ij,ijk->ik", shares, points[own[is_kept]])
-        targets = np.einsum("ij,ijk->ik", shares, study.targets[own[is_kept]])
+        own = own[:, is_kept]
+        shares = shares[:, is_kept] / weights[is_kept]
+        landmarks = np.einsum("ji,jik->ik", shares, points.take(own, axis=0))
+        targets = np.einsum("ji,jik->ik", shares, study.targets.take(own, axis=0))
         return _merged(space, as_float32(landmarks), targets, weights[is_kept])
 
     step = among(np.ones(len(points), bool))
@@ -159,8 +163,3 @@ def _merged(
     totals = np.bincount(of_place, weights)
     means = np.column_stack([np.bincount(of_place, weights * one) / totals for one in targets.T])
     return Neighbours(space, landmarks[first], as_float32(means), as_float32(totals))
-
-
-def _tree(points: np.ndarray) -> KDTree:
-    # In several dimensions, these settings halve the time of a search.
-    return KDTree(points, leafsize=32, balanced_tree=False)

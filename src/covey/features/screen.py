@@ -4,40 +4,37 @@ from typing import Any
 
 import numpy as np
 
+from covey._kernel import SCREEN_BINS, sums_by_bin
 from covey.features.study import Study
 
-_N_BINS = 16
 _ROWS_FOR_EDGES = 256
 _PRIOR_ROWS = 5.0
 _WORTH_OF_WIGGLES = 0.3  # beside that of the best single cut
 
 
-def split_gains(candidates: np.ndarray, study: Study, rows: np.ndarray) -> np.ndarray:
-    """Return what cutting each candidate would gain. They are given as (candidates, ``rows``)."""
-    n_candidates = len(candidates)
-    candidates = np.where(np.isnan(candidates), -np.inf, candidates)
-    ordered = np.sort(candidates[:, :_ROWS_FOR_EDGES], axis=1)
-    edges = ordered[:, np.arange(1, _N_BINS) * ordered.shape[1] // _N_BINS]
-    bins = np.zeros(candidates.shape, np.uint8)
-    for edge in edges.T:
-        bins += candidates > edge[:, None]
-    cells = (bins + _N_BINS * np.arange(n_candidates)[:, None]).ravel()
+def screen_terms(study: Study, rows: np.ndarray) -> np.ndarray:
+    """Return for each of some rows its weighted curvature, and then its centred residuals."""
+    weights = study.data.row_weights[rows, None]
+    curvatures = study.curvatures[rows, None] * weights
+    residuals = study.residuals[rows] * weights
+    residuals -= curvatures * residuals.sum(axis=0) / curvatures.sum()
+    return np.hstack([curvatures, residuals])
 
-    def by_bin(values: np.ndarray) -> np.ndarray:
-        sums = np.bincount(cells, np.tile(values, n_candidates), n_candidates * _N_BINS)
-        return sums.reshape(n_candidates, _N_BINS)
 
-    curvatures = study.curvatures[rows] * study.data.row_weights[rows]
-    sizes = by_bin(curvatures)
-    left_sizes = sizes.cumsum(axis=1)[:, :-1]
-    right_sizes = curvatures.sum() - left_sizes
+def split_gains(candidates: np.ndarray, terms: np.ndarray) -> np.ndarray:
+    """Return what cutting each would gain, given as (candidates, rows) with `screen_terms`."""
+    first = candidates[:, :_ROWS_FOR_EDGES]
+    ordered = np.sort(np.where(np.isnan(first), -np.inf, first), axis=1)
+    edges = ordered.take(np.arange(1, SCREEN_BINS) * ordered.shape[1] // SCREEN_BINS, axis=1)
+    by_bin = sums_by_bin(candidates, edges, terms)
+    sizes = by_bin[..., :1]
+    sums = by_bin[..., 1:]
+    left_sizes = sizes.cumsum(axis=1)
+    right_sizes = left_sizes[:, -1:] - left_sizes
     worth = 1 / (left_sizes + _PRIOR_ROWS) + 1 / (right_sizes + _PRIOR_ROWS)
-    gains = np.zeros(n_candidates)
-    for residuals in study.residuals[rows].T * study.data.row_weights[rows]:
-        sums = by_bin(residuals - curvatures * residuals.sum() / curvatures.sum())
-        gains += (sums.cumsum(axis=1)[:, :-1] ** 2 * worth).max(axis=1)
-        gains += _WORTH_OF_WIGGLES * (sums**2 / (sizes + _PRIOR_ROWS)).sum(axis=1)
-    return gains
+    of_cuts = (sums.cumsum(axis=1) ** 2 * worth)[:, :-1].max(axis=1)
+    of_wiggles = (sums**2 / (sizes + _PRIOR_ROWS)).sum(axis=1)
+    return (of_cuts + _WORTH_OF_WIGGLES * of_wiggles).sum(axis=1)
 
 
 def agreement(guesses: np.ndarray, residuals: np.ndarray) -> float:

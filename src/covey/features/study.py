@@ -92,8 +92,9 @@ def float_matrix(table: Features, columns: np.ndarray) -> np.ndarray:
 
 def robust_ranges(values: np.ndarray, tail: float) -> tuple[np.ndarray, np.ndarray]:
     """Return each row's median, and its range but for a ``tail`` on each side, if that is not 0."""
-    levels = [0, tail, 0.5, 1 - tail, 1]
-    least, low, median, high, greatest = np.nanquantile(values, levels, axis=1, method="nearest")
+    n_known = np.count_nonzero(~np.isnan(values), axis=1)
+    ranks = np.outer(n_known - 1, [0, tail, 0.5, 1 - tail, 1]).round().astype(np.intp)
+    least, low, median, high, greatest = np.take_along_axis(np.sort(values), ranks, 1).T.copy()
     return median, np.where(high > low, high / 2 - low / 2, greatest / 2 - least / 2)
 
 
