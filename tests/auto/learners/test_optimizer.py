@@ -23,4 +23,4 @@ def test_adams_first_step_is_the_rate_in_each_direction():
 
 
 def test_soap_is_far_quicker_than_adam_where_inputs_are_correlated():
-    assert error_after(Soap((8, 3), (0, 1)), 200) < error_after(Adam((8, 3)), 200) / 5
+    assert error_after(Soap((8, 3)), 200) < error_after(Adam((8, 3)), 200) / 5

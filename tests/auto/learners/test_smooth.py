@@ -7,6 +7,7 @@ import pandas as pd
 import pytest
 from numpy.testing import assert_allclose, assert_array_equal
 from scipy.spatial.distance import cdist
+from scipy.special import expit
 from sklearn.gaussian_process.kernels import Matern
 from sklearn.linear_model import PoissonRegressor
 from sklearn.metrics import r2_score
@@ -19,7 +20,7 @@ from covey.auto.learners.network import Network
 from covey.auto.learners.ridge import Ridge
 from covey.auto.learners.splines import Bends
 from covey.data.training import prepare
-from covey.model.heads import similarities
+from covey.model.heads import STEEPNESS, similarities
 from covey.objectives.links import Link
 
 RNG = np.random.default_rng(0)
@@ -60,16 +61,24 @@ def test_the_kernel_is_scikit_learns_matern():
 def test_backpropagation_equals_finite_differences(link):
     rng = np.random.default_rng(0)
     targets = np.eye(3)[np.arange(20) % 3] if link.name == "softmax" else rng.random((20, 1))
-    rows = network._Batch(X[:20], targets, rng.random(20))
-    sizes = [3, 4, 5, targets.shape[1]]
-    vector = 0.5 * rng.normal(size=network._Layers(sizes).vector.size)
-    layers = partial(network._Layers, sizes)
-    gradient = network._backpropagate(layers(vector), link, rows, network._Dropout(0, 0)).vector
-    rises = [
-        layers(vector + step).loss(link, rows) - layers(vector - step).loss(link, rows)
-        for step in 1e-6 * np.eye(len(vector))
-    ]
-    assert_allclose(gradient, np.array(rises) / 2e-6 / 20, atol=1e-7)
+    weights = rng.random(20)
+    rows = network._Batch(*(one.astype(np.float32) for one in (X[:20], targets, weights)))
+    layers = partial(network._Layers, [3, 4, 5, targets.shape[1]])
+    gradients = layers()
+    vector = 0.5 * rng.normal(size=gradients.vector.size)
+
+    def loss(at):
+        values = X[:20]
+        for matrix, bias in zip(layers(at).matrices, layers(at).biases, strict=True):
+            raw = values @ matrix + bias
+            values = raw * expit(STEEPNESS * raw)
+        return link.losses(raw.T, targets.T)[0] @ weights / 20
+
+    single = layers(vector.astype(np.float32))
+    network._backpropagate(single, link, rows, network._Dropout(0, 0), gradients)
+    rises = [loss(vector + step) - loss(vector - step) for step in 1e-6 * np.eye(len(vector))]
+    assert_allclose(gradients.vector, np.array(rises) / 2e-6, rtol=1e-4, atol=1e-6)
+    assert single.loss(link, rows) == pytest.approx(20 * loss(vector), rel=1e-5)
 
 
 def test_the_log_link_is_poisson_regression():

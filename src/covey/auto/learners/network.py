@@ -10,13 +10,14 @@ from typing import NamedTuple, Self
 import numpy as np
 
 from covey._deadline import is_overdue
+from covey._kernel import pass_gates, take_step
 from covey._parallel import raise_if_stopped
 from covey.auto.learners.base import Fitted, Learner
 from covey.auto.learners.optimizer import Adam, Soap
 from covey.auto.learners.smooth import SmoothModel
 from covey.auto.learners.splines import Bends, Design, affordable_sample
 from covey.data.training import TrainingData
-from covey.model.heads import STEEPNESS, DeepHead, gates
+from covey.model.heads import STEEPNESS, DeepHead
 from covey.objectives.links import Link
 from covey.resampling.schemes import permutation
 from covey.resampling.splits import holdout_for
@@ -27,7 +28,10 @@ _MOST_CHECKED_ROWS = 3000
 _STEPS_A_CHECK = 10, 40  # half a pass over the rows, within these bounds
 _PATIENCE = 5  # checks, or a third of the steps so far
 _WARM_UP = 20
+_BATCHES_A_PASS = 8  # unless they would be too small, or too large
+_PASSES_OF_FEW_ROWS = 200  # at most: their few checked rows would go on gaining by luck
 _MORE_STEPS = 1.1
+_MASK_LENGTH = 1 << 18
 
 _Checkpoint = tuple[int, "_Layers"]
 
@@ -86,36 +90,36 @@ class Network(Learner):
         The average smooths out the noise of the steps, as a falling rate would.
         """
         n_rows = len(rows.terms)
-        size = int(np.clip(n_rows // 8, 32, 256))
+        size = int(np.clip(n_rows // _BATCHES_A_PASS, 32, 256))
+        n_batches = max(1, n_rows // size)
+        n_steps = self.most_steps
+        if n_batches < _BATCHES_A_PASS:
+            n_steps = min(n_steps, _PASSES_OF_FEW_ROWS * n_batches)
         interval = int(np.clip(n_rows // (2 * size), *_STEPS_A_CHECK))
         decay = self.decay * math.sqrt(_ROWS_AT_FULL_DECAY / max(n_rows, _ROWS_AT_FULL_DECAY / 4))
         optimizers = self._optimizers(layers)
         dropout = _Dropout(self.dropout, seed)
         average = layers.copy()
+        gradients = layers.copy()
+        parts = list(zip(layers.arrays(), gradients.arrays(), average.arrays(), strict=True))
         yield 0, layers.copy()
-        for step, batch in enumerate(islice(_batches(n_rows, size, seed), self.most_steps), 1):
+        for step, batch in enumerate(islice(_batches(n_rows, n_batches, seed), n_steps), 1):
             raise_if_stopped()
             rate = self.rate * min(1, step / _WARM_UP)
-            gradients = _backpropagate(layers, link, rows.take(batch), dropout)
-            for matrix in layers.matrices:
-                matrix *= 1 - rate * decay
-            for array, optimizer, gradient in zip(
-                layers.arrays(), optimizers, gradients.arrays(), strict=True
-            ):
-                array -= optimizer.step(gradient, rate)
-            average.vector += max(0.005, 6 / (step + 10)) * (layers.vector - average.vector)
-            if step % interval == 0 or step == self.most_steps:
+            _backpropagate(layers, link, rows.take(batch), dropout, gradients)
+            share = max(0.005, 6 / (step + 10))
+            for (array, gradient, mean), optimizer in zip(parts, optimizers, strict=True):
+                keep = 1 - rate * decay if array.ndim == 2 else 1  # biases do not decay
+                take_step(array, optimizer.step(gradient, rate), mean, keep, share)
+            if step % interval == 0 or step == n_steps:
                 yield step, average.copy()
                 if is_overdue():
                     return
 
     def _optimizers(self, layers: "_Layers") -> list[Adam]:
         """Return one for each of `_Layers.arrays`."""
-        shapes = [array.shape for array in layers.arrays()]
-        if not self.preconditioned:
-            return list(map(Adam, shapes))
-        *hidden, last, biases = shapes
-        return [*(Soap(shape, (0, 1)) for shape in hidden), Soap(last, (0,)), Adam(biases)]
+        *matrices, biases = (array.shape for array in layers.arrays())
+        return [*map(Soap if self.preconditioned else Adam, matrices), Adam(biases)]
 
 
 def _best_of(
@@ -142,7 +146,7 @@ class _Batch(NamedTuple):
     weights: np.ndarray
 
     def take(self, rows: np.ndarray) -> "_Batch":
-        return _Batch(self.terms[rows], self.targets[rows], self.weights[rows])
+        return _Batch(*(array.take(rows, axis=0) for array in self))
 
 
 class _Layers:
@@ -184,60 +188,58 @@ class _Layers:
         return DeepHead(tuple(self.matrices[1:]), tuple(self.biases[1:]))
 
     def loss(self, link: Link, rows: _Batch) -> float:
-        raw = self.head().raw(rows.terms @ self.matrices[0] + self.biases[0])
-        return float(link.losses(raw.T, rows.targets.T)[0] @ rows.weights)
+        raw = self.forward(rows.terms, _Dropout(0, 0))[0]
+        return float(link.losses(raw, rows.targets.T)[0] @ rows.weights)
+
+    def forward(
+        self, terms: np.ndarray, dropout: "_Dropout"
+    ) -> tuple[np.ndarray, list[np.ndarray], list[np.ndarray]]:
+        """Return the raw scores as (outputs, rows), each layer's inputs, and the gates' slopes."""
+        inputs = [terms]
+        slopes = []
+        for matrix, bias in zip(self.matrices[:-1], self.biases, strict=False):
+            inputs.append(inputs[-1] @ matrix)
+            slopes.append(np.empty_like(inputs[-1]))
+            pass_gates(inputs[-1], bias, STEEPNESS, dropout.mask(slopes[-1].size), slopes[-1])
+        raw = (inputs[-1] @ self.matrices[-1]).T.copy()
+        return raw + self.biases[-1][:, None], inputs, slopes
 
 
 class _Dropout:
     """Masks that are cut from one long random array, since drawing each would take too long."""
 
     def __init__(self, share: float, seed: int) -> None:
-        self._generator = np.random.default_rng([seed, 1])
+        generator = np.random.default_rng([seed, 1])
         self._factors = None
         if share:
-            is_kept = self._generator.random(1 << 18) >= share
-            self._factors = (is_kept / (1 - share)).astype(np.float32)
+            is_kept = generator.random(_MASK_LENGTH, np.float32) >= share
+            self._factors = is_kept * np.float32(1 / (1 - share))
+        self._shares = (one for _ in count() for one in generator.random(256).tolist())
 
-    def apply(self, *arrays: np.ndarray) -> None:
-        """Multiply arrays of one shape by the same mask."""
-        if self._factors is not None:
-            start = self._generator.integers(len(self._factors) - arrays[0].size)
-            mask = self._factors[start : start + arrays[0].size].reshape(arrays[0].shape)
-            for array in arrays:
-                array *= mask
+    def mask(self, size: int) -> np.ndarray | None:
+        """Return a factor for each of so many values; None if all would be 1."""
+        if self._factors is None:
+            return None
+        start = int(next(self._shares) * (_MASK_LENGTH - size))
+        return self._factors[start : start + size]
 
 
-def _batches(n_rows: int, size: int, seed: int) -> Iterator[np.ndarray]:
+def _batches(n_rows: int, n_batches: int, seed: int) -> Iterator[np.ndarray]:
     for epoch in count(1):
-        yield from np.array_split(permutation(n_rows, seed, epoch), max(1, n_rows // size))
+        yield from np.array_split(permutation(n_rows, seed, epoch), n_batches)
 
 
-def _backpropagate(layers: _Layers, link: Link, rows: _Batch, dropout: _Dropout) -> _Layers:
-    """Return the gradient of the rows' mean loss."""
-    inputs = [rows.terms]
-    slopes = []
-    for matrix, bias in zip(layers.matrices[:-1], layers.biases, strict=False):
-        values = inputs[-1] @ matrix
-        values += bias
-        shares = gates(values)
-        values *= shares
-        # With s = logistic(k x), the slope of x s is s + k x s (1 - s).
-        slope = values - values * shares
-        slope *= STEEPNESS
-        slope += shares
-        dropout.apply(values, slope)
-        inputs.append(values)
-        slopes.append(slope)
-    raw = inputs[-1] @ layers.matrices[-1] + layers.biases[-1]
-    errors = link.slopes(link.means(raw.T).T, rows.targets) * (rows.weights / len(raw))[:, None]
-    gradients = _Layers(layers.sizes, np.empty_like(layers.vector))
-    ones = np.ones(len(raw), errors.dtype)
+def _backpropagate(
+    layers: _Layers, link: Link, rows: _Batch, dropout: _Dropout, gradients: _Layers
+) -> None:
+    """Put the gradient of the rows' mean loss in ``gradients``."""
+    raw, inputs, slopes = layers.forward(rows.terms, dropout)
+    errors = (link.slopes(link.means(raw), rows.targets.T) * (rows.weights / len(rows.terms))).T
+    ones = np.ones(len(errors), errors.dtype)
     for at in reversed(range(len(inputs))):
         np.matmul(inputs[at].T, errors, out=gradients.matrices[at])
         np.matmul(ones, errors, out=gradients.biases[at])
         if at:
-            matrix = layers.matrices[at].T
             # With a single output, matmul would leave BLAS for a slow loop.
-            errors = errors * matrix if len(matrix) == 1 else errors @ matrix
+            errors = np.dot(errors, layers.matrices[at].T)
             errors *= slopes[at - 1]
-    return gradients

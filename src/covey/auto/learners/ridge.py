@@ -25,6 +25,7 @@ _MOST_ROWS = 50_000  # a few hundred coefficients gain little from more
 _FEWEST_STEPS = 4
 _MOST_STEPS = 60
 _USEFUL_GAIN = 0.002
+_OPPOSITES = np.array([[-1.0], [1.0]]) / np.sqrt(2)
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -55,7 +56,8 @@ class Penalised(Learner):
             if len(test):
                 penalty, start = _best_penalty(whole.take(train), whole.take(test))
         # Solved twice, since the scaling of the steps is right only near the solution.
-        intercept, rotated, levels = whole.split(whole.solve(penalty, whole.solve(penalty, start)))
+        solved = whole.solve(penalty, whole.solve(penalty, start))
+        intercept, rotated, levels = whole.split(solved @ whole.contrasts.T)
         return intercept, np.vstack([axes @ rotated, levels]), penalty
 
 
@@ -121,7 +123,11 @@ def _best_penalty(train: "_Problem", test: "_Problem") -> tuple[float, np.ndarra
 
 
 class _Problem:
-    """Rows to fit. Coefficients are (terms, outputs): the intercept, dense terms, one-hot terms."""
+    """Rows to fit. Coefficients are (terms, scores): the intercept, dense terms, one-hot terms.
+
+    The orthonormal ``contrasts``, as (outputs, scores), give the outputs. Those of two classes are
+    opposites, so one score serves both at half the cost.
+    """
 
     def __init__(
         self,
@@ -136,6 +142,7 @@ class _Problem:
         self.one_hot = one_hot
         self.weights = weights
         self.targets = np.ascontiguousarray(targets.T)
+        self.contrasts = _OPPOSITES if len(self.targets) == 2 else np.eye(len(self.targets))
         self.one_hot_transposed = one_hot.T
         self.term_sizes = np.concatenate(
             [[weights.sum()], weights @ np.square(dense), self.one_hot_transposed @ weights]
@@ -152,14 +159,14 @@ class _Problem:
     def constant(self) -> np.ndarray:
         coefficients = np.zeros((len(self.term_sizes), len(self.targets)))
         coefficients[0] = self.link.constant(self.targets.T, self.weights)
-        return coefficients
+        return coefficients @ self.contrasts
 
     def loss(self, coefficients: np.ndarray) -> tuple[float, np.ndarray]:
         """Return the weighted sum of the rows' losses, and each row's expected targets."""
         intercept, dense, one_hot = self.split(coefficients)
         of_dense = dense.T.astype(self.dense.dtype) @ self.dense.T
         raw = of_dense + (self.one_hot @ one_hot).T + intercept[:, None]
-        losses, means = self.link.losses(raw, self.targets)
+        losses, means = self.link.losses(np.dot(self.contrasts, raw), self.targets)
         return losses @ self.weights, means
 
     def solve(self, penalty: float, start: np.ndarray) -> np.ndarray:
@@ -169,14 +176,14 @@ class _Problem:
         curvature = 1.0
         if self.link.name == "softmax":
             fitted = self.loss(start)[1]
-            curvature = (fitted * (1 - fitted)).mean(axis=1) + 1e-3
+            curvature = (fitted * (1 - fitted)).mean(axis=1) @ self.contrasts**2 + 1e-3
         scales = 1 / np.sqrt(self.term_sizes[:, None] * curvature + penalties)
 
         def objective(step: np.ndarray) -> tuple[float, np.ndarray]:
             raise_if_stopped()
             coefficients = start + scales * step.reshape(start.shape)
             loss, means = self.loss(coefficients)
-            errors = self.link.slopes(means, self.targets) * self.weights
+            errors = np.dot(self.contrasts.T, self.link.slopes(means, self.targets)) * self.weights
             of_dense = errors.astype(self.dense.dtype) @ self.dense
             of_levels = self.one_hot_transposed @ errors.T
             gradient = np.vstack([errors.sum(axis=1), of_dense.T, of_levels])

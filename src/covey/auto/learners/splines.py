@@ -9,11 +9,12 @@ import numpy as np
 from scipy import sparse
 
 from covey._deadline import seconds_left
+from covey._kernel import Layer
 from covey._parallel import raise_if_stopped
 from covey.data.features import Features, float_columns
 from covey.data.training import TrainingData
-from covey.model.additive import AdditiveModel, interpolate
-from covey.resampling.schemes import permutation
+from covey.model.additive import AdditiveModel
+from covey.resampling.schemes import sample_of
 
 _N_KNOTS = 25
 # Decomposing the design takes the square of its width for each row, so the width is bounded.
@@ -33,6 +34,13 @@ class Spline(NamedTuple):
     knots: np.ndarray
     heights: np.ndarray
     if_missing: np.ndarray
+
+    def terms(self, values: np.ndarray) -> np.ndarray:
+        """Return them for some values, as (values, terms)."""
+        heights = np.vstack([self.heights, self.if_missing])
+        starts = np.array([0, len(self.knots)], np.int64)
+        layer = Layer.curves(np.zeros(len(self.if_missing)), starts, self.knots, heights)
+        return layer.apply(values[:, None])
 
 
 class Bends(NamedTuple):
@@ -63,7 +71,7 @@ class Design:
             raise_if_stopped()
             spline = _spline(values, bends, _FARTHEST if compact else np.inf)
             self.splines.append(spline if compact else _continued(spline))
-            blocks.append(interpolate(values, *self.splines[-1]))
+            blocks.append(self.splines[-1].terms(values))
         self.dense = np.hstack(blocks)
         self.centre = self.dense.mean(axis=0)
         self.dense -= self.centre
@@ -75,7 +83,12 @@ class Design:
 
     def all_terms(self, dtype: type) -> np.ndarray:
         """Return the terms of a compact design as one array, the dense ones first."""
-        return np.hstack([self.dense, self.one_hot.astype(dtype).toarray()], dtype=dtype)
+        n_rows, n_dense = self.dense.shape
+        terms: np.ndarray = np.zeros((n_rows, n_dense + self.one_hot.shape[1]), dtype)
+        terms[:, :n_dense] = self.dense
+        levels = self.one_hot.indices.reshape(n_rows, len(self.categorical))
+        np.put_along_axis(terms, n_dense + levels, 1, axis=1)
+        return terms
 
     def widths(self) -> np.ndarray:
         """Return the number of terms of each column, in the order of `all_terms`."""
@@ -117,9 +130,7 @@ def affordable_sample(data: TrainingData, most_rows: int, n_waves: int, seed: in
     n_classes = 0 if data.classes is None else len(data.classes)
     in_time = seconds_left() / (_SECONDS_A_TERM * n_terms + _SECONDS_A_CLASS * n_classes)
     n_rows = int(min(most_rows, max(_FEWEST_SAMPLED_ROWS, in_time)))
-    if data.n_rows <= n_rows:
-        return data
-    return data.take(np.sort(permutation(data.n_rows, seed)[:n_rows]))
+    return data if data.n_rows <= n_rows else data.take(sample_of(data.n_rows, n_rows, seed))
 
 
 def _commonest_levels(n_levels: np.ndarray) -> np.ndarray:
@@ -136,9 +147,9 @@ def _spline(values: np.ndarray, bends: Bends, farthest: float) -> Spline:
     ridge penalty on all the terms makes a smoothing spline.
     """
     finite = np.sort(values[np.isfinite(values)])
-    knots = np.unique(finite)
+    knots = finite[np.append(True, finite[1:] > finite[:-1])]
     if len(knots) > bends.n_knots:
-        knots = np.unique(finite[np.linspace(0, len(finite) - 1, bends.n_knots).astype(np.intp)])
+        knots = finite[np.linspace(0, len(finite) - 1, bends.n_knots).astype(np.intp)]
     knots = knots[np.append(True, knots[1:] > knots[:-1] + _LEAST_GAP)]
     line = np.ldexp(knots, -np.frexp(np.abs(knots).max())[1])  # exact, and safe to square
     ranks = (np.searchsorted(finite, knots) + np.searchsorted(finite, knots, "right")) / 2
@@ -147,10 +158,20 @@ def _spline(values: np.ndarray, bends: Bends, farthest: float) -> Spline:
     along = np.interp(finite, knots, line)
     line = np.clip((line - along.mean()) / along.std(), -farthest, farthest)
     heights = np.column_stack([line, waves / frequencies**bends.decay])
-    average = interpolate(finite, knots, heights, 0).mean(axis=0)
+    average = _knot_shares(finite, knots) @ heights
     if np.isnan(values).any():
         return Spline(knots, np.pad(heights, [(0, 0), (0, 1)]), np.append(average, 1))
     return Spline(knots, heights, average)
+
+
+def _knot_shares(ascending: np.ndarray, knots: np.ndarray) -> np.ndarray:
+    """Return each knot's weight in the mean of a broken line over some values."""
+    starts = np.searchsorted(ascending, knots)
+    counts = np.diff(starts, append=len(ascending))
+    places = np.arange(len(knots))
+    # So much of the values that lie between a knot and the next goes to the next.
+    passed = np.add.reduceat(np.interp(ascending, knots, places), starts) - places * counts
+    return (counts - passed + np.append(0, passed[:-1])) / len(ascending)
 
 
 def _continued(spline: Spline) -> Spline:
