@@ -16,7 +16,7 @@ from sklearn.utils.estimator_checks import estimator_checks_generator
 
 from covey import AutoClassifier, AutoRegressor, DataWarning, DecisionTreeRegressor
 from covey.auto.learners.base import BoostingLearner
-from covey.auto.recipe import EFFORTS, Effort
+from covey.auto.recipe import EFFORTS, Budget
 from tests import sweeps
 
 
@@ -74,7 +74,7 @@ def checks_of(model):
 )
 def test_scikit_learns_checks(estimator, check, monkeypatch):
     # The checks fit some 200 times, so each fit is made coarse.
-    monkeypatch.setitem(EFFORTS, "fast", Effort(0, 2, 2, trial_rate=0.7, rate=None, n_trees=40))
+    monkeypatch.setitem(EFFORTS, "fast", Budget(0, 2, 2, trial_rate=0.7, rate=None, n_trees=40))
     monkeypatch.setattr("covey.ensembles.stacking.score._MOST_DRAWS", 20)
     monkeypatch.setattr("covey.auto.learners.ridge._PENALTIES", [1.0])
     monkeypatch.setattr("covey.inference.swaps._BATCHES", (200,))

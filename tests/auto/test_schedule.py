@@ -6,8 +6,17 @@ from numpy.testing import assert_allclose
 from sklearn.dummy import DummyRegressor
 
 from covey import AutoClassifier, AutoRegressor, GradientBoostingRegressor
+from covey.auto.cross_validation import CrossValidation
+from covey.auto.heats import count_heats, winners_of
 from covey.auto.learners.base import BoostingLearner
 from covey.auto.learners.ridge import Ridge
+from covey.auto.plan import plan_folds
+from covey.auto.recipe import EFFORTS
+from covey.auto.runners import FitRunner
+from covey.data.training import prepare
+from covey.ensembles.stacking.weights import Combiner
+from covey.held_out.cross_fit import FoldFit
+from covey.resampling.folds import Fold
 
 RNG = np.random.default_rng(0)
 X = RNG.normal(size=(8000, 2))
@@ -56,6 +65,43 @@ def test_a_limit_that_is_never_felt_leaves_the_same_winners(fits):
 def test_on_few_rows_or_the_users_folds_all_members_get_all_folds(fits, n_rows, cv):
     regressor(cv=cv).fit(X[:n_rows], Y[:n_rows])
     assert fits == {1: 5, 30: 5}
+
+
+def test_the_default_effort_holds_heats_on_few_rows(fits):
+    model = AutoRegressor(random_state=0, n_jobs=1).fit(X[:1700], Y[:1700])
+    assert fits == {1: 2, 30: 9}
+    assert model.member_names_ == ("good",)
+
+
+@pytest.mark.parametrize(
+    ("n_rows", "y", "roles", "expected"),
+    [
+        (800, Y, {}, 2),
+        (600, Y, {}, 3),
+        (390, Y, {}, 0),
+        (4000, Y, {"groups": np.arange(4000) // 2}, 4),
+        (800, Y, {"groups": np.arange(800) // 2}, 0),
+        (800, Y, {"sample_weight": np.tile([1, 1, 1, 99], 200)}, 0),
+        (800, np.where(Y > 2, Y, 0), {}, 0),
+    ],
+)
+def test_heats_take_as_many_of_eight_folds_as_hold_enough_evidence(n_rows, y, roles, expected):
+    data = prepare(X[:n_rows], y[:n_rows], **roles)
+    validation = plan_folds("auto", data, EFFORTS["balanced"], None, FitRunner(1), 0)
+    assert count_heats(validation, on_few_rows=True) == expected
+
+
+def test_on_few_rows_a_member_that_is_nearly_as_good_goes_on():
+    data = prepare(X[:200], Y[:200])
+    fold = Fold(200, np.arange(200))
+    errors, other = np.random.default_rng(1).normal(size=(2, 200))
+    other -= errors * (other @ errors) / (errors @ errors)  # so that it cannot help on these rows
+    guesses = [data.y + errors, data.y + errors + other / 5, data.y + 2 * errors]
+    heats = {at: [FoldFit(fold, None, own, 0)] for at, own in enumerate(guesses)}
+    combiner = Combiner()
+    assert combiner.solve(combiner.terms(np.transpose(guesses), data.y))[0] > 0.999
+    validation = CrossValidation(data, [fold], True, 0, FitRunner(1))
+    assert winners_of(heats, validation, combiner) == [0, 1]
 
 
 @pytest.mark.long

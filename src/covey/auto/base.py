@@ -15,12 +15,13 @@ from covey._parallel import resolve_jobs
 from covey.auto.cross_validation import CrossValidation, Trial, shared_steps
 from covey.auto.extras import monotone_only, user_learners
 from covey.auto.goal import Goal
+from covey.auto.heats import count_heats
 from covey.auto.learners.base import Learner, UserLearner
 from covey.auto.plan import is_open, plan_folds
 from covey.auto.recipe import EFFORTS, recipe
 from covey.auto.reports import Reporting
 from covey.auto.runners import FitRunner
-from covey.auto.schedule import Schedule, count_heats
+from covey.auto.schedule import Schedule
 from covey.auto.weighing import Outcome, Weighing
 from covey.checks.new_rows import AsGiven
 from covey.data.containers import as_table
@@ -112,16 +113,18 @@ class Auto(Reporting):
         goal = self._goal(data)
         rates = without_offset(data, self.loss_)
         learners, not_monotone = self._learners(rates)
-        plan = plan_folds(
-            self.cv, rates, EFFORTS[self.effort], self.time_limit, FitRunner(n_threads), seed
-        )
+        budget = EFFORTS[self.effort]
+        plan = plan_folds(self.cv, rates, budget, self.time_limit, FitRunner(n_threads), seed)
         validation = self._set_up(plan)
         data = data.with_values(time=validation.data.time)
         self._inspect(data, self.offsets_.positions)
         weigh = partial(self._weigh, Weighing(goal, data, validation))
         # Members are compared on some rows before others are scored, which the user's own folds
         # may be meant to rule out.
-        n_heats = count_heats(validation) if is_open(self.cv) and validation.echo else 0
+        has_heats = is_open(self.cv) and validation.echo is not None
+        # A quantile rests on the few rows of a tail.
+        on_few_rows = budget.has_short_heats and not goal.is_for_quantile
+        n_heats = count_heats(validation, on_few_rows) if has_heats else 0
         # The matrices are small: BLAS's threads would only fight ours, and change the rounding.
         with threadpool_limits(1, "blas"), counts_ignored(bool(self.extra_estimators)):
             trials = Schedule(validation, learners, goal.combiner, weigh, n_heats, deadline).run()
@@ -192,8 +195,8 @@ class Auto(Reporting):
 
     def _learners(self, data: TrainingData) -> tuple[dict[str, Learner], list[str]]:
         """Return the members to try, and the names of those that the constraints rule out."""
-        effort = EFFORTS[self.effort]
-        learners = recipe(effort, data, self.loss_, bool(self.text_positions_), self._unlearnt)
+        budget = EFFORTS[self.effort]
+        learners = recipe(budget, data, self.loss_, bool(self.text_positions_), self._unlearnt)
         extras = user_learners(
             self, self.extra_estimators or (), data, learners, self._user_columns
         )

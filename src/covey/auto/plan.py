@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 
 from covey.auto.cross_validation import CrossValidation
-from covey.auto.recipe import Effort
+from covey.auto.recipe import Budget
 from covey.auto.runners import FitRunner
 from covey.auto.time_limit import affordable_folds
 from covey.data.training import TrainingData
@@ -26,7 +26,7 @@ def is_open(cv: Any) -> bool:
 def plan_folds(
     cv: Any,
     data: TrainingData,
-    effort: Effort,
+    budget: Budget,
     time_limit: float | None,
     runner: FitRunner,
     seed: int,
@@ -38,7 +38,7 @@ def plan_folds(
         if time_limit is not None:
             affordable = affordable_folds(data, time_limit * runner.capacity)
         # Fewer, larger folds score more rows than as many of the effort's own would.
-        wanted = effort.folds_for(data.n_rows)
+        wanted = budget.folds_for(data.n_rows)
         cv = math.ceil(min(wanted, max(_FEWEST_FOLDS, affordable)))
         if data.time is None and data.n_rows > cv * _ROWS_TO_SCORE:
             # The folds' models are to predict, so they should miss no more rows than they must.

@@ -26,11 +26,12 @@ from covey.features.text_scores import learn_text_scores
 from covey.objectives.losses import AbsoluteError, Loss, Pinball, Tweedie
 
 
-class Effort(NamedTuple):
+class Budget(NamedTuple):
     """An amount of work: which members are tried, and how finely.
 
     A booster finds its rounds at ``trial_rate``, and is then fitted at ``rate``; if that is None,
     it stays as it came out of the trial. A small table has ``n_short_folds``, which cost little.
+    If it ``has_short_heats``, members are dropped there too, on the evidence of few rows.
     """
 
     level: int
@@ -39,6 +40,7 @@ class Effort(NamedTuple):
     trial_rate: float
     rate: float | None
     n_trees: int
+    has_short_heats: bool = False
 
     def folds_for(self, n_rows: int) -> int:
         """Return the number of folds for a table."""
@@ -47,14 +49,21 @@ class Effort(NamedTuple):
 
 FAST, BALANCED, BEST = range(3)
 EFFORTS = {
-    "fast": Effort(FAST, n_folds=4, n_short_folds=4, trial_rate=0.15, rate=None, n_trees=30),
-    "balanced": Effort(
-        BALANCED, n_folds=5, n_short_folds=8, trial_rate=0.25, rate=0.06, n_trees=40
+    "fast": Budget(FAST, n_folds=4, n_short_folds=4, trial_rate=0.15, rate=None, n_trees=30),
+    "balanced": Budget(
+        BALANCED,
+        n_folds=5,
+        n_short_folds=8,
+        trial_rate=0.25,
+        rate=0.06,
+        n_trees=40,
+        has_short_heats=True,
     ),
-    "best": Effort(BEST, n_folds=8, n_short_folds=12, trial_rate=0.2, rate=0.03, n_trees=60),
+    "best": Budget(BEST, n_folds=8, n_short_folds=12, trial_rate=0.2, rate=0.03, n_trees=60),
 }
 
 _ROWS_FOR_MORE_FOLDS = 5000
+_TINY_ROWS = 100  # so few cannot tell like members apart
 _SMALL_ROWS = 10_000  # beyond, a kernel adds little to the networks, and deep trees begin to pay
 _LONG_ROWS = 200_000  # beyond, only boosted trees and networks still gain from the rows
 _ROWS_A_COLUMN = 10  # with fewer, a ridge penalty cannot find the few columns that matter
@@ -126,7 +135,7 @@ class _Aim(NamedTuple):
 
 
 def recipe(
-    effort: Effort,
+    budget: Budget,
     data: TrainingData,
     loss: Loss | None = None,
     has_text: bool = False,
@@ -138,7 +147,7 @@ def recipe(
     """
     n_rows = data.n_rows
     aim = _Aim.of(data, loss)
-    trees = TreeLearners(data, effort.trial_rate, effort.rate, effort.n_trees, aim.objective)
+    trees = TreeLearners(data, budget.trial_rate, budget.rate, budget.n_trees, aim.objective)
     derived = partial(Derived, ignored=unlearnt)
     for_mean = aim.quantile is None
     few_classes = not trees.has_many_classes
@@ -149,13 +158,14 @@ def recipe(
     has_amounts = n_ordered > 1
     is_wide = n_rows <= min(_ROWS_A_COLUMN * n_ordered, 2 * SHORT_ROWS)
     if_short = FAST if n_rows <= SHORT_ROWS else BALANCED
+    unless_tiny = BEST if n_rows <= _TINY_ROWS else BALANCED
     splines = aim.smooth(Ridge(8 if few_classes else 2, aim.power))
     random_cuts = trees.random_cuts()
     guided = Guided(trees.leafwise(leaves=2 / 3, column_share=0.25), cautious_splines(aim.power))
     residual = aim.residual(trees)
     median = trees.leafwise(loss="absolute_error", min_samples_leaf=20)
     deep = trees.leafwise(leaves=3, column_share=0.5)
-    networks = _Networks.of(data, effort, aim)
+    networks = _Networks.of(data, budget, aim)
     entries = [
         _Entry("splines", splines),
         _Entry("median_boosting", median, FAST, isinstance(loss, AbsoluteError)),
@@ -168,9 +178,9 @@ def recipe(
         ),
         _Entry("extra_trees", derived(trees.extra_trees(), _SLANTS), FAST, not_long and for_mean),
         _Entry(
-            "symmetric_boosting", derived(trees.symmetric(), _FEW_CROSSES), BALANCED, few_classes
+            "symmetric_boosting", derived(trees.symmetric(), _FEW_CROSSES), unless_tiny, few_classes
         ),
-        _Entry("deep_network", derived(networks.deep, _LEVELS), BALANCED),
+        _Entry("deep_network", derived(networks.deep, _LEVELS), unless_tiny),
         _Entry("network", networks.gentle, BALANCED if few_classes else FAST),
         _Entry("linear", aim.smooth(Ridge(0, aim.own_power)), if_short, not_long),
         _Entry(
@@ -179,12 +189,12 @@ def recipe(
             BALANCED if is_small else BEST,
             not_long,
         ),
-        _Entry("guided_boosting", guided, BALANCED, few_classes and not_long),
+        _Entry("guided_boosting", guided, unless_tiny, few_classes and not_long),
         _Entry("residual_boosting", residual, BALANCED, is_number),
         _Entry(
             "shallow_boosting",
             derived(trees.shallow(), _LEVELS),
-            BALANCED,
+            unless_tiny,
             few_classes and not_long,
         ),
         _Entry(
@@ -203,7 +213,7 @@ def recipe(
             "sparse_linear", aim.smooth(Ridge(0, aim.own_power, selective=True)), if_short, is_wide
         ),
     ]
-    tried = (one for one in entries if one.suits and one.least_effort <= effort.level)
+    tried = (one for one in entries if one.suits and one.least_effort <= budget.level)
     return {entry.name: entry.learner for entry in tried}
 
 
@@ -217,7 +227,7 @@ class _Networks(NamedTuple):
     wide: Learner
 
     @classmethod
-    def of(cls, data: TrainingData, effort: Effort, aim: _Aim) -> "_Networks":
+    def of(cls, data: TrainingData, budget: Budget, aim: _Aim) -> "_Networks":
         is_long = data.n_rows > _LONG_ROWS
         network = partial(Network, power=aim.power, ignored=unrepeated_days(data.features))
         gentle = network(
@@ -229,7 +239,7 @@ class _Networks(NamedTuple):
         )
         deep = network(
             widths=(96, 96, 96),
-            most_steps=4000 if is_long or effort.level == BEST else 1500,
+            most_steps=4000 if is_long or budget.level == BEST else 1500,
             rate=0.01,
             decay=0.1,
             bends=Bends(12, 1.5, 48),

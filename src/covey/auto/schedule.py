@@ -4,37 +4,21 @@ import math
 import time
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass
-from itertools import compress, groupby
-
-import numpy as np
+from itertools import groupby
 
 from covey.auto.cross_validation import CrossValidation, Trial
+from covey.auto.heats import winners_of
 from covey.auto.learners.base import Learner, UserLearner
-from covey.data.containers import take_optional
 from covey.ensembles.stacking.weights import Combiner
 from covey.held_out.cross_fit import FoldFit
 from covey.members.jobs import reporting, timed
 
 Weigh = Callable[[dict[str, Trial]], None]
 
-_ROWS_IN_HEATS = 2000
-_RARE_ROWS_IN_HEATS = 100  # of all classes but the commonest
-_LEAST_WEIGHT = 0.04
 _MORE_FOR_HEATS = 1.5  # than their share of the fits, since fewer members go on
 _SHARE_BEFORE_REFITS = 0.7
 _SHARE_BEFORE_FEW_REFITS = 0.92
 _WEIGHING_A_MEMBER = 0.5  # what one more member adds, in weighings of the first alone
-
-
-def count_heats(validation: CrossValidation) -> int:
-    """Return how many folds it takes to tell which members help; 0 if that is most of them."""
-    data = validation.data
-    for n_heats in range(1, validation.n_fits // 2 + 1):
-        rows = np.concatenate([fold.test for fold in validation.folds[:n_heats]])
-        n_rare = len(rows) - (0 if data.codes is None else np.bincount(data.codes[rows]).max())
-        if len(rows) >= _ROWS_IN_HEATS and n_rare >= _RARE_ROWS_IN_HEATS:
-            return n_heats
-    return 0
 
 
 @dataclass(frozen=True)
@@ -59,7 +43,8 @@ class Schedule:
         start = time.monotonic()
         share = _SHARE_BEFORE_REFITS if validation.echo is None else _SHARE_BEFORE_FEW_REFITS
         heats = self._heats(start, share) if self.n_heats else {}
-        winners = self._winners(heats)
+        has_result = bool(heats) and len(heats[0]) == self.n_heats
+        winners = winners_of(heats, validation, self.combiner) if has_result else [0]
         waiting = [at for at in range(len(names)) if at in winners or not self._has_heats(at)]
         is_stopgap = 0 not in waiting and self.deadline < math.inf
         trials: dict[str, Trial] = {}
@@ -89,17 +74,6 @@ class Schedule:
         for wave in self._waves(list(filter(self._has_heats, range(len(self.learners)))), title):
             fits |= validation.run(self._at(wave), range(self.n_heats), end, self._title(title))
         return fits
-
-    def _winners(self, fits: dict[int, list[FoldFit]]) -> list[int]:
-        """Return the members that get some weight on the rows of the heats."""
-        if not fits or len(fits[0]) < self.n_heats:
-            return [0]
-        validation = self.validation
-        rows = np.concatenate([fit.fold.test for fit in fits[0]])
-        each = np.stack([np.concatenate([fit.outputs for fit in own]) for own in fits.values()], 1)
-        terms = self.combiner.terms(each, validation.data.y[rows])
-        weights = self.combiner.solve(terms, take_optional(validation.data.weights, rows))
-        return list(compress(fits, weights >= min(_LEAST_WEIGHT, weights.max())))
 
     def _rest(self, wave: list[int], end: float) -> dict[int, list[FoldFit]]:
         fits: dict[int, list[FoldFit]] = {}
