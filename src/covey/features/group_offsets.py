@@ -11,6 +11,7 @@ from covey.features.key_means import means_by_key
 from covey.features.screen import best_first, screen_terms, split_gains
 from covey.features.step import Appending, Learnt
 from covey.features.study import Study, as_float32, float_matrix, robust_ranges
+from covey.features.target_statistics import level_codes
 from covey.rows.row import Row
 from covey.rows.values import Value
 
@@ -52,7 +53,7 @@ class GroupOffsets(Appending):
             self.categories, float_matrix(table, self.numbers), self.units, self.means, strict=True
         )
         return [
-            as_float32((values - means[_levels(table, category)]) / unit)
+            as_float32((values - means[level_codes(table, category)]) / unit)
             for category, values, unit, means in each
         ]
 
@@ -83,7 +84,7 @@ def learn_group_offsets(study: Study, most: int) -> list[Learnt]:
         scaled = (values[at] - centres[at]) / units[at]
         weights = study.data.row_weights * np.isfinite(scaled)
         known = np.nan_to_num(scaled, posinf=0, neginf=0)[:, None]
-        found = means_by_key(_levels(features, category), known, weights, blocks, _PRIOR_ROWS)
+        found = means_by_key(level_codes(features, category), known, weights, blocks, _PRIOR_ROWS)
         means = np.pad(found.by_key[:, 0], (0, n_levels[category] + 1 - len(found.by_key)))
         return centres[at] + units[at] * means, as_float32(scaled - found.by_row[:, 0])
 
@@ -94,8 +95,3 @@ def learn_group_offsets(study: Study, most: int) -> list[Learnt]:
     means, columns = zip(*(offsets(*pair) for pair in pairs), strict=True)
     chosen, places = np.transpose(pairs)
     return [Learnt(GroupOffsets(chosen, numbers[places], units[places], means), list(columns))]
-
-
-def _levels(table: Features, category: int) -> np.ndarray:
-    codes = table.column(category)
-    return np.where(codes < 0, table.schema.n_categories[category], codes)

@@ -48,7 +48,7 @@ class TargetStatistics(Step):
     def apply(self, table: Features) -> Features:
         """Put each column's first statistic in its place, and its others after the last column."""
         pairs = zip(self.columns, self.means, strict=True)
-        return self._replace(table, [means[:, _levels(table, c)] for c, means in pairs])
+        return self._replace(table, [means[:, level_codes(table, c)] for c, means in pairs])
 
     def compile(self, row: Row) -> Row:
         """Record the look-ups."""
@@ -93,7 +93,7 @@ def learn_statistics(
     means = []
     encoded = []
     for column in columns:
-        levels = _levels(features, column)
+        levels = level_codes(features, column)
         own = levels[rows]
         size = n_levels[column] + 1
         sums = np.array([np.bincount(own, deviation, size) for deviation in deviations])
@@ -123,7 +123,8 @@ def _count_units(levels: np.ndarray, n_levels: int, groups: np.ndarray | None) -
     return np.bincount(levels, minlength=n_levels)
 
 
-def _levels(features: Features, column: int) -> np.ndarray:
+def level_codes(features: Features, column: int) -> np.ndarray:
+    """Return a category's codes, with one past its last level for missing."""
     codes = features.column(column)
     return np.where(codes < 0, features.schema.n_categories[column], codes)
 
