@@ -6,7 +6,7 @@ from scipy.spatial.distance import cdist
 from covey.data.features import Features, float_columns
 from covey.explain.shares import Shares
 from covey.model.additive import interpolate
-from covey.model.heads import DeepHead, KernelHead, gates
+from covey.model.heads import DeepHead, KernelHead, gates, matern
 from covey.model.leaves import Smooth
 
 _VALUES_AT_ONCE = 1 << 17  # which stay in the cache
@@ -98,20 +98,16 @@ def _kernel_slopes(
     """Do as `_network_slopes` does. A squared distance to L changes by (x - u)·(x + u - 2L)."""
     distances = cdist(points, head.landmarks)
     usually = cdist(usual[None], head.landmarks)
-    similar = _matern(distances)
-    nearby = _matern(np.sqrt(usually**2 + _LEAST_STEP))
+    similar = matern(distances)
+    nearby = matern(np.sqrt(usually**2 + _LEAST_STEP))
     secants = _secants(
-        similar - _matern(usually), distances**2 - usually**2, nearby - _matern(usually)
+        similar - matern(usually), distances**2 - usually**2, nearby - matern(usually)
     )
     slopes = [
         (secants @ own)[:, None] * (points + usual) - 2 * secants @ (own[:, None] * head.landmarks)
         for own in head.coefficients.T
     ]
     return similar @ head.coefficients + head.intercept, np.array(slopes)
-
-
-def _matern(distances: np.ndarray) -> np.ndarray:
-    return (1 + distances) * np.exp(-distances)
 
 
 def _secants(rises: np.ndarray, runs: np.ndarray, least_rises: np.ndarray) -> np.ndarray:

@@ -41,11 +41,15 @@ class KernelHead:
 
 
 def similarities(points: np.ndarray, landmarks: np.ndarray) -> np.ndarray:
-    """Return the Matérn kernel of order 3/2 for each pair."""
-    distances = cdist(points, landmarks)
+    """Return the kernel's value for each pair."""
+    return matern(cdist(points, landmarks))
+
+
+def matern(distances: np.ndarray) -> np.ndarray:
+    """Return the Matérn kernel of order 3/2 at each distance."""
     decays = np.exp(-distances)
-    distances += 1
-    return np.multiply(distances, decays, out=decays)
+    decays *= distances + 1
+    return decays
 
 
 @dataclass(frozen=True, eq=False)
