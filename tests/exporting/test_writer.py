@@ -59,7 +59,10 @@ def test_a_subclass_that_predicts_in_its_own_way_is_refused(tmp_path):
 )
 def test_what_a_format_lacks_is_refused_by_name(tmp_path, saved, name, phrases):
     message = refusal(covey.load(FIXTURES / f"AutoRegressor_{saved}.covey"), tmp_path / name)
-    assert [phrase for phrase in [*phrases, "covey.distill"] if phrase not in message] == []
+    assert [phrase for phrase in phrases if phrase not in message] == []
+    # Distilling is no remedy for text, which is all that ONNX lacks.
+    assert ("covey.distill" in message) == (name == "m.sql")
+    assert ("reads no words" in message) == ("--drop COLUMN" in message) == (saved == "derived")
 
 
 @pytest.mark.parametrize(

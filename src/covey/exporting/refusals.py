@@ -17,14 +17,19 @@ DISTILL = (
     "Fit one booster to this model's answers with covey.distill, or the command covey distill, "
     "and export that."
 )
+_WITHOUT_WORDS = (
+    "A distilled model reads no words either, and loses all that they tell. If they matter, serve "
+    "this model from Python. If not, fit again without the column (--drop COLUMN) or, in Python, "
+    "with text_features=None, which reads text as categories."
+)
 
 
 class Obstacle(NamedTuple):
-    """What cannot be expressed, the ``part`` of a member that it is, and any further remedy."""
+    """What cannot be expressed, the ``part`` of a member that it is, and the remedy."""
 
     what: str
     part: Any = None
-    remedy: str = ""
+    remedy: str = DISTILL
 
 
 def inexpressible(obstacle: Obstacle) -> Value:
@@ -34,8 +39,7 @@ def inexpressible(obstacle: Obstacle) -> Value:
 
 def words_obstacle(name: str, step: Step | None = None) -> Obstacle:
     """Name a column that is read as text."""
-    remedy = " Or fit with text_features=None, which reads text as categories."
-    return Obstacle(f"the text in column {name!r}", step, remedy)
+    return Obstacle(f"the text in column {name!r}", step, _WITHOUT_WORDS)
 
 
 def foreign_parts(model: Any) -> Iterator[Obstacle]:
@@ -54,13 +58,14 @@ def constant_outputs(node: Opaque) -> list[float]:
 def refuse(model: Any, form: str, obstacles: Iterable[Obstacle]) -> None:
     """Raise a ValueError that names the obstacles and their members, if there are any."""
     parts: dict[str, set[int]] = {}
-    remedies = {DISTILL: None}
+    remedies = set()
     for what, part, remedy in obstacles:
         parts.setdefault(what, set()).add(id(part))
-        remedies[remedy] = None
+        remedies.add(remedy)
     if parts:
         named = [what + _whereabouts(model, own) for what, own in parts.items()]
-        raise ValueError(f"{form} cannot express {listing(named, limit=8)}. {''.join(remedies)}")
+        advice = " ".join(one for one in (DISTILL, _WITHOUT_WORDS) if one in remedies)
+        raise ValueError(f"{form} cannot express {listing(named, limit=8)}. {advice}")
 
 
 def _asked(node: Node, sources: np.ndarray) -> Iterator[Node]:
