@@ -229,7 +229,7 @@ def test_resamples_without_a_positive_row_are_counted():
 @pytest.mark.parametrize(
     ("y", "predictions", "metric", "options", "message"),
     [
-        (Y, Y, "auc", {}, "metric must be"),
+        (Y, Y, "auc", {}, "Did you mean roc_auc"),
         (Y, Y[:5], "rmse", {}, "inconsistent"),
         (Y, np.ones((200, 2)), "rmse", {}, "shape"),
         (Y, np.where(TRUTH, np.nan, 0), "rmse", {}, f"{TRUTH.sum()} of 200"),

@@ -23,6 +23,8 @@ from covey.data.zones import find_zone
 
 FLOAT_KINDS = ("number", "boolean", "duration", "text")
 _UNITS = ("us", "ns")
+_FROM_A_FILE = "Convert the column, or read its file with covey.read_table(path, model=model)"
+_ISO_EXAMPLES = {"datetime": "2024-12-31", "duration": "PT1H30M"}
 
 
 @dataclass(frozen=True)
@@ -89,7 +91,10 @@ class Column:
             return np.array([*map(_measure, cells.levels), np.nan])[cells.values]
         cells = without_categories(cells)
         if cells.kind == "category":
-            cells = parse_text(cells, self.kind, partial(parse_date, unit=self.unit))
+            try:
+                cells = parse_text(cells, self.kind, partial(parse_date, unit=self.unit))
+            except ValueError as error:
+                raise ValueError(f"{error}. {_FROM_A_FILE}") from None
         if _family(cells.kind) != _family(self.kind):
             if not cells.missing().all():
                 raise ValueError(f"it held {self.kind}s in training, and now holds {cells.kind}s")
@@ -133,7 +138,10 @@ def parse_text(
         try:
             levels[position] = parse(str(level) if used[position] else unused)
         except ValueError:
-            raise ValueError(f"{kind}s are needed, but it holds {level!r}") from None
+            fault = f"{kind}s are needed, but it holds {level!r}"
+            if example := _ISO_EXAMPLES.get(kind):
+                fault += f", which is not ISO 8601 such as {example!r}"
+            raise ValueError(fault) from None
     return without_categories(cells._replace(levels=levels))
 
 

@@ -1,6 +1,7 @@
 """Rows, columns and names of whatever holds a table, without changing what kind of thing it is."""
 
 import difflib
+import os
 from collections import Counter
 from collections.abc import Iterator, Mapping, Sequence
 from typing import Any
@@ -19,7 +20,7 @@ from scipy import sparse
 from covey.data.features import Features
 from covey.data.warnings import repr_listing
 
-_NO_DICTS = "Only the methods that predict take dicts as rows. Make a data frame of them."
+_NO_DICTS = "Dicts are only for predictions, explanations and drift. Make a data frame of them."
 
 
 def as_container(X: Any) -> Any:
@@ -43,6 +44,8 @@ def as_container(X: Any) -> Any:
     if isinstance(X, Mapping):
         raise TypeError(f"X is a dict. {_NO_DICTS}")
     remedy = "call its collect() first" if is_polars_lazyframe(X) else "pass one of those"
+    if isinstance(X, str | os.PathLike):
+        remedy = "if it names a file, read that with covey.read_table"
     raise TypeError(
         f"Expected an array, a data frame, a sparse matrix or a list of rows, "
         f"not {type(X).__name__}; {remedy}."
@@ -73,11 +76,20 @@ def as_table(X: Any) -> Any:
     if len(shape) != 2:
         raise ValueError(
             f"Expected a 2D table with rows of equal length, but X has shape {shape}. Reshape "
-            "your data with X.reshape(-1, 1) if it is one column, or X.reshape(1, -1) if one row."
+            f"your data with {_ways_to_reshape(table)}."
         )
     if shape[1] == 0:
         raise ValueError(f"X has 0 feature(s) (shape={shape}) while a minimum of 1 is required.")
     return table
+
+
+def _ways_to_reshape(container: Any) -> str:
+    if is_pandas_series(container):
+        return "X.to_frame() if it is one column, or X.to_dict() if it is one row to predict"
+    if isinstance(container, list):
+        return "[[value] for value in X] if it is one column, or [X] if one row"
+    array = "X" if isinstance(container, np.ndarray) else "np.asarray(X)"
+    return f"{array}.reshape(-1, 1) if it is one column, or {array}.reshape(1, -1) if one row"
 
 
 def shape_of(container: Any) -> tuple[int, ...]:

@@ -8,6 +8,8 @@ from typing import Any, Literal
 
 import numpy as np
 
+_LONGEST_SHOWN = 200
+
 
 @dataclass(frozen=True)
 class Rule:
@@ -25,7 +27,14 @@ class Rule:
     def check(self, name: str, value: Any) -> None:
         """Raise a ValueError that names the parameter, unless its value is allowed."""
         if not self.allows(value):
-            raise ValueError(f"{name} must be {self.description}, not {value!r}.")
+            raise ValueError(f"{name} must be {self.description}, not {_shown(value)}.")
+
+
+def _shown(value: Any) -> str:
+    """Spell a value, or only its type if it would fill lines, as a table does."""
+    text = repr(value)
+    is_long = "\n" in text or len(text) > _LONGEST_SHOWN
+    return f"this {type(value).__name__}" if is_long else text
 
 
 def integer(low: int, high: float = math.inf) -> Rule:

@@ -71,10 +71,13 @@ def _to_numpy(values: Any) -> np.ndarray:
     return nw.from_native(values, series_only=True).to_numpy()
 
 
-def as_numbers(values: np.ndarray, name: str) -> np.ndarray:
-    """Return an array as contiguous float64, or raise unless every value is a finite number."""
+def as_numbers(values: np.ndarray, name: str, if_text: str = "") -> np.ndarray:
+    """Return an array as contiguous float64, or raise unless every value is a finite number.
+
+    ``if_text`` is the remedy to offer for words.
+    """
     if values.dtype.kind not in "fiub":
-        cells = _ordered_cells(values.ravel(), name, "number")
+        cells = _ordered_cells(values.ravel(), name, "number", if_text)
         if cells.kind in ("datetime", "duration"):
             raise ValueError(f"{name} holds {cells.kind}s; convert them to numbers.")
         values = to_floats(cells.values).reshape(values.shape)
@@ -85,7 +88,7 @@ def as_numbers(values: np.ndarray, name: str) -> np.ndarray:
 
 def as_quantities(y: np.ndarray) -> np.ndarray:
     """Return a regression target as float64, refusing one whose squared errors no float holds."""
-    y = as_numbers(y, "y")
+    y = as_numbers(y, "y", "If these are classes, use a classifier.")
     for column in y.reshape(len(y), -1).T:
         spread = float(column.max()) - float(column.min())
         if spread and not 1 / _WIDEST_SPREAD <= spread <= _WIDEST_SPREAD:
@@ -196,12 +199,12 @@ def rank_times(time: np.ndarray) -> np.ndarray:
     return np.unique(cells.values, return_inverse=True)[1]
 
 
-def _ordered_cells(values: np.ndarray, name: str, kind_of_text: Any) -> Cells:
+def _ordered_cells(values: np.ndarray, name: str, kind_of_text: Any, remedy: str = "") -> Cells:
     try:
         cells = without_categories(read_cells(values))
         return parse_text(cells, kind_of_text) if cells.kind == "category" else cells
     except ValueError as error:
-        raise ValueError(f"Cannot use {name}: {error}.") from None
+        raise ValueError(f"Cannot use {name}: {error}. {remedy}".rstrip()) from None
 
 
 def _require_present(missing: np.ndarray, name: str) -> None:

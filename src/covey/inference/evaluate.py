@@ -109,6 +109,7 @@ def evaluate(
     >>> evaluate(y, y[:90] + ["no"] * 10, "accuracy", random_state=0).estimate
     0.95
     """
+    _refuse_models("evaluate(y, model.predict(X), 'rmse')", y, predictions)
     found = _metric(metric, greater_is_better, quantile, tweedie_power, k)
     request = _request(method, confidence_level, block_length)
     if intervals is not None and by is None:
@@ -194,6 +195,9 @@ def compare(
     >>> compare(y, y + np.sin(y), y + 2 * np.cos(y), "rmse", random_state=0).verdict
     'a'
     """
+    _refuse_models(
+        "compare(y, a.predict(X), b.predict(X), 'rmse')", y, predictions_a, predictions_b
+    )
     found = _metric(metric, greater_is_better, quantile, tweedie_power, k)
     if found.greater_is_better is None:
         raise ValueError(
@@ -218,6 +222,11 @@ def compare(
     comparison = scorer.compare(*clean)
     _report(comparison)
     return comparison
+
+
+def _refuse_models(example: str, *arguments: Any) -> None:
+    if any(callable(getattr(one, "predict", None)) for one in arguments):
+        raise ValueError(f"Give the true values and predictions, not a model, as in {example}.")
 
 
 def _metric(

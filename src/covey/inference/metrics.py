@@ -5,6 +5,7 @@ For classification, ``y`` holds class codes and the predictions have one column 
 that read only labels take predicted codes as well.
 """
 
+import difflib
 from collections.abc import Callable, Iterator
 from contextlib import suppress
 from dataclasses import dataclass, replace
@@ -14,7 +15,7 @@ from typing import Any, Literal
 import numpy as np
 
 from covey.data.display import counted
-from covey.data.parameters import BOOLEAN, CALLABLE, NONE, one_of
+from covey.data.parameters import BOOLEAN, CALLABLE, NONE, instance_of
 from covey.inference import class_metrics as of_classes
 from covey.inference import number_metrics as of_numbers
 from covey.inference.callables import OfFunction, name_of
@@ -207,16 +208,24 @@ GINI_OF_CLASSES = replace(_of_positive("gini", "ranks", of_classes.gini), least=
 
 def find_metric(metric: Any, greater_is_better: bool | None = None) -> Metric:
     """Return the metric with a given name, or the one that calls ``metric(y, predictions)``."""
-    (one_of(*METRICS) | CALLABLE).check("metric", metric)
+    (instance_of("a name such as 'rmse'", str) | CALLABLE).check("metric", metric)
     (BOOLEAN | NONE).check("greater_is_better", greater_is_better)
     if callable(metric):
         if greater_is_better is None:
             greater_is_better = getattr(metric, "greater_is_better", None)
         build = partial(_of_function, metric)
         return Metric(name_of(metric), greater_is_better, "anything", build)
+    if metric not in METRICS:
+        raise ValueError(f"There is no metric {metric!r}. {_suggestion(metric)}")
     if greater_is_better not in (None, METRICS[metric].greater_is_better):
         raise ValueError(f"greater_is_better={greater_is_better} is untrue of {metric}; omit it.")
     return METRICS[metric]
+
+
+def _suggestion(unknown: str) -> str:
+    close = [name for name in METRICS if unknown and unknown.lower() in name]
+    close = close or difflib.get_close_matches(unknown.lower(), METRICS, 1)
+    return f"Did you mean {' or '.join(close)}?" if close else f"Choose from {', '.join(METRICS)}."
 
 
 def resolve_metric(

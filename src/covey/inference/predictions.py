@@ -35,7 +35,7 @@ def read_predictions(
             raise ValueError(f"pos_label and labels mean nothing to {metric.name}; omit them.")
         if metric.reads == "anything":
             return metric, _complete(y, "y"), [_complete(*item[::-1]) for item in given.items()]
-        y = as_numbers(y, "y")
+        y = as_numbers(y, "y", "For classes, use a metric such as accuracy or log_loss.")
         metric.require_target(y)
         return metric, y, [_like(metric, y, *item) for item in given.items()]
     if y.ndim != 1:
@@ -100,7 +100,7 @@ class _Classes:
         if name in self._guessed:
             guessed, codes = self._guessed[name]
             return self._codes_of(guessed)[codes]
-        scores = as_numbers(values, name)
+        scores = as_numbers(values, name, "Give what predict_proba returns, not predicted labels.")
         n_classes = len(self._labels)
         if scores.ndim == 1 and self._metric.reads == "ranks" and self.positive is not None:
             return np.broadcast_to(scores[:, None], (len(scores), n_classes))

@@ -27,6 +27,7 @@ from covey.data.schema import Schema
 from covey.data.training import TrainingData, prepare
 from covey.data.warnings import holding_out
 from covey.features.step import Step, read_through
+from covey.model.absent import OUT_OF_BAG, Absent
 from covey.model.card import card_html
 from covey.model.description import Description, Method, members_of
 from covey.model.kept import KeepsDescription
@@ -114,6 +115,14 @@ class TableEstimator(KeepsDescription, BaseEstimator):
     n_features_in_: int
     feature_names_in_: np.ndarray
     classes_: np.ndarray
+
+    def __init_subclass__(cls, **options: Any) -> None:
+        super().__init_subclass__(**options)
+        # Not __getattr__, which would slow every attribute of a prediction for one row.
+        is_bag = "oob_score" in vars(cls).get("_rules", ())
+        for name in ("cv_score_", *(OUT_OF_BAG if is_bag else ())):
+            if name not in dir(cls):
+                setattr(cls, name, Absent(name))
 
     def __sklearn_tags__(self) -> Tags:
         tags = super().__sklearn_tags__()

@@ -85,7 +85,10 @@ def warn_of_twins(cells: pl.Series, name: str) -> pl.Series:
     for level in filter(None, levels.to_list() if levels.count() <= _FEW_CATEGORIES else ()):
         alike.setdefault(fold(level).removesuffix("."), []).append(level)
     if twins := [same for key, same in alike.items() if len(same) > 1 and len(key) > 2]:
-        warn(f"Column {quote(name)} has {quote_all(twins[0])}, which count as different.")
+        warn(
+            f"Column {quote(name)} has {quote_all(twins[0])}, which count as different. If they "
+            "mean the same, spell them alike in the file."
+        )
     return cells
 
 
