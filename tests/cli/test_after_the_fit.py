@@ -83,3 +83,15 @@ def test_a_model_with_no_summary_must_be_refitted_unless_its_trees_suffice(cli, 
 def test_reasons_are_for_one_output(cli):
     covey.save(covey.DecisionTreeRegressor().fit(X, np.ones((len(X), 2))), "two")
     assert "has several" in cli("predict", "two", PENGUINS, "--reasons", 1).err
+
+
+def test_every_command_refuses_an_unknown_metric_alike_before_it_opens_a_file(cli):
+    for command in ("fit a.csv --target y", "evaluate m a.csv", "compare m n a.csv"):
+        error = cli(*command.split(), "--metric", "auc").err
+        assert error == "error: There is no metric 'auc'. Did you mean roc_auc?\n"
+
+
+def test_help_shows_arguments_plainly(cli):
+    shown = cli("drift", "--help").out
+    assert "[OPTIONS] MODEL DATA\n" in shown
+    assert "<str>" not in shown

@@ -56,9 +56,17 @@ def test_a_fit_replaces_nothing_of_another_kind(options, capsys):
     assert "would replace" in capsys.readouterr().err
 
 
-def test_a_model_is_not_replaced_unasked_without_a_word(capsys):
+def test_a_model_is_not_replaced_unasked_without_a_word(capsys, monkeypatch):
+    def stop(*_):
+        raise ValueError("The fit has begun.")
+
+    monkeypatch.setattr(covey.AutoRegressor, "fit", stop)
     Path("m.csv").write_text(TABLE)
-    run(["fit", "m.csv", "--target", "absent"])
+    fit = ["fit", "m.csv", "--target", "y", "--task", "regression"]
+    for mistake in (["--drop", "absent"], ["--positive", "1"], ["--loss", "absent"]):
+        assert run([*fit, *mistake]) == 2
+        assert "This will replace" not in capsys.readouterr().err
+    run(fit)
     assert "This will replace m.covey" in capsys.readouterr().err
 
 

@@ -8,14 +8,15 @@ import io
 import os
 import signal
 import sys
-from typing import Annotated
+from typing import Annotated, Any
 
 import typer
+from typer.core import TyperCommand
 
 import covey
 from covey.cli.fit_commands import distill, fit
 from covey.cli.model_commands import drift, export, info, predict
-from covey.cli.scoring_commands import bootstrap, compare, evaluate
+from covey.cli.scoring_commands import bootstrap, compare, evaluate, report
 from covey.cli.terminal import say_error
 
 BAD_INPUT = 2
@@ -50,8 +51,18 @@ def _covey(
     pass
 
 
-for _command in (fit, predict, evaluate, compare, drift, export, distill, info, bootstrap):
-    app.command()(_command)
+class _Command(TyperCommand):
+    """Shows an argument as DATA, where later releases of Typer have {DATA} and DATA <str>."""
+
+    def collect_usage_pieces(self, ctx: Any) -> list[str]:
+        return [piece.strip("{}") for piece in super().collect_usage_pieces(ctx)]
+
+    def get_help(self, ctx: Any) -> str:
+        return super().get_help(ctx).replace(" <str>", " " * len(" <str>"))
+
+
+for _command in (fit, predict, evaluate, compare, report, drift, export, distill, info, bootstrap):
+    app.command(cls=_Command)(_command)
 
 
 def main() -> None:

@@ -4,7 +4,7 @@ import os
 from pathlib import Path
 from typing import Any
 
-from covey.cli.models import feature_types, open_model
+from covey.cli.models import feature_types, open_model, reading_for
 from covey.cli.paths import check_fit_outputs, check_output
 from covey.cli.terminal import plain, say, show_json, shown_warnings, working
 from covey.data.display import counted
@@ -15,7 +15,7 @@ from covey.exporting.writer import FORMATS
 from covey.store.model_file import write_model
 
 # The notes on a teacher's training that hold for its student too.
-_INHERITED = ("target", "rows", "task_reason", "warnings")
+_INHERITED = ("target", "rows", "task_reason", "warnings", "styles")
 
 
 def run(
@@ -36,7 +36,9 @@ def run(
         )
     check_output(output, model_path)
     check_fit_outputs(output, None, data)
-    teacher, training, _ = open_model(model_path, trust)
+    file = open_model(model_path, trust)
+    teacher, training, _ = file
+    reading = reading_for(reading, file)
     with shown_warnings() as warnings:
         with working("Reading the table"), open_table(data, reading) as table:
             types = feature_types(teacher, table, besides=[training.get("target", "")])

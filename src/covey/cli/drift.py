@@ -3,7 +3,7 @@
 from pathlib import Path
 
 import covey
-from covey.cli.models import feature_types, open_model
+from covey.cli.models import feature_types, open_model, reading_for
 from covey.cli.paths import check_output
 from covey.cli.terminal import plain, say, show_json, show_table, shown_warnings, working
 from covey.data.files.atomic import replacing
@@ -29,10 +29,11 @@ def run(
         if Path(figure).suffix.lower() not in _FORMATS:
             raise ValueError(f"--figure must end in .png, .svg or .pdf, and {figure} does not.")
         check_output(figure, path, data, option="--figure")
-    model = open_model(path, trust).model
+    file = open_model(path, trust)
+    model = file.model
     required_population(model, "to measure drift")
     with shown_warnings() as warnings, working("Comparing"):
-        with open_table(data, reading) as table:
+        with open_table(data, reading_for(reading, file)) as table:
             X = table.convert(table.all_rows(), feature_types(model, table))
         if X.is_empty():
             raise ValueError(f"{table.name} has a header and no rows to compare.")

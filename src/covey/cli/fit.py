@@ -1,6 +1,5 @@
 """covey fit."""
 
-import difflib
 import math
 import os
 import sys
@@ -19,7 +18,9 @@ from covey.data.display import counted
 from covey.data.files.names import quote
 from covey.data.files.options import ReadOptions, as_typed
 from covey.data.files.reader import open_table
-from covey.inference.metrics import METRICS
+from covey.data.files.styles import Styles
+from covey.inference.metrics import find_metric
+from covey.model.estimator import check_parameters
 from covey.model.record import FitRecord
 from covey.objectives.task import Task
 from covey.report.origin import Origin
@@ -36,6 +37,7 @@ class _Training(NamedTuple):
     extras: dict[str, pl.Series]
     left_out: dict[str, str]
     columns: Columns
+    styles: Styles
 
 
 def run(
@@ -76,24 +78,25 @@ def run(
         _refuse_for_one_booster(roles, parts, positive, parameters)
     check_fit_outputs(output, report, data)
     _check_options(parameters["metric"], parameters["time_limit"])
-    if not is_named and os.path.exists(output):
-        say(f"This will replace {output}. To keep it, stop now and give -o a name.", stderr=True)
     with shown_warnings() as warnings:
         if scheduler is None:
             with working("Reading the table"):
-                X, y, cells, extras, left_out, columns = _read(data, reading, roles)
+                X, y, cells, extras, left_out, columns, styles = _read(data, reading, roles)
             guess = None if task else guess_task(y, parameters["metric"], roles.objective)
             classify = (guess.name if guess else task) == "classification"
             y = as_labels(y, cells) if classify else y
             parameters |= columns.parameters
             weights = extras.get("sample_weight")
             model = estimator_for(y, classify, positive, roles.objective, parameters, weights)
+            check_parameters(model)
+            _announce_replacing(output, is_named)
             model.set_params(verbose=sys.stderr.isatty()).fit(X, y, **extras).set_params(verbose=0)
-            training: dict[str, Any] = {**columns.notes(), "rows": len(y)}
+            training: dict[str, Any] = {**columns.notes(), "rows": len(y), "styles": styles.notes()}
         else:
             with connected(scheduler, data):
                 from covey.cli.cluster_fit import fit_folder  # It needs the extra.
 
+                _announce_replacing(output, is_named)
                 model, guess, training = fit_folder(
                     data, reading, roles, task, positive, parts, exact, parameters
                 )
@@ -114,6 +117,11 @@ def run(
     if report is not None:
         say(f"The report is in {report}.")
     say(f"Saved to {output}. Next: ", plain(f"covey predict {as_typed(output)} FILE", "cyan"))
+
+
+def _announce_replacing(output: str, is_named: bool) -> None:
+    if not is_named and os.path.exists(output):
+        say(f"This will replace {output}. To keep it, stop now and give -o a name.", stderr=True)
 
 
 def _refuse_for_one_booster(
@@ -188,6 +196,7 @@ def _read(data: str, reading: ReadOptions, roles: RoleOptions) -> _Training:
         {role: _require_filled(values[name], _OPTIONS[role]) for role, name in extras.items()},
         {name: _why_unused(name, extras) for name in table.names if name not in learnt},
         columns,
+        table.styles(),
     )
 
 
@@ -206,10 +215,7 @@ def _require_filled(values: pl.Series, option: str) -> pl.Series:
 
 
 def _check_options(metric: str | None, time_limit: float | None) -> None:
-    if metric is not None and metric not in METRICS:
-        close = [name for name in METRICS if metric.lower() in name]
-        close = close or difflib.get_close_matches(metric.lower(), METRICS, 1)
-        remedy = f"Did you mean {close[0]}?" if close else f"Choose from {', '.join(METRICS)}."
-        raise ValueError(f"There is no metric {quote(metric)}. {remedy}")
+    if metric is not None:
+        find_metric(metric)
     if time_limit is not None and not 0 < time_limit < math.inf:
         raise ValueError(f"--time-limit must be a positive number of seconds, not {time_limit:g}.")

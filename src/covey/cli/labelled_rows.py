@@ -7,15 +7,12 @@ import numpy as np
 import polars as pl
 from sklearn.base import is_classifier
 
-from covey.cli.models import find_label
-from covey.cli.remembered import RowRoles
+from covey.cli.models import find_label, reading_for
+from covey.cli.remembered import RowRoles, read_target
 from covey.cli.scoring_setup import Setup
-from covey.cli.targets import rows_with_values
-from covey.data.columns import Column
-from covey.data.files.conversion import ColumnType
 from covey.data.files.names import quote, quote_all
 from covey.data.files.options import ReadOptions
-from covey.data.files.reader import TableFile, open_table
+from covey.data.files.reader import open_table
 from covey.data.training import TrainingData, prepare
 from covey.data.warnings import counts_ignored, warn
 from covey.exporting.spelling import label_texts, label_values
@@ -51,17 +48,12 @@ class LabelledRows:
         self._setup = setup
         self._top = next(filter(None, map(ranking_top, self._models)), None)
         first = self._models[0]
-        with open_table(data, reading) as table:
+        with open_table(data, reading_for(reading, *files)) as table:
             self.source = table.name
-            target = _target_name(files, table, setup, by)
-            rows = table.all_rows()
-            y = table.convert(rows, {target: _target_type(first, target)})
-            present = rows_with_values(y, table)
-            self.y = y.to_series().filter(present)
-            rows = rows.filter(present)
+            self.y, rows = read_target(files, table, setup, by)
             roles = RowRoles(files, table, rows, setup)
             self._options = roles.options()
-            self._X = [roles.features(model, target, by) for model in self._models]
+            self._X = [roles.features(model, self.y.name, by) for model in self._models]
             self._by = table.convert(rows, dict.fromkeys(table.find([by])))[:, 0] if by else None
         self.roles = roles.used
         self.remarks = roles.remarks
@@ -199,26 +191,3 @@ class LabelledRows:
         elif positive is None and len(first.classes_) == 2:
             positive = first.classes_[1]
         self.positive = None if positive is None else label_texts(np.array([positive]))[0]
-
-
-def _target_name(files: list[ModelFile], table: TableFile, setup: Setup, by: str | None) -> str:
-    if setup.target is not None:
-        return setup.target
-    names = sorted({file.training["target"] for file in files if "target" in file.training})
-    if len(names) > 1:
-        raise ValueError(f"The models predict {quote_all(names)}. Choose a column with --target.")
-    if not names:
-        used = {name for file in files for name in FitRecord.of(file.model).names}
-        used |= {*table.find(list(filter(None, [setup.weight, setup.group, setup.exposure, by])))}
-        names = [name for name in table.names if name not in used]
-    if len(names) != 1:
-        raise ValueError("The model file does not name its target. Give the column with --target.")
-    return names[0]
-
-
-def _target_type(model: Any, name: str) -> ColumnType:
-    if not is_classifier(model):
-        return Column(name)
-    labels = label_values(model.classes_)
-    is_plain = labels.dtype.is_integer() or labels.dtype.is_float() or labels.dtype == pl.Boolean
-    return Column(name, "category", tuple(labels if is_plain else label_texts(model.classes_)))

@@ -1,13 +1,16 @@
 """What the commands share in handling a model: opening it, its columns, and its labels."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
 
 from covey.data.files.conversion import ColumnType
 from covey.data.files.names import fold, quote, quote_all
+from covey.data.files.options import ReadOptions
 from covey.data.files.reader import TableFile
+from covey.data.files.styles import Styles
 from covey.exporting.spelling import label_texts
 from covey.model.record import FitRecord, stored_types
 from covey.store.errors import UntrustedError
@@ -26,6 +29,12 @@ def open_model(path: str, trust: list[str] | None) -> ModelFile:
         ) from None
     except ValueError as error:
         raise ValueError(f"{path}: {error}") from None
+
+
+def reading_for(reading: ReadOptions, *files: ModelFile) -> ReadOptions:
+    """Add the styles of the models' training files to the options for reading new rows."""
+    fitted = [Styles.from_notes(file.training.get("styles")) for file in files]
+    return replace(reading, fitted=fitted)
 
 
 def set_threshold(model: Any, threshold: float | None) -> None:

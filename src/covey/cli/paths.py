@@ -29,19 +29,25 @@ def check_output(path: str, *inputs: str, option: str = "-o") -> None:
 
 def check_fit_outputs(model: str, report: str | None, data: str) -> None:
     """Do as `check_output` does. Neither a model nor a report is meant to replace any table."""
-    for option, path in {"-o": model, "--report": report}.items():
-        if path is None:
-            continue
-        check_output(path, data, option=option)
-        if os.path.isfile(path) and re.search(_TABLE_SUFFIX, path, re.I):
-            raise ValueError(
-                f"Writing to {path} would replace a table. Give {option} another name."
-            )
+    _check_beside_tables(model, data, "-o")
+    if report is not None:
+        check_report(report, model, data, "--report")
+
+
+def check_report(report: str, model: str, data: str, option: str) -> None:
+    """Do as `check_output` does for a report, which is to replace no table and no model."""
+    _check_beside_tables(report, data, option)
     # Windows and macOS take no notice of case.
-    if report and os.path.realpath(report).casefold() == os.path.realpath(model).casefold():
+    if os.path.realpath(report).casefold() == os.path.realpath(model).casefold():
         raise ValueError(f"The report would replace the model, {model}. Give it another name.")
-    if report and report.lower().endswith(".covey") and os.path.isfile(report):
+    if report.lower().endswith(".covey") and os.path.isfile(report):
         raise ValueError(f"The report would replace a model, {report}. Give it another name.")
+
+
+def _check_beside_tables(path: str, data: str, option: str) -> None:
+    check_output(path, data, option=option)
+    if os.path.isfile(path) and re.search(_TABLE_SUFFIX, path, re.I):
+        raise ValueError(f"Writing to {path} would replace a table. Give {option} another name.")
 
 
 def check_standard_output(*inputs: str) -> None:

@@ -14,7 +14,7 @@ from rich.status import Status
 from sklearn.base import is_classifier
 
 from covey.cli.cluster import connected
-from covey.cli.models import open_model, set_threshold
+from covey.cli.models import open_model, reading_for, set_threshold
 from covey.cli.paths import check_output, check_standard_output, is_terminal
 from covey.cli.predicted_rows import Added, PredictedRows, is_calibrated
 from covey.cli.terminal import escaped, say, shown_warnings, working
@@ -56,7 +56,9 @@ def run(
         check_output(output, model_path, data)
     else:
         check_standard_output(model_path, data)
-    model = open_model(model_path, trust).model
+    file = open_model(model_path, trust)
+    model = file.model
+    reading = reading_for(reading, file)
     _check_added(model, added)
     set_threshold(model, threshold)
     if scheduler is None:

@@ -1,17 +1,21 @@
-"""The weights, groups and exposure that rows are scored with: as given, or as in the fit."""
+"""The target, weights, groups, time and exposure of rows to judge: as given, or as in the fit."""
 
 from typing import Any, NamedTuple
 
 import polars as pl
+from sklearn.base import is_classifier
 
 from covey.cli.models import feature_types
 from covey.cli.scoring_setup import Setup
+from covey.cli.targets import rows_with_values
 from covey.data.columns import Column
+from covey.data.files.conversion import ColumnType
 from covey.data.files.layout import RawRows
 from covey.data.files.names import quote, quote_all
 from covey.data.files.reader import TableFile
-from covey.data.vectors import read_weights
+from covey.data.vectors import rank_times, read_weights
 from covey.data.warnings import warn
+from covey.exporting.spelling import label_texts, label_values
 from covey.inference.samples import read_scheme
 from covey.model.leaves import ColumnValues
 from covey.model.record import FitRecord
@@ -30,6 +34,41 @@ class _Role(NamedTuple):
 
 _WEIGHT = _Role("weight", "sample_weight", "Rows count by {}", "all rows count alike")
 _GROUP = _Role("group", "groups", "Rows are grouped by {}", "rows are taken to be independent")
+_TIME = _Role("time", "time", "Rows are ordered by {}", "rows are taken to have no order")
+
+
+def read_target(
+    files: list[ModelFile], table: TableFile, setup: Setup, by: str | None
+) -> tuple[pl.Series, RawRows]:
+    """Return the true values, and the rows that have one. The column ``by`` is not the target."""
+    target = _target_name(files, table, setup, by)
+    rows = table.all_rows()
+    y = table.convert(rows, {target: _target_type(files[0].model, target)})
+    present = rows_with_values(y, table)
+    return y.to_series().filter(present), rows.filter(present)
+
+
+def _target_name(files: list[ModelFile], table: TableFile, setup: Setup, by: str | None) -> str:
+    if setup.target is not None:
+        return setup.target
+    names = sorted({file.training["target"] for file in files if "target" in file.training})
+    if len(names) > 1:
+        raise ValueError(f"The models predict {quote_all(names)}. Choose a column with --target.")
+    if not names:
+        used = {name for file in files for name in FitRecord.of(file.model).names}
+        used |= {*table.find(list(filter(None, [setup.weight, setup.group, setup.exposure, by])))}
+        names = [name for name in table.names if name not in used]
+    if len(names) != 1:
+        raise ValueError("The model file does not name its target. Give the column with --target.")
+    return names[0]
+
+
+def _target_type(model: Any, name: str) -> ColumnType:
+    if not is_classifier(model):
+        return Column(name)
+    labels = label_values(model.classes_)
+    is_plain = labels.dtype.is_integer() or labels.dtype.is_float() or labels.dtype == pl.Boolean
+    return Column(name, "category", tuple(labels if is_plain else label_texts(model.classes_)))
 
 
 class RowRoles:
@@ -55,14 +94,14 @@ class RowRoles:
             (_WEIGHT, setup.weight, setup.no_weight),
             (_GROUP, setup.group, setup.no_group),
         ):
-            if given and is_off:
-                raise ValueError(f"Give --{role.name} or --no-{role.name}, and not both.")
-            if given == "" or is_off:
-                continue
-            if (values := self._read(role, given) if given else self._as_in_fit(role)) is not None:
+            if (values := self._chosen(role, given, is_off)) is not None:
                 found[role.keyword] = values
                 self.used[role.name] = values.name
         return found
+
+    def time(self, given: str | None, is_off: bool) -> pl.Series | None:
+        """Return the rows' times, for --time and --no-time."""
+        return self._chosen(_TIME, given, is_off)
 
     def features(self, model: Any, target: str, by: str | None) -> pl.DataFrame:
         """Return the columns that a model reads, with its exposure from wherever that is."""
@@ -96,9 +135,16 @@ class RowRoles:
         self.used["exposure"] = source
         return self._table.convert(self._rows, {source: Column(source)})[:, 0]
 
+    def _chosen(self, role: _Role, given: str | None, is_off: bool) -> pl.Series | None:
+        if given and is_off:
+            raise ValueError(f"Give --{role.name} or --no-{role.name}, and not both.")
+        if given == "" or is_off:
+            return None
+        return self._read(role, given) if given else self._as_in_fit(role)
+
     def _read(self, role: _Role, name: str) -> pl.Series:
-        kind: Any = Column(name) if role is _WEIGHT else "text"
-        return self._table.convert(self._rows, {name: kind})[:, 0]
+        kinds: dict[_Role, ColumnType] = {_WEIGHT: Column(name), _GROUP: "text", _TIME: None}
+        return self._table.convert(self._rows, {name: kinds[role]})[:, 0]
 
     def _as_in_fit(self, role: _Role) -> pl.Series | None:
         """Return the fit's column. Nobody asked for it, so a fault in it stops nothing."""
@@ -133,6 +179,8 @@ class RowRoles:
             raise ValueError(f"blank in {n_blank:,} of the rows")
         if role is _WEIGHT:
             read_weights(values, len(values))
+        elif role is _TIME:
+            rank_times(values.to_numpy())
         else:
             read_scheme(len(values), groups=values)
         return values

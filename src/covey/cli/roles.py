@@ -29,11 +29,12 @@ class Columns(NamedTuple):
     parameters: dict[str, Any]
 
     def notes(self) -> dict[str, str]:
-        """Return those that a model's file names, for `covey evaluate` and `covey compare`."""
+        """Return those that a model's file names, for the commands that judge it."""
         named = {
             "target": self.target,
             "weight": self.extras.get("sample_weight"),
             "group": self.extras.get("groups"),
+            "time": self.extras.get("time"),
             "exposure": self.parameters.get("exposure_column"),
         }
         return {role: name for role, name in named.items() if name is not None}

@@ -10,6 +10,7 @@ from covey.cli.terminal import plain, say, show_json, show_table, shown_warnings
 from covey.data.display import counted
 from covey.data.files.names import quote
 from covey.data.files.options import ReadOptions
+from covey.inference.metrics import find_metric
 from covey.inference.scores import figures, interval_name, number_format
 from covey.inference.segment_scores import SegmentScores
 
@@ -26,6 +27,8 @@ def evaluate(
     by: str | None = None,
 ) -> None:
     """Print a model's scores. The first is the one that its fit aimed at."""
+    for name in metrics:
+        find_metric(name)
     file = open_model(path, setup.trust)
     with shown_warnings() as warnings, working("Scoring"):
         rows = LabelledRows([file], data, reading, setup, by)
@@ -87,6 +90,8 @@ def compare(
     as_json: bool,
 ) -> None:
     """Print the verdict on two models."""
+    if metric is not None:
+        find_metric(metric)
     files = [open_model(path, setup.trust) for path in (path_a, path_b)]
     if len({is_classifier(file.model) for file in files}) == 2:
         raise ValueError("One model predicts classes and the other numbers. Give two of one kind.")

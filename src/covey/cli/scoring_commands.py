@@ -1,11 +1,11 @@
-"""The arguments of the commands that give a figure with its confidence interval."""
+"""The arguments of the commands that give figures with their confidence intervals."""
 
 from typing import Annotated
 
 import typer
 
 from covey.cli import options as shared
-from covey.cli.scoring_setup import Setup
+from covey.cli.scoring_setup import Exposure, NoGroup, NoWeight, Setup, Target
 from covey.data.files.options import ReadOptions
 
 
@@ -45,6 +45,40 @@ def compare(
     from covey.cli import scoring
 
     scoring.compare(model_a, model_b, data, reading, setup, metric, as_json)
+
+
+@shared.reads_table
+def report(
+    context: typer.Context,
+    model: shared.Model,
+    data: shared.Data,
+    *,
+    output: Annotated[str, shared.output("PAGE", "Where to write the HTML.")],
+    target: Target = None,
+    weight: shared.Weight = None,
+    group: shared.Group = None,
+    time: Annotated[str | None, shared.column("Also follow the predictions over time.")] = None,
+    exposure: Exposure = None,
+    no_weight: NoWeight = False,
+    no_group: NoGroup = False,
+    no_time: Annotated[bool, shared.flag("--no-time", "Ignore the times of the fit.")] = False,
+    trust: shared.Trust = None,
+    reading: ReadOptions,
+) -> None:
+    """Write a model's report as one HTML page, from its training table or new labelled rows."""
+    from covey.cli.report import run
+
+    setup = Setup(target, None, weight, group, exposure, no_weight, no_group, trust=trust)
+    run(
+        model,
+        data,
+        reading,
+        setup,
+        output=output,
+        time=time,
+        no_time=no_time,
+        arguments=context.obj or [],
+    )
 
 
 @shared.reads_table

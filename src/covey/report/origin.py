@@ -3,6 +3,8 @@
 from collections.abc import Mapping
 from typing import NamedTuple
 
+NOT_IN_FIT = "Not among the columns of the fit"
+
 
 class Origin(NamedTuple):
     """The command as typed, why each of the file's other columns was left out, and the warnings."""

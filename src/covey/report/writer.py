@@ -14,7 +14,7 @@ from covey.model.record import FitRecord
 from covey.objectives.judging import ranking_top
 from covey.report.evidence import Evidence
 from covey.report.gathering import gather
-from covey.report.origin import Origin
+from covey.report.origin import NOT_IN_FIT, Origin
 from covey.report.page import render
 from covey.report.rows import read_moments, read_rows
 from covey.report.sections.accuracy import accuracy_section, scores_of
@@ -103,7 +103,7 @@ def _origin_of(record: FitRecord, X: Any) -> Origin:
     used = set(record.names)
     others = [name for name in column_names(as_table(X)) or () if used and name not in used]
     findings = tuple(finding.message for finding in record.findings)
-    return Origin("", dict.fromkeys(others, "Not among the columns of the fit"), findings)
+    return Origin("", dict.fromkeys(others, NOT_IN_FIT), findings)
 
 
 def _compose(evidence: Evidence, moments: np.ndarray | None, target: Any, origin: Origin) -> str:

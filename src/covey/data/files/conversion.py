@@ -10,9 +10,10 @@ import polars as pl
 from covey.data.columns import Column
 from covey.data.files import dates, numbers, words
 from covey.data.files.layout import RawRows, RawTable
-from covey.data.files.names import quote, quote_all
+from covey.data.files.names import name_key, quote, quote_all
 from covey.data.files.options import ReadOptions
 from covey.data.files.readings import DATES, NUMBERS, TIMES, TRUTH, Notation, Readings
+from covey.data.files.styles import Styles
 from covey.data.files.text_column import TextColumn, text_columns
 from covey.data.warnings import warn
 
@@ -30,6 +31,14 @@ class Converter:
         self._marks = tuple(options.missing)
         self._styles: dict[str, dict[str, str]] = defaultdict(dict)  # by option, then by column
         self._lines = pl.Series()  # of the batch in hand, for messages
+        self._fitted = {
+            notation.option: _agreed_styles(options.fitted, notation.option, file.separator)
+            for notation in (NUMBERS, DATES)
+        }
+
+    def styles(self) -> Styles:
+        """Return the styles that the columns have shown, or been given, so far."""
+        return Styles(self._file.separator, self._styles)
 
     def convert(self, rows: RawRows, types: Mapping[str, ColumnType], is_all: bool) -> pl.DataFrame:
         """Return the named columns, each with its given type or else the one that it shows."""
@@ -83,7 +92,8 @@ class Converter:
         """Require one style to fit every cell, and remember it if the other does not."""
         known = self._styles[notation.option]
         stated = getattr(self._options, notation.option, None)
-        readings = Readings.of(column, notation, stated or known.get(column.name))
+        settled = stated or known.get(column.name) or self._year_first(column, notation)
+        readings = Readings.of(column, notation, settled)
         style, *rivals = readings.best_styles()
         if readings.values[style].count() < column.cells.count():
             self._reject(readings, style, is_stored)
@@ -93,6 +103,15 @@ class Converter:
             remedy = f"If the column holds labels, use {self._options.hint('text', column.name)}"
             warn(f"Column {quote(column.name)}: {doubt}. {remedy}.")
         return self._settle(readings, style) if readings.first_disagreement() is None else readings
+
+    def _as_fitted(self, notation: Notation, name: str) -> str | None:
+        return self._fitted.get(notation.option, {}).get(name_key(name))
+
+    def _year_first(self, column: TextColumn, notation: Notation) -> str | None:
+        """Return "ymd" if the fit had it and the cells allow it, for no cell can show it."""
+        if self._as_fitted(notation, column.name) != "ymd":
+            return None
+        return "ymd" if notation.parse(column, "ymd").count() == column.cells.count() else None
 
     def _look_further(self, notations: dict[str, Notation]) -> None:
         """Search the whole file for cells that tell the styles of these columns."""
@@ -113,8 +132,14 @@ class Converter:
             return known[column.name]
         row = readings.first_disagreement() or 0
         cell = column.cells[row]
-        if len(elsewhere := set(known.values())) == 1:
-            style: str | None = elsewhere.pop()
+        fitted = self._as_fitted(notation, column.name)
+        is_like_fit = all(
+            (self._as_fitted(notation, name) or fitted) == shown for name, shown in known.items()
+        )
+        if fitted in readings.values and is_like_fit:
+            style = fitted
+        elif len(elsewhere := set(known.values()).intersection(readings.values)) == 1:
+            style = elsewhere.pop()
         elif notation is DATES:
             style = "dmy" if cell.split(".")[0].isdigit() else None  # as in 03.04.2025
         elif self._file.separator == ";":
@@ -132,6 +157,7 @@ class Converter:
     def _settle(self, readings: Readings, style: str) -> pl.Series:
         values = readings.values[style]
         is_guess = readings.notation is DATES and self._options.date_order is None
+        is_guess &= style != self._as_fitted(DATES, readings.column.name)
         if is_guess and dates.may_start_with_year(readings.column, values):
             rivals = {style: values, "ymd": dates.parse_dates(readings.column, "ymd")}
             self._ask(readings._replace(values=rivals), values.is_not_null().arg_true()[0])
@@ -163,6 +189,15 @@ class Converter:
             remedies += f", or {hint('text', column.name)} to read the column as text"
         fault = f"{self._cell(column, row)} is not {notation.noun}{like}{also}"
         raise ValueError(f"{fault}, {reason}. {remedies}.")
+
+
+def _agreed_styles(fitted: Sequence[Styles], option: str, separator: str | None) -> dict[str, str]:
+    """Return the styles on which the fits do not differ, by the keys of their columns' names."""
+    found = defaultdict(set)
+    for styles in fitted:
+        for name, style in styles.expected(option, separator).items():
+            found[name_key(name)].add(style)
+    return {key: styles.pop() for key, styles in found.items() if len(styles) == 1}
 
 
 def _text_levels(wanted: ColumnType) -> list[str]:

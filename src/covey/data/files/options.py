@@ -6,6 +6,8 @@ import subprocess
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 
+from covey.data.files.styles import Styles
+
 _CHOICES = {"decimal": (".", ","), "date_order": ("dmy", "mdy", "ymd"), "ragged": ("fill", "skip")}
 
 
@@ -16,7 +18,10 @@ def as_typed(*words: str) -> str:
 
 @dataclass(frozen=True)
 class ReadOptions:
-    """The keywords of `read_table`, and whether they came from the command line."""
+    """The keywords of `read_table`, and whether they came from the command line.
+
+    ``fitted`` has the styles of the models' training files, which settle what a file leaves open.
+    """
 
     sheet: str | int | None = None
     encoding: str | None = None
@@ -29,6 +34,7 @@ class ReadOptions:
     ragged: str | None = None
     rename_duplicates: bool = False
     command_line: bool = False
+    fitted: Sequence[Styles] = ()
 
     def __post_init__(self) -> None:
         for option, choices in _CHOICES.items():

@@ -16,6 +16,7 @@ from covey.data.files.layout import RawRows, RawTable, without_totals
 from covey.data.files.names import match_names
 from covey.data.files.options import ReadOptions
 from covey.data.files.source import Source, plain_file, source_name
+from covey.data.files.styles import Styles
 from covey.data.files.workbook import open_workbook
 
 __getattr__ = lost_names(__name__)
@@ -64,6 +65,10 @@ class TableFile:
         with naming(self.name):
             values = self._converter.convert(rows, wanted, self._is_whole)
         return values.rename(dict(zip(wanted, types, strict=True)))
+
+    def styles(self) -> Styles:
+        """Return the order of dates and the decimal mark of the columns converted so far."""
+        return self._converter.styles()
 
     def with_labels(self, values: pl.DataFrame, features: Sequence[str]) -> pl.DataFrame:
         """Make the features that were named as text categorical, so that no fit doubts them."""
