@@ -137,7 +137,7 @@ class Converter:
             (self._as_fitted(notation, name) or fitted) == shown for name, shown in known.items()
         )
         if fitted in readings.values and is_like_fit:
-            style = fitted
+            style: str | None = fitted
         elif len(elsewhere := set(known.values()).intersection(readings.values)) == 1:
             style = elsewhere.pop()
         elif notation is DATES:
