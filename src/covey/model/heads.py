@@ -124,12 +124,6 @@ class DeepHead:
             layers += [Layer.gates(len(matrix), STEEPNESS), Layer.dense(matrix, bias)]
         return Layer.chain(layers)
 
-    def raw(self, sums: np.ndarray) -> np.ndarray:
-        """Return the raw scores for a fit: in the sums' precision, and rounded by the batch."""
-        for matrix, bias in zip(self.matrices, self.biases, strict=True):
-            sums = (sums * gates(sums)) @ matrix + bias
-        return sums
-
 
 STEEPNESS = 2.5
 Head = KernelHead | NetworkHead | DeepHead
