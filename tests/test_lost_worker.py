@@ -1,5 +1,6 @@
 """This runs after the cluster's other tests, so that the new worker need import nothing."""
 
+import threading
 import time
 from concurrent.futures import ThreadPoolExecutor
 
@@ -7,7 +8,7 @@ import dask
 import numpy as np
 import psutil
 import pytest
-from distributed import Event
+from distributed import Client, Event, LocalCluster, wait
 
 import covey
 from tests import sweeps
@@ -72,3 +73,47 @@ def test_an_exact_fit_goes_on_from_the_round_in_which_a_worker_was_killed(client
     assert set(workers) != set(client.nthreads())
     assert rounds == [1, 2, 3, 4, 5, 6]
     assert_same_bits(model, expected)
+
+
+@pytest.mark.long
+def test_an_exact_fit_outlives_a_worker_whose_actor_was_just_made(client, cluster, monkeypatch):
+    def submit_and_kill(*arguments, **options):
+        monkeypatch.undo()
+        actor = client.submit(*arguments, **options)
+        wait(actor)
+        kill(cluster, *options["workers"])
+        while actor.status == "finished":
+            time.sleep(0.02)
+        return actor
+
+    workers = set(client.nthreads())
+    rows = table(500)
+    booster = covey.GradientBoostingRegressor(n_estimators=2, max_leaf_nodes=4, random_state=0)
+    monkeypatch.setattr(client, "submit", submit_and_kill)
+    model = covey.dask.fit(booster, in_partitions(rows, 4), "y", method="exact")
+    client.wait_for_workers(2, timeout=120)
+    assert workers != set(client.nthreads())
+    assert_same_bits(model, on_one_machine(booster, rows, "y"))
+
+
+@pytest.mark.long
+def test_a_worker_that_closes_in_a_living_process_ends_its_share_of_an_exact_fit():
+    def close_in_first_round(progress):
+        if progress.round == 1:
+            client.sync(threads.workers[0].close)
+
+    rows = table(500)
+    booster = covey.GradientBoostingRegressor(n_estimators=3, max_leaf_nodes=4, random_state=0)
+    expected = on_one_machine(booster, rows, "y")
+    booster.set_params(callback=close_in_first_round)
+    loopback = {"protocol": "tcp://", "host": "127.0.0.1", "dashboard_address": "127.0.0.1:0"}
+    with (
+        LocalCluster(n_workers=2, threads_per_worker=1, processes=False, **loopback) as threads,
+        Client(threads) as client,
+    ):
+        model = covey.dask.fit(booster, in_partitions(rows, 4), "y", method="exact")
+        assert_same_bits(model, expected)
+        deadline = time.monotonic() + 10
+        while any(thread.name == "covey" for thread in threading.enumerate()):
+            assert time.monotonic() < deadline
+            time.sleep(0.05)

@@ -13,6 +13,7 @@ from covey import GradientBoostingClassifier as Classifier
 from covey import GradientBoostingRegressor as Regressor
 from covey.dask.shards import BinnedShard
 from covey.model.record import FitRecord
+from tests import sweeps
 from tests.dask.exactly import FEATURES, assert_same_bits, awkward, claims, on_one_machine
 from tests.dask.tables import in_partitions
 
@@ -95,14 +96,26 @@ def test_ctrl_c_frees_the_workers(client, rows, has_callback, monkeypatch):
 
 
 @on_cluster
-def test_an_error_on_one_worker_ends_the_fit(client, rows):
-    def loss(y, raw):
+@pytest.mark.parametrize("kind", ["plain", "does not unpickle", sweeps.long("does not pickle")])
+def test_an_error_on_one_worker_ends_the_fit(client, rows, kind):
+    class RateError(Exception):
+        def __init__(self, message, rate):
+            super().__init__(message)
+
+    def rate_loss(y, raw):
         if y.max() > 5 and raw.std() > 0:
-            raise OSError("no such rate")
+            raise {
+                "plain": OSError("no such rate"),
+                "does not unpickle": RateError("no such rate", 5),
+                "does not pickle": OSError("no such rate", threading.Lock()),
+            }[kind]
         return raw - y, 1.0
 
-    with pytest.raises(OSError, match="no such rate"):
-        exactly(Regressor(loss=loss, n_estimators=5), in_partitions(rows, 2))
+    with pytest.raises(
+        OSError if kind == "plain" else RuntimeError, match="no such rate"
+    ) as caught:
+        exactly(Regressor(loss=rate_loss, n_estimators=5), in_partitions(rows, 2))
+    assert "in rate_loss" in caught.value.__notes__[0]
     assert_freed(client)
 
 

@@ -7,13 +7,16 @@ whose reply is the total. So n members need log₂ n round trips, and none handl
 import asyncio
 import queue
 import threading
-from collections.abc import Callable
+import traceback
+from collections.abc import Callable, Iterator
 from concurrent.futures import Future, InvalidStateError
-from contextlib import suppress
+from contextlib import contextmanager, suppress
 from typing import Any, NamedTuple, Protocol, TypeVar
 
+import cloudpickle
 import numpy as np
-from distributed import Actor, get_worker
+from distributed import Actor, KilledWorker, get_worker
+from distributed.worker import WORKER_ANY_RUNNING
 
 from covey import _kernel
 from covey._parallel import as_dask_task
@@ -30,6 +33,15 @@ _OPERATIONS = {"sum": np.add, "max": np.maximum}
 
 class MemberLostError(ConnectionError):
     """A member is gone, or no longer wanted, so that the others cannot go on."""
+
+
+@contextmanager
+def reaching_member() -> Iterator[None]:
+    """Turn each of the ways in which Dask tells of a lost actor into a `MemberLostError`."""
+    try:
+        yield
+    except (OSError, RuntimeError, KilledWorker) as error:
+        raise MemberLostError from error
 
 
 class Line(Protocol):
@@ -67,7 +79,8 @@ class Status(NamedTuple):
 class Member:
     """Holds what ``hold`` makes of some pieces, and runs a job on that in a thread of its own.
 
-    The job also ends when the scheduler forgets the actor, as it does if the client dies.
+    The job also ends when the worker closes, or when the scheduler forgets the actor, as it does
+    if the client dies.
     """
 
     def __init__(self, hold: Callable[[list[Any]], Any], pieces: list[Any]) -> None:
@@ -83,7 +96,7 @@ class Member:
         arguments = job, self._held, worker.state.nthreads
         self._held = None
         threading.Thread(target=line.run, args=arguments, name="covey", daemon=True).start()
-        self._watch = asyncio.create_task(line.last_while(lambda: key in worker.state.actors))
+        self._watch = asyncio.create_task(line.last_while(lambda: self._is_wanted(key)))
 
     async def contribute(self, values: np.ndarray) -> np.ndarray:
         """Take a child's array, and return the total of all members."""
@@ -96,6 +109,9 @@ class Member:
     async def end(self) -> None:
         """End the job, if it is still going on."""
         self._started().end()
+
+    def _is_wanted(self, key: str) -> bool:
+        return key in self._worker.state.actors and self._worker.status in WORKER_ANY_RUNNING
 
     def _started(self) -> "_MemberLine":
         if self._line is None:  # Dask has made it anew, after its worker died.
@@ -135,15 +151,16 @@ class _MemberLine:
                 result = job(held, self)
             status = Status([], is_done=True, result=result if self._parent is None else None)
         except BaseException as error:
-            # Its traceback would keep the rows alive.
-            status = Status([], is_done=True, error=_without_frames(error))
+            # A job that was ended may raise anything, and is no reason to give up the fit.
+            cause = MemberLostError() if self._is_over else _portable(error)
+            status = Status([], is_done=True, error=cause)
         self._post(status, is_urgent=True)
 
     async def last_while(self, is_wanted: Callable[[], bool]) -> None:
         try:
             while is_wanted():
                 await asyncio.sleep(PATIENCE)
-        finally:  # also if the worker closes
+        finally:  # also if the event loop ends
             self.end()
 
     def end(self) -> None:
@@ -181,12 +198,11 @@ class _MemberLine:
         for theirs, _ in arrivals:
             values = _OPERATIONS[reduction](values, theirs)
         if self._parent is not None:
-            try:
+            with reaching_member():
                 values = self._wait(self._parent.contribute(values).result)
-            except OSError:
-                raise MemberLostError from None
         for _, reply in arrivals:
-            reply.set_result(values)
+            with suppress(InvalidStateError):  # A worker that closes cancels the calls to it.
+                reply.set_result(values)
         return values
 
     def _wait(self, get: Callable[..., Result]) -> Result:
@@ -196,6 +212,16 @@ class _MemberLine:
         raise MemberLostError
 
 
-def _without_frames(error: BaseException) -> BaseException:
+def _portable(error: BaseException) -> BaseException:
+    """Return a copy that is sure to reach the client: a call whose reply does not would never end.
+
+    Its traceback is text, since frames would keep the rows alive.
+    """
+    note = "On a worker:\n" + "".join(traceback.format_tb(error.__traceback__)).rstrip()
     error.__context__ = error.__cause__ = None
-    return error.with_traceback(None)
+    try:
+        copy: BaseException = cloudpickle.loads(cloudpickle.dumps(error.with_traceback(None)))
+    except Exception:
+        copy = RuntimeError(repr(error))
+    copy.add_note(note)
+    return copy

@@ -9,7 +9,7 @@ from typing import Any
 import dask
 import distributed
 
-from covey.dask.member import PATIENCE, Job, Member, MemberLostError, Seat
+from covey.dask.member import PATIENCE, Job, Member, MemberLostError, Seat, reaching_member
 
 _MOST_FRUITLESS_TRIES = 3
 
@@ -157,22 +157,17 @@ class _Team:
         return dealt
 
     def _call(self, actor: Any, method: str, *arguments: Any) -> Any:
-        try:
+        with reaching_member():
             return getattr(actor, method)(*arguments)
-        except RuntimeError:  # Dask knows that its worker is gone.
-            raise MemberLostError from None
 
     def _result(self, future: Any) -> Any:
         """Wait for a future or a call. Either may never end if a worker dies."""
         while True:
-            try:
+            with reaching_member(), suppress(TimeoutError):
                 return future.result(timeout=5 * PATIENCE)
-            except TimeoutError:
-                self._require_members()
-            except (OSError, distributed.KilledWorker):
-                raise MemberLostError from None
+            self._require_members()
 
     def _require_members(self) -> None:
-        is_remade = self._actors and {one.status for one in self._members.values()} != {"finished"}
-        if is_remade or not self._members.keys() <= self._client.nthreads().keys():
+        is_lost = self._actors and {one.status for one in self._members.values()} != {"finished"}
+        if is_lost or not self._members.keys() <= self._client.nthreads().keys():
             raise MemberLostError
