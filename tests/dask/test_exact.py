@@ -81,6 +81,18 @@ def test_the_callback_runs_in_the_client_and_can_end_the_fit(client, rows, capsy
 
 
 @on_cluster
+@pytest.mark.long
+def test_the_scheduler_does_not_take_the_rounds_for_idleness(client, cluster, rows):
+    def note(progress):
+        time.sleep(1.1)
+        idle_since.append(cluster.scheduler.idle_since)
+
+    idle_since = []
+    exactly(Regressor(n_estimators=3, max_leaf_nodes=2, callback=note), in_partitions(rows, 2))
+    assert idle_since[-1] is None or idle_since[-1] != idle_since[-2]
+
+
+@on_cluster
 @pytest.mark.parametrize("has_callback", [True, False])
 def test_ctrl_c_frees_the_workers(client, rows, has_callback, monkeypatch):
     def interrupt(*_):

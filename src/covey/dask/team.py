@@ -12,6 +12,7 @@ import distributed
 from covey.dask.member import PATIENCE, Job, Member, MemberLostError, Seat, reaching_member
 
 _MOST_FRUITLESS_TRIES = 3
+_SECONDS_BETWEEN_TASKS = 1
 
 
 @dataclass(frozen=True)
@@ -79,6 +80,7 @@ class _Team:
         self._work = work
         self._members: dict[str, Any] = {}  # each worker's future of an actor
         self._actors: list[Any] = []
+        self._last_task = time.monotonic()
         self.has_had_news = False
 
     def run(self) -> Any:
@@ -103,6 +105,7 @@ class _Team:
                     raise status.error
             if leader.is_done:
                 return leader.result
+            self._keep_awake()
 
     def close(self) -> None:
         """Free all that the workers hold."""
@@ -155,6 +158,12 @@ class _Team:
         for number, piece in enumerate(pieces):
             dealt.setdefault(owners[number], []).append(piece)
         return dealt
+
+    def _keep_awake(self) -> None:
+        """Run an empty task now and then. To a scheduler's idle timeout, actors do no work."""
+        if time.monotonic() > self._last_task + _SECONDS_BETWEEN_TASKS:
+            self._client.submit(int, pure=False).release()
+            self._last_task = time.monotonic()
 
     def _call(self, actor: Any, method: str, *arguments: Any) -> Any:
         with reaching_member():
