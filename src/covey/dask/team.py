@@ -9,9 +9,10 @@ from typing import Any
 import dask
 import distributed
 
-from covey.dask.member import PATIENCE, Job, Member, MemberLostError, Seat
+from covey.dask.member import PATIENCE, Job, Member, MemberLostError, Seat, reaching_member
 
 _MOST_FRUITLESS_TRIES = 3
+_SECONDS_BETWEEN_TASKS = 1
 
 
 @dataclass(frozen=True)
@@ -79,6 +80,7 @@ class _Team:
         self._work = work
         self._members: dict[str, Any] = {}  # each worker's future of an actor
         self._actors: list[Any] = []
+        self._last_task = time.monotonic()
         self.has_had_news = False
 
     def run(self) -> Any:
@@ -103,6 +105,7 @@ class _Team:
                     raise status.error
             if leader.is_done:
                 return leader.result
+            self._keep_awake()
 
     def close(self) -> None:
         """Free all that the workers hold."""
@@ -156,23 +159,24 @@ class _Team:
             dealt.setdefault(owners[number], []).append(piece)
         return dealt
 
+    def _keep_awake(self) -> None:
+        """Run an empty task now and then. To a scheduler's idle timeout, actors do no work."""
+        if time.monotonic() > self._last_task + _SECONDS_BETWEEN_TASKS:
+            self._client.submit(int, pure=False).release()
+            self._last_task = time.monotonic()
+
     def _call(self, actor: Any, method: str, *arguments: Any) -> Any:
-        try:
+        with reaching_member():
             return getattr(actor, method)(*arguments)
-        except RuntimeError:  # Dask knows that its worker is gone.
-            raise MemberLostError from None
 
     def _result(self, future: Any) -> Any:
         """Wait for a future or a call. Either may never end if a worker dies."""
         while True:
-            try:
+            with reaching_member(), suppress(TimeoutError):
                 return future.result(timeout=5 * PATIENCE)
-            except TimeoutError:
-                self._require_members()
-            except (OSError, distributed.KilledWorker):
-                raise MemberLostError from None
+            self._require_members()
 
     def _require_members(self) -> None:
-        is_remade = self._actors and {one.status for one in self._members.values()} != {"finished"}
-        if is_remade or not self._members.keys() <= self._client.nthreads().keys():
+        is_lost = self._actors and {one.status for one in self._members.values()} != {"finished"}
+        if is_lost or not self._members.keys() <= self._client.nthreads().keys():
             raise MemberLostError
