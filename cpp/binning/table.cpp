@@ -1,6 +1,8 @@
 #include "binning/table.hpp"
 
+#include <cstring>
 #include <type_traits>
+#include <utility>
 
 #include "runtime/require.hpp"
 
@@ -35,37 +37,40 @@ BinnedTable::BinnedTable(std::shared_ptr<const Binning> shared_binning, const Ra
   finish({});
 }
 
-template <class Bin>
-void BinnedTable::append(const Bin* bins, size_t n) {
+void BinnedTable::append(const uint8_t* narrow, const uint16_t* wide, size_t n) {
   require(n > 0 && n <= n_rows - n_written_, "The table has no room for these rows.");
-  for (size_t index = 0; index < columns.size(); ++index, bins += n) {
-    require(*std::max_element(bins, bins + n) < binning->n_bins(index), "No such bin.");
-    if (!columns[index].is_sparse()) {
-      write_bins(index, [&](auto* own) {
-        using Own = std::decay_t<decltype(*own)>;
-        std::transform(bins, bins + n, own + n_written_,
-                       [](Bin bin) { return static_cast<Own>(bin); });
-      });
-      continue;
-    }
-    for (size_t i = 0; i < n; ++i) {
-      if (bins[i] == columns[index].zero_bin) continue;
-      entries_[index].rows.push_back(static_cast<Row>(n_written_ + i));
-      entries_[index].bins.push_back(bins[i]);
+  for (size_t index = 0; index < columns.size(); ++index) {
+    if (binning->n_bins(index) > kNarrowBins) {
+      append_column(index, std::exchange(wide, wide + n), n);
+    } else {
+      append_column(index, std::exchange(narrow, narrow + n), n);
     }
   }
   n_written_ += n;
 }
-template void BinnedTable::append(const uint8_t*, size_t);
-template void BinnedTable::append(const uint16_t*, size_t);
+
+template <class Bin>
+void BinnedTable::append_column(size_t index, const Bin* bins, size_t n) {
+  require(*std::max_element(bins, bins + n) < binning->n_bins(index), "No such bin.");
+  if (!columns[index].is_sparse()) {
+    return write_bins(index,
+                      [&](auto* own) { std::memcpy(own + n_written_, bins, n * sizeof(Bin)); });
+  }
+  for (size_t i = 0; i < n; ++i) {
+    if (bins[i] == columns[index].zero_bin) continue;
+    entries_[index].rows.push_back(static_cast<Row>(n_written_ + i));
+    entries_[index].bins.push_back(bins[i]);
+  }
+}
 
 void BinnedTable::finish(Shard own) {
   require(n_written_ == n_rows && informative.empty(),
           "A table is finished once, when it has all its rows.");
   shard = std::move(own);
   std::vector<int64_t> n_entries;
-  for (const Entries& entries : entries_)
+  for (const Entries& entries : entries_) {
     n_entries.push_back(static_cast<int64_t>(entries.rows.size()));
+  }
   if (has_sparse_columns()) shard.sum(n_entries.data(), n_entries.size());
   for (size_t index = 0; index < columns.size(); ++index) {
     BinnedColumn& column = columns[index];

@@ -148,9 +148,8 @@ class BinnedTable {
   // A shard of a table, whose rows come already binned: `append` them all, and then `finish`.
   BinnedTable(std::shared_ptr<const Binning> binning, size_t n_rows,
               const std::vector<double>& nonzero_share);
-  // `bins` has a row of n for each column.
-  template <class Bin>
-  void append(const Bin* bins, size_t n);
+  // Each column has n bins: next in `narrow` if a byte holds them, and else in `wide`.
+  void append(const uint8_t* narrow, const uint16_t* wide, size_t n);
   void finish(Shard own);
 
   size_t n_rows_in_all() const { return n_rows + shard.n_rows_elsewhere; }
@@ -177,6 +176,8 @@ class BinnedTable {
   void fill_from_sparse(const RawTable& raw, Pool& pool);
   template <class Visit>
   void write_bins(size_t column, const Visit& visit);
+  template <class Bin>
+  void append_column(size_t index, const Bin* bins, size_t n);
   void find_informative();
 
   struct Entries {

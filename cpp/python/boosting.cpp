@@ -86,7 +86,7 @@ void add_values(const Tree& tree, const Input<uint32_t>& leaves, const Output<do
 void add_whole_tree(const Tree& tree, const BinnedTable& table, const Output<double>& scores,
                     Pool& pool) {
   require(scores.size() == table.n_rows, "Each row needs a score.");
-  require(tree.columns.empty() || tree.columns.back() < table.columns.size(), "No such column.");
+  require_same_bins(tree, table);
   add_tree(tree, table, scores.data(), pool);
 }
 

@@ -65,22 +65,36 @@ std::pair<std::shared_ptr<Binning>, std::vector<double>> binning_of_sample(
   return {std::move(found.binning), std::move(found.nonzero_share)};
 }
 
-template <class Bin>
-void write_bins(const Binning& binning, const HeldTable& table, const Output<Bin, 2>& bins) {
+// Bins travel as two arrays of (columns, rows): bytes for the columns that those hold, and the
+// rest.
+template <class Narrow, class Wide>
+void require_room(const Binning& binning, const Narrow& narrow, const Wide& wide, size_t n_rows) {
+  const auto is_wide = [](const Binning::Column& column) { return column.n_bins > kNarrowBins; };
+  const auto n_wide =
+      static_cast<size_t>(std::count_if(binning.columns.begin(), binning.columns.end(), is_wide));
+  require(narrow.shape(0) == binning.columns.size() - n_wide && wide.shape(0) == n_wide &&
+              narrow.shape(1) == n_rows && wide.shape(1) == n_rows,
+          "The bins have another shape.");
+}
+
+void write_bins(const Binning& binning, const HeldTable& table, const Output<uint8_t, 2>& narrow,
+                const Output<uint16_t, 2>& wide) {
   const RawTable& raw = table.raw;
   binning.check(raw);
-  require(!raw.is_sparse() && bins.shape(0) == raw.n_columns && bins.shape(1) == raw.n_rows,
-          "Bad shape.");
-  for (size_t column = 0; column < raw.n_columns; ++column) {
-    require(binning.n_bins(column) <= 1u << 8 * sizeof(Bin), "A column has too many bins.");
-    binning.bin_rows(raw, column, 0, raw.n_rows, bins.data() + column * raw.n_rows);
+  require(!raw.is_sparse(), "The table must be dense.");
+  require_room(binning, narrow, wide, raw.n_rows);
+  for (size_t column = 0, n_wide = 0, n = raw.n_rows; column < raw.n_columns; ++column) {
+    if (binning.n_bins(column) > kNarrowBins) {
+      binning.bin_rows(raw, column, 0, n, wide.data() + n_wide++ * n);
+    } else {
+      binning.bin_rows(raw, column, 0, n, narrow.data() + (column - n_wide) * n);
+    }
   }
 }
 
-template <class Bin>
-void append(BinnedTable& table, const Input<Bin, 2>& bins) {
-  require(bins.shape(0) == table.columns.size(), "The table has another number of columns.");
-  table.append(bins.data(), bins.shape(1));
+void append(BinnedTable& table, const Input<uint8_t, 2>& narrow, const Input<uint16_t, 2>& wide) {
+  require_room(*table.binning, narrow, wide, narrow.shape(1));
+  table.append(narrow.data(), wide.data(), narrow.shape(1));
 }
 
 void finish(BinnedTable& table, const Shard& shard, bool bundle, Pool& pool) {
@@ -102,17 +116,14 @@ void bind_shards(nb::module_& module) {
     return to_numpy(rows_for_edges(n_rows, max_bins));
   });
   module.def("binning_of_sample", &binning_of_sample);
-  module.def("write_bins", &write_bins<uint8_t>, "binning"_a, "table"_a, "bins"_a.noconvert(),
-             Unlocked());
-  module.def("write_bins", &write_bins<uint16_t>, "binning"_a, "table"_a, "bins"_a.noconvert(),
-             Unlocked());
+  module.def("write_bins", &write_bins, "binning"_a, "table"_a, "narrow"_a.noconvert(),
+             "wide"_a.noconvert(), Unlocked());
 
   module.def("empty_table", [](std::shared_ptr<const Binning> binning, size_t n_rows,
                                const std::vector<double>& nonzero_share) {
     return new BinnedTable(std::move(binning), n_rows, nonzero_share);
   });
-  module.def("append_bins", &append<uint8_t>, "table"_a, "bins"_a.noconvert(), Unlocked());
-  module.def("append_bins", &append<uint16_t>, "table"_a, "bins"_a.noconvert(), Unlocked());
+  module.def("append_bins", &append, Unlocked());
   module.def("finish_table", &finish, nb::keep_alive<1, 2>(), Unlocked());
 }
 

@@ -7,6 +7,7 @@
 #include "binning/table.hpp"
 #include "python/arrays.hpp"
 #include "runtime/require.hpp"
+#include "trees/tree.hpp"
 
 namespace covey {
 
@@ -20,6 +21,16 @@ struct HeldTable {
 
 inline void require_rows(const Shard& shard, size_t n_rows) {
   require(shard.is_whole() || n_rows <= shard.n_positions, "Each row needs a position.");
+}
+
+inline void require_same_bins(const Tree& tree, const BinnedTable& table) {
+  require(tree.columns.empty() || tree.columns.back() < table.columns.size(), "No such column.");
+  for (size_t number = 0; number + 1 < tree.category_start.size(); ++number) {
+    const uint32_t end = tree.category_start[number + 1];
+    require(end == tree.category_start[number] ||
+                tree.categories[end - 1] < table.binning->n_bins(tree.splits[number].column()),
+            "No such level.");
+  }
 }
 
 inline Rows checked_rows(const Input<Row>& rows, size_t n_rows) {

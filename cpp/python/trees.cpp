@@ -124,7 +124,7 @@ Array<double> leaf_values(const Tree& tree) {
 void route_rows(const Tree& tree, const BinnedTable& table, const Input<Row>& rows,
                 const Output<uint32_t>& leaves, Pool& pool) {
   require(leaves.size() == table.n_rows, "Each row of the table needs room for its leaf.");
-  require(tree.columns.empty() || tree.columns.back() < table.columns.size(), "No such column.");
+  require_same_bins(tree, table);
   route(table, tree, checked_rows(rows, table.n_rows), leaves.data(), pool);
 }
 

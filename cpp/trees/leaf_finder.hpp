@@ -77,8 +77,8 @@ void walk_row(const std::shared_ptr<const Tree>* trees, size_t n, const uint16_t
 
 class LeafFinder {
  public:
-  static constexpr size_t kMostRows =
-      4096;  // Of a block: the sweep's stack then stays in the L1 cache.
+  // Of a block. The sweep's stack then stays in the L1 cache.
+  static constexpr size_t kMostRows = 4096;
 
   explicit LeafFinder(size_t n_rows) : sweep_(n_rows), leaves_(n_rows) {}
 

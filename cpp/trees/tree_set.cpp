@@ -39,9 +39,8 @@ class TreeSet::Block {
   Block(const TreeSet& set, const RawTable& raw, size_t n_rows)
       : set_(set),
         raw_(raw),
-        stride_(n_rows / 128 * 128 +
-                192),  // An odd number of lines spreads the columns over the cache's sets.
-
+        // An odd number of cache lines spreads the columns over the cache's sets.
+        stride_(n_rows < 1024 ? n_rows : n_rows / 128 * 128 + 192),
         bins_(stride_ * set.used_columns_.size()),
         columns_(set.used_columns_.empty() ? 0 : set.used_columns_.back() + 1) {
     for (size_t place = 0; place < set.used_columns_.size(); ++place) {

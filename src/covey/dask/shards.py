@@ -14,14 +14,14 @@ from covey.data.shard import WHOLE, AllReduce, PartialShard
 from covey.data.vectors import as_quantities, relative_weights
 from covey.ensembles.boosting.journal import Journal
 from covey.ensembles.boosting.sharded import ShardedFit
-from covey.trees.binning import BinnedFeatures, Edges
+from covey.trees.binning import BinnedFeatures, Bins, Edges
 
 
 class BinnedRows(NamedTuple):
     """A partition as its ``bins``, and the values of its exposure and offset."""
 
     number: int
-    bins: np.ndarray
+    bins: Bins
     y: np.ndarray
     weights: np.ndarray | None
     offsets: dict[int, np.ndarray]

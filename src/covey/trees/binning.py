@@ -14,6 +14,9 @@ from covey.model.tree_set import TreeSet, raw_table
 MAX_BINS = 65_535
 _NARROW_BINS = 256
 
+Bins = tuple[np.ndarray, np.ndarray]
+"""As (columns, rows): those of the columns whose bins fit a byte, and those of the others."""
+
 
 class BinnedFeatures(Features):
     """A table of which only the bins are left. But for a few columns, its values read as zeros."""
@@ -60,19 +63,21 @@ class Edges(NamedTuple):
         binning, shares = _kernel.binning_of_sample(raw_table(sample), n_levels, max_bins, counted)
         return cls(binning.arrays(), shares)
 
-    def bins_of(self, features: Features) -> np.ndarray:
-        """Return the bins of some rows, as (columns, rows)."""
-        dtype = np.uint8 if self.arrays[1].max() <= _NARROW_BINS else np.uint16
-        bins = np.empty(features.shape[::-1], dtype)
-        _kernel.write_bins(_kernel.Binning(*self.arrays), raw_table(features), bins)
-        return bins
+    def bins_of(self, features: Features) -> Bins:
+        """Return the bins of some rows."""
+        n_rows, n_columns = features.shape
+        n_wide = np.count_nonzero(self.arrays[1] > _NARROW_BINS)
+        narrow = np.empty((n_columns - n_wide, n_rows), np.uint8)
+        wide = np.empty((n_wide, n_rows), np.uint16)
+        _kernel.write_bins(_kernel.Binning(*self.arrays), raw_table(features), narrow, wide)
+        return narrow, wide
 
-    def joined(self, pieces: list[np.ndarray]) -> _kernel.BinnedTable:
-        """Put the results of `bins_of` end to end, in a table for `_kernel.finish_table`."""
-        n_rows = sum(bins.shape[1] for bins in pieces)
+    def joined(self, pieces: list[Bins]) -> _kernel.BinnedTable:
+        """Put the bins of some rows end to end, in a table for `_kernel.finish_table`."""
+        n_rows = sum(narrow.shape[1] for narrow, _ in pieces)
         table = _kernel.empty_table(_kernel.Binning(*self.arrays), n_rows, self.nonzero_share)
-        for bins in pieces:
-            _kernel.append_bins(table, np.ascontiguousarray(bins))
+        for narrow, wide in pieces:
+            _kernel.append_bins(table, narrow, wide)
         return table
 
 

@@ -3,6 +3,7 @@
 Each stage is the code of the fit on one machine. Whoever moves the rows calls them in turn.
 """
 
+from copy import copy
 from dataclasses import replace
 from typing import Any
 
@@ -115,8 +116,7 @@ class ShardedFit:
 
     def fit_shard(self, data: TrainingData, journal: Journal) -> GradientBoosting:
         """Return the booster of all shards, which must all make this call."""
-        model = clone(self._unfitted)
-        vars(model).update(vars(self._model))
+        model = copy(self._model)
         data = prepare(
             data, None, classify=data.classes is not None, class_weight=model._class_weight
         )
