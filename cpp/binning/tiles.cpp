@@ -12,7 +12,6 @@ using Lane = std::vector<uint32_t>;
 
 // In a smaller table, most nodes have too few rows to repay the summing of a pack's margins.
 constexpr size_t kLeastRowsToPack = 16384;
-constexpr size_t kLeastLanesToShare = 6;
 
 uint32_t bits_for(uint32_t n_bins) {
   uint32_t n_bits = 1;
@@ -127,8 +126,7 @@ void fill_dense_tile(BinnedTable& table, const Lane* lanes, Tile& tile, Buffer<B
 void add_dense_tiles(BinnedTable& table, const std::vector<Lane>& lanes,
                      BinnedColumn::Storage storage, Pool& pool) {
   size_t n_tiles = (lanes.size() + kMaxLanes - 1) / kMaxLanes;
-  if (n_tiles > 1 || (pool.size() > 1 && lanes.size() >= kLeastLanesToShare))
-    n_tiles += n_tiles % 2;
+  if (n_tiles > 1) n_tiles += n_tiles % 2;
   for (size_t index = 0; index < n_tiles; ++index) {
     std::vector<Lane> own;
     for (size_t lane = index; lane < lanes.size(); lane += n_tiles) own.push_back(lanes[lane]);
