@@ -1,8 +1,8 @@
 #include "gradient/thinning.hpp"
 
 #include <algorithm>
+#include <atomic>
 #include <cmath>
-#include <numeric>
 
 #include "runtime/cpu.hpp"
 #include "trees/partition.hpp"
@@ -16,6 +16,7 @@ constexpr double kMostShare = 0.7;      // Drawing more costs what it saves.
 constexpr size_t kMostSurveyed = 2048;  // Any threshold keeps the sums unbiased, so few will do.
 constexpr size_t kRowsASurveyed = 32;
 constexpr size_t kRowsAnOutlier = 512;  // So rare a row is kept anyway, and must not set the scale.
+constexpr size_t kRowsAhead = 48;
 constexpr size_t kBlock = 8192;
 
 // Kish's effective size, as a share: 1 if the sizes are equal, and small if few rows hold them all.
@@ -52,6 +53,7 @@ void copy_rows(const Bin* from, size_t width, Rows rows, Bin* to) {
   constexpr size_t kBytes = kMaxLanes * sizeof(Bin) <= 16 ? 16 : 32;
   const size_t n_last = std::min(rows.size, kBytes / (width * sizeof(Bin)) + 1);
   for (size_t i = 0; i < rows.size - n_last; ++i) {
+    prefetch(from + rows[std::min(i + kRowsAhead, rows.size - 1)] * width);
     std::memcpy(to + i * width, from + rows[i] * width, kBytes);
   }
   for (size_t i = rows.size - n_last; i < rows.size; ++i) {
@@ -94,7 +96,6 @@ std::optional<Chances> choose_chances(const BinnedTable& table, Derivatives deri
 ThinnedTable::ThinnedTable(const BinnedTable& whole)
     : whole_(whole),
       table_(whole.with_empty_tiles()),
-      kept_(whole.n_rows),
       positions_(whole.n_rows),
       gradients_(whole.n_rows),
       hessians_(whole.n_rows) {
@@ -113,7 +114,9 @@ void ThinnedTable::draw(Derivatives derivatives, Rows rows, const Chances& chanc
       is_left_out[i] = lot_of(position_of(row), static_cast<uint32_t>(seed)) >= chance;
     }
   };
-  std::vector<size_t> n_before((rows.size + kBlock - 1) / kBlock + 1);
+  // Nothing depends on the order of the kept rows, so a block takes the next free places. It copies
+  // its rows at once, while their derivatives are in the cache.
+  std::atomic<size_t> n_taken{0};
   pool.run_blocks(rows.size, kBlock, [&](size_t begin, size_t end, int) {
     const Rows block{rows.data + begin, end - begin};
     uint8_t is_left_out[kBlock];
@@ -121,39 +124,40 @@ void ThinnedTable::draw(Derivatives derivatives, Rows rows, const Chances& chanc
       shard.with_positions(
           [&](auto position_of) { draw_lots(n, row_at, position_of, is_left_out); });
     });
-    Row others[kBlock];
-    n_before[begin / kBlock + 1] = deal_by_sides(block, is_left_out, &kept_[begin], others);
+    Row kept[kBlock], others[kBlock];
+    const size_t n_kept = deal_by_sides(block, is_left_out, kept, others);
+    copy(derivatives, {kept, n_kept}, chances, n_taken.fetch_add(n_kept));
   });
-  std::partial_sum(n_before.begin(), n_before.end(), n_before.begin());
-  n_rows_ = n_before.back();
+  n_rows_ = n_taken;
+}
 
-  pool.run(n_before.size() - 1, [&](size_t block, int) {
-    const size_t first = n_before[block];
-    const Rows kept{&kept_[block * kBlock], n_before[block + 1] - first};
-    vectorized([&, own = chances] {
-      double* __restrict gradients = &gradients_[first];
-      double* __restrict hessians = &hessians_[first];
-      for (size_t i = 0; i < kept.size; ++i) positions_[first + i] = shard.position(kept[i]);
-      for (size_t i = 0; i < kept.size; ++i) {
-        gradients[i] = derivatives.gradients[kept[i]];
-        hessians[i] = derivatives.hessians[kept[i]];
-      }
-      for (size_t i = 0; i < kept.size; ++i) {
-        const double weight = 1 / own.of(gradients[i], hessians[i]);
-        gradients[i] *= weight;
-        hessians[i] *= weight;
-      }
+void ThinnedTable::copy(Derivatives derivatives, Rows kept, const Chances& chances, size_t first) {
+  vectorized([&, own = chances] {
+    double* __restrict gradients = &gradients_[first];
+    double* __restrict hessians = &hessians_[first];
+    Row* __restrict positions = &positions_[first];
+    whole_.shard.with_positions([&](auto position_of) {
+      for (size_t i = 0; i < kept.size; ++i) positions[i] = position_of(kept[i]);
     });
-    for (size_t index = 0; index < whole_.tiles.size(); ++index) {
-      const Tile& from = whole_.tiles[index];
-      Tile& to = table_.tiles[index];
-      if (from.storage == BinnedColumn::kNarrow) {
-        copy_rows(from.narrow.data(), from.width, kept, &to.narrow[first * from.width]);
-      } else {
-        copy_rows(from.wide.data(), from.width, kept, &to.wide[first * from.width]);
-      }
+    for (size_t i = 0; i < kept.size; ++i) {
+      gradients[i] = derivatives.gradients[kept[i]];
+      hessians[i] = derivatives.hessians[kept[i]];
+    }
+    for (size_t i = 0; i < kept.size; ++i) {
+      const double weight = 1 / own.of(gradients[i], hessians[i]);
+      gradients[i] *= weight;
+      hessians[i] *= weight;
     }
   });
+  for (size_t index = 0; index < whole_.tiles.size(); ++index) {
+    const Tile& from = whole_.tiles[index];
+    Tile& to = table_.tiles[index];
+    if (from.storage == BinnedColumn::kNarrow) {
+      copy_rows(from.narrow.data(), from.width, kept, &to.narrow[first * from.width]);
+    } else {
+      copy_rows(from.wide.data(), from.width, kept, &to.wide[first * from.width]);
+    }
+  }
 }
 
 }  // namespace covey

@@ -50,9 +50,11 @@ class ThinnedTable {
   Derivatives derivatives() const { return {gradients_.data(), hessians_.data()}; }
 
  private:
+  void copy(Derivatives derivatives, Rows kept, const Chances& chances, size_t first);
+
   const BinnedTable& whole_;
   BinnedTable table_;
-  Buffer<Row> kept_, positions_;
+  Buffer<Row> positions_;
   Buffer<double> gradients_, hessians_;
   size_t n_rows_ = 0;
 };
