@@ -9,10 +9,10 @@ python -m benchmarks.speed --earlier OTHER/bin/python        # beside another bu
 import argparse
 import json
 import pickle
-import subprocess
 import sys
 import warnings
 from collections.abc import Callable, Iterator
+from contextlib import nullcontext
 from functools import partial
 from pathlib import Path
 from statistics import fmean
@@ -24,6 +24,7 @@ import pandas as pd
 from benchmarks import synthetic
 from benchmarks.accuracy import print_row
 from benchmarks.contenders import booster, forest, median_seconds
+from benchmarks.earlier import EARLIER, Timer, obey, timer_with
 from benchmarks.engines import ENGINES
 from benchmarks.synthetic import Data
 
@@ -37,9 +38,13 @@ class Setup(NamedTuple):
     n_runs: int
     has_peers: bool
     folder: Path | None
+    timer: Timer
 
     def names(self, peers: list[str]) -> list[str]:
         return ["covey", *peers] if self.has_peers else ["covey"]
+
+    def seconds(self, calls: dict[str, Callable[[], Any]]) -> dict[str, float]:
+        return self.timer(calls, self.n_runs)
 
 
 class Result(NamedTuple):
@@ -55,9 +60,10 @@ class Result(NamedTuple):
 Case = Callable[[Setup], Iterator[Result]]
 
 
-def report(result: Result, earlier: float | None) -> None:
+def report(result: Result) -> None:
     work, figures, losses, unit, every = result
-    peers = sorted(figures.keys() - {"covey"}, key=figures.__getitem__)
+    earlier = figures.get(EARLIER)
+    peers = sorted(figures.keys() - {"covey", EARLIER}, key=figures.__getitem__)
     for peer in peers if every else peers[:1]:
         print_row(
             work,
@@ -66,16 +72,17 @@ def report(result: Result, earlier: float | None) -> None:
             peer,
             f"**{figures[peer] / figures['covey']:.1f}×**",
             f"{losses['covey']:.4f}",
-            f"{losses[peer] if every else min(losses[name] for name in peers):.4f}",
+            f"{losses[peer]:.4f}",
+            f"{min(losses[name] for name in peers):.4f}",
         )
 
 
 def race(
-    models: dict[str, Any], data: Data, n_runs: int
+    models: dict[str, Any], data: Data, setup: Setup
 ) -> tuple[dict[str, float], dict[str, float]]:
     """Fit the models in turn, and return their seconds and their losses."""
     fits = {name: partial(model.fit, data.X, data.y) for name, model in models.items()}
-    seconds = median_seconds(fits, n_runs)
+    seconds = setup.seconds(fits)
     return seconds, {name: data.loss(model) for name, model in models.items()}
 
 
@@ -87,16 +94,16 @@ def boosting_fit(
     models = {
         name: booster(name, setup.n_jobs, n_classes=data.n_classes, **shape) for name in names
     }
-    yield Result(f"Boosting fit, {work}", *race(models, data, setup.n_runs))
+    yield Result(f"Boosting fit, {work}", *race(models, data, setup))
 
 
 def small_fits(setup: Setup) -> Iterator[Result]:
     """Take the mean of ten tables, since on one so small the losses differ by 1% by chance."""
     models = {name: booster(name, setup.n_jobs) for name in setup.names(BOOSTERS)}
     tables = (synthetic.dense(2_000, n_test=20_000, seed=seed) for seed in range(10))
-    races = [race(models, table, setup.n_runs) for table in tables]
+    races = [race(models, table, setup) for table in tables]
     seconds, losses = (
-        {name: fmean(table[name] for table in tables) for name in models}
+        {name: fmean(table[name] for table in tables) for name in tables[0]}
         for tables in zip(*races, strict=True)
     )
     yield Result("Boosting fit, 2,000 × 28, mean of ten tables", seconds, losses)
@@ -138,7 +145,7 @@ def boosting_predict(
             print(f"{name} refuses the model of {work}: {error}", file=sys.stderr)
     if setup.has_peers:
         losses |= dict.fromkeys(ENGINES, data.loss(models["LightGBM"]))
-    seconds = median_seconds(calls, setup.n_runs)
+    seconds = setup.seconds(calls)
     yield Result(f"Boosting predict, 200,000 rows, {work}", seconds, losses)
 
 
@@ -146,10 +153,10 @@ def forests(classify: bool, setup: Setup) -> Iterator[Result]:
     task = "classification" if classify else "regression"
     data = synthetic.dense(100_000, n_classes=2 * classify, n_test=100_000)
     models = {name: forest(name, setup.n_jobs, classify) for name in setup.names(FORESTS)}
-    seconds, losses = race(models, data, setup.n_runs)
+    seconds, losses = race(models, data, setup)
     yield Result(f"Forest fit, 100,000 × 28, {task}", seconds, losses, every=True)
     calls = {name: partial(model.predict, data.X_test) for name, model in models.items()}
-    seconds = median_seconds(calls, setup.n_runs)
+    seconds = setup.seconds(calls)
     yield Result(f"Forest predict, 100,000 rows, {task}", seconds, losses, every=True)
     sizes = {name: len(pickle.dumps(models[name], 5)) / 1e6 for name in setup.names(FORESTS[:1])}
     yield Result(f"Forest, pickled, {task}", sizes, losses, "MB")
@@ -206,15 +213,6 @@ CASES: dict[str, Case] = {
 }
 
 
-def figures_of_earlier(python: str, case: str, setup: Setup) -> dict[str, float]:
-    """Run a case with the covey of another interpreter, and no peers."""
-    command = [python, "-m", "benchmarks.speed", "--alone", "--cases", case]
-    command += ["--jobs", str(setup.n_jobs), "--runs", str(setup.n_runs)]
-    if setup.folder:
-        command += ["--tables", str(setup.folder)]
-    return json.loads(subprocess.run(command, stdout=subprocess.PIPE, check=True).stdout)
-
-
 def main() -> None:
     parser = argparse.ArgumentParser(
         description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter
@@ -224,20 +222,23 @@ def main() -> None:
     parser.add_argument("--runs", type=int, default=3)
     parser.add_argument("--tables", type=Path, help=f"those of over {LONG:,} rows are fitted")
     parser.add_argument("--earlier", metavar="PYTHON", help="one that has another covey")
-    parser.add_argument("--alone", action="store_true", help="print only covey's figures, as JSON")
+    parser.add_argument("--obey", action="store_true", help=argparse.SUPPRESS)
     options = parser.parse_args()
     warnings.filterwarnings("ignore", "X does not have valid feature names")
-    setup = Setup(options.jobs, options.runs, not options.alone, options.tables)
-    if options.alone:
-        results = (result for case in options.cases for result in CASES[case](setup))
-        print(json.dumps({result.work: result.figures["covey"] for result in results}))
+    if options.obey:
+        for case in options.cases:
+            list(CASES[case](Setup(options.jobs, options.runs, False, options.tables, obey)))
         return
-    print_row("Work", "covey", "Over the earlier", "Peer", "Over it", "covey's loss", "Peer's loss")
-    print_row("---", "---:", "---:", "---", *["---:"] * 3)
-    for case in options.cases:
-        earlier = figures_of_earlier(options.earlier, case, setup) if options.earlier else {}
-        for result in CASES[case](setup):
-            report(result, earlier.get(result.work))
+    losses = "covey's loss", "Its loss", "Any peer's least"
+    print_row("Work", "covey", "Over the earlier", "Peer", "Over it", *losses)
+    print_row("---", "---:", "---:", "---", *["---:"] * 4)
+    command = [options.earlier, "-m", "benchmarks.speed", "--obey", *sys.argv[1:]]
+    with timer_with(command) if options.earlier else nullcontext(median_seconds) as timer:
+        for case in options.cases:
+            for result in CASES[case](
+                Setup(options.jobs, options.runs, True, options.tables, timer)
+            ):
+                report(result)
 
 
 if __name__ == "__main__":

@@ -16,6 +16,7 @@ MOVED: dict[str, dict[str, str]] = {
     "auto.new_rows": {"checks.new_rows": "Ranges"},
     "auto.smooth": {"auto.learners.smooth": "SmoothModel", "model.heads": "KernelHead NetworkHead"},
     "auto.thresholds": {"held_out.thresholds": "Thresholds"},
+    "dask.pasting": {"dask.fitting": "fit"},
     "data.files.reader": {"store.table_file": "read_table"},
     "ensembles.bagging": {"ensembles.bagging.estimators": "BaggingClassifier BaggingRegressor"},
     "ensembles.boosting.custom_loss": {"objectives.custom_loss": "Custom"},

@@ -8,8 +8,6 @@ import numpy as np
 from covey.ensembles.stacking.leaderboard import Leaderboard
 from covey.inference.scores import Comparison, Scorer, number_format
 
-# The leaderboard's score of the stack has the final weights, and so need not differ by as much.
-_CROSS_FITTED = " when its weights come from other rows"
 _FEW = "This rests on few groups or periods, and may not hold for others."
 
 
@@ -49,7 +47,7 @@ class Verdict:
         """Return the verdict on the baseline, that on the best member, and the cautions."""
         return [
             _in_words(self.against_baseline, "the baseline"),
-            _in_words(self.against_member, f"its best member, {self.best_member}", _CROSS_FITTED),
+            _in_words(self.against_member, f"its best member, {self.best_member}"),
             *self.cautions,
         ]
 
@@ -67,7 +65,7 @@ class Verdict:
         return "\n".join(self.sentences())
 
 
-def _in_words(comparison: Comparison, rival: str, how: str = "") -> str:
+def _in_words(comparison: Comparison, rival: str) -> str:
     low = comparison.low
     high = comparison.high
     estimate = comparison.estimate
@@ -86,5 +84,5 @@ def _in_words(comparison: Comparison, rival: str, how: str = "") -> str:
     shown = number_format(low, high)
     return (
         f"{claim}: its {comparison.metric} is {side} by {estimate:{shown}} "
-        f"({comparison.confidence_level:.0%} interval {low:{shown}} to {high:{shown}}){how}."
+        f"({comparison.confidence_level:.0%} interval {low:{shown}} to {high:{shown}})."
     )

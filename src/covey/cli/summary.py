@@ -15,6 +15,8 @@ from covey.model.record import FitRecord
 from covey.objectives import terms
 from covey.objectives.judging import ranking_top
 
+_WHY_SIGNS_DIFFER = "The table differs, since this comparison takes the weights from other rows."
+
 
 def as_dict(model: Any, training: dict[str, Any]) -> dict[str, Any]:
     """Return the model's task, score and weights, with the notes on its training."""
@@ -129,14 +131,17 @@ def show_scores(model: Any) -> None:
         say()
         show_table(thresholds.cells(), ">>>><")
     if record.verdict is not None:
-        _show_verdict(record.verdict)
+        _show_verdict(record.verdict, score.estimate - leaderboard.entries[0].score.estimate)
 
 
-def _show_verdict(verdict: Any) -> None:
+def _show_verdict(verdict: Any, in_table: float) -> None:
+    """Print it. ``in_table`` is the stack's score less its best member's."""
     on_baseline, on_member, *cautions = verdict.sentences()
     say()
     say(plain(on_baseline, "bold" if verdict.against_baseline.verdict == "a" else "bold yellow"))
     say(on_member)
+    if in_table * verdict.against_member.estimate < 0:
+        say(plain(_WHY_SIGNS_DIFFER, "dim"))
     _show_cautions(cautions)
 
 

@@ -12,6 +12,7 @@ from sklearn.base import clone, is_classifier
 from sklearn.utils import get_tags
 from threadpoolctl import threadpool_limits
 
+from covey._moved import lost_names
 from covey.dask.aim import Aim
 from covey.dask.capacity import Capacity
 from covey.dask.dealing import deal
@@ -29,6 +30,8 @@ from covey.members.fitting import parameters_named
 from covey.model.description import given_members, members_of
 from covey.model.estimator import TableEstimator, check_parameters
 from covey.model.record import FitRecord
+
+__getattr__ = lost_names(__name__)
 
 
 def paste(estimator: Any, frame: dd.DataFrame, roles: Roles, n_parts: int | str, seed: int) -> Vote:

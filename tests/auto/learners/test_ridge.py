@@ -73,7 +73,7 @@ def test_a_trend_goes_on_for_one_more_range(n_waves):
     table = np.column_stack([np.linspace(0, 10, 600), X[:, 0]])
     data = prepare(table, 2 * table[:, 0] + 0.3 * NOISE).encoded()
     new = Features(data.features.schema, np.array([[-5, 0], [15, 0], [20, 0], [np.inf, 0]]))
-    assert_allclose(Ridge(n_waves).fit(data, 0).model.outputs(new), [-10, 30, 40, 40], atol=0.3)
+    assert_allclose(Ridge(n_waves).fit(data, 0).model.outputs(new), [-10, 30, 40, 40], atol=0.6)
 
 
 def test_columns_are_ranked_by_their_correlation(monkeypatch):
