@@ -1,9 +1,11 @@
 #include "binning/table.hpp"
 
 #include <cstring>
+#include <numeric>
 #include <type_traits>
 #include <utility>
 
+#include "binning/binner.hpp"
 #include "runtime/require.hpp"
 
 namespace covey {
@@ -159,14 +161,16 @@ void BinnedTable::fill_from_dense(const RawTable& raw, Pool& pool) {
   // 16 columns share the cache lines of a row-major table, and 256 such rows stay in the cache.
   // They are static, or MSVC's lambda would capture them, and no longer see constants.
   static constexpr size_t kTogether = 16, kBatch = 256;
+  std::vector<uint32_t> all(columns.size());
+  std::iota(all.begin(), all.end(), 0);
+  const Binner binner(*binning, raw, all);
   const auto bin_stretch = [&](size_t first, size_t begin, size_t end, bool sparse_ones) {
     for (; begin < end; begin += kBatch) {
       const size_t stop = std::min(end, begin + kBatch);
       for (size_t index = first; index < std::min(first + kTogether, columns.size()); ++index) {
         if (columns[index].is_sparse() != sparse_ones) continue;
         if (!sparse_ones) {
-          write_bins(index,
-                     [&](auto* bins) { binning->bin_rows(raw, index, begin, stop, bins + begin); });
+          write_bins(index, [&](auto* bins) { binner.write(index, begin, stop, bins + begin); });
           continue;
         }
         Key keys[kBatch];

@@ -2,6 +2,7 @@
 
 #include <optional>
 
+#include "binning/binner.hpp"
 #include "runtime/cpu.hpp"
 #include "runtime/pool.hpp"
 #include "runtime/require.hpp"
@@ -36,9 +37,10 @@ TreeSet::TreeSet(std::shared_ptr<const Binning> shared_binning,
 template <class Bin>
 class TreeSet::Block {
  public:
-  Block(const TreeSet& set, const RawTable& raw, size_t n_rows)
+  Block(const TreeSet& set, const RawTable& raw, const Binner& binner, size_t n_rows)
       : set_(set),
         raw_(raw),
+        binner_(binner),
         // An odd number of cache lines spreads the columns over the cache's sets.
         stride_(n_rows < 1024 ? n_rows : n_rows / 128 * 128 + 192),
         bins_(stride_ * set.used_columns_.size()),
@@ -66,9 +68,8 @@ class TreeSet::Block {
     constexpr size_t kBatch = 256;  // Rows of a row-major table that stay in the cache.
     for (size_t first = begin; first < end; first += kBatch) {
       for (size_t place = 0; place < set_.used_columns_.size(); ++place) {
-        set_.binning->bin_rows(raw_, set_.used_columns_[place], first,
-                               std::min(end, first + kBatch),
-                               &bins_[place * stride_ + first - begin]);
+        binner_.write(place, first, std::min(end, first + kBatch),
+                      &bins_[place * stride_ + first - begin]);
       }
     }
   }
@@ -91,6 +92,7 @@ class TreeSet::Block {
 
   const TreeSet& set_;
   const RawTable& raw_;
+  const Binner& binner_;
   size_t stride_;
   Buffer<Bin> bins_;
   Buffer<const Bin*> columns_;  // Set only for the used ones.
@@ -109,10 +111,12 @@ void TreeSet::for_each_block(const RawTable& raw, int n_threads, const Use& use)
   const size_t n_blocks = (raw.n_rows / (most_rows * pool.size()) + 1) * pool.size();
   const size_t block_rows =
       std::min(raw.n_rows / n_blocks / 32 * 32 + 32, std::max<size_t>(raw.n_rows, 1));
+  const Binner binner(*binning, raw, used_columns_);
   std::vector<std::optional<std::pair<Block<Bin>, LeafFinder>>> rooms(pool.size());
   pool.run_blocks(raw.n_rows, block_rows, [&](size_t begin, size_t end, int thread) {
     if (!rooms[thread])
-      rooms[thread].emplace(Block<Bin>(*this, raw, block_rows), std::min(block_rows, batch_rows));
+      rooms[thread].emplace(Block<Bin>(*this, raw, binner, block_rows),
+                            std::min(block_rows, batch_rows));
     const Bin* const* columns = rooms[thread]->first.load(begin, end);
     LeafFinder& finder = rooms[thread]->second;
     for (size_t index = 0; index < trees.size(); ++index) {

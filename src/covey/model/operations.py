@@ -158,8 +158,10 @@ class Softmax(Operation):
     def apply(self, values: np.ndarray) -> np.ndarray:
         scores = values if self.divisor == 1 else values / self.divisor
         # SciPy's function does the same, and takes three times as long over one row.
-        odds = np.exp(scores - scores.max(axis=1, keepdims=True))
-        return odds / odds.sum(axis=1, keepdims=True)
+        odds = scores - scores.max(axis=1, keepdims=True)
+        np.exp(odds, out=odds)
+        odds /= odds.sum(axis=1, keepdims=True)
+        return odds
 
     def compile(self, values: list[Value]) -> list[Value]:
         return values[0].recorder.call(self.apply, values, key=self)
