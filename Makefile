@@ -13,7 +13,7 @@ BUILD_INPUTS := CMakeLists.txt $(shell find cpp) $(shell find src -name __init__
 PYTEST := OMP_NUM_THREADS=1 $(BIN)/pytest -q --numprocesses=auto --maxprocesses=8 --dist=loadgroup
 # For the sanitizers. The processes that test_process.py starts would load the ordinary kernel.
 KERNEL_TESTS := tests/kernel --ignore=tests/kernel/test_process.py
-CALLERS_TESTS := tests/trees tests/resampling \
+CALLERS_TESTS := tests/trees tests/resampling tests/data/test_shard.py tests/dask/test_shards.py \
     tests/inference/test_named.py tests/inference/test_metrics.py \
     tests/store/test_model_file.py::test_forged_files_are_refused_or_do_not_crash \
     tests/data/files/test_reader.py::test_any_text_gives_a_table_or_a_value_error \

@@ -198,3 +198,29 @@ def test_a_damaged_sparse_matrix_is_refused(name, position, value):
     getattr(damaged, name)[position] = value
     with pytest.raises(ValueError, match="damaged"):
         bin_table(Features(features.schema, damaged), 255, 1)
+
+
+@pytest.mark.parametrize("dtype", [np.float32, np.float64])
+@pytest.mark.parametrize(
+    "distinct",
+    [
+        np.random.default_rng(0).normal(size=200),
+        np.exp(np.random.default_rng(0).normal(0, 8, 200)),
+        np.append(1 + np.arange(100) * 2.0**-22, [-1e30, 1e30]),
+        [-np.inf, -3e38, -1, -1e-45, -0.0, 1e-45, 3e-45, 3e38, np.inf],
+        np.arange(-4, 5) * 1e-320,
+        [-LARGEST, -1e308, -1, 0, 1, 1e308, LARGEST],
+    ],
+    ids=["normal", "skewed", "crowded", "extremes", "subnormal", "widest"],
+)
+def test_a_long_column_gets_the_bins_of_a_plain_search(distinct, dtype):
+    with np.errstate(over="ignore", under="ignore"):
+        values = np.resize(np.append(distinct, np.nan).astype(dtype), 4096)
+    assert_told_apart(values[:, None], values)
+    features = infer_features(values[:, None])
+    trees = DecisionTreeRegressor().fit(features, np.unique(values, return_inverse=True)[1]).trees_
+    [edges] = naive.column_edges(trees.to_arrays())
+    with np.errstate(over="ignore"):
+        near = np.concatenate([edges, np.nextafter(edges, -np.inf), np.nextafter(edges, np.inf)])
+    new = Features(features.schema, np.resize(np.append(near, values[:300]), (4096, 1)))
+    assert_array_equal(trees.apply(new, 1), naive.traverse(trees.to_arrays(), new)[0])
