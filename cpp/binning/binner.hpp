@@ -37,7 +37,7 @@ class Binner {
   };
 
   template <class Bin>
-  static void write_batch(const Guide& guide, const double* values, size_t n, Bin* bins);
+  static void write_batch(const Guide& guide, const double* values, size_t n, Bin* __restrict bins);
 
   const Binning& binning_;
   const RawTable& raw_;

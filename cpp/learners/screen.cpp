@@ -9,7 +9,7 @@ namespace covey {
 
 void sum_by_bin(const float* values, const float* edges, const double* terms, size_t n_rows,
                 size_t n_terms, double* sums) {
-  constexpr size_t kBlockRows = 256;
+  static constexpr size_t kBlockRows = 256;
   vectorized([=] {
     uint32_t bins[kBlockRows];
     for (size_t first = 0; first < n_rows; first += kBlockRows) {

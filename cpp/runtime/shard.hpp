@@ -15,7 +15,8 @@ namespace covey {
 enum class Reduction { kSum, kMax };
 
 struct Shard {
-  // Each row's ascending position in the whole table. Null if that is its own number.
+  // Each row's position in the whole table; null if that is its own number. They ascend, except in
+  // a thinned table, which is never surveyed.
   const uint32_t* positions = nullptr;
   size_t n_positions = 0, n_rows_elsewhere = 0;
   // Replaces each value by the sum, or the greatest, of all machines' values.
