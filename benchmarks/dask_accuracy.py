@@ -1,6 +1,6 @@
 """What pasting costs: the loss on new rows by the number of parts, beside the model's own score.
 
-python benchmarks/dask_accuracy.py [booster] [forest] [auto]
+python -m benchmarks.dask_accuracy [booster] [forest] [auto]
 """
 
 import sys
@@ -9,9 +9,9 @@ import dask
 import dask.dataframe as dd
 import numpy as np
 import pandas as pd
-from synthetic import dense
 
 import covey
+from benchmarks.synthetic import dense
 
 N_ROWS = 100_000
 ESTIMATORS = {

@@ -1,6 +1,6 @@
 """The speed of explanations beside other libraries, and the coverage of importance intervals.
 
-Run `python benchmarks/explanations.py speed` or `coverage`. Times are CPU seconds on one thread.
+Run `python -m benchmarks.explanations speed` or `coverage`. Times are CPU seconds on one thread.
 """
 
 import sys
