@@ -29,7 +29,7 @@ void Grower::add_node(Rows rows, size_t n_rows, uint32_t depth, size_t n_leaves)
   node.id = static_cast<uint32_t>(nodes_.size() - 1);
   node.depth = depth;
   node.rows = rows;
-  node.n_rows = n_rows;
+  node.n_rows = static_cast<uint32_t>(n_rows);
   node.may_split = may_split(n_rows, depth, n_leaves);
 }
 
@@ -49,7 +49,7 @@ uint32_t Grower::add_children(uint32_t id) {
     const BinnedColumn column = copies_.for_split(parent.rule.column, rows.size, pool_);
     own_left = partition(table_, column, parent.rule, first, rows.size, scratch_, pool_);
   }
-  const size_t n_left = parent.n_left.value_or(own_left);
+  const size_t n_left = parent.n_left > 0 ? parent.n_left : own_left;
   const auto left = parent.left = static_cast<uint32_t>(nodes_.size());
   add_node({first, own_left}, n_left, depth, leaves);
   add_node({first + own_left, rows.size - own_left}, n_rows - n_left, depth, leaves);

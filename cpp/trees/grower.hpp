@@ -9,7 +9,6 @@
 
 #include <algorithm>
 #include <cstdint>
-#include <optional>
 #include <vector>
 
 #include "binning/table.hpp"
@@ -38,10 +37,10 @@ struct Node {
   uint32_t left = 0;  // The left child's id, or 0 in a leaf. The right child follows the left.
   bool may_split = false;
   Rows rows{nullptr, 0};
-  size_t n_rows = 0;       // In all shards.
+  uint32_t n_rows = 0;     // In all shards.
+  uint32_t n_left = 0;     // Of those, if the search has counted them; else 0.
   double gain = kNoSplit;  // Of `rule`, the proposed split.
   Rule rule;
-  std::optional<size_t> n_left;  // Of n_rows, if the search has counted them.
 };
 
 class Grower {
