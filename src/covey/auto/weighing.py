@@ -10,6 +10,7 @@ import numpy as np
 from covey.auto.cross_validation import CrossValidation, Trial
 from covey.auto.goal import Goal
 from covey.auto.metric_weights import MetricCombiner
+from covey.auto.pruning import pruned
 from covey.data.containers import take_optional
 from covey.data.training import TrainingData
 from covey.ensembles.stacking.leaderboard import Leaderboard
@@ -128,7 +129,15 @@ class Weighing:
             n_threads,
             goal.calibrator,
             self._trivial,
+            partial(pruned, loss=self._loss_of_weights(members)),
         )
+
+    def _loss_of_weights(self, members: np.ndarray) -> Callable[[np.ndarray], float]:
+        rows = scored_rows(members)
+        metric = self.goal.loss.metric.forgiving()
+        blend = partial(self.goal.combiner.blend, members[rows])
+        row_weights = take_optional(self.data.weights, rows)
+        return lambda weights: metric.score(self.data.y[rows], blend(weights), row_weights)
 
     def _judge(
         self, rows: np.ndarray, stack: Assessment

@@ -61,17 +61,21 @@ def assess_stack(
     n_threads: int = 1,
     calibrator: Calibrator | None = None,
     trivial: np.ndarray | None = None,
+    prune: Callable[[np.ndarray], np.ndarray] | None = None,
 ) -> Assessment:
     """Weigh and score ``predictions``, (rows, members[, classes]) with NaN in unscored rows.
 
     A ``calibrator`` is cross-fitted along with the weights, and the scores are of its output.
-    ``trivial`` has the baseline's predictions, if they differ from row to row.
+    ``trivial`` has the baseline's predictions, if they differ from row to row. ``prune`` has the
+    last word on the weights.
     """
     rows = scored_rows(predictions)
     predictions = predictions[rows]
     scorer = scorer_for(metric, data, rows, seed, n_threads, trivial)
     terms = combiner.terms(predictions, scorer.y)
     weights = combiner.solve(terms, scorer.weights)
+    if prune is not None:
+        weights = prune(weights)
 
     def weigh_without(fold: Fold) -> tuple[None, np.ndarray]:
         """Return the blend of a fold's test rows, before and after calibration."""
