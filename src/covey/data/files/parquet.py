@@ -49,6 +49,7 @@ def _frames(file: Path, names: list[str]) -> Iterator[pl.DataFrame]:
             batch.validate(full=True)  # polars trusts what it is given.
             n_unread -= len(batch)
             yield pl.DataFrame(plain_types(pa.table(batch).rename_columns(names)))
+    pa.default_memory_pool().release_unused()  # Nothing else can use Arrow's spare buffers.
     if n_unread:
         raise ValueError(DAMAGED)
 
