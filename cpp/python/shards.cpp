@@ -5,6 +5,9 @@
 #include <nanobind/stl/shared_ptr.h>
 #include <nanobind/stl/vector.h>
 
+#include <numeric>
+
+#include "binning/binner.hpp"
 #include "binning/edges.hpp"
 #include "binning/tiles.hpp"
 #include "boosting/sums.hpp"
@@ -83,11 +86,14 @@ void write_bins(const Binning& binning, const HeldTable& table, const Output<uin
   binning.check(raw);
   require(!raw.is_sparse(), "The table must be dense.");
   require_room(binning, narrow, wide, raw.n_rows);
+  std::vector<uint32_t> columns(raw.n_columns);
+  std::iota(columns.begin(), columns.end(), 0);
+  const Binner binner(binning, raw, columns);
   for (size_t column = 0, n_wide = 0, n = raw.n_rows; column < raw.n_columns; ++column) {
     if (binning.n_bins(column) > kNarrowBins) {
-      binning.bin_rows(raw, column, 0, n, wide.data() + n_wide++ * n);
+      binner.write(column, 0, n, wide.data() + n_wide++ * n);
     } else {
-      binning.bin_rows(raw, column, 0, n, narrow.data() + (column - n_wide) * n);
+      binner.write(column, 0, n, narrow.data() + (column - n_wide) * n);
     }
   }
 }

@@ -21,7 +21,7 @@ from covey.dask.logbook import Known, Logbook, RemoteJournal
 from covey.dask.member import Line
 from covey.dask.partitions import merged
 from covey.dask.sampled_rows import SampledRows
-from covey.dask.shards import BinnedShard, Binner, WholeTable
+from covey.dask.shards import BinnedShard, Sharder, WholeTable
 from covey.dask.survey import Roles, Survey
 from covey.dask.team import Teamwork
 from covey.data.limits import MAX_ROWS
@@ -85,10 +85,10 @@ def _on_shards(
         sample = merged(sampled, SampledRows.join).persist()
         for future in distributed.futures_of(sample):
             kept.callback(future.release)  # A traceback would keep it.
-        binner = Binner(layout, fit, *dask.delayed(SampledRows.edges)(sample, *shared).compute())
-        in_graph = _once(binner)
-        pieces = [dask.delayed(Binner.piece)(in_graph, one, at) for at, one in partitions.items()]
-        model = work(pieces, hold=binner.hold).run()
+        sharder = Sharder(layout, fit, *dask.delayed(SampledRows.edges)(sample, *shared).compute())
+        in_graph = _once(sharder)
+        pieces = [dask.delayed(Sharder.piece)(in_graph, one, at) for at, one in partitions.items()]
+        model = work(pieces, hold=sharder.hold).run()
         return dask.delayed(_with_summaries)(_once(model), sample, shared[0]).compute()
 
 

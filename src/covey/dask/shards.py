@@ -29,7 +29,7 @@ class BinnedRows(NamedTuple):
 
 
 @dataclass(frozen=True, eq=False, repr=False)
-class Binner:
+class Sharder:
     """Turns partitions into `BinnedRows`, and some of those into a shard."""
 
     layout: Layout
@@ -56,24 +56,24 @@ class Binner:
 class BinnedShard:
     """Some partitions of a table, of which the other shards have the rest."""
 
-    def __init__(self, binner: Binner, pieces: list[BinnedRows]) -> None:
+    def __init__(self, sharder: Sharder, pieces: list[BinnedRows]) -> None:
         numbers, bins, y, weights, offsets, n_nonzero = zip(*pieces, strict=True)
-        self._binner = binner
+        self._sharder = sharder
         self._numbers = list(numbers)
         self._y = np.concatenate(y)
         self._weights = None if weights[0] is None else np.concatenate(weights)
         kept = {index: np.concatenate([each[index] for each in offsets]) for index in offsets[0]}
-        table = binner.edges.joined(list(bins))
-        self._features = BinnedFeatures(binner.fit.tree_schema, table, kept, sum(n_nonzero))
+        table = sharder.edges.joined(list(bins))
+        self._features = BinnedFeatures(sharder.fit.tree_schema, table, kept, sum(n_nonzero))
 
     def fit(self, journal: Journal, all_reduce: AllReduce | None) -> Any:
         """Return the booster of the whole table. With no ``all_reduce``, this shard has it all."""
-        layout, fit = self._binner.layout, self._binner.fit
+        layout, fit = self._sharder.layout, self._sharder.fit
         shard = (
             WHOLE if all_reduce is None else PartialShard(layout.starts, self._numbers, all_reduce)
         )
         with kernel_pool(fit.n_threads) as pool:
-            _kernel.finish_table(self._features.table, shard.in_kernel, self._binner.bundle, pool)
+            _kernel.finish_table(self._features.table, shard.in_kernel, self._sharder.bundle, pool)
         if layout.classes is None:
             as_quantities(np.array([shard.min(self._y), shard.max(self._y)]))
         data = layout.training_data(self._features, self._y, relative_weights(self._weights, shard))
