@@ -1,6 +1,7 @@
 """A training table as the numbers of its values' bins."""
 
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
+from itertools import cycle
 from typing import NamedTuple, Self
 
 import numpy as np
@@ -9,7 +10,7 @@ from covey import _kernel
 from covey._parallel import kernel_pool
 from covey.data.features import Features
 from covey.data.schema import Schema
-from covey.model.tree_set import TreeSet, raw_table
+from covey.model.tree_set import Tree, TreeSet, raw_table
 
 MAX_BINS = 65_535
 _NARROW_BINS = 256
@@ -113,8 +114,15 @@ def add_trees(raw: np.ndarray, trees: TreeSet, features: Features, n_threads: in
         raw[:] = by_row.T
         return
     with kernel_pool(n_threads) as pool:
-        for number, tree in enumerate(trees.trees):
-            _kernel.add_tree(tree, features.table, raw[number % len(raw)], pool)
+        add_rounds(raw, trees.trees, features.table, pool)
+
+
+def add_rounds(
+    raw: np.ndarray, trees: Iterable[Tree], table: _kernel.BinnedTable, pool: _kernel.Pool
+) -> None:
+    """Add whole rounds, of a tree for each score, to the raw scores of a binned table."""
+    for tree, scores in zip(trees, cycle(raw)):
+        _kernel.add_tree(tree, table, scores, pool)
 
 
 def _n_levels(schema: Schema) -> np.ndarray:

@@ -16,7 +16,7 @@ from covey.model.tree_set import Tree, TreeSet
 from covey.objectives.losses import Loss
 from covey.objectives.offsets import best_start, without_offset
 from covey.resampling.seeds import derive_seed
-from covey.trees.binning import add_trees, bin_table
+from covey.trees.binning import add_rounds, add_trees, bin_table
 
 # With no signal at all, the best subset of k levels gains about 2k/π times what one random split
 # does. Charging a quarter more than that keeps columns of many levels from fitting noise.
@@ -134,8 +134,7 @@ class Booster:
 
     def repeat_round(self, trees: list[Tree]) -> list[Tree]:
         """Take the trees that `add_round` would grow."""
-        for tree, raw in zip(trees, self.raw, strict=True):
-            _kernel.add_tree(tree, self.binned.table, raw, self.pool)
+        add_rounds(self.raw, trees, self.binned.table, self.pool)
         self.trees += trees
         return trees
 

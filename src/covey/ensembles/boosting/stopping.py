@@ -6,14 +6,13 @@ from dataclasses import dataclass, field
 
 import numpy as np
 
-from covey import _kernel
 from covey.data.training import TrainingData
 from covey.ensembles.boosting.rounds import Booster, first_scores
 from covey.inference.metrics import Metric
 from covey.objectives.losses import Loss
 from covey.objectives.offsets import best_start
 from covey.objectives.ranking import LambdaRank, ranked_queries
-from covey.trees.binning import bin_table
+from covey.trees.binning import add_rounds, bin_table
 
 Watch = Callable[[], float]  # Scores a booster as it stands.
 
@@ -103,9 +102,8 @@ def watch_table(booster: Booster, data: TrainingData, scoring: Scoring) -> Watch
 
     def watch() -> float:
         nonlocal n_seen
-        for tree in booster.trees[n_seen:]:
-            _kernel.add_tree(tree, table, raw[n_seen % len(raw)], booster.pool)
-            n_seen += 1
+        add_rounds(raw, booster.trees[n_seen:], table, booster.pool)
+        n_seen = len(booster.trees)
         return score(raw)
 
     return watch
