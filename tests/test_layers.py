@@ -31,7 +31,7 @@ EXCEPTIONS = {("inference.result", "plot")}
 # What a sub-folder may import from the rest of its package.
 SUB_FOLDERS = {
     "auto.learners": set(),
-    "data.files": {"columns", "warnings"},
+    "data.files": {"columns", "display", "warnings"},
     "ensembles.bagging": set(),
     "ensembles.boosting": set(),
     "ensembles.stacking": {"named"},

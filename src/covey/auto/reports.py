@@ -6,9 +6,10 @@ from covey.auto.verdict import Verdict
 from covey.auto.weighing import Outcome
 from covey.checks.findings import check_table
 from covey.checks.new_rows import CheckRows, Ranges
+from covey.data.display import listing
 from covey.data.schema import Schema
 from covey.data.training import TrainingData
-from covey.data.warnings import listing, warn
+from covey.data.warnings import warn
 from covey.model.estimator import TableEstimator
 from covey.model.steps import Align, Encode
 from covey.objectives.losses import Loss

@@ -6,7 +6,8 @@ from typing import Any, Self
 import numpy as np
 
 from covey.ensembles.stacking.leaderboard import Leaderboard
-from covey.inference.scores import Comparison, Scorer, number_format
+from covey.inference.scorer import Scorer
+from covey.inference.scores import Comparison, number_format
 
 _FEW = "This rests on few groups or periods, and may not hold for others."
 

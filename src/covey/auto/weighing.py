@@ -19,7 +19,8 @@ from covey.held_out.bagging_gain import with_bagging_gain
 from covey.held_out.predictions import scored_rows, scorer_for
 from covey.inference.metrics import METRICS, Metric
 from covey.inference.queries import Queries
-from covey.inference.scores import Score, Scorer
+from covey.inference.scorer import Scorer
+from covey.inference.scores import Score
 from covey.model.operations import Affine, Temperature
 from covey.objectives.offsets import offset_baseline
 from covey.resampling.splits import second_folds

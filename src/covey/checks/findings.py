@@ -10,9 +10,8 @@ import numpy as np
 from covey.checks.leaks import leaking_columns
 from covey.checks.strays import find_strays
 from covey.data.columns import Column, is_missing
-from covey.data.display import counted
+from covey.data.display import counted, listing
 from covey.data.training import TrainingData
-from covey.data.warnings import listing
 from covey.inference.statistic import centred
 from covey.resampling.schemes import permutation
 

@@ -8,7 +8,8 @@ from covey.cli.terminal import plain, say, show_json, show_table
 from covey.data.columns import Column
 from covey.data.display import counted
 from covey.data.files.names import quote_all
-from covey.model.record import FitRecord, stored_types
+from covey.model.record import FitRecord
+from covey.model.stored_types import stored_types
 
 _MOST_COLUMNS = 50
 

@@ -12,7 +12,8 @@ from covey.data.files.options import ReadOptions
 from covey.data.files.reader import TableFile
 from covey.data.files.styles import Styles
 from covey.exporting.spelling import label_texts
-from covey.model.record import FitRecord, stored_types
+from covey.model.record import FitRecord
+from covey.model.stored_types import stored_types
 from covey.store.errors import UntrustedError
 from covey.store.model_file import ModelFile, read_model
 

@@ -17,8 +17,8 @@ from narwhals.dependencies import (
 )
 from scipy import sparse
 
+from covey.data.display import repr_listing
 from covey.data.features import Features
-from covey.data.warnings import repr_listing
 
 _NO_DICTS = "Dicts are only for predictions, explanations and drift. Make a data frame of them."
 

@@ -1,7 +1,7 @@
 """Text for a terminal or a notebook: counts, names and tables, whose first row is the header."""
 
 import unicodedata
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from html import escape
 
 import numpy as np
@@ -17,6 +17,17 @@ def counted(number: int | np.integer, noun: str, plural: str | None = None) -> s
     """Return "1 row", "2,000 rows" or "3 classes"."""
     plural = plural or noun + ("es" if noun.endswith("s") else "s")
     return f"{number:,} {noun if number == 1 else plural}"
+
+
+def listing(items: list[str], limit: int = 5) -> str:
+    """Join the first few items for a message, and count the rest."""
+    rest = f" and {len(items) - limit} more" if len(items) > limit else ""
+    return ", ".join(items[:limit]) + rest
+
+
+def repr_listing(values: Iterable[object], limit: int = 5) -> str:
+    """Do as `listing` does, with each value as Python spells it."""
+    return listing(list(map(repr, values)), limit)
 
 
 def text_table(rows: Rows, align: str | None = None) -> str:

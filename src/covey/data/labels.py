@@ -8,8 +8,8 @@ import numpy as np
 from narwhals.dependencies import is_pandas_dataframe
 
 from covey.data.containers import column_names
+from covey.data.display import repr_listing
 from covey.data.features import Features
-from covey.data.warnings import repr_listing
 
 
 def column_labels(table: Any) -> Sequence[Any]:

@@ -9,6 +9,7 @@ from typing import Any
 import numpy as np
 
 from covey.data.containers import as_container, shape_of, take_rows
+from covey.data.display import repr_listing
 from covey.data.encode import infer_features
 from covey.data.features import Features
 from covey.data.shard import WHOLE, Shard
@@ -21,7 +22,6 @@ from covey.data.vectors import (
     read_weights,
     relative_weights,
 )
-from covey.data.warnings import repr_listing
 
 
 @dataclass(frozen=True, eq=False)

@@ -10,9 +10,10 @@ from scipy import sparse
 from covey.data.cells import Cells, factorize, read_cells, without_categories
 from covey.data.columns import parse_text, to_floats
 from covey.data.containers import iter_columns, shape_of, take_rows
+from covey.data.display import repr_listing
 from covey.data.limits import MAX_CLASSES
 from covey.data.shard import WHOLE, Shard
-from covey.data.warnings import repr_listing, warn
+from covey.data.warnings import warn
 
 # Whole-number labels in a range this short are counted, which is far quicker than sorting.
 _SHORT_RANGE = 1 << 16

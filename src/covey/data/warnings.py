@@ -1,11 +1,12 @@
 """Warnings about the data, shown at the caller's own line."""
 
 import warnings
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Iterator, Mapping
 from contextlib import AbstractContextManager, contextmanager, nullcontext
 from contextvars import ContextVar
 
 from covey._caller import warn_caller
+from covey.data.display import listing
 
 _collected: ContextVar[list[Warning] | None] = ContextVar("collected", default=None)
 
@@ -71,14 +72,3 @@ def warn(message: str | Warning, category: type[Warning] = DataWarning) -> None:
         collected.append(category(message) if isinstance(message, str) else message)
         return
     warn_caller(message, category)
-
-
-def listing(items: list[str], limit: int = 5) -> str:
-    """Join the first few items for a message, and count the rest."""
-    rest = f" and {len(items) - limit} more" if len(items) > limit else ""
-    return ", ".join(items[:limit]) + rest
-
-
-def repr_listing(values: Iterable[object], limit: int = 5) -> str:
-    """Do as `listing` does, with each value as Python spells it."""
-    return listing(list(map(repr, values)), limit)

@@ -10,10 +10,10 @@ from typing import Any
 import numpy as np
 
 from covey.data.containers import align_columns, as_table
-from covey.data.display import counted
+from covey.data.display import counted, repr_listing
 from covey.data.features import Features
 from covey.data.parameters import integer, one_of
-from covey.data.warnings import holding_out, repr_listing, warn
+from covey.data.warnings import holding_out, warn
 from covey.distillation.fidelity import Fidelity
 from covey.distillation.intervals import inherited_intervals
 from covey.distillation.students import AnyStudent

@@ -5,8 +5,7 @@ from typing import Any, Self
 
 import numpy as np
 
-from covey.data.display import counted
-from covey.data.warnings import repr_listing
+from covey.data.display import counted, repr_listing
 
 
 @dataclass(frozen=True)

@@ -7,9 +7,9 @@ from typing import Any
 
 import numpy as np
 
+from covey.data.display import repr_listing
 from covey.data.labels import name_of
 from covey.data.training import TrainingData, prepare
-from covey.data.warnings import repr_listing
 from covey.explain.probe import Probe
 from covey.inference.metrics import METRICS, Metric, find_metric
 from covey.model.description import classes_of, describe

@@ -6,10 +6,10 @@ from typing import Any
 import numpy as np
 
 from covey._parallel import resolve_jobs
-from covey.data.display import counted, shortened
+from covey.data.display import counted, repr_listing, shortened
 from covey.data.features import Features, float_columns
 from covey.data.parameters import integer, one_of
-from covey.data.warnings import holding_out, repr_listing
+from covey.data.warnings import holding_out
 from covey.explain.background import against_rows, plan
 from covey.explain.decoding import cell_values
 from covey.explain.parts import Part

@@ -9,9 +9,10 @@ import numpy as np
 from covey.data.cells import read_cells
 from covey.data.columns import Column, is_missing, to_floats
 from covey.data.containers import take_rows
+from covey.data.display import repr_listing
 from covey.data.parameters import NONE, RANDOM_STATE, Rule, integer
 from covey.data.vectors import read_vector, read_weights
-from covey.data.warnings import holding_out, repr_listing
+from covey.data.warnings import holding_out
 from covey.explain.decoding import decoded
 from covey.explain.probe import Probe
 from covey.explain.tables import with_column

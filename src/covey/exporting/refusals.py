@@ -6,7 +6,7 @@ from typing import Any, NamedTuple
 import numpy as np
 from sklearn.dummy import DummyClassifier
 
-from covey.data.warnings import listing, repr_listing
+from covey.data.display import listing, repr_listing
 from covey.exporting.values import Value, make
 from covey.features.step import Step
 from covey.model.description import describe, members_of

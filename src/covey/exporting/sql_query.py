@@ -4,7 +4,8 @@ from collections.abc import Sequence
 
 from sqlglot import exp
 
-from covey.data.warnings import repr_listing, warn
+from covey.data.display import repr_listing
+from covey.data.warnings import warn
 from covey.exporting.lowering import Program
 from covey.exporting.refusals import DISTILL
 from covey.exporting.spelling import free_name, label_texts, make_room, plain_labels

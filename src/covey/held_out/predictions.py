@@ -11,7 +11,7 @@ from covey.data.training import TrainingData
 from covey.data.warnings import warn
 from covey.inference.clusters import Clusters
 from covey.inference.metrics import Metric
-from covey.inference.scores import Scorer, scheme_for
+from covey.inference.scorer import Scorer, scheme_for
 from covey.resampling.schemes import sample_of
 
 _N_EXAMPLES = 256

@@ -7,14 +7,16 @@ from typing import Any
 import numpy as np
 
 from covey._parallel import resolve_jobs
+from covey.data.display import listing, repr_listing
 from covey.data.vectors import encode_labels, read_vector
-from covey.data.warnings import listing, repr_listing, warn
+from covey.data.warnings import warn
 from covey.inference.bootstrap import error_of_means, require_finite, sample_seeds
 from covey.inference.distribution import FEW_UNITS, Distribution, Request
 from covey.inference.named import Quantile, find_named
 from covey.inference.result import BootstrapResult, summarise
 from covey.inference.samples import N_RESAMPLES, number_columns, read_samples, read_scheme
-from covey.inference.scores import Verdict, verdict_of
+from covey.inference.scorer import verdict_of
+from covey.inference.scores import Verdict
 from covey.inference.statistic import Combination, Resamples, Statistic
 from covey.resampling import schemes
 from covey.resampling.seeds import RandomState, resolve_seed

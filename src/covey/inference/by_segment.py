@@ -14,7 +14,8 @@ from covey.inference.margins import around, hull
 from covey.inference.metrics import MEAN, METRICS
 from covey.inference.perfect import is_undefined
 from covey.inference.queries import Queries
-from covey.inference.scores import Score, Scorer
+from covey.inference.scorer import Scorer
+from covey.inference.scores import Score
 from covey.inference.segment_scores import Segment, SegmentScores
 from covey.inference.segmenting import Segmentation
 from covey.resampling import schemes

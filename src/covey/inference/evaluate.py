@@ -16,7 +16,8 @@ from covey.inference.metrics import Metric, find_metric
 from covey.inference.predictions import read_predictions
 from covey.inference.queries import USUAL_TOP, Queries
 from covey.inference.samples import N_RESAMPLES, read_scheme
-from covey.inference.scores import Comparison, Score, Scorer
+from covey.inference.scorer import Scorer
+from covey.inference.scores import Comparison, Score
 from covey.inference.segmenting import read_column, segments_of
 from covey.resampling.seeds import RandomState, resolve_seed
 

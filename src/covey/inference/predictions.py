@@ -6,8 +6,8 @@ from typing import Any
 import numpy as np
 
 from covey.data.containers import are_positions
+from covey.data.display import repr_listing
 from covey.data.vectors import as_numbers, encode_classes, encode_labels, read_vector
-from covey.data.warnings import repr_listing
 from covey.inference.metrics import GINI_OF_CLASSES, METRICS, Metric
 
 # Probabilities that were stored as float32 or printed with a few digits do not add up exactly.

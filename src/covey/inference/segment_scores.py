@@ -4,8 +4,7 @@ from collections import defaultdict
 from dataclasses import asdict, dataclass
 from typing import Any
 
-from covey.data.display import html_table, shortened, text_table
-from covey.data.warnings import listing
+from covey.data.display import html_table, listing, shortened, text_table
 from covey.inference.scores import Score, interval_name, number_format
 
 _LONGEST_LABEL = 50

@@ -7,8 +7,7 @@ from typing import Any
 
 import numpy as np
 
-from covey.data.display import counted, html_line, html_table, shortened
-from covey.data.warnings import listing
+from covey.data.display import counted, html_line, html_table, listing, shortened
 from covey.model.description import Described, Member, describe_inherited, given_members, members_of
 from covey.model.leaves import own_trees
 from covey.model.record import FitRecord

@@ -2,16 +2,15 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass, field, fields, is_dataclass
-from typing import Any, Literal, Self
+from typing import Any, Self
 
 import numpy as np
 from sklearn.base import BaseEstimator
 
-from covey.data.columns import Column
 from covey.data.fingerprint import Fingerprint
 from covey.data.schema import Schema
 from covey.inference.scores import Score
-from covey.model.description import Described, classes_of, members_of
+from covey.model.description import Described, classes_of
 from covey.model.population import Population
 
 
@@ -88,25 +87,3 @@ class FitRecord:
         if seed is None:
             seed = self.parameters.get("random_state")
         return seed if isinstance(seed, int) else None
-
-
-def stored_types(model: Any) -> dict[str, Column | Literal["text"] | None]:
-    """Return the columns that a fitted model needs, with their types as far as it knows them."""
-    record = FitRecord.of(model)
-    if not record.names:
-        raise ValueError(
-            "The model has no column names to look for in a file. Fit it on a data frame."
-        )
-    types: dict[str, Any] = dict.fromkeys(record.names)
-    if (schema := record.schema) is not None:
-        for index, column in enumerate(schema.columns):
-            is_text = index in schema.empty or column.kind == "text"
-            types[column.name] = "text" if is_text else column
-        return types
-    # Another library's ensemble may hold covey's models too.
-    members = [member.model for member in members_of(model)] or getattr(model, "estimators_", [])
-    for member in members:
-        if FitRecord.of(member).names:
-            known = stored_types(member).items()
-            types |= {name: kind for name, kind in known if kind is not None and name in types}
-    return types

@@ -5,8 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from covey.data.display import counted
-from covey.data.warnings import repr_listing
+from covey.data.display import counted, repr_listing
 from covey.explain.text import Tabular
 
 _MOST_PRINTED = 30

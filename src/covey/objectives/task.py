@@ -6,9 +6,9 @@ import numpy as np
 
 from covey.data.cells import read_cells
 from covey.data.containers import shape_of
+from covey.data.display import listing
 from covey.data.training import TrainingData
 from covey.data.vectors import read_vector
-from covey.data.warnings import listing
 
 _MOST_CODES = 10
 _LEAST_ROWS_PER_CODE = 5

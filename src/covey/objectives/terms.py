@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 
 from covey.data.directions import read_directions
-from covey.data.warnings import listing
+from covey.data.display import listing
 from covey.model.record import FitRecord
 from covey.objectives.judging import terms_of
 from covey.objectives.offsets import Offsets

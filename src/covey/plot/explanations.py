@@ -6,8 +6,8 @@ import matplotlib.pyplot as plt
 import numpy as np
 from matplotlib.axes import Axes
 
+from covey.data.display import repr_listing
 from covey.data.parameters import instance_of
-from covey.data.warnings import repr_listing
 from covey.plot.axes import labelled_axes
 from covey.plot.lettering import plain, short
 

@@ -14,7 +14,8 @@ from covey.data.training import TrainingData
 from covey.held_out.predictions import scorer_for
 from covey.held_out.thresholds import USUAL_THRESHOLD, Thresholds
 from covey.inference.metrics import METRICS, Metric
-from covey.inference.scores import Comparison, Score, Scorer
+from covey.inference.scorer import Scorer
+from covey.inference.scores import Comparison, Score
 from covey.model.description import describe
 from covey.model.record import FitRecord
 from covey.objectives.judging import (

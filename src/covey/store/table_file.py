@@ -8,7 +8,7 @@ import polars as pl
 from covey.data.files.options import ReadOptions
 from covey.data.files.reader import open_table
 from covey.data.files.source import Source
-from covey.model.record import stored_types
+from covey.model.stored_types import stored_types
 
 
 def read_table(

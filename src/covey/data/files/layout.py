@@ -6,9 +6,10 @@ from typing import NamedTuple
 
 import polars as pl
 
+from covey.data.display import listing
 from covey.data.files.names import quote
 from covey.data.files.words import as_strings
-from covey.data.warnings import listing, warn
+from covey.data.warnings import warn
 
 _TOTAL = (
     r"(?i:(?:grand |sub[- ]?|sous-)?(?:total[es]?|totaal)(?: g[eé]n[eé]ral| geral)?|sum|summ?a"

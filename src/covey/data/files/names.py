@@ -5,8 +5,8 @@ import itertools
 import unicodedata
 from collections.abc import Sequence
 
+from covey.data.display import listing
 from covey.data.files.options import ReadOptions
-from covey.data.warnings import listing
 
 MAX_FILE_COLUMNS = 100_000
 

@@ -7,7 +7,8 @@ from typing import Any, Self
 import numpy as np
 
 from covey.data.display import text_table
-from covey.inference.scores import Comparison, Score, Scorer, figures, interval_name, number_format
+from covey.inference.scorer import Scorer
+from covey.inference.scores import Comparison, Score, figures, interval_name, number_format
 
 _AGAINST_STACK = {"a": "worse", "b": "better", "no_evidence": "no evidence"}
 

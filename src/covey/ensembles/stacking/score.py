@@ -22,7 +22,8 @@ from covey.held_out.predictions import scored_rows, scorer_for, spread_out
 from covey.inference.intervals import percentile, spread
 from covey.inference.margins import around, hull, possible
 from covey.inference.metrics import Metric
-from covey.inference.scores import Score, Scorer
+from covey.inference.scorer import Scorer
+from covey.inference.scores import Score
 from covey.resampling.folds import Fold
 from covey.resampling.splits import second_folds
 

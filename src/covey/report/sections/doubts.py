@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 
-from covey.data.warnings import listing
+from covey.data.display import listing
 from covey.report.cautions import Caution
 from covey.report.evidence import Evidence
 from covey.report.sections.coverage import LEVEL, Coverage

@@ -8,7 +8,7 @@ import numpy as np
 
 from covey.inference.bias import Bias
 from covey.inference.by_segment import Figure, excess_of, mean_of, narrowed
-from covey.inference.scores import Scorer
+from covey.inference.scorer import Scorer
 from covey.report.evidence import Evidence
 from covey.report.wording import amount, percent, quoted
 

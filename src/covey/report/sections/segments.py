@@ -13,7 +13,7 @@ import numpy as np
 
 from covey.data.display import counted
 from covey.inference.by_segment import figure_of, narrowed
-from covey.inference.scores import Scorer
+from covey.inference.scorer import Scorer
 from covey.inference.segmenting import MISSING, OTHERS, segments_of
 from covey.inference.statistic import unit_of
 from covey.report.blocks import Bar, Cell, Noted, Section, Table, Text
