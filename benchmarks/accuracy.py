@@ -152,7 +152,7 @@ def main() -> None:
             results[f"recorded {name}"].append(Result(table.recorded[name], np.nan))
         print_row(table.item, *(str(row[-1]) for row in results.values()))
     peers = [column for column in columns if column in MODELS and MODELS[column].module != "covey"]
-    print_summary(results, peers[:1] + columns[len(options.models) :] or columns[:1])
+    print_summary(results, peers + columns[len(options.models) :] or columns[:1])
 
 
 if __name__ == "__main__":

@@ -102,7 +102,7 @@ def nanoseconds_per_update() -> float:
     seconds = []
     for n_columns in widths:
         data = synthetic.dense(n_rows, n_columns, n_test=0)
-        stumps = partial(covey.GradientBoostingClassifier, max_depth=1, n_jobs=1)
+        stumps = partial(covey.GradientBoostingClassifier, max_depth=1, thin_rows=False, n_jobs=1)
         fits = {
             str(n): partial(stumps(n_estimators=n).fit, data.X, data.y) for n in (1, 1 + n_rounds)
         }
