@@ -7,6 +7,8 @@ import time
 
 import numpy as np
 import pytest
+from distributed import Client, LocalCluster
+from sklearn.base import clone
 
 import covey
 from covey import GradientBoostingClassifier as Classifier
@@ -54,6 +56,22 @@ def test_workers_give_the_bits_of_one_machine(client):
     model = exactly(booster, awkward(rows), "grade", sample_weight="weight")
     assert_same_bits(model, on_one_machine(booster, rows, "grade", "weight"))
     assert_freed(client)
+
+
+def test_sums_pass_through_workers_that_have_a_parent_and_children(rows):
+    def count_shards(_):
+        seen.append(sum(thread.name == "covey" for thread in threading.enumerate()))
+
+    seen = []
+    booster = Regressor(n_estimators=2, max_leaf_nodes=6, subsample=0.8, random_state=0)
+    on_loopback = {"protocol": "tcp://", "host": "127.0.0.1", "dashboard_address": "127.0.0.1:0"}
+    with (
+        LocalCluster(n_workers=6, threads_per_worker=1, processes=False, **on_loopback) as cluster,
+        Client(cluster),
+    ):
+        model = exactly(clone(booster).set_params(callback=count_shards), in_partitions(rows, 18))
+    assert seen == [6, 6]
+    assert_same_bits(model, on_one_machine(booster, rows, "amount"))
 
 
 @on_cluster
