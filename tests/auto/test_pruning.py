@@ -4,6 +4,8 @@ import numpy as np
 import pytest
 from sklearn.metrics import log_loss, root_mean_squared_error
 
+from covey import AutoRegressor
+from covey.auto.learners.ridge import Ridge
 from covey.auto.pruning import pruned
 
 RNG = np.random.default_rng(0)
@@ -45,3 +47,18 @@ def test_the_allowance_is_for_all_that_are_left_out_together():
 def test_one_of_many_equal_members_is_always_kept():
     weights = pruned(np.full(50, 0.02), lambda own: 1.0)
     assert sorted(weights)[-2:] == [0, 1]
+
+
+def test_auto_keeps_no_model_of_a_member_that_was_left_out(monkeypatch):
+    X = RNG.normal(size=(200, 1))
+    y = X[:, 0] + RNG.normal(size=200)
+    members = {"line": Ridge(0), "splines": Ridge(8)}
+    monkeypatch.setattr("covey.auto.base.recipe", lambda *_: members)
+    assert AutoRegressor(effort="fast", random_state=0).fit(X, y).weights_.all()
+
+    monkeypatch.setattr("covey.auto.pruning._SLIGHT_WEIGHT", 0.5)
+    monkeypatch.setattr("covey.auto.pruning._MOST_RISE", 1.0)
+    model = AutoRegressor(effort="fast", random_state=0).fit(X, y)
+    [kept] = model.members_
+    weights = {entry.name: entry.weight for entry in model.leaderboard_}
+    assert weights == {name: float(name == kept) for name in members}

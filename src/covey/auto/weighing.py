@@ -114,8 +114,11 @@ class Weighing:
         goal = self.goal
         metric = goal.metric
         combiner = goal.combiner
+        prune = None
         if metric.reads == "anything" or metric.name == "rmsle":  # which no loss stands for
             combiner = MetricCombiner(**vars(combiner), metric=metric)
+        else:
+            prune = partial(pruned, loss=self._loss_of_weights(members))
         if self._is_cross_fitted_twice or metric.is_of_queries:
             metric = goal.loss.metric.forgiving()
         seed = self.validation.seed
@@ -130,7 +133,7 @@ class Weighing:
             n_threads,
             goal.calibrator,
             self._trivial,
-            partial(pruned, loss=self._loss_of_weights(members)),
+            prune,
         )
 
     def _loss_of_weights(self, members: np.ndarray) -> Callable[[np.ndarray], float]:
