@@ -20,7 +20,6 @@ class Random {
   explicit Random(uint64_t seed) : seed_(seed) {}
 
   uint64_t next() { return splitmix(seed_, index_++); }
-  double uniform() { return static_cast<double>(next() >> 11) * 0x1p-53; }
   uint32_t below(uint32_t bound) { return static_cast<uint32_t>((next() >> 32) * bound >> 32); }
 
  private:

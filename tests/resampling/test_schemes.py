@@ -15,7 +15,7 @@ SCHEMES = {
     "pasting": schemes.plain(1500, 700, replace=False),
     "stratified": schemes.stratified(LABELS),
     "grouped": schemes.grouped(LABELS),
-    "pasted groups": schemes.grouped(LABELS, 10, replace=False),
+    "some groups": schemes.grouped(LABELS, 10),
     "groups in strata": schemes.grouped(LABELS, strata=LABELS % 2),
     "blocks": schemes.blocks(1500, 7),
     "blocks of moments": schemes.blocks(40, 3, LABELS // 3),

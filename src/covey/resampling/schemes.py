@@ -78,7 +78,8 @@ class Scheme:
 def plain(n_rows: int, n_draws: int | None = None, *, replace: bool = True) -> Scheme:
     """Draw rows (or columns) uniformly: as many as there are, unless ``n_draws`` says otherwise."""
     n_draws = n_rows if n_draws is None else n_draws
-    return Scheme(n_rows, n_draws, [n_rows], [_checked(n_draws)], _choice(replace))
+    choice = Choice.WITH_REPLACEMENT if replace else Choice.WITHOUT_REPLACEMENT
+    return Scheme(n_rows, n_draws, [n_rows], [_checked(n_draws)], choice)
 
 
 def stratified(strata: np.ndarray) -> Scheme:
@@ -89,11 +90,7 @@ def stratified(strata: np.ndarray) -> Scheme:
 
 
 def grouped(
-    groups: np.ndarray,
-    n_draws: int | None = None,
-    *,
-    replace: bool = True,
-    strata: np.ndarray | None = None,
+    groups: np.ndarray, n_draws: int | None = None, *, strata: np.ndarray | None = None
 ) -> Scheme:
     """Draw whole groups: ``n_draws`` of them, or from each stratum as many as it has."""
     groups, sizes = _compact(groups)
@@ -112,7 +109,6 @@ def grouped(
         size=int(draws.sum() * sizes[0]) if np.all(sizes == sizes[0]) else None,
         n_units=n_units,
         n_draws=draws,
-        choice=_choice(replace),
         begin=(end - sizes)[units].astype(np.uint32),
         end=end[units].astype(np.uint32),
         order=np.argsort(groups, kind="stable").astype(np.uint32),
@@ -174,10 +170,6 @@ def sample_of(n_rows: int, most: int | None, seed: int) -> np.ndarray:
     if most is None or n_rows <= most:
         return np.arange(n_rows)
     return np.sort(permutation(n_rows, seed)[:most]).astype(np.intp)
-
-
-def _choice(replace: bool) -> Choice:
-    return Choice.WITH_REPLACEMENT if replace else Choice.WITHOUT_REPLACEMENT
 
 
 def _checked(n_draws: int) -> int:
