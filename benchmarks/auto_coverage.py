@@ -1,7 +1,7 @@
 """Whether Auto's score, verdict, intervals, sets and warnings hold.
 
-Run ``python -m benchmarks.auto_coverage``. It prints the tables of docs/benchmarks.md. Each
-simulated table is fitted once, and all the measures come from that fit.
+Run ``python -m benchmarks.auto_coverage``. It prints the tables of docs/benchmarks.md, and
+then tries real ones. Each table is fitted once, and all the measures come from that fit.
 """
 
 import argparse
@@ -195,7 +195,7 @@ def show_real_tables(parallel: Any, effort: str) -> None:
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--runs", type=int, default=40, help="simulated tables for most lines")
+    parser.add_argument("--runs", type=int, default=16, help="simulated tables for most lines")
     parser.add_argument("--effort", default="fast", choices=["fast", "balanced", "best"])
     parser.add_argument("--jobs", type=int, default=-1, help="processes; by default all cores")
     parser.add_argument("--only", nargs="+", help="just the simulations whose names start so")

@@ -4,8 +4,8 @@ python -m benchmarks.ranking
 python -m benchmarks.ranking --rows 5000 --seeds 1    # in a few seconds
 python -m benchmarks.ranking --only Rare --seeds 12   # one problem, more closely
 
-All grow 100 leaf-wise trees of 31 leaves at a rate of 0.1, on 255 bins, with no sampling and no
-penalty. A leaf needs 20 rows, or in XGBoost, which cannot count them, its default hessian of 1.
+All grow 100 leaf-wise trees of 31 leaves at a rate of 0.1, on 255 bins, with no penalty, and no
+sampling but covey's thinning. A leaf needs 20 rows or, in XGBoost, its default hessian of 1.
 XGBoost doubles the hessians, so at the same rate its steps are half as long; "covey, half" takes
 those. NDCG is the mean over the seeds, on four times as many new rows. The time is the median; on
 one thread it is CPU time.

@@ -4,7 +4,7 @@ import math
 
 from covey.ensembles.boosting.settings import Settings
 
-_CARE = 40.0  # Chosen to cost under 0.5% of the loss at 100 trees.
+_CARE = 40.0  # Chosen to cost about 0.5% of the loss at 100 trees.
 _BY_LEVEL = 1.4  # A tree that splits whole levels has smaller nodes than its leaves suggest.
 _FIRST_SHARE = 0.2
 _SETTLED = 8.0  # in rounds times the learning rate
