@@ -20,9 +20,11 @@ constexpr size_t kRowsAhead = 48;
 constexpr size_t kBlock = 8192;
 
 // Kish's effective size, as a share: 1 if the sizes are equal, and small if few rows hold them all.
-double effective_share(std::vector<double> sizes) {
-  const auto cap = sizes.end() - 1 - sizes.size() / kRowsAnOutlier;
-  std::nth_element(sizes.begin(), cap, sizes.end());
+double effective_share(const std::vector<double>& sizes) {
+  // In a copy, since each standard library leaves its own order, and the sums would follow that.
+  std::vector<double> ranked = sizes;
+  const auto cap = ranked.end() - 1 - ranked.size() / kRowsAnOutlier;
+  std::nth_element(ranked.begin(), cap, ranked.end());
   double sum = 0, squares = 0;
   for (double size : sizes) {
     const double capped = std::min(size / *cap, 1.0);
