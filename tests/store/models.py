@@ -160,10 +160,10 @@ def answers(model, X):
     return found
 
 
-def assert_same_answers(found, recorded):
+def assert_same_answers(found, recorded, rtol=1e-9):
     """Compare with what another machine recorded, whose BLAS may round in its own way."""
     for method, values in recorded.items():
         if found[method].dtype.kind == "f":
-            np.testing.assert_allclose(found[method], values, rtol=1e-9, atol=1e-12)
+            np.testing.assert_allclose(found[method], values, rtol=rtol, atol=1e-12)
         else:
             assert found[method].tolist() == values

@@ -1,4 +1,5 @@
 import json
+import platform
 from functools import partial
 from pathlib import Path
 
@@ -8,6 +9,7 @@ import pytest
 from sklearn.base import is_classifier
 
 import covey
+from covey.model.record import FitRecord
 from covey.store import auto_models, derived_columns
 from covey.store.archive import FORMAT_VERSION, read_archive
 from covey.store.kinds import all_kinds
@@ -22,8 +24,12 @@ EACH_FILE = pytest.mark.parametrize(
 
 @EACH_FILE
 def test_files_of_every_version_still_give_their_answers(path):
-    found = answers(covey.load(path), pl.read_parquet(path.with_name("rows.parquet")))
-    assert_same_answers(found, json.loads(path.with_suffix(".json").read_text()))
+    model = covey.load(path)
+    found = answers(model, pl.read_parquet(path.with_name("rows.parquet")))
+    # A text's scores are single precision, and on ARM SciPy fuses their products and sums.
+    is_fused = FitRecord.of(model).text_columns and platform.machine() in ("aarch64", "arm64")
+    recorded = json.loads(path.with_suffix(".json").read_text())
+    assert_same_answers(found, recorded, rtol=1e-6 if is_fused else 1e-9)
 
 
 def assert_outsider_agrees(path, rows, expected):
