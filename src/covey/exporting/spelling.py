@@ -77,5 +77,11 @@ def _spellings(level: Level) -> list[str]:
     if level == 0:
         return ["0", "0.0", "-0.0"]
     if isinstance(level, int) and float(level) == level:  # Whole floats are kept as integers.
-        return [str(level), f"{level}.0", str(float(level))]
-    return [str(level)]
+        return [str(level), f"{level}.0", *_float_spellings(float(level))]
+    return _float_spellings(level) if isinstance(level, float) else [str(level)]
+
+
+def _float_spellings(number: float) -> list[str]:
+    """Python signs and pads an exponent, as in 1e+22 and 1e-07. Other languages do not."""
+    digits, _, exponent = str(number).partition("e")
+    return [str(number), f"{digits}e{int(exponent)}"] if exponent else [digits]
