@@ -89,7 +89,7 @@ def made_up(n_rows: int, rng: np.random.Generator, north: float = 0.1) -> pl.Dat
         "claims": rng.poisson(0.3, n_rows),
         "score": np.where(rng.random(n_rows) < 0.1, np.nan, rng.random(n_rows)),
         "region": rng.choice(["north", "south", "east"], n_rows, p=[north, 0.6 - north, 0.4]),
-        "day": np.datetime64("2024-01-01") + rng.integers(365, size=n_rows),
+        "day": np.datetime64("2024-01-01") + rng.integers(365, size=n_rows).astype("m8[D]"),
         "id": "c" + pl.Series(rng.integers(10**12, size=n_rows)).cast(pl.String),
         "note": "the client wrote of w" + words + " and of w" + words.shuffle(seed=0),
     }

@@ -13,7 +13,7 @@ import covey
 
 rng = np.random.default_rng(0)
 n = 1200
-days = np.datetime64("2022-01-03") + np.arange(n)
+days = np.datetime64("2022-01-03") + np.arange(n).astype("m8[D]")
 on_offer = rng.random(n) < 0.15
 usual = 20 * np.where(np.arange(n) % 7 == 5, 1.8, 1) * np.where(on_offer, 1.6, 1)
 sold = rng.negative_binomial(15, 15 / (15 + usual))

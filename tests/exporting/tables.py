@@ -20,8 +20,8 @@ def mixed_table(n_rows=300, seed=0, missing=0.08):
     city = rng.integers(len(CITIES), size=n_rows)
     count, plan, steps, wait = rng.integers([6, 3, 40, 10**9], size=(n_rows, 4)).T
     is_new = rng.random(n_rows) < 0.4
-    moments = _SPRING + rng.integers(3 * _MICROSECONDS_A_YEAR, size=n_rows)
-    days = np.datetime64("1968-01-01") + rng.integers(1500, size=n_rows)
+    moments = _SPRING + rng.integers(3 * _MICROSECONDS_A_YEAR, size=n_rows).astype("m8[us]")
+    days = np.datetime64("1968-01-01") + rng.integers(1500, size=n_rows).astype("m8[D]")
     X = pl.DataFrame(
         {
             "x": x,

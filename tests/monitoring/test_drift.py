@@ -30,7 +30,8 @@ def table(n_rows, seed, north=0.1):
             "member": rng.random(n_rows) < 0.3,
             "region": regions,
             "shop": np.char.add("s", rng.integers(400, size=n_rows).astype(str)),
-            "day": np.datetime64("2024-01-01", "s") + 86_400 * rng.integers(365, size=n_rows),
+            "day": np.datetime64("2024-01-01", "s")
+            + rng.integers(365, size=n_rows).astype("m8[D]"),
         }
     )
 

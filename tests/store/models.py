@@ -60,7 +60,7 @@ def table(n_rows, seed):
         {
             "size": np.where(rng.random(n_rows) < 0.1, np.nan, size),
             "colour": colour,
-            "day": np.datetime64("2024-01-01") + rng.integers(0, 300, n_rows),
+            "day": np.datetime64("2024-01-01") + rng.integers(0, 300, n_rows).astype("m8[D]"),
             "id": 2**60 + rng.integers(0, 5, n_rows),
             "flag": rng.random(n_rows) < 0.5,
         }

@@ -38,6 +38,8 @@ def parse_date(text: str, unit: str | None) -> np.datetime64:
 
 def parse_instant(text: str) -> np.datetime64:
     """Return an instant in UTC, which is also the zone of one that names none."""
+    if text.upper() in ("", "NAT"):  # NumPy deprecates a gap that has no unit
+        return np.datetime64("NaT", "D")
     if not (zoned := _ZONED.fullmatch(text)):
         return np.datetime64(text)
     local, sign, hours, minutes = zoned.groups("0")

@@ -129,7 +129,7 @@ def _periods(dates: np.ndarray, most: int, n_bands: int) -> Segmentation:
         (distinct.astype("M8[D]"), str),
         (mondays(distinct), "week of {}".format),
         (months, str),
-        (months - months.view(np.int64) % 3, _quarter),
+        (months - (months.view(np.int64) % 3).astype("m8[M]"), _quarter),
         (years, str),
     ]
     for starts, spell in units:

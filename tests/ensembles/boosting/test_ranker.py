@@ -94,7 +94,7 @@ def test_early_stopping_holds_out_whole_queries():
         [f"query {99 - query}" for query in QUERIES],
         pd.Series(QUERIES * -0.5),
         pd.Categorical(QUERIES),
-        np.datetime64("2024-01-01") + QUERIES,
+        np.datetime64("2024-01-01") + QUERIES.astype("m8[D]"),
     ],
     ids=["text", "floats", "categories", "dates"],
 )

@@ -124,7 +124,7 @@ def test_measured_intervals_keep_to_the_bounds():
     ],
 )
 def test_dates_are_shown_by_the_part_that_matters_on_their_own_clock(part, title, words):
-    hours = (np.datetime64("2024-01-01T00") + np.arange(2000)).astype("M8[us]")
+    hours = (np.datetime64("2024-01-01T00") + np.arange(2000).astype("m8[h]")).astype("M8[us]")
     X = pl.DataFrame({"when": hours}).select(pl.all().dt.replace_time_zone("Asia/Tokyo"))
     y = X.select(10 * part).to_series().to_numpy()
     evidence = judged(booster().fit(X[::5], y[::5]), X[1::5], y[1::5])

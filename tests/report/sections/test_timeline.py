@@ -39,7 +39,7 @@ def test_the_season_follows_the_spacing_of_the_times(time, lag, name):
 
 
 def test_each_series_of_a_panel_is_compared_with_its_own_past():
-    days = pl.DataFrame({"day": np.datetime64("2024-01-01") + np.arange(40)})
+    days = pl.DataFrame({"day": np.datetime64("2024-01-01") + np.arange(40).astype("m8[D]")})
     keys = pl.DataFrame({"shop": [7, 7, 8, 8, 9, 9], "item": list("ababab")})
     X = days.join(keys, how="cross").sample(fraction=0.95, shuffle=True, seed=0)
     X = X.with_columns(price=RNG.normal(size=len(X)), offer=RNG.random(len(X)) < 0.3)
@@ -56,7 +56,7 @@ def test_each_series_of_a_panel_is_compared_with_its_own_past():
 
 def test_a_model_that_loses_to_last_week_is_told_so_first(tmp_path):
     steps = np.arange(300)
-    X = pl.DataFrame({"day": np.datetime64("2024-01-01") + steps})
+    X = pl.DataFrame({"day": np.datetime64("2024-01-01") + steps.astype("m8[D]")})
     y = pl.Series("sold", 30 * (steps % 7 == 5) + steps / 10 + RNG.normal(0, 0.3, 300))
     model = covey.AutoRegressor(effort="fast", cv=2, random_state=0)
     y += 10 * np.sin(steps / 25)
