@@ -17,7 +17,7 @@ CALLERS_TESTS := tests/trees tests/resampling tests/data/test_shard.py tests/das
     tests/inference/test_named.py tests/inference/test_metrics.py \
     tests/store/test_model_file.py::test_forged_files_are_refused_or_do_not_crash \
     tests/data/files/test_reader.py::test_any_text_gives_a_table_or_a_value_error \
-    tests/data/files/test_reader.py::test_a_damaged_parquet_file_is_refused_or_has_all_its_rows
+    tests/data/files/test_parquet.py::test_a_damaged_file_is_refused_or_has_all_its_rows
 PLATFORMS := oldest newest clang arm windows macos
 PLATFORM_CHECKS := $(addprefix check-,$(PLATFORMS))
 SITE_PACKAGES = $(shell $(BIN)/python -c 'import site; print(site.getsitepackages()[0])')
